@@ -1,0 +1,36 @@
+"""Refusals and warnings, and the wording that they share."""
+
+import difflib
+from collections.abc import Collection, Iterable
+
+
+class HowsureError(ValueError):
+    """A refusal. Its message names the cause and the remedy."""
+
+
+class HowsureWarning(UserWarning):
+    """A note that casts doubt on an answer."""
+
+
+def listing(names: Iterable[object], limit: int = 12) -> str:
+    """Join names with commas, cutting a long list short."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - limit} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + rest
+
+
+def unknown(kind: str, name: object, known: Collection[object], place: str = "") -> HowsureError:
+    """Refuse a name that is not among the known ones, suggesting the nearest."""
+    folded = {str(candidate).casefold(): str(candidate) for candidate in known}
+    near = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f" Did you mean {folded[near[0]]!r}?" if near else ""
+    where = f" in {place}" if place else ""
+    return HowsureError(f"No {kind} {name!r}{where}.{hint} Choose from: {listing(known, 30)}.")
+
+
+def missing_extra(feature: str, extra: str) -> str:
+    """Say how to install the optional libraries that a feature needs."""
+    return (
+        f"{feature} needs the '{extra}' extra. "
+        f'In a clone of howsure, run: pip install ".[{extra}]"'
+    )
