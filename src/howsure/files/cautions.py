@@ -1,0 +1,50 @@
+"""Warnings on columns that were read without fault but may not mean what they seem to."""
+
+import polars as pl
+
+from howsure.errors import listing
+from howsure.files.columns import Column, label_variants
+from howsure.files.missing import likely_codes
+from howsure.files.wording import counted, quoted, setting
+
+
+def cautions(column: Column, rows: pl.Series) -> list[str]:
+    """What the user should know before trusting an answer from this column."""
+    values = column.values
+    if values.dtype.is_numeric():
+        return _codes(values) + _sums(values, rows)
+    groups = [" / ".join(map(quoted, group[:4])) for group in label_variants(column.spellings)]
+    if not groups:
+        return []
+    return [
+        f"Labels in {values.name!r} differ only in case or spaces: {listing(groups, 3)}. Spaces "
+        "around a label are ignored; other spellings count as different labels until you fix them."
+    ]
+
+
+def _codes(values: pl.Series) -> list[str]:
+    return [
+        f"{values.name!r} has {code:.12g} in {counted(int((values == code).sum()), 'row')}, far "
+        "from its other values. If that means missing, set "
+        f"{setting('missing_values', [f'{code:.12g}'])}."
+        for code in likely_codes(values)
+    ]
+
+
+def _sums(values: pl.Series, rows: pl.Series) -> list[str]:
+    """A first or last value that adds up its neighbours is a total without the word."""
+    if len(values) < 5:
+        return []
+    top, bottom = values.head(100).cast(pl.Float64), values.tail(10_000).cast(pl.Float64)
+    ends = {
+        rows[0]: (top[0], top[1:].cum_sum()[2:]),
+        rows[-1]: (bottom[-1], pl.Series([bottom[:-1].sum()])),
+    }
+    return [
+        f"Row {row} of {values.name!r} equals the sum of other rows. If it is a total, remove it "
+        "or leave it out with where= (--where)."
+        for row, (value, sums) in ends.items()
+        # Small whole numbers add up by chance.
+        if value and (value > 100 or value % 1) and ((sums - value).abs() < 1e-9 * value).any()
+        if value == values.max()
+    ]

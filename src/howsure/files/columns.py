@@ -1,0 +1,205 @@
+"""From the cells of one column to values of the kind that its role needs."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import polars as pl
+
+from howsure.files.dates import parse_dates
+from howsure.files.missing import LABEL_MARKERS, MARKERS, na_is_a_code
+from howsure.files.numbers import Convention, Numbers, looks_like_number, parse_numbers
+from howsure.files.options import ReadOptions
+from howsure.files.wording import quoted, setting
+
+Role = Literal["number", "label", "time", "any"]
+
+PADDED_ID = r"^0[0-9]+$"
+_TRUTH = {"yes": True, "true": True, "no": False, "false": False}
+_ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """Values, null where a cell is missing or unreadable, and how they were arrived at.
+
+    `unreadable` holds positions. `doubt` says why the cells read two ways, if they do.
+    `spellings` are the distinct cells of a column of text, before spaces were stripped.
+    """
+
+    values: pl.Series
+    unreadable: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.UInt32))
+    assumptions: tuple[str, ...] = ()
+    doubt: str | None = None
+    spellings: pl.Series | None = None
+
+
+@dataclass(frozen=True)
+class Converter:
+    """Converts columns under the user's settings and the file's own convention."""
+
+    options: ReadOptions
+    convention: Convention
+
+    def convert(self, cells: pl.Series, role: Role) -> Column:
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+            return Column(cells)
+        if role != "label" and cells.dtype.is_numeric():
+            return self._stored_numbers(cells)
+        if role == "any" and (cells.dtype == pl.Boolean or cells.dtype.is_temporal()):
+            return Column(cells)
+        if role == "time" and cells.dtype in (pl.Date, pl.Datetime):
+            return Column(cells)
+        text = cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
+        readers = {"number": self._number, "label": self._label, "time": self._time}
+        return readers.get(role, self._any)(text)
+
+    def best(self, cells: pl.Series) -> Column:
+        """Like the role 'any', but text that is all dates becomes dates."""
+        if cells.dtype == pl.String:
+            sample = self._present(_sample(cells)).drop_nulls()
+            # Without a long year or a month's name, 1.2.10 may as well be a version.
+            dated = sample.str.contains(r"\d{4}[-/. ]|[-/. ]\d{4}|\d-[A-Za-z]{3}-\d")
+            if len(sample) and dated.all() and not any(map(looks_like_number, sample)):
+                dates = self._dates(self._present(cells))
+                if dates.unreadable.is_empty():
+                    return dates
+        return self.convert(cells, "any")
+
+    def _present(self, text: pl.Series) -> pl.Series:
+        """Stripped text, null where a marker or one of the user's missing values stands."""
+        markers = MARKERS | {value.lower() for value in self.options.missing_values}
+        stripped = pl.first().str.strip_chars()
+        present = pl.when(~stripped.str.to_lowercase().is_in(markers)).then(stripped)
+        return text.to_frame().lazy().select(present).collect().to_series()
+
+    def _any(self, text: pl.Series) -> Column:
+        sample = self._present(_sample(text)).drop_nulls()
+        hopeful = sum(looks_like_number(cell) or cell.lower() in _TRUTH for cell in sample)
+        if 4 * hopeful < len(sample):
+            return self._label(text)
+        present = self._present(text)
+        if _holds_ids(present):
+            return self._label(text)
+        column = self._truths(present) or self._numbers(present)
+        readable = len(text) - column.values.null_count()
+        if len(column.unreadable) > readable or (not readable and (text == "NA").all()):
+            return self._label(text)
+        return column
+
+    def _number(self, text: pl.Series) -> Column:
+        present = self._present(text)
+        if truths := self._truths(present):
+            return replace(truths, values=truths.values.cast(pl.Int64))
+        return self._numbers(present)
+
+    def _time(self, text: pl.Series) -> Column:
+        present = self._present(text)
+        sample = _sample(present.drop_nulls())
+        numeric = sum(looks_like_number(cell) and cell.count(".") < 2 for cell in sample)
+        return self._numbers(present) if 2 * numeric > len(sample) else self._dates(present)
+
+    def _label(self, text: pl.Series) -> Column:
+        spellings = text.to_frame().lazy().unique().drop_nulls().collect().to_series()
+        labels = spellings.str.strip_chars()
+        if (labels != spellings).any():
+            text = text.str.strip_chars()
+        markers = set() if self.options.na_labels else set(LABEL_MARKERS)
+        if "NA" in labels and na_is_a_code(labels):
+            markers.discard("NA")
+        found = sorted(set(labels.filter(labels.is_in(markers))))
+        gone = labels.is_in([*found, "", *self.options.missing_values])
+        if gone.any():
+            text = text.set(text.is_in(set(labels.filter(gone))), None)
+        notes = [
+            f"In {text.name!r}, {marker!r} means missing. "
+            f"If it is a label, set {setting('na_labels', True)}."
+            for marker in found
+        ]
+        return Column(text, assumptions=tuple(notes), spellings=spellings.filter(~gone))
+
+    def _truths(self, present: pl.Series) -> Column | None:
+        sample = _sample(present.drop_nulls()).str.to_lowercase()
+        if 2 * sample.is_in(_TRUTH.keys()).sum() <= len(sample):
+            return None
+        lower = present.str.to_lowercase()
+        values = lower.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+        if values.null_count() > present.null_count():
+            return None  # yes, no and maybe are labels
+        return Column(values)
+
+    def _numbers(self, present: pl.Series) -> Column:
+        numbers = parse_numbers(present, self.options.decimal, self.convention)
+        doubt = numbers.doubt and (
+            f"{quoted(numbers.doubt)} could have a decimal mark or a thousands separator. "
+            f"Set {setting('decimal', '.')} if decimals follow a point, "
+            f"or {setting('decimal', ',')} if they follow a comma."
+        )
+        notes = () if doubt else _describe(numbers, present.name)
+        values = self._without_codes(numbers.values)
+        return Column(values, _lost(present, numbers.values), notes, doubt)
+
+    def _stored_numbers(self, cells: pl.Series) -> Column:
+        values = cells if cells.dtype.is_integer() else cells.cast(pl.Float64)
+        if values.dtype.is_integer() or values.is_finite().all():
+            return Column(self._without_codes(values))
+        finite = values.set(~values.is_finite().fill_null(True), None)
+        return Column(self._without_codes(finite), values.is_infinite().arg_true())
+
+    def _without_codes(self, values: pl.Series) -> pl.Series:
+        """A declared -200 also matches -200.0 and -200,0."""
+        for code in self.options.missing_values:
+            if re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?", code):
+                matches = values.cast(pl.Float64) == float(code.replace(",", "."))
+                values = values.set(matches.fill_null(False), None)
+        return values
+
+    def _dates(self, present: pl.Series) -> Column:
+        dates = parse_dates(present, self.options.date_order)
+        doubt = dates.doubt and (
+            f"{quoted(dates.doubt)} could have the day or the month first. "
+            f"Set {setting('date_order', 'dmy')} or {setting('date_order', 'mdy')}."
+        )
+        notes = []
+        if dates.order and not doubt:
+            notes.append(f"Dates in {present.name!r} are in the order {_ORDERS[dates.order]}.")
+        return Column(dates.values, _lost(present, dates.values), tuple(notes), doubt)
+
+
+def label_variants(spellings: pl.Series | None, limit: int = 20) -> list[list[str]]:
+    """Groups of labels that differ only in case or spaces."""
+    if spellings is None:
+        return []
+    label = pl.col("label")
+    key = label.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "")
+    keyed = spellings.to_frame("label").lazy().with_columns(key=key)
+    groups = keyed.filter(pl.col("key").is_duplicated()).group_by("key").agg(label.sort())
+    return list(groups.sort("key").head(limit).collect()["label"].to_list())
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    return cells.gather_every(1 + len(cells) // 500)
+
+
+def _holds_ids(present: pl.Series) -> bool:
+    """Leading zeros, or more digits than a number can keep."""
+    long = present.filter(present.str.contains(r"^[0-9]{19,}$"))
+    return present.str.contains(PADDED_ID).any() or long.cast(pl.Int64, strict=False).has_nulls()
+
+
+def _lost(present: pl.Series, values: pl.Series) -> pl.Series:
+    return (values.is_null() & present.is_not_null()).arg_true()
+
+
+def _describe(numbers: Numbers, name: str) -> tuple[str, ...]:
+    notes = []
+    if numbers.decimal == ",":
+        notes.append(f"In {name!r}, the comma is the decimal mark.")
+    if numbers.grouped:
+        mark = "point" if numbers.decimal == "," else "comma"
+        notes.append(f"In {name!r}, the {mark} separates thousands.")
+    if numbers.unit == "%":
+        notes.append(f"{name!r} is in percent: 12% is read as 12.")
+    elif numbers.unit:
+        notes.append(f"{name!r} is in {numbers.unit}.")
+    return tuple(notes)

@@ -1,0 +1,119 @@
+"""Dates as people write them."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from howsure.files.options import DateOrder
+
+_CLOCK = (
+    r"(?:t|,? +(?:at )?)(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))?"
+    r" *(?<half>[ap]m)? *(?:z|utc|gmt)?(?:(?<sign>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?)?$"
+)
+_MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH += r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+# In a shape, 9 stands for one or two digits, Y for four and M for a month's name.
+_SPELLINGS = {
+    "Y-9-9": "%Y-%m-%d",
+    "Y-M-9": "%Y-%b-%d",
+    "9-M-Y": "%d-%b-%Y",
+    "M-9-Y": "%b-%d-%Y",
+    "9-M-9": "%d-%b-%y",
+    "Y-9": "%Y-%m",
+    "9-Y": "%m-%Y",
+    "M-Y": "%b-%Y",
+    "Y-M": "%Y-%b",
+}
+_ORDERED: dict[DateOrder, dict[str, str]] = {
+    "dmy": {"9-9-Y": "%d-%m-%Y", "9-9-9": "%d-%m-%y"},
+    "mdy": {"9-9-Y": "%m-%d-%Y", "9-9-9": "%m-%d-%y"},
+    "ymd": {"9-9-9": "%y-%m-%d"},
+}
+_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Cells read as dates, null where that failed. `doubt` is a cell that reads two ways."""
+
+    values: pl.Series
+    order: DateOrder | None = None
+    doubt: str | None = None
+
+
+def parse_dates(cells: pl.Series, order: DateOrder | None) -> Dates:
+    """Read stripped text as dates or datetimes. Times with an offset are moved to UTC."""
+    if (values := _plain_iso(cells)) is not None:
+        return Dates(_dates_if_midnight(values))
+    parts = _split(cells.drop_nulls().unique(maintain_order=True))
+    orders: list[DateOrder] = [order] if order else ["dmy", "mdy"]
+    readings = {name: _moments(parts, name) for name in orders}
+    best, *rest = sorted(orders, key=lambda name: readings[name].null_count())
+    doubt = None
+    if rest and readings[best].null_count() == readings[rest[0]].null_count():
+        differ = parts["cell"].filter(readings[best].ne_missing(readings[rest[0]]))
+        doubt = differ[0] if len(differ) else None
+    moments = _dates_if_midnight(readings[best])
+    values = cells.replace_strict(parts["cell"], moments, default=None, return_dtype=moments.dtype)
+    ordered = parts["shape"].is_in(_ORDERED[best]).any()
+    return Dates(values.cast(moments.dtype), best if ordered else None, doubt)
+
+
+def _plain_iso(cells: pl.Series) -> pl.Series | None:
+    first = cells.head(1000).drop_nulls().first()
+    if not isinstance(first, str) or len(first) not in _ISO or not first[:4].isdigit():
+        return None
+    spelling = _ISO[len(first)].replace(" ", "T" if "T" in first else " ")
+    values = cells.str.to_datetime(spelling, time_unit="us", strict=False)
+    whole = values.null_count() == cells.null_count()
+    return values if whole and (cells.str.len_bytes() == len(first)).all() else None
+
+
+def _dates_if_midnight(moments: pl.Series) -> pl.Series:
+    return moments.cast(pl.Date) if (moments.to_physical() % 86_400_000_000 == 0).all() else moments
+
+
+def _split(distinct: pl.Series) -> pl.DataFrame:
+    """Each cell's day with dashes between its parts, that day's shape, and its time of day."""
+    text = pl.col("cell").str.to_lowercase().str.replace_all(r"\s+", " ")
+    day = (
+        text.str.replace(_CLOCK, "")
+        .str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", "")
+        .str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
+        .str.replace(r"^(\d\d?)([a-z]{3})(\d{4})$", "${1}-${2}-${3}")
+        .str.replace(_MONTH, "${1}")
+        .str.replace(r"^(\d{4})[- ]?(q[1-4])$", "${1}-${2}")
+        .str.replace_many({"q1": "jan", "q2": "apr", "q3": "jul", "q4": "oct"})
+        .str.replace_all(r"[-/., ]+", "-")
+    )
+    shape = pl.col("day").str.replace(_MONTH, "M").str.replace(r"\b\d{4}\b", "Y")
+    return (
+        distinct.to_frame("cell")
+        .with_columns(day=day, clock=text.str.extract_groups(_CLOCK))
+        .with_columns(shape=shape.str.replace_all(r"\d\d?", "9"), seconds=_seconds())
+    )
+
+
+def _seconds() -> pl.Expr:
+    def number(name: str) -> pl.Expr:
+        return field(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+    field = pl.col("clock").struct.field
+    afternoon = (field("half") == "pm") * 12
+    hour = pl.coalesce(number("hour") % 12 + afternoon, number("hour"))
+    offset = (number("hours") * 60 + number("minutes")) * pl.when(field("sign") == "-").then(
+        -1
+    ).otherwise(1)
+    return pl.when(hour <= 24).then((hour * 60 + number("minute") - offset) * 60 + number("second"))
+
+
+def _moments(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
+    present = set(parts["shape"].unique())
+    days = [
+        pl.when(pl.col("shape") == shape).then("day").str.to_date(spelling, strict=False)
+        for shape, spelling in (_SPELLINGS | _ORDERED[order]).items()
+        if shape in present
+    ]
+    day = pl.coalesce(*days, pl.lit(None, pl.Date)).cast(pl.Datetime("us"))
+    clock = (pl.col("seconds") * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
+    return parts.select(day + clock).to_series()

@@ -1,0 +1,64 @@
+"""Which character separates the cells of a text file."""
+
+import re
+
+from howsure.errors import HowsureError
+from howsure.files.numbers import looks_like_number
+from howsure.files.options import ReadOptions
+from howsure.files.wording import quoted, setting
+
+# The unit separator is in no ordinary file, so with it every line is one cell.
+ONE_COLUMN = "\x1f"
+
+
+def find_separator(sample: str, options: ReadOptions, name: str) -> str:
+    """The separator that the user or the file names, else the one that its lines show."""
+    if options.separator:
+        return options.separator
+    if hint := re.match(r'"?sep=([,;\t|])"?[\r\n]', sample):
+        return hint[1]
+    # What is inside quotes says nothing on the separator, and comments say little.
+    lines = re.sub(r'"[^"]*"', "x", sample).splitlines()[:200]
+    lines = [line[:2000] for line in lines if line.strip() and not line.startswith("# ")]
+    present = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
+    if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):
+        return ONE_COLUMN
+    common = [mark for mark in present if 2 * sum(mark in line for line in lines) > len(lines)]
+    if len(candidates := common or present) == 1:
+        return candidates[0]
+    return _detect(lines, candidates, name)
+
+
+def _detect(lines: list[str], candidates: list[str], name: str) -> str:
+    # A separator parts the names as well as the data; a decimal comma does not.
+    first = next(line for line in lines if any(mark in line for mark in candidates))
+    top = lines[lines.index(first) :][:40]
+    steady = [mark for mark in candidates if len({line.count(mark) for line in top}) == 1]
+    if steady and steady != [","] and "," in steady:
+        steady.remove(",")
+    if len(steady) == 1:
+        return steady[0]
+    import clevercsv  # slow to import, and needed only when there is a real choice
+
+    dialect = clevercsv.Detector().detect("\n".join(top), delimiters=steady or candidates)
+    if dialect is None or not dialect.delimiter:
+        raise HowsureError(
+            f"Cannot tell what separates the cells of {name}. Set {setting('separator')}."
+        )
+    return str(dialect.delimiter)
+
+
+def _commas_are_in_numbers(lines: list[str], options: ReadOptions, name: str) -> bool:
+    """Whether the file is one column of numbers such as 1,5 or 1,200."""
+    with_comma = [line.strip() for line in lines if "," in line]
+    number = r"[^\d,]*(\d[\d. ]*,\d+|\d{1,3}(,\d{3})+(\.\d+)?)[^\d,]*"
+    if not all(looks_like_number(line) and re.fullmatch(number, line) for line in with_comma):
+        return False
+    if options.decimal == "." and not all(re.search(r",\d{3}(?!\d)", line) for line in with_comma):
+        return False
+    if "," not in lines[0] or len(with_comma) < len(lines) or options.decimal:
+        return True
+    raise HowsureError(
+        f"{name} starts with {quoted(lines[0])}, which could be one number or two. Set "
+        f"{setting('decimal')} for one column, or {setting('separator', ',')} for two."
+    )

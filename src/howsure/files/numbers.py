@@ -1,0 +1,164 @@
+"""Numbers as people write them: 1,234.5 or 1.234,5, with currency, percent and brackets."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from howsure.files.options import Decimal
+
+_CURRENCY = r"(?:US|[ACR]|AU|CA|NZ|HK)?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł"
+_UNIT = f"{_CURRENCY}|%"
+_DIGITS = r"[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?"
+# Every digit run becomes 0 and every unit becomes $, which leaves the shape of the cell.
+_SHAPES = [
+    shape.replace("_", body)
+    for body in ("0", "$0", "0$")
+    for shape in ("_", "+_", "-_", "_-", "(_)")
+] + ["$-0", "$+0", "$(0)", "(0)$"]
+_LOOKALIKES = {
+    **{chr(0xFF10 + digit): str(digit) for digit in range(10)},
+    **dict.fromkeys("\u2212\u2013\uff0d", "-"),
+    **dict.fromkeys("\u00a0\u202f\u2009", " "),
+    "\u2019": "'",
+    "\uff0e": ".",
+    "\uff05": "%",
+}
+_TRANSLATION = str.maketrans(_LOOKALIKES)
+_LOOSE = re.compile(rf"[-+( ]*(?:{_UNIT})?[-+( ]*({_DIGITS})[ )]*(?:{_UNIT})?[-)]?")
+
+
+def _grammar(decimal: str, thousands: str) -> str:
+    grouped = [rf"[1-9][0-9]{{0,2}}(?:[{mark}][0-9]{{3}})+" for mark in (thousands, " ", "'")]
+    lakhs = [r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"] if thousands == "," else []
+    whole = "|".join(["[0-9]+", *grouped, *lakhs])
+    return rf"^(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+_THOUSANDS: dict[Decimal, str] = {".": ",", ",": "."}
+_GRAMMARS = {decimal: _grammar(decimal, mark) for decimal, mark in _THOUSANDS.items()}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Cells read as numbers, null where that failed. `doubt` is a cell that reads two ways."""
+
+    values: pl.Series
+    decimal: Decimal = "."
+    unit: str | None = None
+    grouped: bool = False
+    doubt: str | None = None
+
+
+def looks_like_number(cell: str) -> bool:
+    """A quick test of one cell, for finding the table."""
+    return len(cell) < 64 and _LOOSE.fullmatch(cell.translate(_TRANSLATION)) is not None
+
+
+def shown_decimal(cells: Iterable[str]) -> Decimal | None:
+    """The decimal mark that some cells prove and none contradicts."""
+    proven = set()
+    for cell in cells:
+        if len(cell) < 64 and (match := _LOOSE.fullmatch(cell.translate(_TRANSLATION))):
+            marks = [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, match[1])]
+            proven.update(marks if len(marks) == 1 else [])
+    return proven.pop() if len(proven) == 1 else None
+
+
+@dataclass(frozen=True)
+class Convention:
+    """What the rest of the file says about 1.234 and 1,234, for a column that does not tell."""
+
+    shown: Decimal | None = None
+    semicolons: bool = False
+
+    @property
+    def trusts_points(self) -> bool:
+        return self.shown == "." or (self.shown is None and not self.semicolons)
+
+
+def parse_numbers(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers:
+    """Read stripped text as numbers, under one decimal mark and one unit for the whole column."""
+    points = decimal == "." or (decimal is None and convention.trusts_points)
+    for dtype in (pl.Int64, pl.Float64) if points else (pl.Int64,):
+        if _all_cast(cells.head(100), dtype) is not None:
+            values = _all_cast(cells, dtype)
+            if values is not None:
+                return Numbers(values)
+    readings = _readings(cells.alias("cell").drop_nulls().value_counts())
+    chosen, doubt = (decimal, None) if decimal else _choose_decimal(readings, convention)
+    readings, unit = _one_unit(readings.filter(pl.col(chosen).is_finite()), chosen)
+    marks = readings["digits"].str.contains(f"[{chosen}eE]").any()
+    values = readings[chosen]
+    if not marks and (values.abs() < 2**53).all():
+        values = values.cast(pl.Int64)
+    grouped = readings["digits"].str.contains(_THOUSANDS[chosen], literal=True).any()
+    found = cells.replace_strict(readings["cell"], values, default=None, return_dtype=values.dtype)
+    return Numbers(
+        found.cast(values.dtype), chosen if marks or grouped else ".", unit, grouped, doubt
+    )
+
+
+def _all_cast(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    values = cells.cast(dtype, strict=False)
+    return (
+        values if values.null_count() == cells.null_count() and values.is_finite().all() else None
+    )
+
+
+def _readings(distinct: pl.DataFrame) -> pl.DataFrame:
+    """Each well-formed cell's unit, and its value under either decimal mark."""
+    text, digits, shape = pl.col("text"), pl.col("digits"), pl.col("shape")
+    sign = pl.when(shape.str.contains("[-(]")).then(-1.0).otherwise(1.0)
+    values = [
+        pl.when(digits.str.contains(grammar))
+        .then(digits.str.replace_many([_THOUSANDS[mark], " ", "'", mark], ["", "", "", "."]))
+        .cast(pl.Float64, strict=False)
+        .mul(sign)
+        .alias(mark)
+        for mark, grammar in _GRAMMARS.items()
+    ]
+    return (
+        distinct.lazy()
+        .with_columns(text=pl.col("cell").str.replace_many(_LOOKALIKES))
+        .with_columns(unit=text.str.extract(_UNIT, 0), text=text.str.replace(_UNIT, "$$"))
+        .with_columns(
+            digits=text.str.extract(_DIGITS, 0),
+            shape=text.str.replace(_DIGITS, "0").str.replace_all(" ", "", literal=True),
+        )
+        .filter(shape.is_in(_SHAPES))
+        .select("cell", "count", "unit", "digits", *values)
+        .collect()
+    )
+
+
+def _choose_decimal(readings: pl.DataFrame, convention: Convention) -> tuple[Decimal, str | None]:
+    point, comma = readings["."], readings[","]
+    for_point = readings["count"].filter(point.is_not_null() & comma.is_null()).sum()
+    for_comma = readings["count"].filter(comma.is_not_null() & point.is_null()).sum()
+    both = readings.filter(point != comma).sort("cell")
+    if both.is_empty() or bool(for_point) != bool(for_comma):
+        return "," if for_comma > for_point else ".", None
+    if not for_point:
+        if convention.shown:
+            return convention.shown, None
+        commas = both["digits"].str.contains(",", literal=True).any()
+        if both["cell"].str.contains(r"^[-(]?(US)?[$£₹¥]").all() and not convention.semicolons:
+            return ".", None
+        if not commas and convention.trusts_points and "€" not in both["unit"]:
+            return ".", None
+    return ".", both["cell"][0]
+
+
+def _one_unit(readings: pl.DataFrame, decimal: Decimal) -> tuple[pl.DataFrame, str | None]:
+    """Keep the commonest unit. Euros among dollars, or 0.2 among percentages, are unreadable."""
+    unit = pl.col("unit").replace({"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"})
+    readings = readings.with_columns(unit)
+    tally = readings.group_by("unit").agg(pl.col("count").sum())
+    ranked = tally.sort("count", "unit", descending=True, nulls_last=True)["unit"].to_list()
+    units = [name for name in ranked if name and (name != "%" or ranked[0] == "%")]
+    if not units:
+        return readings.filter(pl.col("unit").is_null()), None
+    bare = pl.col("unit").is_null() & ((pl.col(decimal) == 0) | (units[0] != "%"))
+    return readings.filter((pl.col("unit") == units[0]) | bare), units[0]

@@ -1,0 +1,223 @@
+"""Open a file, and load the columns in use."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from howsure.errors import HowsureError, HowsureWarning, listing, unknown
+from howsure.files.cautions import cautions
+from howsure.files.columns import Column, Converter, Role
+from howsure.files.content import Content, fetch
+from howsure.files.delimited import Delimited
+from howsure.files.inspection import Inspection, describe
+from howsure.files.options import DateOrder, Decimal, ReadOptions, Totals, as_texts
+from howsure.files.records import Records
+from howsure.files.table import Cells, Table
+from howsure.files.wording import Weighty, counted, quoted, row_list, setting
+from howsure.files.workbook import Workbook
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The columns in use. `rows_read` counts the rows of data, `rows_dropped` among them."""
+
+    frame: pl.DataFrame
+    assumptions: tuple[str, ...]
+    rows_read: int
+    rows_dropped: int
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """An opened file. Its column names are known; its cells are read on demand."""
+
+    name: str
+    options: ReadOptions
+    _table: Table
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._table.names)
+
+    def load(self, roles: Mapping[str, Role]) -> Loaded:
+        """Read the named columns, each in its role, under the names as they were typed."""
+        found = {typed: self._find(typed) for typed in roles}
+        wanted: dict[str, Role] = {}
+        for typed, name in found.items():
+            wanted[name] = (
+                roles[typed] if wanted.get(name, roles[typed]) == roles[typed] else "label"
+            )
+        cells = self._fetch(wanted or {self.columns[0]: "label"}, self.options)
+        columns = {
+            typed: self._converter.convert(cells.frame[name], roles[typed])
+            for typed, name in found.items()
+        }
+        for typed, column in columns.items():
+            if problem := self._problem(column, cells, roles[typed]):
+                raise HowsureError(problem)
+        return _assemble(columns, cells)
+
+    def load_all(self) -> Loaded:
+        """Read every column in its best type. One that would be refused stays text."""
+        cells = self._fetch(dict.fromkeys(self.columns, "any"), self.options)
+        columns = {}
+        for raw in cells.frame:
+            column = self._converter.best(raw)
+            if raw.dtype == pl.String and (problem := self._problem(column, cells, "any")):
+                cells.warnings.append(f"{problem} Until then the column stays text.")
+                column = self._converter.convert(raw, "label")
+            elif len(column.unreadable) and not self.options.drop_unreadable:
+                cells.warnings.append(f"{raw.name!r} holds infinite values.")
+                column = Column(raw)
+            columns[raw.name] = column
+        return _assemble(columns, cells)
+
+    def inspect(self) -> Inspection:
+        """Describe every column. What would stop a run is reported instead."""
+        roles: dict[str, Role] = dict.fromkeys(self.columns, "any")
+        try:
+            cells = self._table.fetch(roles, self.options)
+        except HowsureError as error:
+            lenient = replace(self.options, totals="keep", drop_unreadable=True)
+            cells = self._table.fetch(roles, lenient)
+            cells.warnings.append(str(error))
+        facts = []
+        for raw in cells.frame:
+            column = self._converter.best(raw)
+            facts.append(describe(column, raw, cells.rows))
+            cells.assumptions += column.assumptions
+        return Inspection(self.name, len(cells.rows), facts, cells.assumptions, cells.warnings)
+
+    @property
+    def _converter(self) -> Converter:
+        return Converter(self.options, self._table.convention)
+
+    def _fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
+        cells = self._table.fetch(roles, options) if roles else None
+        if cells is None or cells.rows.is_empty():
+            raise HowsureError(
+                f"{self.name} has no rows of data. Check the file and {setting('header_row')}."
+            )
+        return cells
+
+    def _find(self, typed: str) -> str:
+        if typed in self._table.names:
+            return typed
+        matches = [name for name in self._table.names if _fold(name) == _fold(typed)]
+        if not matches:
+            raise unknown("column", typed, self.columns, self.name)
+        if len(matches) > 1:
+            raise HowsureError(
+                f"{typed!r} could be {listing(map(repr, matches))} in {self.name}. "
+                "Type the name exactly."
+            )
+        return matches[0]
+
+    def _problem(self, column: Column, cells: Cells, role: Role) -> str | None:
+        """Why a column cannot be used as it is."""
+        name, bad, dtype = column.values.name, column.unreadable, column.values.dtype
+        place = f"Column {name!r} of {self.name}"
+        if dtype.is_nested() or dtype == pl.Binary:
+            return f"{place} holds lists, records or bytes. Give it one plain value in each row."
+        if column.doubt:
+            return f"{place} is ambiguous: {column.doubt}"
+        hopeless = column.values.null_count() == len(column.values)
+        if bad.is_empty() or (self.options.drop_unreadable and not hopeless):
+            return None
+        cell, kind = str(cells.frame[name][bad[0]]), "date" if role == "time" else "number"
+        example = f"row {cells.rows[bad[0]]} has {quoted(cell)}"
+        if hopeless:
+            return f"{place} holds no {kind}s: {example}. Check the name and {setting('decimal')}."
+        more = f" ({counted(len(bad), 'such cell')} in all)" if len(bad) > 1 else ""
+        return (
+            f"{place} has a cell that does not read as a {kind} like the others: {example}{more}. "
+            f"Fix it, name it in {setting('missing_values')}, "
+            f"or drop such rows with {setting('drop_unreadable', True)}."
+        )
+
+
+def open_table(source: str | Path | bytes, options: ReadOptions, name: str | None = None) -> Source:
+    """Open a local file, standard input ("-"), or the bytes of an upload or a paste."""
+    content = fetch(source, name)
+    return Source(content.name, options, _table(content, options))
+
+
+def read(
+    path: str | Path,
+    *,
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    decimal: Decimal | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    missing_values: Sequence[str | float] | str | float = (),
+    date_order: DateOrder | None = None,
+    totals: Totals | None = None,
+    drop_unreadable: bool = False,
+    na_labels: bool = False,
+) -> pl.DataFrame:
+    """Read a CSV, TSV, XLSX, Parquet or JSON Lines file, as people save it, into a Polars frame.
+
+    The table is found among titles and footnotes, and each column gets its best type. A column
+    with unreadable or ambiguous cells stays text. That, rows that were left out, and whatever else
+    could change an answer is issued as a `HowsureWarning`.
+
+    The settings are described in `howsure.files.ReadOptions`.
+    """
+    options = ReadOptions(
+        sheet=sheet,
+        separator=separator,
+        decimal=decimal,
+        header_row=header_row,
+        encoding=encoding,
+        missing_values=as_texts(missing_values),
+        date_order=date_order,
+        totals=totals,
+        drop_unreadable=drop_unreadable,
+        na_labels=na_labels,
+    )
+    loaded = open_table(path, options).load_all()
+    weighty = [note for note in loaded.assumptions if isinstance(note, Weighty)]
+    for message in (*weighty, *loaded.warnings):
+        warnings.warn(str(message), HowsureWarning, stacklevel=2)
+    return loaded.frame
+
+
+def _table(content: Content, options: ReadOptions) -> Table:
+    """Choose the format by the content, as names mislead and standard input has none."""
+    start = content.data[:400]
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return Workbook(content, options)
+    if start.startswith(b"PAR1\x15") or start[:4] == content.data[-4:] == b"PAR1":
+        return Records(content, options, "Parquet")
+    if json := re.match(rb'[\xef\xbb\xbf\xfe\xff\s]*(\[\s*)?\{\s*["}]', start.replace(b"\0", b"")):
+        return Records(content, options, "JSON" if json[1] else "JSON Lines")
+    return Delimited(content, options)
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _assemble(columns: Mapping[str, Column], cells: Cells) -> Loaded:
+    rows_read = len(cells.rows) + cells.dropped
+    bad: set[int] = set()
+    for column in columns.values():
+        cells.assumptions += column.assumptions
+        cells.warnings += cautions(column, cells.rows)
+        if numbers := cells.rows.gather(column.unreadable).to_list():
+            name = column.values.name
+            cells.assumptions.append(
+                Weighty(f"Dropped {row_list(numbers)}: unreadable in {name!r}.")
+            )
+            bad.update(numbers)
+    cells.frame = pl.DataFrame({typed: column.values for typed, column in columns.items()})
+    cells.remove(list(bad))
+    notes, doubts = (tuple(dict.fromkeys(texts)) for texts in (cells.assumptions, cells.warnings))
+    return Loaded(cells.frame, notes, rows_read, cells.dropped + len(bad), doubts)

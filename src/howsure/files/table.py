@@ -1,0 +1,183 @@
+"""What every format offers, and the trimming of rows that text files and workbooks share."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import polars as pl
+
+from howsure.errors import HowsureError
+from howsure.files.columns import Role
+from howsure.files.layout import Layout, Row, count_footer, is_value
+from howsure.files.numbers import Convention
+from howsure.files.options import ReadOptions
+from howsure.files.wording import Weighty, counted, quoted, row_list, setting
+
+_TOTAL = r"(?i)^\s*((grand |sub-?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale)\s*:?\s*$"
+_LAST_TOTAL = re.compile(r"(?i)(grand )?totals?\b.*|.*\btotal|(average|mean|overall):?")
+
+
+@dataclass
+class Cells:
+    """The cells of some columns, each row's number as a person counts, and what to say of them."""
+
+    frame: pl.DataFrame
+    rows: pl.Series
+    assumptions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    dropped: int = 0
+
+    def remove(self, numbers: list[int]) -> None:
+        if numbers:
+            keep = ~self.rows.is_in(numbers)
+            self.frame, self.rows = self.frame.filter(keep), self.rows.filter(keep)
+
+
+class Table(Protocol):
+    """A file whose column names are known and whose cells can be fetched."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    @property
+    def convention(self) -> Convention: ...
+
+    def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells: ...
+
+
+@dataclass(frozen=True)
+class Body:
+    """All rows below the header: lazily as text, and the first and last of them as lists."""
+
+    text: pl.LazyFrame
+    head: list[Row]
+    tail: list[Row]
+    uneven: Mapping[int, Row] = field(default_factory=dict)
+
+
+def visible_names(layout: Layout, head: list[Row], complete: bool) -> dict[str, int]:
+    """Names and positions, less the unnamed columns that spare separators leave empty."""
+    used = {
+        p for row in head[max(layout.start - 1, 0) :] for p, cell in enumerate(row) if cell.strip()
+    }
+    inside = range(0) if complete else range(min(used, default=0), max(used, default=0))
+    return {
+        name: position
+        for position, name in layout.names.items()
+        if position in used or position in inside or not name.startswith("column_")
+    }
+
+
+def row_numbers(first: int, count: int) -> pl.Series:
+    """Number rows from `first`."""
+    return pl.int_range(first, first + count, dtype=pl.UInt32, eager=True)
+
+
+def trim(frame: pl.DataFrame, body: Body, layout: Layout, options: ReadOptions, name: str) -> Cells:
+    """Take the footnotes, blank rows, totals and overlong rows out of the rows below a header."""
+    footer = count_footer(body.tail, layout.width)
+    height, tail = frame.height - footer, body.tail[: len(body.tail) - footer]
+    rows = row_numbers(layout.start + 1, height)
+    cells = Cells(frame.head(height), rows, list(layout.assumptions), list(layout.warnings))
+    end = layout.start + height
+    notes = {
+        n: row for n, row in enumerate(body.tail[len(tail) :], end + 1) if "".join(row).strip()
+    }
+    if notes:
+        text = quoted(" ".join(notes[min(notes)]).strip())
+        cells.assumptions.append(
+            Weighty(f"Skipped {row_list(list(notes))} below the table ({text}).")
+        )
+    text_rows = body.text.head(height).with_row_index("row", layout.start + 1)
+    _remove_blanks(cells, text_rows)
+    _settle_totals(cells, text_rows, body.head[:height], tail, end, options, name)
+    uneven = {number: row for number, row in body.uneven.items() if number <= end}
+    _settle_uneven(cells, uneven, layout.width, options, name)
+    return cells
+
+
+def _remove_blanks(cells: Cells, text_rows: pl.LazyFrame) -> None:
+    # The other columns are looked at only if a row is blank in those already held.
+    def blank(column: str, dtype: pl.DataType) -> pl.Expr:
+        cell = pl.nth(cells.frame.get_column_index(column))
+        return cell.is_null() | (cell == "") if dtype == pl.String else cell.is_null()
+
+    numeric = (column for column in cells.frame if column.dtype != pl.String)
+    if not all(column.has_nulls() for column in numeric):
+        return
+    tests = [blank(*column) for column in cells.frame.schema.items()]
+    if tests and not cells.frame.select(pl.all_horizontal(tests).any()).item():
+        return
+    empty = pl.all_horizontal(pl.exclude("row").str.strip_chars().fill_null("") == "")
+    if blanks := _rows_where(text_rows, empty):
+        cells.remove(blanks)
+        cells.assumptions.append(f"Skipped {counted(len(blanks), 'blank row')}.")
+
+
+def _rows_where(text_rows: pl.LazyFrame, test: pl.Expr) -> list[int]:
+    return text_rows.filter(test).select("row").collect()["row"].to_list()
+
+
+def _settle_totals(
+    cells: Cells,
+    text_rows: pl.LazyFrame,
+    head: list[Row],
+    tail: list[Row],
+    end: int,
+    options: ReadOptions,
+    name: str,
+) -> None:
+    if options.totals == "keep" or not tail:
+        return
+    label = _total_label(tail)
+    totals = {end} if label else set()
+    firsts = (next(filter(None, row), "") for row in head + tail if any(map(is_value, row)))
+    if options.totals == "drop" or any(re.match(_TOTAL, first) for first in firsts):
+        totals.update(_rows_where(text_rows, pl.coalesce(pl.exclude("row")).str.contains(_TOTAL)))
+    choice = f"Set {setting('totals', 'drop')} to leave totals out, or {setting('totals', 'keep')}."
+    if totals and options.totals == "drop":
+        cells.remove(list(totals))
+        cells.assumptions.append(f"Left out the totals in {row_list(sorted(totals))}.")
+    elif label:
+        raise HowsureError(f"Row {end} of {name} looks like totals ({quoted(label)}). {choice}")
+    elif totals:
+        cells.warnings.append(f"Totals in {row_list(sorted(totals))} count as data. {choice}")
+
+
+def _total_label(tail: list[Row]) -> str | None:
+    """The word that marks the last row as totals, unless it is an ordinary label of its column."""
+    last = [cell.strip() for cell in tail[-1]]
+    if not any(is_value(word) for cell in last for word in [*cell.split()[-1:], cell]):
+        return None
+    first = next(filter(None, last), "")
+    for position, cell in enumerate(last):
+        above = [row[position].strip() for row in tail[:-1] if position < len(row)]
+        if re.match(_TOTAL, cell) and (cell == first or cell not in above):
+            return cell
+        if cell == first and _LAST_TOTAL.fullmatch(cell) and cell not in above:
+            return cell
+    return None
+
+
+def _settle_uneven(
+    cells: Cells, uneven: Mapping[int, Row], width: int, options: ReadOptions, name: str
+) -> None:
+    long = [number for number, row in uneven.items() if "".join(row[width:]).strip()]
+    if long and not options.drop_unreadable:
+        row = uneven[long[0]]
+        raise HowsureError(
+            f"Row {long[0]} of {name} has {len(row)} cells where the table has {width}: "
+            f"{quoted(' | '.join(row), 60)}. Put quotes around cells that hold the separator, "
+            f"check {setting('separator')} and {setting('header_row')}, "
+            f"or drop {counted(len(long), 'such row')} with {setting('drop_unreadable', True)}."
+        )
+    if long:
+        cells.remove(long)
+        cells.dropped += len(long)
+        cells.assumptions.append(Weighty(f"Dropped {row_list(long)}, with too many cells."))
+    if others := sorted(uneven.keys() - set(long)):
+        cells.warnings.append(
+            f"The table has {counted(width, 'column')}, but not in {row_list(others)}. Absent "
+            "cells count as missing. Check that the file is whole and that no cell has shifted."
+        )

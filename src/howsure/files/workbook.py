@@ -1,0 +1,134 @@
+"""Spreadsheets, read by calamine."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal
+
+import polars as pl
+
+from howsure.errors import HowsureError, listing, unknown
+from howsure.files.columns import Role
+from howsure.files.content import Content, check_size, damaged
+from howsure.files.layout import SAMPLE_ROWS, Row, find_table, is_value
+from howsure.files.numbers import Convention
+from howsure.files.options import ReadOptions
+from howsure.files.table import Body, Cells, trim, visible_names
+from howsure.files.wording import Weighty, setting
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader, ExcelSheet
+
+MAX_WORKBOOK_BYTES = 2**30
+
+
+class Workbook:
+    """One sheet of a workbook."""
+
+    convention = Convention()
+
+    def __init__(self, content: Content, options: ReadOptions) -> None:
+        import fastexcel
+
+        self._name = content.name
+        try:
+            _check_unpacked_size(content)
+            book = fastexcel.read_excel(content.data[:])
+            sheet, self._notes = _choose_sheet(book, options.sheet, self._name)
+            self._text, self._numbers = _load(book, sheet)
+        except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+            raise damaged(self._name, "a workbook", error) from None
+        head = _rows(self._text.head(SAMPLE_ROWS + (options.header_row or 0)))
+        self._layout = find_table(head, options.header_row, self._name, padded=True)
+        filled = ["x" * (column.null_count() < len(column)) for column in self._body(self._text)]
+        self._positions = visible_names(self._layout, [*head[: self._layout.start], filled], True)
+        self.names = list(self._positions)
+
+    def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
+        text = self._body(self._text)
+        body = Body(text.lazy(), _rows(text.head(SAMPLE_ROWS)), _rows(text.tail(SAMPLE_ROWS)))
+        frame = text.select(pl.nth(self._positions[name]).alias(name) for name in roles)
+        cells = trim(frame, body, self._layout, options, self._name)
+        cells.frame = pl.DataFrame(
+            self._stored(cells.frame[name], cells.rows, role) for name, role in roles.items()
+        )
+        cells.assumptions[:0] = self._notes
+        return cells
+
+    def _body(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.slice(self._layout.start)
+
+    def _stored(self, text: pl.Series, rows: pl.Series, role: Role) -> pl.Series:
+        """Cells stored as numbers keep their value, whatever the decimal mark of the text."""
+        numbers = self._numbers.to_series(self._positions[text.name]).gather(rows - 1)
+        if role == "label" or numbers.null_count() == len(numbers):
+            return text
+        if numbers.null_count() == text.null_count():
+            whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
+            return (numbers.cast(pl.Int64) if whole else numbers).alias(text.name)
+        # A fourth decimal keeps a stored 1.234 from passing for a thousand.
+        exact = numbers.cast(pl.String).str.replace(r"\.0$", "")
+        exact = exact.str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
+        return exact.zip_with(numbers.is_not_null(), text).alias(text.name)
+
+
+def _rows(frame: pl.DataFrame) -> list[Row]:
+    return [[cell or "" for cell in row] for row in frame.iter_rows()]
+
+
+def _check_unpacked_size(content: Content) -> None:
+    check_size(len(content.data), content.name, MAX_WORKBOOK_BYTES)
+    if content.data[:2] == b"PK":
+        parts = zipfile.ZipFile(io.BytesIO(content.data)).infolist()
+        if not any(part.filename.startswith(("xl/", "content.xml")) for part in parts):
+            raise HowsureError(f"{content.name} is an archive, not a workbook. Unpack it first.")
+        check_size(sum(part.file_size for part in parts), content.name, MAX_WORKBOOK_BYTES)
+
+
+def _sheet(
+    book: "ExcelReader",
+    name: str,
+    dtype: Literal["string", "float", "boolean"],
+    rows: int | None = None,
+) -> "ExcelSheet":
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype, n_rows=rows)
+
+
+def _load(book: "ExcelReader", name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Every cell as text, and the cells stored as numbers. The text has only nine decimals."""
+    text = _sheet(book, name, "string").to_polars()
+    floats = _sheet(book, name, "float").to_polars()
+    # Text converts to a float if it can, but never to a Boolean, so this tells the two apart.
+    stored = _sheet(book, name, "boolean").to_polars()
+    numbers = pl.DataFrame(
+        number.set(flag.is_null() | cell.is_in(["true", "false"]).fill_null(False), None)
+        for cell, number, flag in zip(text, floats, stored, strict=True)
+    )
+    return text, numbers
+
+
+def _choose_sheet(
+    book: "ExcelReader", wanted: str | int | None, name: str
+) -> tuple[str, list[str]]:
+    sheets = book.sheet_names
+    if wanted is not None:
+        numbered = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
+        known = numbered | {sheet.strip().casefold(): sheet for sheet in sheets}
+        if (key := str(wanted).strip().casefold()) not in known:
+            raise unknown("sheet", wanted, sheets, name)
+        return known[key], []
+    if not sheets:
+        raise HowsureError(f"{name} has no sheets. Save it again.")
+    if len(sheets) == 1:
+        return sheets[0], []
+    chosen = next((sheet for sheet in sheets if _has_table(book, sheet)), sheets[0])
+    others = listing(repr(sheet) for sheet in sheets if sheet != chosen)
+    return chosen, [Weighty(f"Read the sheet {chosen!r}. For {others}, set {setting('sheet')}.")]
+
+
+def _has_table(book: "ExcelReader", name: str) -> bool:
+    sheet = _sheet(book, name, "string", SAMPLE_ROWS)
+    rows = _rows(sheet.to_polars())
+    valued = sum(any(map(is_value, row)) for row in rows)
+    wide = sum(sum(map(bool, row)) > 1 for row in rows)
+    return sheet.visible == "visible" and (valued >= 2 or wide >= 10)
