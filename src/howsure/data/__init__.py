@@ -1,0 +1,1 @@
+"""Columns, expressions over their rows, and the design that says what a unit is."""

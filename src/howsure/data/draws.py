@@ -1,0 +1,129 @@
+"""A batch of resamples, which a statistic may view as totals, as counts or as picks.
+
+Schemes make draws and statistics consume them, so neither imports the other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.data.design import Units, check_expansion
+from howsure.kernels import draws as kernels
+from howsure.lazy import lazy
+
+NO_PAIRS = np.empty((0, 2), np.int64)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """For each replicate: totals of the features, and the estimated covariance of the totals.
+
+    `scatter` lists each feature's variance, and then the covariance of each pair asked for.
+    """
+
+    totals: Floats
+    scatter: Floats | None
+
+
+class Draw:
+    """A subclass supplies `counts` or `picks`, and may have a quicker way to `sums`."""
+
+    units: Units
+    length: int
+    sizes: Array  # Units drawn, by replicate (or one row for all) and stratum.
+    share: Floats | float = 1.0  # The part of the sample that was drawn: a sum is scaled by it.
+    shuffle: tuple[int, int] | None = None  # Key and first replicate, where rows need shuffling.
+
+    @lazy
+    def counts(self) -> Array:
+        """How often each replicate (row) holds each unit (column)."""
+        picks, width = np.asarray(self.picks), len(self.units)
+        cells = (picks + width * np.arange(self.length)[:, None]).ravel()
+        tally = np.bincount(cells, minlength=self.length * width)
+        return tally.reshape(self.length, width).astype(np.float64)
+
+    @lazy
+    def picks(self) -> Ints | Sequence[Ints]:
+        """The units of each replicate: a matrix if all have as many, otherwise a list."""
+        counts = self.counts.astype(np.int64)
+        sizes = counts.sum(axis=1)
+        check_expansion(int(sizes.max()))
+        flat = np.repeat(np.tile(np.arange(len(self.units)), self.length), counts.ravel())
+        if (sizes == sizes[0]).all():
+            return flat.reshape(self.length, -1)
+        return np.split(flat, np.cumsum(sizes)[:-1])
+
+    @property
+    def has_counts(self) -> bool:
+        return "counts" in self.__dict__
+
+    def sums(self, features: Floats, pairs: Ints) -> Floats:
+        """By replicate and stratum: totals of features, their squares, and listed products."""
+        out = self.blank(features, pairs)
+        kernels.counted_totals(self.counts, self.units.bounds, features, pairs, out)
+        return out
+
+    def blank(self, features: Floats, pairs: Ints) -> Floats:
+        return np.zeros((self.length, len(self.units.sizes), 2 * len(features) + len(pairs)))
+
+    def moments(self, features: Floats, pairs: Ints | None) -> Moments:
+        """Totals, with their covariance if `pairs` is given."""
+        sums = self.sums(features, NO_PAIRS if pairs is None else pairs)
+        return to_moments(sums, self.sizes, len(features), pairs)
+
+    def ranked(self, ranks: Ints) -> Ints | None:
+        """Places in the sorted sample of each replicate's order statistics, if drawn as such."""
+        return None
+
+
+def to_moments(sums: Floats, sizes: Array, kinds: int, pairs: Ints | None) -> Moments:
+    """Pool the strata of `Draw.sums`. Variation counts only within each stratum."""
+    sums = np.ascontiguousarray(sums.transpose(2, 1, 0))
+    totals, n = sums[:kinds], sizes.T
+    if pairs is None:
+        return Moments(_add_strata(totals), None)
+    crossed = np.concatenate([totals * totals, totals[pairs[:, 0]] * totals[pairs[:, 1]]])
+    within = sums[kinds:] * n - crossed
+    within[np.abs(within) <= 1e-13 * np.abs(crossed)] = 0  # Rounding error of a constant feature.
+    return Moments(_add_strata(totals), _add_strata(within / np.maximum(n - 1, 1)))
+
+
+def _add_strata(values: Floats) -> Floats:
+    # A running sum adds in one order whatever the batch size; `sum` does not.
+    return values[:, 0] if values.shape[1] == 1 else np.cumsum(values, axis=1)[:, -1]
+
+
+class Counted(Draw):
+    """Resamples given by their counts or weights."""
+
+    def __init__(self, units: Units, counts: Array, sizes: Array | None = None) -> None:
+        self.units, self.length = units, len(counts)
+        self.__dict__["counts"] = counts
+        if sizes is None:
+            sizes = np.add.reduceat(counts, units.bounds[:-1], axis=1, dtype=np.float64)
+        self.sizes = sizes
+
+
+class Picked(Draw):
+    """Resamples given by their units, with the sample's own number from each stratum."""
+
+    def __init__(self, units: Units, picks: Ints, sizes: Ints | None = None) -> None:
+        self.units, self.length = units, len(picks)
+        self.sizes = (units.sizes if sizes is None else sizes)[None]
+        self.__dict__["picks"] = picks
+
+
+class Whole(Draw):
+    """The sample itself."""
+
+    def __init__(self, units: Units) -> None:
+        self.units, self.length, self.sizes = units, 1, units.sizes[None]
+
+    @lazy
+    def counts(self) -> Array:
+        return self.units.repeats()[None]
+
+    def ranked(self, ranks: Ints) -> Ints | None:
+        return ranks[None]

@@ -1,0 +1,138 @@
+"""Parse an expression into a small tree, allowing only listed syntax. Nothing is run."""
+
+import ast
+import functools
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from howsure.errors import HowsureError
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: float | int | str
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function or an operator, applied to arguments."""
+
+    name: str
+    arguments: tuple["Node", ...]
+    keywords: tuple[tuple[str, "Node"], ...] = ()
+
+
+Node: TypeAlias = Name | Constant | Call
+
+_OPERATORS: dict[type, str] = {
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%",
+    ast.FloorDiv: "//", ast.USub: "negative", ast.UAdd: "positive", ast.Not: "not",
+    ast.And: "and", ast.Or: "or", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=",
+    ast.Gt: ">", ast.GtE: ">=", ast.In: "in", ast.NotIn: "not in",
+}  # fmt: skip
+_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`|(#)""")
+_HELP = (
+    "Put `backticks` round a column name that has spaces or punctuation, or is a word such as "
+    "class. Use == to compare, and/or/not to combine, ** for a power, and quotes round text."
+)
+
+
+def _refusal(text: str, cause: str) -> HowsureError:
+    shown = text if len(text) < 200 else text[:200] + "..."
+    return HowsureError(f"Cannot read {shown!r}: {cause}. {_HELP}")
+
+
+@functools.lru_cache(maxsize=256)
+def parse(text: str) -> Node:
+    """
+    >>> parse("mean(`a b`)")
+    Call(name='mean', arguments=(Name(text='a b'),), keywords=())
+    """
+    if len(text) > MAX_LENGTH:
+        raise HowsureError(f"An expression may have {MAX_LENGTH:,} characters. Shorten this one.")
+    quoted: dict[str, str] = {}
+
+    def stand_in(match: re.Match[str]) -> str:
+        if match[2]:  # Python would take the rest for a comment.
+            raise _refusal(text, "# is not allowed")
+        if match[1] is None:
+            return match[0]
+        quoted[name := f"_quoted_column_{len(quoted)}_"] = match[1]
+        return f" {name} "
+
+    source = _QUOTED.sub(stand_in, text).replace("\n", " ").strip()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise _refusal(text, getattr(error, "msg", "it is malformed")) from None
+    return _Reader(text, quoted).read(tree, 0)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    text: str
+    quoted: dict[str, str]
+
+    def read(self, node: ast.expr, depth: int) -> Node:
+        if depth > MAX_DEPTH:
+            raise _refusal(self.text, f"it nests more than {MAX_DEPTH} deep")
+
+        def call(name: str, *children: ast.expr) -> Call:
+            return Call(name, tuple(self.read(child, depth + 1) for child in children))
+
+        match node:
+            case ast.Name(id=name):
+                return Name(self.quoted.get(name, name))
+            case ast.Constant(value=str() as value):
+                return Constant(value)
+            case ast.Constant(value=int() | float() as value) if abs(value) < 1e300:
+                return Constant(int(value) if isinstance(value, bool) else value)
+            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as value)):
+                return self.read(ast.Constant(-value), depth)
+            case ast.UnaryOp():
+                return call(self.operator(node.op), node.operand)
+            case ast.BinOp():
+                return call(self.operator(node.op), node.left, node.right)
+            case ast.BoolOp():
+                return call(self.operator(node.op), *node.values)
+            case ast.Compare(ops=[ast.In() | ast.NotIn() as op], comparators=[choices]):
+                listed = isinstance(choices, ast.List | ast.Tuple | ast.Set)
+                items = choices.elts if listed else [choices]  # type: ignore[attr-defined]
+                return call(self.operator(op), node.left, *items)
+            case ast.Compare():
+                sides = call("", node.left, *node.comparators).arguments
+                links = [Call(self.operator(op), sides[i : i + 2]) for i, op in enumerate(node.ops)]
+                return links[0] if len(links) == 1 else Call("and", tuple(links))
+            case ast.Call(func=ast.Name(id=name)) if name not in self.quoted:
+                named = tuple((k.arg or "**", self.read(k.value, depth + 1)) for k in node.keywords)
+                return Call(name.lower(), call("", *node.args).arguments, named)
+        raise _refusal(self.text, f"{type(node).__name__.lower()} syntax is not allowed here")
+
+    def operator(self, operator: ast.AST) -> str:
+        if type(operator) not in _OPERATORS:
+            raise _refusal(self.text, "it has an operator that is not allowed")
+        return _OPERATORS[type(operator)]
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """Every node of a tree, from the top."""
+    yield node
+    if isinstance(node, Call):
+        for child in node.arguments:
+            yield from walk(child)
+
+
+def names_in(node: Node) -> list[str]:
+    return list(dict.fromkeys(each.text for each in walk(node) if isinstance(each, Name)))

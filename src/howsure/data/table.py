@@ -1,0 +1,159 @@
+"""The user's data, in whatever form it came, as named columns of one length."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from howsure.arrays import Array
+from howsure.data.columns import Column, as_array, concatenate, is_plain, to_column
+from howsure.errors import HowsureError, listing, unknown
+
+Form = Literal["array", "tuple", "matrix", "mapping", "frame"]
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+class Table:
+    """Columns are converted when first asked for, so unused ones cost nothing and never fail."""
+
+    def __init__(
+        self,
+        form: Form,
+        readers: Mapping[str, Callable[[], Column]],
+        length: int,
+        frame: Any = None,
+    ) -> None:
+        self.form, self.length, self.frame = form, length, frame
+        self.names = list(readers)
+        self._readers = readers
+        self._columns: dict[str, Column] = {}
+
+    def resolve(self, name: str) -> str:
+        """The table's own spelling of a column name. A lone array answers to any name."""
+        if name in self._readers:
+            return name
+        if self.form == "array":
+            return self.names[0]
+        matches = [known for known in self.names if _fold(known) == _fold(name)]
+        if len(matches) != 1:
+            raise unknown("column", name, self.names)
+        return matches[0]
+
+    def __getitem__(self, name: str) -> Column:
+        name = self.resolve(name)
+        if name not in self._columns:
+            self._columns[name] = self._readers[name]()
+        return self._columns[name]
+
+    def option(self, option: str, value: Any) -> Column:
+        """The column that a design option names, or the array that it gives."""
+        if isinstance(value, str):
+            if self.form == "array" and value not in self.names:
+                raise HowsureError(
+                    f"{option}={value!r} names a column, but the data is a lone array. "
+                    f"Give a table, or give {option} an array with one value for each row."
+                )
+            return self[value]
+        if isinstance(value, Mapping):
+            column = concatenate(option, [to_column(option, part) for part in value.values()])
+        else:
+            column = to_column(option, value)
+        if len(column) != self.length:
+            raise HowsureError(
+                f"{option} has {len(column)} values, but the data has {self.length} rows. "
+                "Give one for each row, or a column name."
+            )
+        return column
+
+
+def _reader(name: str, data: Any) -> Callable[[], Column]:
+    return lambda: to_column(name, data)
+
+
+def _of_columns(form: Form, columns: Mapping[str, Any]) -> Table:
+    if not columns or not all(_is_sequence(column) for column in columns.values()):
+        raise HowsureError("Give the data as one or more columns, each a list, array or series.")
+    lengths = [len(column) for column in columns.values()]
+    if len(set(lengths)) > 1:
+        raise HowsureError(
+            f"The columns differ in length: {listing(lengths)}. Rows must line up; for separate "
+            "groups, give compare a mapping of names to samples."
+        )
+    return Table(form, {name: _reader(name, data) for name, data in columns.items()}, lengths[0])
+
+
+def _is_sequence(data: object) -> bool:
+    sized = hasattr(data, "__len__") and getattr(data, "ndim", 1) > 0
+    return sized and not isinstance(data, str | bytes | set | frozenset)
+
+
+def _positional(columns: Any) -> dict[str, Any]:
+    names = "xyz" if len(columns) <= 3 else [f"x{i + 1}" for i in range(len(columns))]
+    return dict(zip(names, columns, strict=False))
+
+
+def _of_frame(frame: Any) -> Table:
+    def reader(name: Any) -> Callable[[], Column]:
+        return lambda: to_column(str(name), frame.get_column(name).to_native())
+
+    return Table("frame", {str(name): reader(name) for name in frame.columns}, len(frame), frame)
+
+
+def _as_frame(data: Any) -> Any:
+    import narwhals as nw
+
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise HowsureError(f"Two columns share a name. Rename one. {error}") from error
+    if isinstance(frame, nw.LazyFrame):
+        raise HowsureError("This frame is lazy, and this call needs its rows. Collect it first.")
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def to_table(data: Any) -> Table:
+    """Read an array, a tuple of columns, a matrix, a mapping of columns or a frame."""
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        raise HowsureError(f"The data is the text {str(data)!r}. For a file, use hs.read(path).")
+    if isinstance(data, Mapping):
+        return _of_columns("mapping", {str(name): column for name, column in data.items()})
+    data = list(data) if isinstance(data, Iterator) else data
+    if isinstance(data, tuple) and data and _is_sequence(data[0]):
+        return _of_columns("tuple", _positional(data))
+    if is_plain(data):
+        data = as_array("the data", data)
+        if data.ndim == 2:
+            return _of_columns("matrix", _positional(data.T))
+    elif (frame := _as_frame(data)) is not None:
+        return _of_frame(frame)
+    return _of_columns("array", {str(getattr(data, "name", None) or "x"): data})
+
+
+def stack_groups(samples: Mapping[Any, Any]) -> tuple[Table, Column]:
+    """Stack named samples into one table, with a column that says which each row came from."""
+    tables = [to_table(sample) for sample in samples.values()]
+    if not tables:
+        raise HowsureError("The mapping of groups is empty. Give two or more samples.")
+    first = tables[0]
+    if any(table.form != first.form for table in tables):
+        raise HowsureError("Give every group in the same form: all arrays, or all tables.")
+
+    def reader(name: str) -> Callable[[], Column]:
+        return lambda: concatenate(name, [table[name] for table in tables])
+
+    lengths = [table.length for table in tables]
+    names = ["x"] if first.form == "array" else first.names
+    table = Table(first.form, {name: reader(name) for name in names}, sum(lengths))
+    if first.form == "frame":
+        import narwhals as nw
+
+        table.frame = nw.concat([table.frame for table in tables], how="diagonal")
+    labels: Array = np.array([str(name) for name in samples], dtype=object)
+    return table, Column("group", np.repeat(np.arange(len(tables)), lengths), labels)

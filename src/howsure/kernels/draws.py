@@ -1,0 +1,373 @@
+"""Random draws, and totals over them.
+
+Every random word is a hash of (key, replicate, place, counter), so neither threads nor batch
+size can change a draw. `first` is the number of the replicate in the first row of `out`.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.kernels.compiler import kernel, summing_kernel
+
+TILE = 2048  # A tile's counts and one feature fit the first-level cache.
+_WORDS = 1024
+_GUIDE = 4096
+_U = np.uint64
+
+# Poisson counts from 16 random bits. Counts below _RARE take whole 65,536ths of the range;
+# the sliver left over draws from _RESIDUE, which holds the remainders and the tail.
+_RATE, _RARE = 0.93, 7
+_MASS = np.array([65536 * math.exp(-_RATE) * _RATE**k / math.factorial(k) for k in range(24)])
+_WHOLE = np.floor(_MASS) * (np.arange(24) < _RARE)
+_STEPS = np.cumsum(_WHOLE)[:_RARE].astype(np.uint16)
+_RESIDUE = np.cumsum(_MASS - _WHOLE) / np.cumsum(_MASS - _WHOLE)[-1]
+
+
+@kernel
+def _word(stream: Any, counter: Any) -> Any:
+    """SplitMix64 (Steele, Lea and Flood, 2014), indexed by its counter."""
+    z = _U(stream) + _U(counter) * _U(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
+    return z ^ (z >> _U(31))
+
+
+@kernel
+def _stream(key: int, replicate: int, place: int) -> Any:
+    return _word(_word(key, replicate + 1), place + 1)
+
+
+@kernel
+def _uniform(stream: Any, counter: int) -> float:
+    """Uniform on the open interval (0, 1)."""
+    return float((np.int64(_word(stream, counter) >> _U(12)) + 0.5) * 2.0**-52)
+
+
+@kernel
+def _below(stream: Any, counter: int, bound: int) -> Any:
+    """Exactly uniform on [0, bound), by Lemire's multiply and reject."""
+    word = _word(stream, counter)
+    product = (word >> _U(32)) * _U(bound)
+    if product & _U(0xFFFFFFFF) < _U(bound):
+        while product & _U(0xFFFFFFFF) < _U(1 << 32) % _U(bound):
+            word = _word(word, counter)
+            product = (word >> _U(32)) * _U(bound)
+    return product >> _U(32)
+
+
+@kernel
+def _binomial(stream: Any, trials: int, chance: float) -> int:
+    """Inversion for small means; otherwise Hörmann's BTRS (1993)."""
+    p = min(chance, 1.0 - chance)
+    k = 0
+    if p > 0 and trials * p < 10:
+        u, mass = _uniform(stream, 0), math.exp(trials * math.log1p(-p))
+        while u > mass > 0 and k < trials:
+            u -= mass
+            k += 1
+            mass *= (trials - k + 1) * p / (k * (1 - p))
+    elif p > 0:
+        spread = math.sqrt(trials * p * (1 - p))
+        b = 1.15 + 2.53 * spread
+        a = -0.0873 + 0.0248 * b + 0.01 * p
+        for counter in range(0, 1 << 40, 2):
+            u, v = _uniform(stream, counter) - 0.5, _uniform(stream, counter + 1)
+            edge = 0.5 - abs(u)
+            guess = (2 * a / edge + b) * u + trials * p + 0.5
+            if not 0 <= guess < trials + 1:
+                continue
+            k = int(guess)
+            if edge >= 0.07 and v <= 0.92 - 4.2 / b:
+                break
+            mode = int((trials + 1) * p)
+            height = math.lgamma(mode + 1.0) + math.lgamma(trials - mode + 1.0)
+            height -= math.lgamma(k + 1.0) + math.lgamma(trials - k + 1.0)
+            height += (k - mode) * math.log(p / (1 - p))
+            if math.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b)) <= height:
+                break
+    return k if chance <= 0.5 else trials - k
+
+
+@kernel
+def _poisson_counts(stream: Any, length: int, words: Array, cuts: Array) -> int:
+    """Fill `cuts` (`words` seen as 16-bit) with exact Poisson counts, and return their sum."""
+    for i in range(_U((length + 3) // 4)):
+        words[i] = _word(stream, i)
+    total, rare = np.uint16(0), np.uint16(0)
+    for i in range(_U(length)):
+        count = np.uint16(0)
+        for step in range(_RARE):
+            count = np.uint16(count + (cuts[i] >= _STEPS[step]))
+        cuts[i] = count
+        total, rare = np.uint16(total + count), np.uint16(rare + (count == _RARE))
+    drawn, waiting, place = np.int64(total), np.int64(rare), 0
+    while waiting:
+        if cuts[_U(place)] == _RARE:
+            u, exact = _uniform(stream, TILE + place), 0
+            while u > _RESIDUE[exact]:
+                exact += 1
+            cuts[_U(place)] = exact
+            drawn, waiting = drawn + exact - _RARE, waiting - 1
+        place += 1
+    return int(drawn)
+
+
+@kernel
+def _tally(stream: Any, draws: int, length: int, counts: Array, words: Array, cuts: Array) -> None:
+    """Count `draws` uniform picks among `length` units.
+
+    Given their sum, Poisson counts are multinomial, and they vectorise. So they supply most of
+    the picks, and single picks make up the rest.
+    """
+    for i in range(_U(length + 1)):
+        counts[i] = 0
+    for layer in range(int(draws / (length * _RATE + length**0.5)) if length >= 64 else 0):
+        drawn = _poisson_counts(_word(~stream, layer), length, words, cuts)
+        if drawn <= draws:
+            draws -= drawn
+            for i in range(_U(length)):
+                counts[i] += cuts[i]
+    span, reject, used = np.uint32(length), np.uint32(65536) % np.uint32(length), 0
+    while draws > 0:
+        now = min(draws, 4 * _WORDS)
+        for i in range(_U((now + 3) // 4)):
+            words[i] = _word(stream, _U(used) + i)
+        for i in range(_U(now)):
+            product = np.uint32(cuts[i] * span)
+            # A rejected pick lands in the spare slot, and is drawn again.
+            counts[span if np.uint16(product) < reject else np.uint32(product >> 16)] += 1
+        used += _WORDS
+        draws += np.int64(counts[length]) - now
+        counts[length] = 0
+
+
+@summing_kernel
+def _add_moments(
+    counts: Array, features: Floats, start: int, length: int, pairs: Ints, out: Floats
+) -> None:
+    """Add the counted total of each feature, of each square, and of each listed product."""
+    base, kinds = _U(start), features.shape[0]
+    for a in range(kinds):
+        total, square = 0.0, 0.0
+        for i in range(_U(length)):
+            term = counts[i] * features[a, base + i]
+            total += term
+            square += term * features[a, base + i]
+        out[a] += total
+        out[kinds + a] += square
+    for j in range(pairs.shape[0]):
+        left, right, total = _U(pairs[j, 0]), _U(pairs[j, 1]), 0.0
+        for i in range(_U(length)):
+            total += counts[i] * features[left, base + i] * features[right, base + i]
+        out[2 * kinds + j] += total
+
+
+@kernel
+def tile_draws(
+    key: int,
+    first: int,
+    tiles: Ints,
+    left: Ints,
+    features: Floats,
+    pairs: Ints,
+    totals: Floats,
+    counted: Floats,
+) -> None:
+    """Draw with replacement, and fill `totals` (replicate, stratum, moment) or `counted`.
+
+    A row of `tiles` is (start, length, stratum, mass, mass of the stratum from here on).
+    `left` (replicate, stratum) holds the draws still to place, and is used up.
+    """
+    counts, whole = np.empty(TILE + 1, np.uint16), np.empty(1)
+    words = np.empty(_WORDS, np.uint64)
+    cuts = words.view(np.uint16)
+    for tile in range(tiles.shape[0]):
+        start, length, stratum = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2]
+        chance = tiles[tile, 3] / tiles[tile, 4]
+        for b in range(left.shape[0]):
+            draws = _binomial(_stream(key, first + b, 2 * tile), left[b, stratum], chance)
+            left[b, stratum] -= draws
+            if length == 1:  # One heavy unit can be drawn more often than 16 bits hold.
+                whole[0] = draws
+                if counted.shape[0]:
+                    counted[b, start] = draws
+                else:
+                    _add_moments(whole, features, start, length, pairs, totals[b, stratum])
+                continue
+            _tally(_stream(key, first + b, 2 * tile + 1), draws, length, counts, words, cuts)
+            if counted.shape[0]:
+                for i in range(_U(length)):
+                    counted[b, _U(start) + i] = counts[i]
+            else:
+                _add_moments(counts, features, start, length, pairs, totals[b, stratum])
+
+
+@kernel
+def counted_totals(
+    counts: Array, bounds: Ints, features: Floats, pairs: Ints, totals: Floats
+) -> None:
+    """Fill `totals` (replicate, stratum, moment) from given counts (replicate, unit)."""
+    for stratum in range(len(bounds) - 1):
+        for start in range(bounds[stratum], bounds[stratum + 1], TILE):
+            length = min(TILE, bounds[stratum + 1] - start)
+            for b in range(counts.shape[0]):
+                _add_moments(counts[b, start:], features, start, length, pairs, totals[b, stratum])
+
+
+@kernel
+def uniform_picks(key: int, first: int, bounds: Ints, sizes: Ints, out: Ints) -> None:
+    """Pick `sizes[h]` units with replacement from each stratum, in the order drawn."""
+    for b in range(out.shape[0]):
+        place = 0
+        for stratum in range(len(sizes)):
+            stream, start = _stream(key, first + b, stratum), bounds[stratum]
+            span, doubtful = _U(bounds[stratum + 1] - start), False
+            row = out[b, place : place + sizes[stratum]]
+            for i in range(_U(len(row))):  # Branch-free, so that it vectorises.
+                product = (_word(stream, i) >> _U(32)) * span
+                doubtful |= product & _U(0xFFFFFFFF) < span
+                row[i] = start + np.int64(product >> _U(32))
+            for j in range(len(row) if doubtful else 0):
+                row[j] = start + np.int64(_below(stream, j, np.int64(span)))
+            place += len(row)
+
+
+@kernel
+def shuffle(key: int, first: int, bounds: Ints, out: Ints) -> None:
+    """Shuffle each row of `out` in place, within strata (Fisher-Yates)."""
+    for b in range(out.shape[0]):
+        stream, row = _stream(key, first + b, 0), out[b]
+        for stratum in range(len(bounds) - 1):
+            start = bounds[stratum]
+            for i in range(start + 1, bounds[stratum + 1]):
+                j = _U(start) + _below(stream, i, i - start + 1)
+                row[_U(i)], row[j] = row[j], row[_U(i)]
+
+
+@kernel
+def _mark(stream: Any, threshold: int, row: Array, words: Array, cuts: Array) -> int:
+    """Mark each place with chance threshold / 256. `cuts` is `words` seen as bytes."""
+    marked, limit = 0, np.uint8(threshold)
+    for start in range(0, len(row), 8 * _WORDS):
+        now = min(8 * _WORDS, len(row) - start)
+        for i in range(_U((now + 7) // 8)):
+            words[i] = _word(stream, _U(start) + i)
+        part = np.uint16(0)
+        for i in range(_U(now)):
+            mark = np.uint8(cuts[i] < limit)
+            row[_U(start) + i] = mark
+            part = np.uint16(part + mark)
+        marked += int(part)
+    return marked
+
+
+@kernel
+def subsets(key: int, first: int, bounds: Ints, sizes: Ints, out: Array) -> None:
+    """Mark exactly `sizes` (replicate or one row, stratum) units; if negative, toss coins.
+
+    Marks fall independently, and uniformly chosen ones are then flipped until the count is
+    right. No unit is favoured at any step, so every subset is equally likely.
+    """
+    words = np.empty(_WORDS, np.uint64)
+    cuts = words.view(np.uint8)
+    for b in range(out.shape[0]):
+        for stratum in range(len(bounds) - 1):
+            row = out[b, bounds[stratum] : bounds[stratum + 1]]
+            size = sizes[b % len(sizes), stratum]
+            threshold = 128 if size < 0 else min(255, 256 * size // len(row))
+            marked = _mark(_stream(key, first + b, 2 * stratum), threshold, row, words, cuts)
+            stream, tries = _stream(key, first + b, 2 * stratum + 1), np.int64(0)
+            wanted, wrong = np.uint8(marked < size), 0 if size < 0 else abs(marked - size)
+            while wrong:
+                i = _below(stream, int(tries), len(row))
+                wrong -= row[i] != wanted
+                row[i] = wanted
+                tries += 1
+
+
+@kernel
+def block_guide(length: float) -> Ints:
+    """The geometric block length for each slice of the unit interval, or 0 where it varies."""
+    guide = np.zeros(_GUIDE, np.int64)
+    rate = math.log1p(-1 / length)
+    for cell in range(1, _GUIDE):
+        longest = int(math.log(cell / _GUIDE) / rate)
+        if longest == int(math.log((cell + 1) / _GUIDE) / rate):
+            guide[cell] = longest + 1
+    return guide
+
+
+@kernel
+def _blocks(
+    stream: Any, n: int, places: int, length: float, guide: Ints, starts: Ints, ends: Ints
+) -> int:
+    """Draw blocks until they hold n rows: of one length, or geometric given a guide."""
+    count, left = 0, n
+    while left > 0:
+        size = int(length)
+        if len(guide):
+            # The start takes the high half of this word; the length takes the low bits.
+            cell = np.int64(_word(stream, count) & _U(_GUIDE - 1))
+            size = int(guide[_U(cell)])
+            if size == 0:
+                u = (cell + _uniform(~stream, count)) / _GUIDE
+                size = 1 + int(math.log(u) / math.log1p(-1 / length))
+        size = min(size, left)
+        start = np.int64(_below(stream, count, places))
+        starts[_U(count)], ends[_U(count)] = start, start + size
+        left -= size
+        count += 1
+    return count
+
+
+@kernel
+def block_picks(key: int, first: int, places: int, length: float, guide: Ints, out: Ints) -> None:
+    """Row numbers of blocks that begin at one of `places` and wrap round the end."""
+    n = out.shape[1]
+    starts, ends = np.empty(n, np.int64), np.empty(n, np.int64)
+    for b in range(out.shape[0]):
+        place = 0
+        stream = _stream(key, first + b, 0)
+        for block in range(_blocks(stream, n, places, length, guide, starts, ends)):
+            for row in range(starts[block], ends[block]):
+                out[b, _U(place)] = row if row < n else row - n
+                place += 1
+
+
+@summing_kernel
+def block_totals(
+    key: int,
+    first: int,
+    places: int,
+    length: float,
+    guide: Ints,
+    running: Floats,
+    pairs: Ints,
+    out: Floats,
+) -> None:
+    """Totals over the blocks of `block_picks`, then products of the centred block sums.
+
+    `running` (feature, n + 1) holds the running totals of centred features, which end at 0,
+    so a block that wraps round needs no correction.
+    """
+    kinds, n = running.shape[0], running.shape[1] - 1
+    starts, ends, sums = np.empty(n, np.int64), np.empty(n, np.int64), np.empty((kinds, n))
+    for b in range(out.shape[0]):
+        count = _blocks(_stream(key, first + b, 0), n, places, length, guide, starts, ends)
+        for a in range(kinds):
+            total = 0.0
+            for i in range(_U(count)):
+                end = ends[i] if ends[i] <= n else ends[i] - n
+                sums[a, i] = running[a, _U(end)] - running[a, _U(starts[i])]
+                total += sums[a, i]
+            out[b, a] = total
+        for j in range(pairs.shape[0]):
+            left, right, total = _U(pairs[j, 0]), _U(pairs[j, 1]), 0.0
+            left_mean, right_mean = out[b, left] / n, out[b, right] / n
+            for i in range(_U(count)):
+                size = ends[i] - starts[i]
+                total += (sums[left, i] - size * left_mean) * (sums[right, i] - size * right_mean)
+            out[b, kinds + j] = total

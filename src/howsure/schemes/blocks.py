@@ -1,0 +1,113 @@
+"""Blocks of consecutive units, and the choice of their length."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.data.design import Units
+from howsure.data.draws import NO_PAIRS, Draw, Moments
+from howsure.errors import HowsureError
+from howsure.kernels import draws as kernels
+from howsure.lazy import lazy
+from howsure.schemes.values import Blocks
+
+
+def politis_white(series: Floats, kind: str) -> float:
+    """The block length of Politis and White (2004), corrected by Patton and both (2009)."""
+    n, centred = len(series), series - series.mean()
+    quiet = max(5, int(math.log10(n)))
+    most = min(math.ceil(math.sqrt(n)) + quiet, n - 1)
+    covariances = _autocovariances(centred, most)
+    if covariances[0] <= 0:
+        return 1.0
+    small = np.abs(covariances / covariances[0]) < 2 * math.sqrt(math.log10(n) / n)
+    calm = (lag for lag in range(1, most - quiet + 1) if small[lag : lag + quiet].all())
+    reach = min(2 * next(calm, most), most)
+    lags = np.arange(1, reach + 1)
+    tapered = np.minimum(1, 2 * (1 - lags / reach)) * covariances[lags]
+    slope, spectrum = 2 * float(lags @ tapered), float(covariances[0] + 2 * tapered.sum())
+    constant = 2 if kind == "stationary" else 4 / 3
+    length = (2 * slope**2 / max(constant * spectrum**2, 1e-300) * n) ** (1 / 3)
+    return float(min(length, math.ceil(min(3 * math.sqrt(n), n / 3))))
+
+
+def _autocovariances(centred: Floats, most: int) -> Floats:
+    size = 1 << (len(centred) + most).bit_length()
+    power = np.abs(np.fft.rfft(centred, size)) ** 2
+    return np.fft.irfft(power, size)[: most + 1] / len(centred)
+
+
+def choose_length(scheme: Blocks, signals: list[Floats], n: int) -> float:
+    """The length asked for, or one that suits an interval: longer than is best for a variance."""
+    if scheme.length is not None:
+        if scheme.length >= n:
+            raise HowsureError(
+                f"A block of {scheme.length:g} is as long as the series of {n}, so every resample "
+                "would be the same. Use a shorter block, or leave the length to be chosen."
+            )
+        return scheme.length
+    best = max((politis_white(signal, scheme.kind) for signal in signals), default=n ** (1 / 3))
+    return max(1, min(round(2 * best), n // 4))
+
+
+def block_error(series: Floats, length: float) -> float:
+    """The standard error of a series' total, from all circular blocks of one length."""
+    n, size = len(series), max(1, round(length))
+    centred = series - series.mean()
+    running = np.cumsum(np.concatenate([[0], centred, centred[:size]]))
+    sums = running[size : size + n] - running[:n]
+    return math.sqrt(float(np.square(sums).sum()) / size / max(1 - size / n, 1 / n))
+
+
+@dataclass(frozen=True)
+class BlockSampler:
+    units: Units
+    key: int
+    kind: str
+    length: float
+
+    @lazy
+    def settings(self) -> tuple[int, float, Ints]:
+        """The places a block may start, its length, and the guide to random lengths."""
+        random = self.kind == "stationary" and self.length > 1
+        guide = kernels.block_guide(float(self.length)) if random else np.empty(0, np.int64)
+        short = int(self.length) - 1 if self.kind == "moving" else 0
+        return len(self.units) - short, float(self.length), guide
+
+    @lazy
+    def _running(self) -> dict[int, tuple[Floats, Floats, Floats]]:
+        return {}
+
+    def running(self, features: Floats) -> tuple[Floats, Floats]:
+        """Totals, and running totals about their mean: taken once, for every batch."""
+        if id(features) not in self._running:
+            running = np.zeros((len(features), features.shape[1] + 1))
+            np.cumsum(features - features.mean(axis=1, keepdims=True), axis=1, out=running[:, 1:])
+            self._running[id(features)] = features, features.sum(axis=1, keepdims=True), running
+        return self._running[id(features)][1:]
+
+    def __call__(self, first: int, count: int) -> Draw:
+        return _Blocked(self, first, count)
+
+
+class _Blocked(Draw):
+    def __init__(self, sampler: BlockSampler, first: int, count: int) -> None:
+        self.units, self.length, self.sizes = sampler.units, count, sampler.units.sizes[None]
+        self._sampler, self._settings = sampler, (sampler.key, first, *sampler.settings)
+
+    @lazy
+    def picks(self) -> Ints:  # type: ignore[override]
+        picks = np.empty((self.length, len(self.units)), np.int64)
+        kernels.block_picks(*self._settings, picks)
+        return picks
+
+    def moments(self, features: Floats, pairs: Ints | None) -> Moments:
+        kinds = len(features)
+        squares = np.repeat(np.arange(kinds), 2).reshape(-1, 2)
+        products = NO_PAIRS if pairs is None else np.concatenate([squares, pairs])
+        totals, running = self._sampler.running(features)
+        out = np.empty((self.length, kinds + len(products)))
+        kernels.block_totals(*self._settings, running, products, out)
+        return Moments(out.T[:kinds] + totals, None if pairs is None else out.T[kinds:])

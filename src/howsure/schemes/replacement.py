@@ -1,0 +1,148 @@
+"""Units with replacement, within strata: the ordinary bootstrap and its weighted cousins."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.data.design import HEAVY, Units
+from howsure.data.draws import NO_PAIRS, Counted, Draw, Picked
+from howsure.kernels import draws as kernels
+from howsure.lazy import lazy
+from howsure.schemes.keys import derive, in_runs
+
+View = Literal["totals", "counts", "picks", "ranks"]  # The least that the statistics need to see.
+
+_NO_FEATURES, _NO_TOTALS = np.empty((0, 0)), np.empty((0, 0, 0))
+
+
+def tiles_of(units: Units) -> Ints:
+    """Cut units into runs of one stratum and equal copies, in the form `tile_draws` takes."""
+    if units.copies is None and len(units.sizes) == 1 and len(units) <= kernels.TILE:
+        return np.array([[0, len(units), 0, len(units), len(units)]])
+    runs = units.bounds
+    if units.copies is not None:
+        fresh = (np.diff(units.copies) != 0) | (units.copies[1:] >= HEAVY)
+        runs = np.union1d(runs, np.flatnonzero(fresh) + 1)
+    pieces = -(-np.diff(runs) // kernels.TILE)
+    within = np.arange(pieces.sum()) - np.repeat(np.cumsum(pieces) - pieces, pieces)
+    starts = np.repeat(runs[:-1], pieces) + kernels.TILE * within
+    lengths = np.diff(starts, append=len(units))
+    strata = np.searchsorted(units.bounds, starts, side="right") - 1
+    masses = lengths if units.copies is None else lengths * units.copies[starts]
+    remaining = np.cumsum(units.sizes)[strata] - np.cumsum(masses) + masses
+    return np.column_stack([starts, lengths, strata, masses, remaining])
+
+
+class Tiled(Draw):
+    """Totals are taken tile by tile as the units are drawn, with no matrix of counts."""
+
+    def __init__(
+        self, units: Units, tiles: Ints, key: int, first: int, count: int, sizes: Ints
+    ) -> None:
+        self.units, self.length, self.sizes = units, count, sizes
+        self._place, self._tiles = (key, first), tiles
+
+    def _draw(self, features: Floats, pairs: Ints, totals: Floats, counts: Floats) -> None:
+        left = np.empty((self.length, self.sizes.shape[1]), np.int64)
+        left[:] = self.sizes
+        kernels.tile_draws(*self._place, self._tiles, left, features, pairs, totals, counts)
+
+    @lazy
+    def counts(self) -> Array:
+        counts = np.empty((self.length, len(self.units)))
+        self._draw(_NO_FEATURES, NO_PAIRS, _NO_TOTALS, counts)
+        return counts
+
+    def sums(self, features: Floats, pairs: Ints) -> Floats:
+        if self.has_counts:
+            return super().sums(features, pairs)
+        totals = self.blank(features, pairs)
+        self._draw(features, pairs, totals, _NO_FEATURES)
+        return totals
+
+
+class Ranked(Draw):
+    """Only the order statistics that are asked for, each from Beta spacings of uniforms."""
+
+    def __init__(self, units: Units, key: int, first: int, count: int, ranks: Ints) -> None:
+        self.units, self.length, self.sizes, self._ranks = units, count, units.sizes[None], ranks
+        self._places = order_places(key, first, count, units.total, ranks)
+
+    def ranked(self, ranks: Ints) -> Ints | None:
+        return self._places[:, np.searchsorted(self._ranks, ranks)]
+
+
+def order_places(key: int, first: int, count: int, n: int, ranks: Ints) -> Ints:
+    """Where in the sorted sample each resample's order statistics (from 0, rising) fall."""
+    shapes = np.diff(np.concatenate([[-1], ranks, [n]])).astype(np.float64)
+    width = len(shapes)
+    gaps = in_runs(key, first, count, width, lambda rng, k: rng.standard_gamma(shapes, (k, width)))
+    edges = np.cumsum(gaps, axis=1)
+    places: Ints = np.minimum((edges[:, :-1] / edges[:, -1:] * n).astype(np.int64), n - 1)
+    return places
+
+
+def pick(key: int, first: int, count: int, bounds: Ints, sizes: Ints) -> Ints:
+    picks = np.empty((count, int(sizes.sum())), np.int64)
+    kernels.uniform_picks(key, first, bounds, sizes, picks)
+    return picks
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """Each stratum draws as many units as it has, or `sizes` if given."""
+
+    units: Units
+    key: int
+    view: View = "totals"
+    ranks: Ints | None = None
+    sizes: Ints | None = None
+
+    @lazy
+    def tiles(self) -> Ints:
+        return tiles_of(self.units)
+
+    def __call__(self, first: int, count: int) -> Draw:
+        units, key = self.units, self.key
+        sizes = units.sizes if self.sizes is None else self.sizes
+        if self.view == "ranks" and self.ranks is not None:
+            return Ranked(units, key, first, count, self.ranks)
+        if self.view != "picks":
+            return Tiled(units, self.tiles, key, first, count, sizes[None])
+        draw = Picked(units, pick(key, first, count, units.bounds, sizes), sizes)
+        draw.shuffle = (derive(key, "order"), first)
+        return draw
+
+
+class PoissonCounts(Replacement):
+    """Independent Poisson counts are a Poisson number of picks."""
+
+    def __call__(self, first: int, count: int) -> Draw:
+        n, key = self.units.total, self.key
+        sizes = in_runs(derive(key, "size"), first, count, 1, lambda rng, k: rng.poisson(n, (k, 1)))
+        draw = Tiled(self.units, self.tiles, key, first, count, sizes)
+        draw.share, draw.shuffle = sizes[:, 0] / n, (derive(key, "order"), first)
+        return draw
+
+
+@dataclass(frozen=True)
+class DirichletWeights:
+    """Weights that add up to each stratum's size."""
+
+    units: Units
+    key: int
+
+    def __call__(self, first: int, count: int) -> Draw:
+        units, width = self.units, len(self.units)
+
+        def gammas(rng: np.random.Generator, rows: int) -> Floats:
+            if units.copies is None:
+                return rng.standard_exponential((rows, width))
+            return rng.standard_gamma(units.copies, (rows, width))
+
+        weights = in_runs(self.key, first, count, width, gammas)
+        scale = units.sizes / np.add.reduceat(weights, units.bounds[:-1], axis=1)
+        weights *= scale if len(units.sizes) == 1 else scale[:, units.stratum]
+        return Counted(units, weights, units.sizes[None])

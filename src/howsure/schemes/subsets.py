@@ -1,0 +1,143 @@
+"""Draws without replacement: subsamples, shuffled labels and flipped signs."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.data.design import Units
+from howsure.data.draws import Counted, Draw
+from howsure.errors import HowsureError
+from howsure.kernels import draws as kernels
+from howsure.lazy import lazy
+from howsure.schemes.keys import derive, in_runs
+
+MAX_HYPERGEOMETRIC = 10**9 - 1  # NumPy's limit.
+
+
+def choose(units: Units, sizes: Ints, key: int, first: int, count: int) -> Array:
+    """Counts of `sizes[h]` units taken from each stratum."""
+    if units.copies is None:
+        return _marks(units.bounds, sizes, key, first, count)
+    if units.sizes.max() > MAX_HYPERGEOMETRIC:
+        raise HowsureError("Drawing without replacement takes under a billion rows. Use compare.")
+    if len(sizes) == 1 and (light := int((units.copies == 1).sum())) > 1:
+        return _choose_mixed(units.copies, light, int(sizes[0]), key, first, count)
+    strata = zip(np.split(units.copies, units.bounds[1:-1]), sizes, strict=True)
+    parts = [_urn(c, int(m), derive(key, h), first, count) for h, (c, m) in enumerate(strata)]
+    return np.concatenate(parts, axis=1).astype(np.float64)
+
+
+def _urn(copies: Ints, size: int, key: int, first: int, count: int) -> Ints:
+    def draw(rng: np.random.Generator, rows: int) -> Ints:
+        return rng.multivariate_hypergeometric(copies, size, rows)
+
+    return in_runs(key, first, count, 32 * len(copies), draw)
+
+
+def _choose_mixed(copies: Ints, light: int, size: int, key: int, first: int, count: int) -> Floats:
+    """Single units come first, and count as one colour of the urn until it has been drawn."""
+    urn = _urn(np.concatenate([[light], copies[light:]]), size, derive(key, "urn"), first, count)
+    marks = _marks(np.array([0, light]), np.ascontiguousarray(urn[:, :1]), key, first, count)
+    return np.concatenate([marks, urn[:, 1:]], axis=1, dtype=np.float64)
+
+
+def _marks(bounds: Ints, sizes: Ints, key: int, first: int, count: int) -> Array:
+    marks = np.empty((count, int(bounds[-1])), np.uint8)
+    kernels.subsets(key, first, bounds, np.atleast_2d(sizes), marks)
+    return marks
+
+
+def coins(key: int, first: int, count: int, width: int) -> Array:
+    """A fair 0 or 1 for each replicate and unit."""
+    return _marks(np.array([0, width]), np.array([-1]), key, first, count)
+
+
+def shuffled(values: Ints, bounds: Ints, key: int, first: int, count: int) -> Ints:
+    """`values` in a fresh order within each stratum, for each replicate."""
+    out = np.tile(values.astype(np.int64), (count, 1))
+    kernels.shuffle(key, first, bounds, out)
+    return out
+
+
+@dataclass(frozen=True)
+class Subsampler:
+    units: Units
+    key: int
+    size: int
+
+    @lazy
+    def sizes(self) -> Ints:
+        """Each stratum's part of the subsample, and at least one unit."""
+        return np.maximum(1, np.round(self.units.sizes * (self.size / self.units.total))).astype(int)
+
+    def __call__(self, first: int, count: int) -> Draw:
+        counts = choose(self.units, self.sizes, self.key, first, count)
+        draw = Counted(self.units, counts, self.sizes[None])
+        draw.share = float(self.sizes.sum() / self.units.total)
+        draw.shuffle = (derive(self.key, "order"), first)
+        return draw
+
+
+class Remainder(Draw):
+    """The units that another draw left. Its totals follow from that draw's."""
+
+    def __init__(self, taken: "Taken", whole: Callable[[Floats, Ints], Floats]) -> None:
+        self.units, self.length, self.shuffle = taken.units, taken.length, taken.shuffle
+        self.sizes, self._taken, self._whole = taken.units.sizes - taken.sizes, taken, whole
+
+    @lazy
+    def counts(self) -> Array:
+        copies = self.units.copies
+        counts: Array = self._taken.counts ^ 1 if copies is None else copies - self._taken.counts
+        return counts
+
+    def sums(self, features: Floats, pairs: Ints) -> Floats:
+        whole, taken = self._whole(features, pairs), self._taken.sums(features, pairs)
+        rest = whole - taken
+        rest[np.abs(rest) <= 1e-14 * np.abs(whole)] = 0  # Rounding error where nothing is left.
+        return rest
+
+
+class Taken(Counted):
+    """Counts whose totals are kept, for the `Remainder`."""
+
+    _sums: Floats | None = None
+
+    def sums(self, features: Floats, pairs: Ints) -> Floats:
+        if self._sums is None:
+            self._sums = super().sums(features, pairs)
+        return self._sums
+
+
+def count_arrangements(sizes: Ints, cap: int) -> int:
+    """Ways to deal labels with these (stratum, group) sizes, or `cap` + 1 if there are more."""
+    logarithm = sum(math.lgamma(row.sum() + 1) - sum(map(math.lgamma, row + 1)) for row in sizes)
+    return cap + 1 if logarithm > math.log(cap + 1) else min(round(math.exp(logarithm)), cap + 1)
+
+
+def arrangements(sizes: Ints, first: int, count: int) -> Ints:
+    """The labels of every unit, in arrangements numbered from `first` in dictionary order."""
+    number, labels = np.arange(first, first + count), []
+    for row in sizes:
+        ways = math.prod(map(math.comb, itertools.accumulate(row.tolist()), row.tolist()))
+        number, rank = np.divmod(number, ways)
+        labels.append(_unrank(row, ways, rank))
+    return np.concatenate(labels, axis=1)
+
+
+def _unrank(sizes: Ints, ways: int, rank: Ints) -> Ints:
+    count, n = len(rank), int(sizes.sum())
+    left, possible, rows = np.tile(sizes, (count, 1)), np.full(count, ways), np.arange(count)
+    labels = np.empty((count, n), np.int64)
+    for place in range(n):
+        starting = possible[:, None] * left // (n - place)  # Arrangements that put each label here.
+        ends = np.cumsum(starting, axis=1)
+        labels[:, place] = label = (rank[:, None] >= ends).sum(axis=1)
+        possible = starting[rows, label]
+        rank = rank - ends[rows, label] + possible
+        left[rows, label] -= 1
+    return labels
