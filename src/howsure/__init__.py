@@ -1,5 +1,78 @@
-"""How sure are we? Intervals and tests by resampling."""
+"""How sure are we? Intervals and tests by resampling.
+
+Names are imported on first use, so that `import howsure` loads no Numba.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from howsure.errors import HowsureError, HowsureWarning
 
-__all__ = ["HowsureError", "HowsureWarning"]
+if TYPE_CHECKING:
+    from howsure.files import read
+    from howsure.inference.notes import Note
+    from howsure.results.coverage import Coverage
+    from howsure.results.values import Result, Results
+    from howsure.schemes.values import (
+        Bayesian,
+        Blocks,
+        Parametric,
+        Poisson,
+        Residual,
+        Subsample,
+        Wild,
+    )
+    from howsure.verbs.bootstrap import bootstrap
+    from howsure.verbs.bootstrap_test import bootstrap_test
+    from howsure.verbs.compare import compare
+    from howsure.verbs.coverage import coverage
+    from howsure.verbs.jackknife import jackknife
+    from howsure.verbs.permutation_test import permutation_test
+    from howsure.verbs.regression import regression
+    from howsure.verbs.resample import resample
+
+__version__ = "0.1.0"
+__all__ = [
+    "Bayesian",
+    "Blocks",
+    "Coverage",
+    "HowsureError",
+    "HowsureWarning",
+    "Note",
+    "Parametric",
+    "Poisson",
+    "Residual",
+    "Result",
+    "Results",
+    "Subsample",
+    "Wild",
+    "bootstrap",
+    "bootstrap_test",
+    "compare",
+    "coverage",
+    "jackknife",
+    "permutation_test",
+    "read",
+    "regression",
+    "resample",
+]
+
+_HOMES = {
+    "read": "files",
+    "Note": "inference.notes",
+    "Coverage": "results.coverage",
+    "Result": "results.values",
+    "Results": "results.values",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'howsure' has no attribute {name!r}")
+    home = _HOMES.get(name, f"verbs.{name}" if name.islower() else "schemes.values")
+    value = globals()[name] = getattr(importlib.import_module(f"howsure.{home}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

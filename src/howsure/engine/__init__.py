@@ -1,0 +1,1 @@
+"""Binds statistics to a design, and runs the draws in batches."""

@@ -1,0 +1,1 @@
+"""Intervals, p-values and notes: pure functions of replicates."""

@@ -1,0 +1,1 @@
+"""Built-in statistics, callables, and the expressions that combine them."""
