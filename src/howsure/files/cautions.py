@@ -1,10 +1,11 @@
 """Warnings on columns that were read without fault but may not mean what they seem to."""
 
+import re
+
 import polars as pl
 
 from howsure.errors import listing
-from howsure.files.columns import Column, label_variants
-from howsure.files.missing import likely_codes
+from howsure.files.columns import Column
 from howsure.files.wording import counted, quoted, setting
 
 
@@ -20,6 +21,39 @@ def cautions(column: Column, rows: pl.Series) -> list[str]:
         f"Labels in {values.name!r} differ only in case or spaces: {listing(groups, 3)}. Spaces "
         "around a label are ignored; other spellings count as different labels until you fix them."
     ]
+
+
+def label_variants(spellings: pl.Series | None, limit: int = 20) -> list[list[str]]:
+    """Groups of labels that differ only in case or spaces."""
+    if spellings is None:
+        return []
+    label = pl.col("label")
+    key = label.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s\pC'\u2019]|\.$", "")
+    keyed = spellings.to_frame("label").lazy().with_columns(key=key)
+    groups = keyed.filter(pl.col("key").is_duplicated()).group_by("key").agg(label.sort())
+    return list(groups.sort("key").head(limit).collect()["label"].to_list())
+
+
+def likely_codes(values: pl.Series) -> list[float]:
+    """Extremes such as -200 or 9999 that stand apart from the other values."""
+    low, high = values.min(), values.max()
+    ends = {end for end in (low, high) if isinstance(end, int | float)}
+    return sorted(end for end in ends if _stands_apart(values, end))
+
+
+def _stands_apart(values: pl.Series, code: float) -> bool:
+    nines = re.fullmatch(r"-9+(\.9+)?|99+(\.9+)?|-(888+|777+)", f"{code:.12g}")
+    if not nines and not re.fullmatch(r"-1|-[1-9]00+", f"{code:.12g}"):
+        return False
+    rest = values.filter(values != code)
+    low, high, repeats = rest.min(), rest.max(), (values == code).sum()
+    if not isinstance(low, int | float) or not isinstance(high, int | float) or low == high:
+        return False
+    if repeats < 2 and (not nines or code == -9):
+        return False
+    if code == -1:
+        return low >= 2
+    return code < 0 <= low or max(low - code, code - high) > (high - low) / 2
 
 
 def _codes(values: pl.Series) -> list[str]:

@@ -14,8 +14,8 @@ from howsure.files.wording import quoted, setting
 
 Role = Literal["number", "label", "time", "any"]
 
-PADDED_ID = r"^0[0-9]+$"
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}
+_INITIALS = {word[0]: truth for word, truth in _TRUTH.items()}
 _ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 
 
@@ -32,6 +32,7 @@ class Column:
     assumptions: tuple[str, ...] = ()
     doubt: str | None = None
     spellings: pl.Series | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,10 @@ class Converter:
         present = self._present(text)
         if _holds_ids(present):
             return self._label(text)
-        column = self._truths(present) or self._numbers(present)
+        if truths := _truths(present, _TRUTH):
+            # Yes, no and maybe are labels.
+            return truths if truths.unreadable.is_empty() else self._label(text)
+        column = self._numbers(present)
         readable = len(text) - column.values.null_count()
         if len(column.unreadable) > readable or (not readable and (text == "NA").all()):
             return self._label(text)
@@ -89,44 +93,37 @@ class Converter:
 
     def _number(self, text: pl.Series) -> Column:
         present = self._present(text)
-        if truths := self._truths(present):
+        if truths := _truths(present, _TRUTH | _INITIALS):
             return replace(truths, values=truths.values.cast(pl.Int64))
         return self._numbers(present)
 
     def _time(self, text: pl.Series) -> Column:
         present = self._present(text)
         sample = _sample(present.drop_nulls())
-        numeric = sum(looks_like_number(cell) and cell.count(".") < 2 for cell in sample)
-        return self._numbers(present) if 2 * numeric > len(sample) else self._dates(present)
+        months = sample.str.contains(r"^(0[1-9]|1[0-2])\.(19|20)\d\d$").all()
+        numeric = 2 * sum(map(looks_like_number, sample)) > len(sample) and not months
+        return self._numbers(present) if numeric else self._dates(present)
 
     def _label(self, text: pl.Series) -> Column:
-        spellings = text.to_frame().lazy().unique().drop_nulls().collect().to_series()
-        labels = spellings.str.strip_chars()
+        spellings = _distinct(text)
+        labels = _tidy(spellings)
         if (labels != spellings).any():
-            text = text.str.strip_chars()
-        markers = set() if self.options.na_labels else set(LABEL_MARKERS)
-        if "NA" in labels and na_is_a_code(labels):
-            markers.discard("NA")
-        found = sorted(set(labels.filter(labels.is_in(markers))))
-        gone = labels.is_in([*found, "", *self.options.missing_values])
+            text = _tidy(text)
+        markers = set(labels.filter(labels.is_in(LABEL_MARKERS))) - {*self.options.missing_values}
+        notes = []
+        if self.options.na_labels:
+            markers.clear()
+        elif "NA" in markers and na_is_a_code(labels):
+            markers.remove("NA")
+            remedy = setting("missing_values", ["NA"])
+            notes.append(f"In {text.name!r}, 'NA' is a label. If it means missing, set {remedy}.")
+        for marker in sorted(markers):
+            remedy = setting("na_labels", True)
+            notes.append(f"In {text.name!r}, {marker!r} means missing. If not, set {remedy}.")
+        gone = labels.is_in([*markers, "", *self.options.missing_values])
         if gone.any():
             text = text.set(text.is_in(set(labels.filter(gone))), None)
-        notes = [
-            f"In {text.name!r}, {marker!r} means missing. "
-            f"If it is a label, set {setting('na_labels', True)}."
-            for marker in found
-        ]
         return Column(text, assumptions=tuple(notes), spellings=spellings.filter(~gone))
-
-    def _truths(self, present: pl.Series) -> Column | None:
-        sample = _sample(present.drop_nulls()).str.to_lowercase()
-        if 2 * sample.is_in(_TRUTH.keys()).sum() <= len(sample):
-            return None
-        lower = present.str.to_lowercase()
-        values = lower.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
-        if values.null_count() > present.null_count():
-            return None  # yes, no and maybe are labels
-        return Column(values)
 
     def _numbers(self, present: pl.Series) -> Column:
         numbers = parse_numbers(present, self.options.decimal, self.convention)
@@ -135,9 +132,12 @@ class Converter:
             f"Set {setting('decimal', '.')} if decimals follow a point, "
             f"or {setting('decimal', ',')} if they follow a comma."
         )
-        notes = () if doubt else _describe(numbers, present.name)
-        values = self._without_codes(numbers.values)
-        return Column(values, _lost(present, numbers.values), notes, doubt)
+        column = Column(self._without_codes(numbers.values), _lost(present, numbers.values))
+        if doubt and not self.convention.shown:
+            return replace(column, doubt=doubt)
+        warning = f"{present.name!r} follows the decimal mark of other cells, but {doubt}"
+        notes = _describe(numbers, present.name)
+        return replace(column, assumptions=notes, warnings=(warning,) if doubt else ())
 
     def _stored_numbers(self, cells: pl.Series) -> Column:
         values = cells if cells.dtype.is_integer() else cells.cast(pl.Float64)
@@ -157,8 +157,8 @@ class Converter:
     def _dates(self, present: pl.Series) -> Column:
         dates = parse_dates(present, self.options.date_order)
         doubt = dates.doubt and (
-            f"{quoted(dates.doubt)} could have the day or the month first. "
-            f"Set {setting('date_order', 'dmy')} or {setting('date_order', 'mdy')}."
+            f"{quoted(dates.doubt)} could have the day, the month or the year first. "
+            f"Set {setting('date_order', 'dmy')}, 'mdy' or 'ymd'."
         )
         notes = []
         if dates.order and not doubt:
@@ -166,15 +166,26 @@ class Converter:
         return Column(dates.values, _lost(present, dates.values), tuple(notes), doubt)
 
 
-def label_variants(spellings: pl.Series | None, limit: int = 20) -> list[list[str]]:
-    """Groups of labels that differ only in case or spaces."""
-    if spellings is None:
-        return []
-    label = pl.col("label")
-    key = label.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "")
-    keyed = spellings.to_frame("label").lazy().with_columns(key=key)
-    groups = keyed.filter(pl.col("key").is_duplicated()).group_by("key").agg(label.sort())
-    return list(groups.sort("key").head(limit).collect()["label"].to_list())
+def _truths(present: pl.Series, words: dict[str, bool]) -> Column | None:
+    """Yes and no, if most cells are such words."""
+    sample = _sample(present.drop_nulls()).str.to_lowercase()
+    if 2 * sample.is_in(words.keys()).sum() <= len(sample):
+        return None
+    values = present.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
+    return Column(values, _lost(present, values))
+
+
+def _distinct(text: pl.Series) -> pl.Series:
+    """Comparing with a few common labels is four times as quick as hashing every cell."""
+    common = _sample(text).drop_nulls().unique()
+    common = common if len(common) <= 6 else common.clear()
+    others = [pl.first().is_not_null(), *(pl.first() != label for label in common)]
+    return common.append(text.to_frame().lazy().filter(others).unique().collect().to_series())
+
+
+def _tidy(labels: pl.Series) -> pl.Series:
+    """Remove the differences that nobody can see: outer and no-break spaces, stored accents."""
+    return labels.str.strip_chars().str.replace_all("\u00a0", " ").str.normalize("NFC")
 
 
 def _sample(cells: pl.Series) -> pl.Series:
@@ -184,7 +195,7 @@ def _sample(cells: pl.Series) -> pl.Series:
 def _holds_ids(present: pl.Series) -> bool:
     """Leading zeros, or more digits than a number can keep."""
     long = present.filter(present.str.contains(r"^[0-9]{19,}$"))
-    return present.str.contains(PADDED_ID).any() or long.cast(pl.Int64, strict=False).has_nulls()
+    return present.str.contains(r"^0[0-9]+$").any() or long.cast(pl.Int64, strict=False).has_nulls()
 
 
 def _lost(present: pl.Series, values: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """From a path, standard input or an upload to bytes, and from bytes to text."""
 
+import codecs
 import gzip
 import io
 import mmap
@@ -10,8 +11,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from howsure.errors import HowsureError
-from howsure.files.wording import first_line, setting
+from howsure.files.wording import setting
 
+SMALL_BYTES = 2**20
 # What has to be held whole: standard input, uploads, and whatever is unpacked or decoded.
 MAX_BYTES = 2 * 2**30
 
@@ -28,17 +30,22 @@ class Content:
     def for_polars(self) -> Path | bytes:
         return self.path or self.data[:]
 
+    def start(self) -> "Content":
+        """The first lines, cut at an even length for the sake of UTF-16."""
+        end = self.data.find(b"\n", SMALL_BYTES)
+        return self if end < 0 else Content(self.name, self.data[: end + end % 2])
+
 
 def fetch(source: str | Path | bytes, name: str | None) -> Content:
     """Get the bytes of a source, unpacking gzip."""
     if isinstance(source, bytes):
         content = Content(name or "the data", source)
+    elif not isinstance(source, str | Path):
+        raise HowsureError(f"Expected the path of a file; got {type(source).__name__}.")
     elif source == "-":
         content = _drain(sys.stdin.buffer, name or "standard input")
-    elif isinstance(source, str | Path):
-        content = _open(Path(source), name or Path(source).name or str(source))
     else:
-        raise HowsureError(f"Expected the path of a file; got {type(source).__name__}.")
+        content = _open(Path(source), name or Path(source).name or str(source))
     return _gunzip(content) if content.data[:2] == b"\x1f\x8b" else content
 
 
@@ -48,45 +55,56 @@ def check_size(size: int, name: str, limit: int | None = None) -> None:
     if size > limit:
         raise HowsureError(
             f"{name} holds more than {limit / 2**30:g} GiB, the limit for this kind of input. "
-            "Save it as Parquet or as a plain UTF-8 CSV file, and give its path."
+            "Save it as Parquet or as a plain, regular UTF-8 CSV file, and give its path."
         )
 
 
-def decode(raw: bytes, encoding: str | None, name: str) -> tuple[str, str]:
-    """Return the text and the name of its encoding."""
+def decode(content: Content, encoding: str | None) -> tuple[str, str]:
+    """Return the text and Python's name for its encoding."""
     import charset_normalizer
 
-    pages = ["utf_8", "utf_16", "cp1252"]
-    remedy = f"Save it as CSV, XLSX, Parquet or JSON Lines, or set {setting('encoding')}."
-    if encoding:
-        try:
-            text = raw.decode(encoding)
-        except (LookupError, ValueError) as error:
-            raise HowsureError(f"Cannot read {name} as {encoding}: {error}. {remedy}") from None
-    elif match := charset_normalizer.from_bytes(
-        raw, cp_isolation=pages, threshold=1.0, preemptive_behaviour=False
-    ).best():
-        text, encoding = str(match), match.encoding
-    if not encoding or "\0" in text[:4] or text.count("\0", 0, 4096) > 3:
-        raise HowsureError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. {remedy}")
-    return text.removeprefix("\ufeff"), encoding
+    check_size(len(content.data), content.name)
+    pages = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    # Tables are not prose: judged by more than one byte, UTF-8 prices in £ pass for Windows-1252.
+    match = charset_normalizer.from_bytes(
+        content.data[:],
+        cp_isolation=pages,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or str(match).count("\0", 0, 4096) > 3:
+        raise HowsureError(
+            f"{content.name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
+            f"Save it as CSV, XLSX, Parquet or JSON Lines, or check {setting('encoding')}."
+        )
+    return str(match).removeprefix("\ufeff"), codecs.lookup(match.encoding).name
+
+
+def damaged(name: str, kind: str, error: BaseException) -> HowsureError:
+    """Refuse a file that its own library cannot parse. Later lines are advice to programmers."""
+    cause = str(error).partition("\n")[0][:200].rstrip(".")
+    return HowsureError(
+        f"Cannot read {name} as {kind}: {cause}. "
+        "It may be damaged, cut short or hold something else; save or copy it again."
+    )
 
 
 def _open(path: Path, name: str) -> Content:
     try:
         # An absolute path is never taken for a URL.
         local = path.expanduser().absolute()
-        with local.open("rb") as file:
-            if local.is_file() and local.stat().st_size > 2**20:
-                return Content(name, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), local)
-            return _drain(file, name)
-    except HowsureError:
-        raise
+        file = local.open("rb")
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise HowsureError(
             f"Cannot open {str(path)!r}: {cause}. Give the path of a file on this computer."
         ) from None
+    with file:
+        if local.is_file() and local.stat().st_size > SMALL_BYTES:
+            return Content(name, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), local)
+        return _drain(file, name)
 
 
 def _drain(stream: BinaryIO | gzip.GzipFile, name: str) -> Content:
@@ -102,11 +120,3 @@ def _gunzip(content: Content) -> Content:
         return _drain(gzip.GzipFile(fileobj=io.BytesIO(content.data)), content.name)
     except (OSError, EOFError, zlib.error) as error:
         raise damaged(content.name, "gzip", error) from None
-
-
-def damaged(name: str, kind: str, error: BaseException) -> HowsureError:
-    """Refuse a file that its own library cannot parse."""
-    return HowsureError(
-        f"Cannot read {name} as {kind}: {first_line(error).rstrip('.')}. "
-        "It may be damaged or cut short; save or copy it again."
-    )

@@ -19,6 +19,7 @@ _SPELLINGS = {
     "9-M-Y": "%d-%b-%Y",
     "M-9-Y": "%b-%d-%Y",
     "9-M-9": "%d-%b-%y",
+    "Y-w9": "%G-w%V",
     "Y-9": "%Y-%m",
     "9-Y": "%m-%Y",
     "M-Y": "%b-%Y",
@@ -47,6 +48,8 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Dates:
         return Dates(_dates_if_midnight(values))
     parts = _split(cells.drop_nulls().unique(maintain_order=True))
     orders: list[DateOrder] = [order] if order else ["dmy", "mdy"]
+    if not order and parts["cell"].str.contains(r"^\d\d-\d\d-\d\d\b").any():
+        orders.append("ymd")
     readings = {name: _moments(parts, name) for name in orders}
     best, *rest = sorted(orders, key=lambda name: readings[name].null_count())
     doubt = None
@@ -82,6 +85,8 @@ def _split(distinct: pl.Series) -> pl.DataFrame:
         .str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
         .str.replace(r"^(\d\d?)([a-z]{3})(\d{4})$", "${1}-${2}-${3}")
         .str.replace(_MONTH, "${1}")
+        .str.replace(r"^([a-z]{3})-(\d\d)$", "1-${1}-${2}")
+        .str.replace(r"^(\d{4})m(\d\d?)$", "${1}-${2}")
         .str.replace(r"^(\d{4})[- ]?(q[1-4])$", "${1}-${2}")
         .str.replace_many({"q1": "jan", "q2": "apr", "q3": "jul", "q4": "oct"})
         .str.replace_all(r"[-/., ]+", "-")
@@ -101,19 +106,25 @@ def _seconds() -> pl.Expr:
     field = pl.col("clock").struct.field
     afternoon = (field("half") == "pm") * 12
     hour = pl.coalesce(number("hour") % 12 + afternoon, number("hour"))
-    offset = (number("hours") * 60 + number("minutes")) * pl.when(field("sign") == "-").then(
-        -1
-    ).otherwise(1)
+    sign = pl.when(field("sign") == "-").then(-1).otherwise(1)
+    offset = sign * (number("hours") * 60 + number("minutes"))
     return pl.when(hour <= 24).then((hour * 60 + number("minute") - offset) * 60 + number("second"))
 
 
 def _moments(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
     present = set(parts["shape"].unique())
     days = [
-        pl.when(pl.col("shape") == shape).then("day").str.to_date(spelling, strict=False)
+        _day(pl.when(pl.col("shape") == shape).then("day"), spelling)
         for shape, spelling in (_SPELLINGS | _ORDERED[order]).items()
         if shape in present
     ]
     day = pl.coalesce(*days, pl.lit(None, pl.Date)).cast(pl.Datetime("us"))
     clock = (pl.col("seconds") * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
     return parts.select(day + clock).to_series()
+
+
+def _day(text: pl.Expr, spelling: str) -> pl.Expr:
+    """A month or a week is read as its first day."""
+    if "%d" not in spelling:
+        text, spelling = text + "-1", spelling + ("-%u" if "%V" in spelling else "-%d")
+    return text.str.to_date(spelling, strict=False)

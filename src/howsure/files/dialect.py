@@ -18,7 +18,7 @@ def find_separator(sample: str, options: ReadOptions, name: str) -> str:
     if hint := re.match(r'"?sep=([,;\t|])"?[\r\n]', sample):
         return hint[1]
     # What is inside quotes says nothing on the separator, and comments say little.
-    lines = re.sub(r'"[^"]*"', "x", sample).splitlines()[:200]
+    lines = re.sub(r'"[^"]*"', "x", sample[:200_000]).splitlines()[:200]
     lines = [line[:2000] for line in lines if line.strip() and not line.startswith("# ")]
     present = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
     if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):
@@ -34,7 +34,7 @@ def _detect(lines: list[str], candidates: list[str], name: str) -> str:
     first = next(line for line in lines if any(mark in line for mark in candidates))
     top = lines[lines.index(first) :][:40]
     steady = [mark for mark in candidates if len({line.count(mark) for line in top}) == 1]
-    if steady and steady != [","] and "," in steady:
+    if len(steady) > 1 and "," in steady:
         steady.remove(",")
     if len(steady) == 1:
         return steady[0]

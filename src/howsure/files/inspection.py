@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from howsure.files.columns import Column, label_variants
-from howsure.files.missing import likely_codes
+from howsure.files.cautions import label_variants, likely_codes
+from howsure.files.columns import Column
 
 
 @dataclass(frozen=True)

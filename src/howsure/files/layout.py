@@ -8,17 +8,22 @@ from itertools import accumulate, takewhile
 from howsure.errors import HowsureError
 from howsure.files.missing import MARKERS
 from howsure.files.numbers import looks_like_number
-from howsure.files.wording import quoted, row_list, setting
+from howsure.files.wording import Weighty, quoted, row_list, setting
 
 Row = list[str]
 
 SAMPLE_ROWS = 200
 MAX_COLUMNS = 20_000
 
+_CAPTION = re.compile(
+    r"(?i)(data )?(notes?|sources?|footnotes?|exported|generated|quelle)\b[^:]{0,20}:"
+)
 _NOTE = re.compile(
-    r"#\s|#\w.* |//|[*†‡©]+\s*\w|\(?\d+ rows?( affected)?\)$"
-    r"|(data )?(notes?|sources?|footnotes?|exported|generated|quelle)\b[^:]{0,20}:",
-    re.IGNORECASE,
+    _CAPTION.pattern + r"|#\s|#\w.* |//|```|[*†‡©]+\s*\w|\(?\d+ rows?( affected)?\)$"
+)
+_UNIT = re.compile(
+    r"(?i)[^0-9]*[%°/²³$€£][^0-9]*[23]?|[kmcµnu]?(g|m|l|s|w|wh|pa|hz|j|v)[23]?"
+    r"|sec|min|h|hrs?|hours|days|years|yrs?|ppm|ppb|usd|eur|gbp|lbs?|ft|pcs|units"
 )
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?([T ][-+\d:.Z ]+)?")
 _YEAR = re.compile(r"(1[89]|20)\d\d([-/]\d\d.*)?")
@@ -45,16 +50,14 @@ def find_table(head: list[Row], header_row: int | None, name: str, padded: bool 
     header = _find_header(rows, valued) if header_row is None else _given(rows, header_row, name)
     if header is None:
         return _without_header(rows, asked=header_row == 0)
-    titles = [number for number, row in enumerate(rows[:header], 1) if any(row)]
-    notes = [f"The column names are in row {header + 1}; the rows above are skipped."] * bool(
-        titles
-    )
-    start = header + 1
+    start, notes = header + 1, []
+    if any(map(any, rows[:header])):
+        note = f"The column names are in row {start}; the rows above are skipped."
+        doubtful = header_row is None and any(any(map(is_value, row)) for row in rows[: header - 1])
+        notes.append(Weighty(note) if doubtful else note)
     if start < len(rows) and _is_units(rows[start], valued):
-        start += 1
-        notes.append(
-            f"Row {start} holds units, not data ({quoted(' '.join(rows[start - 1]).strip())})."
-        )
+        units, start = quoted(" ".join(rows[start]).strip()), start + 1
+        notes.append(Weighty(f"Skipped row {start}, which holds units ({units})."))
     names = _header_cells(rows, header, start)
     width = len(names) if padded else _width(names, rows[start:])
     names, renamed = unique_names(names + [""] * (width - len(names)))
@@ -83,24 +86,21 @@ def unique_names(cells: Row) -> tuple[list[str], list[str]]:
             number += 1
         names[position], seen[name] = fresh, number
         taken.add(fresh)
-        notes += [f"The name {name!r} is repeated; column {position + 1} is {fresh!r}."] * bool(
-            name
-        )
+        if name:
+            notes.append(f"The name {name!r} is repeated; column {position + 1} is {fresh!r}.")
     return names, notes
 
 
 def count_footer(tail: list[Row], width: int) -> int:
     """How many of the last rows are footnotes or blank."""
     rows = [[cell.strip() for cell in row] for row in tail]
-    loose = len(list(takewhile(lambda row: _is_loose(row, width), reversed(rows))))
-    body = rows[: len(rows) - loose]
-    longest = max((len(_first(row)) for row in body), default=None)
-    for index in range(len(body), len(rows)):
-        row, after_gap = rows[index], index > 0 and not any(rows[index - 1])
-        text = _first(row)
-        prose = longest is not None and len(text.split()) > 2 and len(text) > 2 * longest
-        apart = width > 1 and (after_gap or len(row) == 1) and longest is not None
-        if text and (_NOTE.match(text) or apart or (prose and (width > 1 or after_gap))):
+    # Where most rows start like 'Source: web', that is a label.
+    captions = 2 * sum(bool(_CAPTION.match(first_cell(row))) for row in rows) <= len(rows)
+    loose = takewhile(lambda row: _may_be_note(row, width, captions), reversed(rows))
+    end = len(rows) - len(list(loose))
+    longest = max((len(first_cell(row)) for row in rows[:end]), default=None)
+    for index in range(end, len(rows)):
+        if _starts_footer(rows[index], index > 0 and not any(rows[index - 1]), width, longest):
             return len(rows) - index
     return len(list(takewhile(lambda row: not any(row), reversed(rows))))
 
@@ -116,7 +116,8 @@ def _is_text(cell: str) -> bool:
     return cell.lower() not in MARKERS and not is_value(cell)
 
 
-def _first(row: Row) -> str:
+def first_cell(row: Row) -> str:
+    """The first cell that is not empty."""
     return next(filter(None, row), "")
 
 
@@ -124,11 +125,28 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _is_loose(row: Row, width: int) -> bool:
-    """Whether a row could be a note: marked as one, or without values and far from full."""
-    if _NOTE.match(_first(row)) and (len(row) != width or not any(map(is_value, row))):
-        return _filled(row) < width or len(row) != width or width == 1 or ":" in _first(row)
-    return not any(map(is_value, row)) and (_filled(row) <= 1 or 2 * len(row) <= width)
+def _may_be_note(row: Row, width: int, captions: bool) -> bool:
+    """A note has no values, unless a comma has split off the year in 'Source: survey, 2020'."""
+    text = first_cell(row)
+    marked = bool(_NOTE.match(text))
+    if any(map(is_value, row)):
+        return (marked and len(row) != width) or (captions and bool(_CAPTION.match(text)))
+    return marked or len(text.split()) > 2 or not _filled(row) == len(row) == width
+
+
+def _starts_footer(row: Row, after_gap: bool, width: int, longest: int | None) -> bool:
+    """`longest` is the length of the longest first cell in the last rows of data, if any."""
+    text, full = first_cell(row), _filled(row) == len(row) == width
+    if _CAPTION.match(text) or (_NOTE.match(text) and (width == 1 or not full)):
+        return True
+    if not text or longest is None:
+        return False
+    prose = len(text.split()) > 2 and len(text) > 2 * longest
+    if width == 1:
+        return prose and after_gap
+    if after_gap:
+        return prose or _filled(row) == 1 or len(row) != width
+    return len(row) == 1 or (prose and (_filled(row) == 1 or len(row) < width))
 
 
 def _given(rows: list[Row], header_row: int, name: str) -> int | None:
@@ -139,7 +157,7 @@ def _given(rows: list[Row], header_row: int, name: str) -> int | None:
 
 def _valued_columns(rows: list[Row]) -> set[int]:
     """The positions that hold mostly values, judged away from the titles."""
-    filled = [row for row in rows if any(row) and not _NOTE.match(_first(row))]
+    filled = [row for row in rows if any(row) and not _NOTE.match(first_cell(row))]
     votes = Counter[int]()
     for row in filled[len(filled) // 2 :][:30]:
         for position, cell in enumerate(row):
@@ -154,10 +172,11 @@ def _find_header(rows: list[Row], valued: set[int]) -> int | None:
     start = next((i for i in range(len(rows)) if _is_data(rows, i, valued, usual)), None)
     if start is None:
         wide = [i for i, row in enumerate(rows) if 2 * _filled(row) > usual]
-        return next((i for i in wide if not _NOTE.match(_first(rows[i]))), wide[0])
+        return next((i for i in wide if not _NOTE.match(first_cell(rows[i]))), wide[0])
     above = [i for i in range(start) if _could_name(rows[i], rows[start])]
     if above:
-        return max(above, key=lambda index: _rank(rows, index, len(rows[start])))
+        best = max(above, key=lambda index: _rank(rows, index, len(rows[start])))
+        return best + 1 if _names_values(rows[best + 1], valued) else best
     # Details such as 'Year,2024' look like data, but a gap and a row of names follow them.
     later = (i for i in range(start + 1, min(len(rows) - 1, 30)) if not any(rows[i - 1]))
     named = (i for i in later if sum(map(_is_text, rows[i])) >= max(usual, 2))
@@ -168,7 +187,7 @@ def _could_name(row: Row, data: Row) -> bool:
     if not any(row) or not (any(map(_is_text, row)) or _are_years(row)):
         return False
     alone = _filled(row) == 1 and _filled(data) > 1
-    return not alone or row.index(_first(row)) > data.index(_first(data))
+    return not alone or row.index(first_cell(row)) > data.index(first_cell(data))
 
 
 def _is_data(rows: list[Row], index: int, valued: set[int], usual: int) -> bool:
@@ -176,7 +195,7 @@ def _is_data(rows: list[Row], index: int, valued: set[int], usual: int) -> bool:
     cells = [cell for position, cell in enumerate(row) if position in valued]
     if 2 * _filled(row) <= usual or any(map(_is_text, cells)) or not any(map(is_value, cells)):
         return False
-    return not _first(row).endswith(":") and not _names_years(rows, index)
+    return not first_cell(row).endswith(":") and not _names_years(rows, index)
 
 
 def _are_years(row: Row) -> bool:
@@ -201,19 +220,24 @@ def _rank(rows: list[Row], index: int, width: int) -> tuple[int, bool, bool, int
     row = rows[index]
     names = _filled(row[:width]) if _names_years(rows, index) else sum(map(_is_text, row[:width]))
     corner = not row[0] and _filled(row) == width - 1  # as above a column of row names
-    fits = not _NOTE.match(_first(row)) and not _first(row).endswith(":")
+    fits = not _NOTE.match(first_cell(row)) and not first_cell(row).endswith(":")
     return names + corner, fits and len(row) <= width, any(rows[index + 1]), -index
 
 
 def _is_units(row: Row, valued: set[int]) -> bool:
     units = [cell for cell in row if cell.lower() not in MARKERS]
-    if not units or any(re.search(r"(?<![a-zA-Z^])[0-9]", cell) for cell in units):
+    if not units or not valued:
         return False
-    if all(cell[0] in "([" and cell[-1] in ")]" for cell in units):
-        return bool(valued)
+    if all(cell[0] in "([" and cell[-1] in ")]" and not is_value(cell) for cell in units):
+        return True
     labels = [cell for position, cell in enumerate(row) if position not in valued]
-    short = all(len(cell) <= 12 and not is_value(cell) for cell in units)
-    return short and not any(labels) and (len(set(units)) > 1 or len(row) > len(units))
+    return set(labels) <= {"", "-"} and all(map(_UNIT.fullmatch, units))
+
+
+def _names_values(row: Row, valued: set[int]) -> bool:
+    """Whether a row has a different word above each column, and all columns hold values."""
+    words = {cell for cell in row if cell[:1].isalpha() and _is_text(cell)}
+    return len(words) == len(row) > 1 and len(valued) == len(row) and not _is_units(row, valued)
 
 
 def _header_cells(rows: list[Row], header: int, start: int) -> Row:
@@ -230,12 +254,17 @@ def _header_cells(rows: list[Row], header: int, start: int) -> Row:
     if _filled(upper) < 2:
         return names
     upper = (upper + [""] * len(names))[: len(names)]
-    groups: Row = list(accumulate(upper, lambda left, cell: cell or left))
+    groups = accumulate(upper, _carry)
     repeats = Counter(names)
     return [
         f"{group} {name}" if name and repeats[name] > 1 else name or over
         for name, over, group in zip(names, upper, groups, strict=True)
     ]
+
+
+def _carry(left: str, cell: str) -> str:
+    """A merged cell's text is stored in its first column only."""
+    return cell or left
 
 
 def _width(names: Row, body: list[Row]) -> int:

@@ -1,7 +1,6 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, with currency, percent and brackets."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -53,16 +52,18 @@ class Numbers:
 
 def looks_like_number(cell: str) -> bool:
     """A quick test of one cell, for finding the table."""
-    return len(cell) < 64 and _LOOSE.fullmatch(cell.translate(_TRANSLATION)) is not None
+    return bool(_possible_decimals(cell))
 
 
-def shown_decimal(cells: Iterable[str]) -> Decimal | None:
-    """The decimal mark that some cells prove and none contradicts."""
-    proven = set()
-    for cell in cells:
-        if len(cell) < 64 and (match := _LOOSE.fullmatch(cell.translate(_TRANSLATION))):
-            marks = [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, match[1])]
-            proven.update(marks if len(marks) == 1 else [])
+def _possible_decimals(cell: str) -> list[Decimal]:
+    match = len(cell) < 64 and _LOOSE.fullmatch(cell.translate(_TRANSLATION))
+    return [mark for mark, grammar in _GRAMMARS.items() if match and re.match(grammar, match[1])]
+
+
+def shown_decimal(rows: list[list[str]]) -> Decimal | None:
+    """The decimal mark that some of the first cells prove and none contradicts."""
+    cells = {cell.strip() for row in rows[:50] for cell in row[:100]}
+    proven = {marks[0] for marks in map(_possible_decimals, cells) if len(marks) == 1}
     return proven.pop() if len(proven) == 1 else None
 
 
@@ -134,21 +135,21 @@ def _readings(distinct: pl.DataFrame) -> pl.DataFrame:
 
 
 def _choose_decimal(readings: pl.DataFrame, convention: Convention) -> tuple[Decimal, str | None]:
+    """The decimal mark, and a cell that reads two ways if the column itself does not settle it."""
     point, comma = readings["."], readings[","]
     for_point = readings["count"].filter(point.is_not_null() & comma.is_null()).sum()
     for_comma = readings["count"].filter(comma.is_not_null() & point.is_null()).sum()
     both = readings.filter(point != comma).sort("cell")
-    if both.is_empty() or bool(for_point) != bool(for_comma):
-        return "," if for_comma > for_point else ".", None
-    if not for_point:
-        if convention.shown:
-            return convention.shown, None
-        commas = both["digits"].str.contains(",", literal=True).any()
-        if both["cell"].str.contains(r"^[-(]?(US)?[$£₹¥]").all() and not convention.semicolons:
-            return ".", None
-        if not commas and convention.trusts_points and "€" not in both["unit"]:
-            return ".", None
-    return ".", both["cell"][0]
+    if both.is_empty() or for_point or for_comma:
+        # One mistyped 1,5 must not turn a column of 1.234 into thousands unremarked.
+        pointed = both.filter(pl.col("digits").str.contains(".", literal=True))
+        thin = for_point < for_comma < pointed["count"].sum() / 10
+        return "," if for_comma > for_point else ".", pointed["cell"][0] if thin else None
+    dollars = both["cell"].str.contains(r"^[-(]?(US)?[$£₹¥]").any() and convention.trusts_points
+    points = not both["digits"].str.contains(",").any() and "€" not in both["unit"]
+    if dollars or (points and convention.trusts_points):
+        return ".", None
+    return convention.shown or ".", both["cell"][0]
 
 
 def _one_unit(readings: pl.DataFrame, decimal: Decimal) -> tuple[pl.DataFrame, str | None]:

@@ -1,18 +1,21 @@
 """Parquet and JSON, whose columns have names and types of their own."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 
 import polars as pl
 
 from howsure.files.columns import Role
-from howsure.files.content import Content, check_size, damaged, decode
+from howsure.files.content import Content, damaged, decode
 from howsure.files.layout import check_width, unique_names
 from howsure.files.numbers import Convention
 from howsure.files.options import ReadOptions
 from howsure.files.table import Cells, row_numbers
 
 Kind = Literal["Parquet", "JSON Lines", "JSON"]
+# Python writes NaN and Infinity without quotes, which is not JSON. Strings are passed over.
+_BARE_WORDS = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN|-?Infinity')
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
@@ -43,8 +46,9 @@ class Records:
 def _scan(content: Content, options: ReadOptions, kind: Kind) -> pl.LazyFrame:
     if kind == "Parquet":
         return pl.scan_parquet(content.for_polars, glob=False, hive_partitioning=False)
-    check_size(len(content.data), content.name)
-    text = decode(content.data[:], options.encoding, content.name)[0].encode(errors="replace")
+    text = decode(content, options.encoding)[0].encode(errors="replace")
+    if b"NaN" in text or b"Infinity" in text:
+        text = _BARE_WORDS.sub(lambda match: match[1] or b'"%s"' % match[0], text)
     if kind == "JSON":
         return pl.read_json(text, infer_schema_length=None).lazy()
     return pl.scan_ndjson(text, infer_schema_length=None)

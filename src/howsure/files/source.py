@@ -21,6 +21,9 @@ from howsure.files.table import Cells, Table
 from howsure.files.wording import Weighty, counted, quoted, row_list, setting
 from howsure.files.workbook import Workbook
 
+# A byte-order mark, comment lines, the bracket of an array, and the start of a record.
+_JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s]*(?:[#/`].*\n\s*)*(\[\s*)?\{\s*["}]')
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -48,12 +51,10 @@ class Source:
     def load(self, roles: Mapping[str, Role]) -> Loaded:
         """Read the named columns, each in its role, under the names as they were typed."""
         found = {typed: self._find(typed) for typed in roles}
-        wanted: dict[str, Role] = {}
-        for typed, name in found.items():
-            wanted[name] = (
-                roles[typed] if wanted.get(name, roles[typed]) == roles[typed] else "label"
-            )
-        cells = self._fetch(wanted or {self.columns[0]: "label"}, self.options)
+        wanted = {name: roles[typed] for typed, name in found.items()}
+        # A column that is asked for in two roles is fetched as text.
+        wanted |= {name: "label" for typed, name in found.items() if roles[typed] != wanted[name]}
+        cells = self._fetch(wanted or {self.columns[0]: "label"})
         columns = {
             typed: self._converter.convert(cells.frame[name], roles[typed])
             for typed, name in found.items()
@@ -65,7 +66,7 @@ class Source:
 
     def load_all(self) -> Loaded:
         """Read every column in its best type. One that would be refused stays text."""
-        cells = self._fetch(dict.fromkeys(self.columns, "any"), self.options)
+        cells = self._fetch(dict.fromkeys(self.columns, "any"))
         columns = {}
         for raw in cells.frame:
             column = self._converter.best(raw)
@@ -92,17 +93,19 @@ class Source:
             column = self._converter.best(raw)
             facts.append(describe(column, raw, cells.rows))
             cells.assumptions += column.assumptions
+            cells.warnings += column.warnings
         return Inspection(self.name, len(cells.rows), facts, cells.assumptions, cells.warnings)
 
     @property
     def _converter(self) -> Converter:
         return Converter(self.options, self._table.convention)
 
-    def _fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
-        cells = self._table.fetch(roles, options) if roles else None
-        if cells is None or cells.rows.is_empty():
+    def _fetch(self, roles: Mapping[str, Role]) -> Cells:
+        cells = self._table.fetch(roles, self.options)
+        if cells.rows.is_empty():
             raise HowsureError(
-                f"{self.name} has no rows of data. Check the file and {setting('header_row')}."
+                f"{self.name} has no rows of data. Put each case in a row of its own, "
+                f"or check {setting('header_row')}."
             )
         return cells
 
@@ -133,7 +136,8 @@ class Source:
         cell, kind = str(cells.frame[name][bad[0]]), "date" if role == "time" else "number"
         example = f"row {cells.rows[bad[0]]} has {quoted(cell)}"
         if hopeless:
-            return f"{place} holds no {kind}s: {example}. Check the name and {setting('decimal')}."
+            remedy = "Write dates as 2024-01-31" if role == "time" else "Choose another column"
+            return f"{place} holds no {kind}s: {example}. {remedy}, or check {setting('decimal')}."
         more = f" ({counted(len(bad), 'such cell')} in all)" if len(bad) > 1 else ""
         return (
             f"{place} has a cell that does not read as a {kind} like the others: {example}{more}. "
@@ -145,7 +149,10 @@ class Source:
 def open_table(source: str | Path | bytes, options: ReadOptions, name: str | None = None) -> Source:
     """Open a local file, standard input ("-"), or the bytes of an upload or a paste."""
     content = fetch(source, name)
-    return Source(content.name, options, _table(content, options))
+    table = _table(content, options)
+    if not table.names:
+        raise HowsureError(f"{content.name} has no columns. Give a file with a table in it.")
+    return Source(content.name, options, table)
 
 
 def read(
@@ -196,13 +203,13 @@ def _table(content: Content, options: ReadOptions) -> Table:
         return Workbook(content, options)
     if start.startswith(b"PAR1\x15") or start[:4] == content.data[-4:] == b"PAR1":
         return Records(content, options, "Parquet")
-    if json := re.match(rb'[\xef\xbb\xbf\xfe\xff\s]*(\[\s*)?\{\s*["}]', start.replace(b"\0", b"")):
+    if json := _JSON.match(start.replace(b"\0", b"")):
         return Records(content, options, "JSON" if json[1] else "JSON Lines")
     return Delimited(content, options)
 
 
 def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def _assemble(columns: Mapping[str, Column], cells: Cells) -> Loaded:
@@ -210,7 +217,7 @@ def _assemble(columns: Mapping[str, Column], cells: Cells) -> Loaded:
     bad: set[int] = set()
     for column in columns.values():
         cells.assumptions += column.assumptions
-        cells.warnings += cautions(column, cells.rows)
+        cells.warnings += [*column.warnings, *cautions(column, cells.rows)]
         if numbers := cells.rows.gather(column.unreadable).to_list():
             name = column.values.name
             cells.assumptions.append(

@@ -3,19 +3,23 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Protocol
 
 import polars as pl
 
 from howsure.errors import HowsureError
 from howsure.files.columns import Role
-from howsure.files.layout import Layout, Row, count_footer, is_value
+from howsure.files.layout import Layout, Row, count_footer, first_cell, is_value
 from howsure.files.numbers import Convention
 from howsure.files.options import ReadOptions
 from howsure.files.wording import Weighty, counted, quoted, row_list, setting
 
 _TOTAL = r"(?i)^\s*((grand |sub-?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale)\s*:?\s*$"
-_LAST_TOTAL = re.compile(r"(?i)(grand )?totals?\b.*|.*\btotal|(average|mean|overall):?")
+_LAST_TOTAL = re.compile(r"(?i)(grand )?totals?\b.*|.*\btotal|overall:?")
+_MEAN = re.compile(r"(?i)(average|avg|mean|median)[.:]?")
+# These may be names or codes, unless they stand beside a mean.
+_SUMMARY = re.compile(r"(?i)(sd|sem?|st(d|andard)?\.? ?(dev|err)\w*|std|min|max|count|n)[.:]?")
 
 
 @dataclass
@@ -54,6 +58,7 @@ class Body:
     head: list[Row]
     tail: list[Row]
     uneven: Mapping[int, Row] = field(default_factory=dict)
+    may_have_blanks: bool = True
 
 
 def visible_names(layout: Layout, head: list[Row], complete: bool) -> dict[str, int]:
@@ -77,40 +82,29 @@ def row_numbers(first: int, count: int) -> pl.Series:
 def trim(frame: pl.DataFrame, body: Body, layout: Layout, options: ReadOptions, name: str) -> Cells:
     """Take the footnotes, blank rows, totals and overlong rows out of the rows below a header."""
     footer = count_footer(body.tail, layout.width)
-    height, tail = frame.height - footer, body.tail[: len(body.tail) - footer]
+    height = frame.height - footer
+    end = layout.start + height
     rows = row_numbers(layout.start + 1, height)
     cells = Cells(frame.head(height), rows, list(layout.assumptions), list(layout.warnings))
-    end = layout.start + height
-    notes = {
-        n: row for n, row in enumerate(body.tail[len(tail) :], end + 1) if "".join(row).strip()
-    }
-    if notes:
-        text = quoted(" ".join(notes[min(notes)]).strip())
-        cells.assumptions.append(
-            Weighty(f"Skipped {row_list(list(notes))} below the table ({text}).")
-        )
+    numbered = enumerate(body.tail, end + footer - len(body.tail) + 1)
+    tail = {number: list(map(str.strip, row)) for number, row in numbered if "".join(row).strip()}
+    if notes := [number for number in tail if number > end]:
+        text = quoted(" ".join(tail[notes[0]]).strip())
+        cells.assumptions.append(Weighty(f"Skipped {row_list(notes)} below the table ({text})."))
     text_rows = body.text.head(height).with_row_index("row", layout.start + 1)
-    _remove_blanks(cells, text_rows)
-    _settle_totals(cells, text_rows, body.head[:height], tail, end, options, name)
+    # The other columns are looked at only if a row could be blank in those already held.
+    if body.may_have_blanks and all(column.has_nulls() for column in cells.frame):
+        _remove_blanks(cells, text_rows)
+    if options.totals != "keep":
+        last = {number: row for number, row in tail.items() if number <= end}
+        _settle_totals(cells, text_rows, body.head[:height], last, options, name)
     uneven = {number: row for number, row in body.uneven.items() if number <= end}
     _settle_uneven(cells, uneven, layout.width, options, name)
     return cells
 
 
 def _remove_blanks(cells: Cells, text_rows: pl.LazyFrame) -> None:
-    # The other columns are looked at only if a row is blank in those already held.
-    def blank(column: str, dtype: pl.DataType) -> pl.Expr:
-        cell = pl.nth(cells.frame.get_column_index(column))
-        return cell.is_null() | (cell == "") if dtype == pl.String else cell.is_null()
-
-    numeric = (column for column in cells.frame if column.dtype != pl.String)
-    if not all(column.has_nulls() for column in numeric):
-        return
-    tests = [blank(*column) for column in cells.frame.schema.items()]
-    if tests and not cells.frame.select(pl.all_horizontal(tests).any()).item():
-        return
-    empty = pl.all_horizontal(pl.exclude("row").str.strip_chars().fill_null("") == "")
-    if blanks := _rows_where(text_rows, empty):
+    if blanks := _rows_where(text_rows, pl.all_horizontal(pl.exclude("row").is_null())):
         cells.remove(blanks)
         cells.assumptions.append(f"Skipped {counted(len(blanks), 'blank row')}.")
 
@@ -123,39 +117,48 @@ def _settle_totals(
     cells: Cells,
     text_rows: pl.LazyFrame,
     head: list[Row],
-    tail: list[Row],
-    end: int,
+    tail: dict[int, Row],
     options: ReadOptions,
     name: str,
 ) -> None:
-    if options.totals == "keep" or not tail:
-        return
-    label = _total_label(tail)
-    totals = {end} if label else set()
-    firsts = (next(filter(None, row), "") for row in head + tail if any(map(is_value, row)))
-    if options.totals == "drop" or any(re.match(_TOTAL, first) for first in firsts):
+    closing = _closing_totals(tail)
+    totals = set(closing)
+    seen = [row for row in (*head, *tail.values()) if re.match(_TOTAL, first_cell(row))]
+    if options.totals == "drop" or any(is_value(cell.strip()) for row in seen for cell in row):
         totals.update(_rows_where(text_rows, pl.coalesce(pl.exclude("row")).str.contains(_TOTAL)))
     choice = f"Set {setting('totals', 'drop')} to leave totals out, or {setting('totals', 'keep')}."
     if totals and options.totals == "drop":
         cells.remove(list(totals))
         cells.assumptions.append(f"Left out the totals in {row_list(sorted(totals))}.")
-    elif label:
-        raise HowsureError(f"Row {end} of {name} looks like totals ({quoted(label)}). {choice}")
+    elif closing:
+        number, label = min(closing.items())
+        raise HowsureError(f"Row {number} of {name} looks like totals ({quoted(label)}). {choice}")
     elif totals:
         cells.warnings.append(f"Totals in {row_list(sorted(totals))} count as data. {choice}")
 
 
-def _total_label(tail: list[Row]) -> str | None:
-    """The word that marks the last row as totals, unless it is an ordinary label of its column."""
-    last = [cell.strip() for cell in tail[-1]]
-    if not any(is_value(word) for cell in last for word in [*cell.split()[-1:], cell]):
-        return None
-    first = next(filter(None, last), "")
-    for position, cell in enumerate(last):
-        above = [row[position].strip() for row in tail[:-1] if position < len(row)]
-        if re.match(_TOTAL, cell) and (cell == first or cell not in above):
+def _closing_totals(tail: dict[int, Row]) -> dict[int, str]:
+    """The numbers and labels of the rows of totals, means and the like that end the table."""
+    above, labels = dict(tail), {}
+    while above:
+        number, row = above.popitem()
+        if not (label := _summary_label(row, list(above.values()))):
+            break
+        labels[number] = label
+    if any(map(_MEAN.fullmatch, labels.values())):
+        return labels
+    return dict(takewhile(lambda item: not _SUMMARY.fullmatch(item[1]), labels.items()))
+
+
+def _summary_label(row: Row, above: list[Row]) -> str | None:
+    """The word that marks a row as a summary, unless it is an ordinary label of its column."""
+    first = first_cell(row)
+    for position, cell in enumerate(row if any(map(is_value, row)) else []):
+        new = not any(other[position : position + 1] == [cell] for other in above)
+        if re.match(_TOTAL, cell) and (cell == first or new):
             return cell
-        if cell == first and _LAST_TOTAL.fullmatch(cell) and cell not in above:
+        words = (_LAST_TOTAL, _MEAN, _SUMMARY)
+        if cell == first and new and any(word.fullmatch(cell) for word in words):
             return cell
     return None
 

@@ -37,11 +37,6 @@ def row_list(numbers: Sequence[int]) -> str:
     return f"row{'' if len(numbers) == 1 else 's'} {listing(numbers, 5)}"
 
 
-def first_line(error: BaseException) -> str:
-    """Keep the cause from a library's error and leave its advice to programmers."""
-    return str(error).partition("\n")[0][:200]
-
-
 class Weighty(str):
     """An assumption that could change an answer, so `read`, which prints nothing, warns of it."""
 

@@ -11,7 +11,7 @@ from howsure.errors import HowsureError, listing, unknown
 from howsure.files.columns import Role
 from howsure.files.content import Content, check_size, damaged
 from howsure.files.layout import SAMPLE_ROWS, Row, find_table, is_value
-from howsure.files.numbers import Convention
+from howsure.files.numbers import Convention, shown_decimal
 from howsure.files.options import ReadOptions
 from howsure.files.table import Body, Cells, trim, visible_names
 from howsure.files.wording import Weighty, setting
@@ -24,8 +24,6 @@ MAX_WORKBOOK_BYTES = 2**30
 
 class Workbook:
     """One sheet of a workbook."""
-
-    convention = Convention()
 
     def __init__(self, content: Content, options: ReadOptions) -> None:
         import fastexcel
@@ -43,6 +41,11 @@ class Workbook:
         filled = ["x" * (column.null_count() < len(column)) for column in self._body(self._text)]
         self._positions = visible_names(self._layout, [*head[: self._layout.start], filled], True)
         self.names = list(self._positions)
+        # Only cells typed as text say anything on the decimal mark.
+        first = (self._body(frame).head(SAMPLE_ROWS) for frame in (self._text, self._numbers))
+        typed = (cell.set(value.is_not_null(), None) for cell, value in zip(*first, strict=True))
+        self.convention = Convention(shown_decimal(_rows(pl.DataFrame(typed))))
+        self._decimal = options.decimal or self.convention.shown or "."
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         text = self._body(self._text)
@@ -69,6 +72,7 @@ class Workbook:
         # A fourth decimal keeps a stored 1.234 from passing for a thousand.
         exact = numbers.cast(pl.String).str.replace(r"\.0$", "")
         exact = exact.str.replace(r"^(-?\d+\.\d{3})$", "${1}0")
+        exact = exact.str.replace(".", self._decimal, literal=True)
         return exact.zip_with(numbers.is_not_null(), text).alias(text.name)
 
 
