@@ -61,25 +61,30 @@ def check_size(size: int, name: str, limit: int | None = None) -> None:
 
 def decode(content: Content, encoding: str | None) -> tuple[str, str]:
     """Return the text and Python's name for its encoding."""
-    import charset_normalizer
-
     check_size(len(content.data), content.name)
-    pages = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    # Tables are not prose: judged by more than one byte, UTF-8 prices in £ pass for Windows-1252.
-    match = charset_normalizer.from_bytes(
-        content.data[:],
-        cp_isolation=pages,
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or str(match).count("\0", 0, 4096) > 3:
+    raw = content.data[:]
+    try:
+        codec = codecs.lookup(encoding or _encoding(raw)).name
+        text = raw.decode(codec)
+    except (LookupError, ValueError):
+        text = None
+    if text is None or text.count("\0", 0, 4096) > 3:
         raise HowsureError(
             f"{content.name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
             f"Save it as CSV, XLSX, Parquet or JSON Lines, or check {setting('encoding')}."
         )
-    return str(match).removeprefix("\ufeff"), codecs.lookup(match.encoding).name
+    return text.removeprefix("\ufeff"), codec
+
+
+def _encoding(raw: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Tables are not prose: judged by more than one byte, UTF-8 prices in £ pass for Windows-1252.
+    pages = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(
+        raw, steps=1, chunk_size=1, threshold=100, cp_isolation=pages, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match else "unknown"
 
 
 def damaged(name: str, kind: str, error: BaseException) -> HowsureError:

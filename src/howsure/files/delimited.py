@@ -193,7 +193,7 @@ class Delimited:
         return None if frame["fault"].any() else (named, frame["gap"].any())
 
     def _tail(self, height: int) -> list[Row]:
-        lines = self._content.data[-SMALL_BYTES // 4 :].split(b"\n")[1:][-SAMPLE_ROWS - 1 :]
+        lines = self._content.data[-(2**18) :].split(b"\n")[1:][-SAMPLE_ROWS - 1 :]
         rows = list(self._reader(b"\n".join(lines).decode(errors="replace")))
         return rows[max(len(rows) - height, 0) :]
 

@@ -1,6 +1,7 @@
 """Which character separates the cells of a text file."""
 
 import re
+from itertools import groupby
 
 from howsure.errors import HowsureError
 from howsure.files.numbers import looks_like_number
@@ -18,7 +19,7 @@ def find_separator(sample: str, options: ReadOptions, name: str) -> str:
     if hint := re.match(r'"?sep=([,;\t|])"?[\r\n]', sample):
         return hint[1]
     # What is inside quotes says nothing on the separator, and comments say little.
-    lines = re.sub(r'"[^"]*"', "x", sample[:200_000]).splitlines()[:200]
+    lines = re.sub(r'"[^"]*"|\0', "x", sample[:200_000]).splitlines()[:200]
     lines = [line[:2000] for line in lines if line.strip() and not line.startswith("# ")]
     present = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
     if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):
@@ -30,22 +31,24 @@ def find_separator(sample: str, options: ReadOptions, name: str) -> str:
 
 
 def _detect(lines: list[str], candidates: list[str], name: str) -> str:
-    # A separator parts the names as well as the data; a decimal comma does not.
-    first = next(line for line in lines if any(mark in line for mark in candidates))
-    top = lines[lines.index(first) :][:40]
-    steady = [mark for mark in candidates if len({line.count(mark) for line in top}) == 1]
-    if len(steady) > 1 and "," in steady:
-        steady.remove(",")
+    # A separator parts the names as it does the data. A decimal comma does not, so it loses a tie.
+    runs = {mark: _steady_run(lines, mark) - (mark == ",") / 2 for mark in candidates}
+    steady = [mark for mark, run in runs.items() if run == max(runs.values()) > 1]
     if len(steady) == 1:
         return steady[0]
     import clevercsv  # slow to import, and needed only when there is a real choice
 
-    dialect = clevercsv.Detector().detect("\n".join(top), delimiters=steady or candidates)
+    dialect = clevercsv.Detector().detect("\n".join(lines[:40]), delimiters=steady or candidates)
     if dialect is None or not dialect.delimiter:
         raise HowsureError(
             f"Cannot tell what separates the cells of {name}. Set {setting('separator')}."
         )
     return str(dialect.delimiter)
+
+
+def _steady_run(lines: list[str], mark: str) -> int:
+    """The most lines in a row that hold the mark equally often."""
+    return max(len(list(run)) for count, run in groupby(n.count(mark) for n in lines) if count)
 
 
 def _commas_are_in_numbers(lines: list[str], options: ReadOptions, name: str) -> bool:

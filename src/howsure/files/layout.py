@@ -31,13 +31,16 @@ _YEAR = re.compile(r"(1[89]|20)\d\d([-/]\d\d.*)?")
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the table is. `names` maps positions in a row to column names."""
+    """Where the table is. Its data follows `start` rows."""
 
-    names: dict[int, str]
+    names: list[str]
     start: int
-    width: int
     assumptions: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
 
 def find_table(head: list[Row], header_row: int | None, name: str, padded: bool = False) -> Layout:
@@ -60,8 +63,8 @@ def find_table(head: list[Row], header_row: int | None, name: str, padded: bool 
         notes.append(Weighty(f"Skipped row {start}, which holds units ({units})."))
     names = _header_cells(rows, header, start)
     width = len(names) if padded else _width(names, rows[start:])
-    names, renamed = unique_names(names + [""] * (width - len(names)))
-    return Layout(dict(enumerate(names)), start, width, (*notes, *renamed))
+    names, renamed = unique_names((names + [""] * width)[:width])
+    return Layout(names, start, (*notes, *renamed))
 
 
 def check_width(width: int, name: str) -> None:
@@ -286,6 +289,6 @@ def _without_header(rows: list[Row], asked: bool) -> Layout:
     titles = [number for number, row in enumerate(rows[:start], 1) if any(row)]
     notes = [f"Skipped {row_list(titles)} above the table."] * bool(titles)
     if asked or width == 1:
-        return Layout(dict(enumerate(names)), start, width, (note, *notes))
+        return Layout(names, start, (note, *notes))
     warning = f"{note} If row {start + 1} holds names, set {setting('header_row', start + 1)}."
-    return Layout(dict(enumerate(names)), start, width, tuple(notes), (warning,))
+    return Layout(names, start, tuple(notes), (warning,))

@@ -1,5 +1,6 @@
 """Parquet and JSON, whose columns have names and types of their own."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Literal
@@ -16,7 +17,7 @@ from howsure.files.table import Cells, row_numbers
 Kind = Literal["Parquet", "JSON Lines", "JSON"]
 # Python writes NaN and Infinity without quotes, which is not JSON. Strings are passed over.
 _BARE_WORDS = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN|-?Infinity')
-_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, json.JSONDecodeError)
 
 
 class Records:
@@ -51,4 +52,10 @@ def _scan(content: Content, options: ReadOptions, kind: Kind) -> pl.LazyFrame:
         text = _BARE_WORDS.sub(lambda match: match[1] or b'"%s"' % match[0], text)
     if kind == "JSON":
         return pl.read_json(text, infer_schema_length=None).lazy()
-    return pl.scan_ndjson(text, infer_schema_length=None)
+    try:
+        schema = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
+    except pl.exceptions.SchemaError:
+        # A key holds a list here and a number there. As text, it cannot stop the use of others.
+        keys = (key for line in text.splitlines() if line.strip() for key in json.loads(line))
+        schema = pl.Schema(dict.fromkeys(keys, pl.String()))
+    return pl.scan_ndjson(text, schema=schema)

@@ -69,7 +69,7 @@ def visible_names(layout: Layout, head: list[Row], complete: bool) -> dict[str, 
     inside = range(0) if complete else range(min(used, default=0), max(used, default=0))
     return {
         name: position
-        for position, name in layout.names.items()
+        for position, name in enumerate(layout.names)
         if position in used or position in inside or not name.startswith("column_")
     }
 

@@ -1,7 +1,9 @@
 """Spreadsheets, read by calamine."""
 
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
 MAX_WORKBOOK_BYTES = 2**30
+MAX_SHEET_CELLS = 50_000_000
 
 
 class Workbook:
@@ -34,7 +37,7 @@ class Workbook:
             book = fastexcel.read_excel(content.data[:])
             sheet, self._notes = _choose_sheet(book, options.sheet, self._name)
             self._text, self._numbers = _load(book, sheet)
-        except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
             raise damaged(self._name, "a workbook", error) from None
         head = _rows(self._text.head(SAMPLE_ROWS + (options.header_row or 0)))
         self._layout = find_table(head, options.header_row, self._name, padded=True)
@@ -82,11 +85,31 @@ def _rows(frame: pl.DataFrame) -> list[Row]:
 
 def _check_unpacked_size(content: Content) -> None:
     check_size(len(content.data), content.name, MAX_WORKBOOK_BYTES)
-    if content.data[:2] == b"PK":
-        parts = zipfile.ZipFile(io.BytesIO(content.data)).infolist()
-        if not any(part.filename.startswith(("xl/", "content.xml")) for part in parts):
-            raise HowsureError(f"{content.name} is an archive, not a workbook. Unpack it first.")
-        check_size(sum(part.file_size for part in parts), content.name, MAX_WORKBOOK_BYTES)
+    if content.data[:2] != b"PK":
+        return
+    archive = zipfile.ZipFile(io.BytesIO(content.data))
+    if not any(part.startswith(("xl/", "content.xml")) for part in archive.namelist()):
+        raise HowsureError(f"{content.name} is an archive, not a workbook. Unpack it first.")
+    check_size(sum(part.file_size for part in archive.infolist()), content.name, MAX_WORKBOOK_BYTES)
+    # Calamine holds every cell up to the farthest filled one, and aborts if it cannot. The stated
+    # range is quick to read but counts cells that are only formatted.
+    for part in (part for part in archive.namelist() if part.startswith("xl/worksheets/")):
+        stated = _area(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(part).read(4096))
+        filled = rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>'
+        if stated > MAX_SHEET_CELLS and _area(filled, archive.read(part)) > MAX_SHEET_CELLS:
+            raise HowsureError(
+                f"A sheet of {content.name} spans more than {MAX_SHEET_CELLS:,} cells. "
+                "Delete stray cells far from the table (Ctrl+End finds them), or save it as CSV."
+            )
+
+
+def _area(reference: bytes, xml: bytes) -> int:
+    """The number of cells from A1 to the farthest of the references."""
+    width = height = 0
+    for match in re.finditer(reference, xml):
+        column = sum((letter - 64) * 26**place for place, letter in enumerate(match[1][::-1]))
+        width, height = max(width, column), max(height, int(match[2]))
+    return width * height
 
 
 def _sheet(

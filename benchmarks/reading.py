@@ -1,0 +1,79 @@
+"""Time the reading of a clean, simulated CSV file beside Polars' own reader.
+
+Run: python benchmarks/reading.py [ROWS]
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from howsure.files import ReadOptions, open_table, read
+
+REPEATS = 7
+
+
+def simulate(rows: int) -> pl.DataFrame:
+    random = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "user": np.arange(rows),
+            "arm": pl.Series(["control", "treatment"]).gather(random.integers(0, 2, rows)),
+            "spend": random.lognormal(3, 1, rows).round(2),
+            "visits": random.poisson(4, rows),
+            "score": random.normal(size=rows).round(4),
+            "country": pl.Series(["DE", "US", "FR"]).gather(random.integers(0, 3, rows)),
+        }
+    )
+
+
+def best_times(tasks: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """Tasks take turns, so that a busy spell slows all of them."""
+    best = dict.fromkeys(tasks, float("inf"))
+    for _ in range(REPEATS):
+        for name, task in tasks.items():
+            start = time.perf_counter()
+            task()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def compare(path: Path) -> None:
+    def load_one() -> object:
+        return open_table(path, ReadOptions()).load({"spend": "any"})
+
+    def load_two() -> object:
+        return open_table(path, ReadOptions()).load({"spend": "any", "arm": "label"})
+
+    assert read(path).equals(pl.read_csv(path))
+    times = best_times(
+        {
+            "Polars, all columns": lambda: pl.read_csv(path),
+            "howsure, all columns": lambda: read(path),
+            "Polars, two columns": lambda: pl.read_csv(path, columns=["spend", "arm"]),
+            "howsure, two columns": load_two,
+            "Polars, one column": lambda: pl.read_csv(path, columns=["spend"]),
+            "howsure, one column": load_one,
+        }
+    )
+    print(f"{'':22}{'seconds':>8}{'/ Polars, all':>15}{'/ Polars, same':>16}")
+    for name, seconds in times.items():
+        whole, same = times["Polars, all columns"], times[name.replace("howsure", "Polars")]
+        print(f"{name:22}{seconds:8.3f}{seconds / whole:15.2f}{seconds / same:16.2f}")
+
+
+def main() -> None:
+    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "clean.csv"
+        simulate(rows).write_csv(path)
+        print(f"{rows:,} rows, {path.stat().st_size / 1e6:.0f} MB, Polars {pl.__version__}")
+        compare(path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Files over a mebibyte, which Polars reads in place. Their surprises lie far from either end."""
+
+import pytest
+
+from howsure import HowsureError
+from howsure.files import ReadOptions, delimited, open_table, read
+
+ROWS, AT = 130_000, 120_000
+LINES = [f"{number},{number % 7},g{number % 3}" for number in range(ROWS)]
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(line=LINES[AT], before="", after="", encoding="utf-8"):
+        body = "\n".join([*LINES[:AT], line, *LINES[AT + 1 :]])
+        path = tmp_path / "large [1].csv"
+        path.write_bytes(f"{before}id,n,group\n{body}\n{after}".encode(encoding))
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"before": "A title\n\n", "after": "\nSource: here\n"}, {"encoding": "utf-16"}]
+)
+def test_a_regular_file_takes_the_quick_way(save, monkeypatch, changes):
+    monkeypatch.delattr(delimited.Delimited, "_made_regular")
+    loaded = open_table(save(**changes), ReadOptions()).load({"id": "any"})
+    assert loaded.frame.to_dict(as_series=False) == {"id": list(range(ROWS))}
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding", "expected"),
+    [
+        ("5,0.5,g", "utf-8", (5, 0.5, "g")),
+        ("007,NA,g", "utf-8", ("007", None, "g")),
+        ('5,"1,234.5","a,\nb"', "utf-8", (5, 1234.5, "a,\nb")),
+        ('5,1,6" nail', "utf-8", (5, 1, '6" nail')),
+        ("5,1,Zürich", "cp1252", (5, 1, "Zürich")),
+        ("\n5,1,g", "utf-8", (5, 1, "g")),
+        (",,\n5,1,g", "utf-8", (5, 1, "g")),
+    ],
+)
+def test_late_surprises(save, line, encoding, expected):
+    frame = read(save(line, encoding=encoding))
+    assert (frame.height, frame.row(AT)) == (ROWS, expected)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("5,$20/hr,g", r"row 120002 has '\$20/hr'"),
+        ("5,1,234,g", "Row 120002 .* has 4 cells"),
+        ('5,1,"g', "quote in row 120002"),
+    ],
+)
+def test_late_faults_are_found_with_their_row(save, line, message):
+    with pytest.raises(HowsureError, match=message):
+        open_table(save(line), ReadOptions()).load({"n": "number"})
+
+
+def test_a_late_short_row_is_pointed_out(save):
+    assert "row 120002" in open_table(save("5,1"), ReadOptions()).load({"n": "any"}).warnings[0]
