@@ -10,6 +10,7 @@ import numpy as np
 
 from howsure.arrays import Array, Bools, Floats, Ints
 from howsure.errors import HowsureError
+from howsure.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,13 @@ class Column:
         """The cells themselves."""
         return self.values if self.labels is None else self.labels[self.values]
 
+    @lazy
+    def _floats(self) -> Floats:
+        return np.ascontiguousarray(self.values, dtype=np.float64)
+
     def floats(self) -> Floats:
         if self.is_number:
-            return self.values.astype(np.float64, copy=False)
+            return self._floats
         cells = self.plain()
         example = next((cell for cell in cells if not _reads_as_number(cell)), cells[0])
         raise HowsureError(

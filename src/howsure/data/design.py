@@ -1,6 +1,7 @@
 """What is resampled: units within strata, and the rows that each unit holds."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from howsure.lazy import lazy
 
 HEAVY = 100  # One binomial draw costs about as much as this many picks.
 MAX_EXPANDED = 100_000_000
+
+Dependence = Literal["rows", "clusters", "pairs", "series"]
+UNIT_NAMES = {"rows": "row", "clusters": "cluster", "pairs": "pair", "series": "time point"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,18 @@ class Design:
         if self.counts is None:
             return self.length if rows is None else len(rows)
         return int((self.counts if rows is None else self.counts[rows]).sum())
+
+    def take(self, rows: Ints) -> "Design":
+        codes = (self.cluster, self.strata, self.counts, self.weights)
+        return Design(len(rows), *(_at(each, rows) for each in codes))
+
+    def expanded(self) -> tuple["Design", Ints]:
+        """Counts written out as rows, and the row that each came from."""
+        if self.counts is None:
+            return self, np.arange(self.length)
+        check_expansion(self.size(None))
+        rows = np.repeat(np.arange(self.length), self.counts)
+        return replace(self, counts=None).take(rows), rows
 
 
 @dataclass(frozen=True)
@@ -180,15 +196,6 @@ def check_expansion(rows: int) -> None:
             f"This call must write out all {rows:,} rows that counts stands for, and the limit "
             f"is {MAX_EXPANDED:,}. Use a built-in statistic with bootstrap or compare."
         )
-
-
-def expand(design: Design) -> tuple[Design, Ints]:
-    """Write counts out as rows, for work that needs the rows themselves."""
-    assert design.counts is not None
-    check_expansion(design.size(None))
-    rows = np.repeat(np.arange(design.length), design.counts)
-    kept = {name: _at(getattr(design, name), rows) for name in ("cluster", "strata", "weights")}
-    return replace(design, length=len(rows), counts=None, **kept), rows
 
 
 def split(codes: Ints, kinds: int, rows: Ints | None = None) -> list[Ints]:

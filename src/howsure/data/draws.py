@@ -35,6 +35,7 @@ class Draw:
     sizes: Array  # Units drawn, by replicate (or one row for all) and stratum.
     share: Floats | float = 1.0  # The part of the sample that was drawn: a sum is scaled by it.
     shuffle: tuple[int, int] | None = None  # Key and first replicate, where rows need shuffling.
+    in_order = False  # The order of the picks matters, as in a series.
 
     @lazy
     def counts(self) -> Array:

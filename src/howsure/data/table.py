@@ -50,6 +50,13 @@ class Table:
             self._columns[name] = self._readers[name]()
         return self._columns[name]
 
+    def has_missing(self, name: str) -> bool:
+        """A column that cannot be read, such as one of lists, counts as complete."""
+        try:
+            return self[name].missing is not None
+        except HowsureError:
+            return False
+
     def option(self, option: str, value: Any) -> Column:
         """The column that a design option names, or the array that it gives."""
         if isinstance(value, str):

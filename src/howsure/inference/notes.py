@@ -14,3 +14,110 @@ class Note:
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}"
+
+
+# Each code's message, and its remedy. docs/notes.md lists them all, and a test keeps it so.
+WORDING = {
+    "tiny-sample": (
+        "There are only {count} {unit}s{place}, too few for resampling to show their variety.",
+        "Treat the answer as rough, and collect more {unit}s if you can.",
+    ),
+    "sparse": (
+        "Only {count} of {n:,} values differ from the rest, so the answer rests on those few.",
+        "Collect more data, or ask how often a value differs, as in mean(x != 0).",
+    ),
+    "skewed": (
+        "The data is too skewed for a sample of this size, so the {side} end may fall short.",
+        "Collect more data; or, if it suits the question, use the median or the mean of logs.",
+    ),
+    "heavy-tail": (
+        "The data has long tails (kurtosis about {kurtosis:.0f}), so its variance may well be "
+        "above this interval.",
+        "Measure spread by iqr or mad, or collect much more data.",
+    ),
+    "extreme": (
+        "Resamples never go beyond the data, so they cannot show how far past {what} the truth is.",
+        "Use a quantile such as 0.99; or, with a model of the tail, Subsample or Parametric.",
+    ),
+    "unbounded": (
+        "{n:,} rows cannot bound this quantile {side} at this level.",
+        "That takes at least {needed:,} rows. Or lower the level.",
+    ),
+    "denominator": (
+        "The denominator may be 0: it reached 0 in {share:.1%} of resamples. The ratio could be "
+        "of any size.",
+        "Report a difference instead, or collect more data.",
+    ),
+    "tied": (
+        "{share:.0%} of resamples give exactly the estimate, so {what} coarse.",
+        "With few distinct values, a mean or a share such as mean(x >= 4) says more.",
+    ),
+    "constant": (
+        "Every resample gives the same value, which does not show that the population never varies.",
+        "Check that this is the right column. Rarer values may need more data to appear.",
+    ),
+    "serial": (
+        "Neighbouring rows are alike (rank correlation {r:.2f}), so they may not be independent, "
+        "and the answer may be too sure. Sorting a file by group does this too, and is harmless.",
+        "For a series set time; for repeated measures, cluster. If the file is only sorted, go on.",
+    ),
+    "persistent": (
+        "The series changes so slowly that it is worth only about {count:.0f} independent values.",
+        "Use a longer series. If it has a trend, study its changes instead.",
+    ),
+    "block-length": (
+        "The standard error depends on the block length: from {half:.3g} at half to {double:.3g} "
+        "at twice the {length:g} used.",
+        "Try scheme=Blocks(length=...) with longer blocks, and look for a trend or seasons.",
+    ),
+    "gaps": (
+        "The series has {count:,} gap{s}, and the rows on either side were treated as neighbours.",
+        "Long gaps weaken the blocks. Fill them, or analyse each stretch alone.",
+    ),
+    "dominant-row": (
+        "One {unit} carries {share:.0%} of the variance of the estimate.",
+        "Check it for an error, and see whether the conclusion holds without it.",
+    ),
+    "lone-stratum": (
+        "{count:,} of the strata have one {unit}, and so add no uncertainty.",
+        "Merge each with a similar stratum.",
+    ),
+    "undefined-replicates": (
+        "The statistic was undefined in {count:,} of {total:,} resamples, which were left out.",
+        "If many are, the answer is doubtful. If a class is rare, set strata to its column.",
+    ),
+    "dropped-rows": (
+        "{count:,} of {total:,} rows had a missing value in {columns}, and were dropped.",
+        "If they differ from the rest, the answer is biased. missing='raise' refuses them.",
+    ),
+    "unmatched-pairs": (
+        "{count:,} ids are in only one of the two groups, and were dropped: {ids}.",
+        "Check the ids. If they differ from the rest, the answer is biased.",
+    ),
+    "positive-class": (
+        "The class {label!r} was taken as positive.",
+        "To choose, add positive= inside the brackets, or compare the truth as in y == 'a'.",
+    ),
+    "grouped-jackknife": (
+        "The jackknife left out {groups:,} {how} in turn, not single {unit}s.",
+        "Nothing to do: its figures are estimates of the full jackknife's.",
+    ),
+    "jackknife-rough": (
+        "The jackknife's standard error and bias fail for quantiles and other statistics that jump.",
+        "Use bootstrap.",
+    ),
+    "few-resamples": (
+        "With {resamples:,} {what}, no {kind}p-value can be below {least:.3g}.",
+        "{remedy}",
+    ),
+    "unsteady": (
+        "After {resamples:,} resamples, the most that 'auto' draws, the answer is not yet steady.",
+        "Set a larger number of resamples, or a coarser precision.",
+    ),
+    "unusable": ("{reason}", "The other rows are not affected."),
+}
+
+
+def note(code: str, doubt: bool = True, **facts: object) -> Note:
+    message, remedy = WORDING[code]
+    return Note(code, message.format(**facts), remedy.format(**facts), doubt)

@@ -69,7 +69,9 @@ class Result(Shown):
     def rows(self) -> "tuple[Result, ...]":
         return (self,)
 
-    def interval(self, method: str | None = None, level: float | None = None) -> tuple[float, float]:
+    def interval(
+        self, method: str | None = None, level: float | None = None
+    ) -> tuple[float, float]:
         """`(low, high)` by another method or at another level, from the same resamples."""
         if self.intervals is None or self.level is None:
             raise HowsureError("This result has no interval. Use bootstrap or compare for one.")
@@ -87,7 +89,10 @@ class Result(Shown):
     def to_dict(self) -> dict[str, Any]:
         """Plain values, less the arrays."""
         plain = {f.name: getattr(self, f.name) for f in fields(self) if "bulky" not in f.metadata}
-        return plain | {"segment": dict(self.segment), "notes": [vars(n).copy() for n in self.notes]}
+        return plain | {
+            "segment": dict(self.segment),
+            "notes": [vars(n).copy() for n in self.notes],
+        }
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -93,6 +93,8 @@ class BlockSampler:
 
 
 class _Blocked(Draw):
+    in_order = True
+
     def __init__(self, sampler: BlockSampler, first: int, count: int) -> None:
         self.units, self.length, self.sizes = sampler.units, count, sampler.units.sizes[None]
         self._sampler, self._settings = sampler, (sampler.key, first, *sampler.settings)

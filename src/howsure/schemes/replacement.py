@@ -12,7 +12,7 @@ from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 from howsure.schemes.keys import derive, in_runs
 
-View = Literal["totals", "counts", "picks", "ranks"]  # The least that the statistics need to see.
+Need = Literal["totals", "counts", "picks", "ranks"]  # The least that the statistics need to see.
 
 _NO_FEATURES, _NO_TOTALS = np.empty((0, 0)), np.empty((0, 0, 0))
 
@@ -96,7 +96,7 @@ class Replacement:
 
     units: Units
     key: int
-    view: View = "totals"
+    need: Need = "totals"
     ranks: Ints | None = None
     sizes: Ints | None = None
 
@@ -107,9 +107,9 @@ class Replacement:
     def __call__(self, first: int, count: int) -> Draw:
         units, key = self.units, self.key
         sizes = units.sizes if self.sizes is None else self.sizes
-        if self.view == "ranks" and self.ranks is not None:
+        if self.need == "ranks" and self.ranks is not None:
             return Ranked(units, key, first, count, self.ranks)
-        if self.view != "picks":
+        if self.need != "picks":
             return Tiled(units, self.tiles, key, first, count, sizes[None])
         draw = Picked(units, pick(key, first, count, units.bounds, sizes), sizes)
         draw.shuffle = (derive(key, "order"), first)

@@ -71,7 +71,10 @@ class Parametric:
         frozen = getattr(self.family, "dist", None)
         family = repr(getattr(self.family, "name", self.family))
         if frozen is not None:
-            given = [*map(str, self.family.args), *(f"{k}={v}" for k, v in self.family.kwds.items())]
+            given = [
+                *map(str, self.family.args),
+                *(f"{k}={v}" for k, v in self.family.kwds.items()),
+            ]
             family = f"scipy.stats.{frozen.name}({', '.join(given)})"
         return f"Parametric({family}{f', fixed={self.fixed}' if self.fixed else ''})"
 

@@ -1,0 +1,27 @@
+"""The kinds of statistic that the choice of method, and the notes, tell apart."""
+
+from typing import Literal
+
+Kind = Literal[
+    "mean",
+    "sum",
+    "loss",  # A mean of losses.
+    "variance",
+    "deviation",  # The root of a variance or of a mean square.
+    "shape",  # Skewness and kurtosis.
+    "correlation",
+    "lagged",
+    "ratio",  # Of two means or sums.
+    "smooth",  # Any other function of totals.
+    "share",  # Successes over trials.
+    "f1",  # A rising function of such a share.
+    "score",  # A bounded model score that is no share.
+    "quantile",
+    "extreme",
+    "spread",  # Of quantiles.
+    "ranked",  # A smooth function of the sorted values or ranks.
+    "rough",  # An expression that has a quantile in it.
+    "opaque",  # A callable.
+]
+
+Effect = Literal["difference", "ratio", "lift"]

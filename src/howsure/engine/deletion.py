@@ -1,0 +1,112 @@
+"""The jackknife: each output without one unit, or without one group of units, at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.data.design import Units
+from howsure.data.draws import Counted
+from howsure.engine.outputs import Output
+from howsure.engine.pools import Leaf, Pool, View
+from howsure.engine.runner import Runner, Task
+from howsure.inference.influence import Deletions
+from howsure.schemes.keys import generator
+from howsure.statistics.rules import Direct, Sums
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """Deals the units' copies to `groups` like cards, from `offsets`; or cuts them into runs."""
+
+    groups: int
+    offsets: Ints
+    consecutive: bool = False
+
+    def removed(self, copies: Ints, first: int, count: int) -> Array:
+        group = np.arange(first, first + count)[:, None]
+        if self.consecutive:
+            return self.offsets * self.groups // len(copies) == group
+        return copies // self.groups + ((group - self.offsets) % self.groups < copies % self.groups)
+
+
+def others(values: Floats, copies: Ints | None) -> Floats:
+    """The total less one copy of each. Nothing is subtracted, so an outlier costs no precision."""
+    whole = values if copies is None else values * copies
+    rest = np.zeros(len(values)) if copies is None else values * (copies - 1)
+    rest[1:] += np.cumsum(whole[:-1])
+    rest[:-1] += np.cumsum(whole[:0:-1])[::-1]
+    return rest
+
+
+class Deleter:
+    """Beyond `most` units, a statistic with no quick way loses a fifth as many groups instead."""
+
+    def __init__(
+        self, pools: Sequence[Pool], key: int, most: int, block: float | None, share: float = 0.0
+    ) -> None:
+        self.pools, self.key, self.most, self.block, self.share = pools, key, most, block, share
+        self._slow: dict[Sums | Direct, Array] = {}
+
+    def __call__(self, output: Output, runner: Runner) -> list[Deletions]:
+        with np.errstate(all="ignore"):
+            return [self._of_pool(output, index, runner) for index in output.features]
+
+    def _of_pool(self, output: Output, index: int, runner: Runner) -> Deletions:
+        pool = self.pools[index]
+        leaves = [leaf for leaf, view in output.slots if view == index]
+        view, units = None if self.block else self._quick(pool, output, index), pool.units
+        if view is None:
+            plan = self._plan(pool.units)
+            units = pool.units if plan is None else Units(np.array([0, plan.groups]))
+            view = View((), 0, known=self._by_draws(pool, leaves, plan, runner))
+        views = [view if i == index else each.whole for i, each in enumerate(self.pools)]
+        return Deletions(output.value(views), units, grouped=units is not pool.units)
+
+    def _quick(self, pool: Pool, output: Output, index: int) -> View | None:
+        units, known = pool.units, {}
+        for leaf in (leaf for leaf, view in output.slots if view == index):
+            if isinstance(leaf.rule, Direct):
+                values = leaf.rule.left_out() if leaf.sample.rows.plain else None
+                if values is None:
+                    return None
+                known[leaf.rule] = values
+        totals = list(pool.whole.totals)
+        for feature in output.features[index]:
+            totals[feature] = others(pool.features[feature], units.copies)
+        return View(totals, units.total - 1, 1 - 1 / units.total, known=dict(known.items()))
+
+    def _plan(self, units: Units) -> _Plan | None:
+        if self.block:
+            groups = min(max(2, int(len(units) / self.block)), self.most // 5)
+            return _Plan(groups, np.arange(len(units)), consecutive=True)
+        if len(units) <= self.most:
+            return None
+        order = np.lexsort([generator(self.key, "groups").random(len(units)), units.stratum])
+        copies, offsets = units.repeats().astype(np.int64)[order], np.empty(len(units), np.int64)
+        offsets[order] = np.cumsum(copies) - copies
+        return _Plan(self.most // 5, offsets)
+
+    def _by_draws(
+        self, pool: Pool, leaves: list[Leaf], plan: _Plan | None, runner: Runner
+    ) -> dict[Sums | Direct, Array]:
+        units, copies = pool.units, pool.units.repeats().astype(np.int64)
+
+        def view_of(first: int, count: int) -> View:
+            gone = plan.removed(copies, first, count) if plan else np.eye(count, len(units), first)
+            draw = Counted(units, np.asarray(copies - gone, dtype=np.float64))
+            draw.share = draw.sizes.sum(axis=1) / units.total
+            return pool.view(draw)
+
+        for leaf in (leaf for leaf in leaves if leaf.rule not in self._slow):
+
+            def work(first: int, count: int, leaf: Leaf = leaf) -> Floats:
+                leaf.value(view := view_of(first, count))
+                return np.atleast_2d(view.known[leaf.rule])
+
+            rows = pool.row_count
+            task = Task(work, rows, rows, foreign=bool(pool.problem.functions))
+            found = runner.run(task, plan.groups if plan else len(units), self.share)
+            self._slow[leaf.rule] = found[0] if leaf.part is None else found
+        return dict(self._slow)

@@ -1,0 +1,78 @@
+"""Run the checks on the data that apply to an output."""
+
+from collections.abc import Iterator, Sequence
+
+from howsure.arrays import Floats, Ints
+from howsure.engine.outputs import Output
+from howsure.engine.pools import Leaf, Pool
+from howsure.engine.problem import Problem
+from howsure.engine.series import signals_of
+from howsure.engine.spread import linearised
+from howsure.inference import data_checks
+from howsure.inference.evidence import Situation
+from howsure.inference.notes import Note, note
+from howsure.statistics.rules import Sums
+from howsure.statistics.terms import Use
+
+
+class Inspector:
+    """For one segment, whose groups have these rows."""
+
+    def __init__(self, problem: Problem, groups: Sequence[Ints | None]) -> None:
+        self.problem, self.groups = problem, groups
+        self._alike: dict[tuple[int, int], float | None] = {}
+
+    def of_design(self, output: Output, situation: Situation, pools: Sequence[Pool]) -> list[Note]:
+        """What any verb should mention."""
+        uses = [slot.leaf.use for slot in output.slots if isinstance(slot.leaf.use, Use)]
+        guesses = {self.problem.inputs[use].assumed for use in uses} - {None}
+        notes = [note("positive-class", False, label=label) for label in sorted(guesses, key=str)]
+        notes += data_checks.of_strata(situation, [pool.units for pool in dict.fromkeys(pools)])
+        if self.problem.dependence == "rows" and self.problem.design.counts is None:
+            columns = [c for use in uses for c in self.problem.inputs[use].columns]
+            notes += self._of_order(
+                list({id(c): c for c in columns or self.problem.columns()}.values())
+            )
+        return notes
+
+    def _of_order(self, columns: list[Floats]) -> Iterator[Note]:
+        strata, found = self.problem.design.strata, []
+        for place, group in enumerate(self.groups):
+            rows = (
+                slice(data_checks.SERIAL_ROWS)
+                if group is None
+                else group[: data_checks.SERIAL_ROWS]
+            )
+            for column in (
+                column for column in columns[:8] if (place, id(column)) not in self._alike
+            ):
+                within = None if strata is None else strata[rows]
+                self._alike[place, id(column)] = data_checks.neighbour_correlation(
+                    column[rows], within
+                )
+            if columns:
+                found.append(
+                    (len(columns[0][rows]), [self._alike[place, id(c)] for c in columns[:8]])
+                )
+        return data_checks.of_order(found)
+
+
+def of_values(
+    output: Output, situation: Situation, pools: Sequence[Pool], error: float
+) -> Iterator[Note]:
+    """What the values say about a bootstrap or jackknife, whose standard error is `error`."""
+    if situation.dependence == "series":
+        signals = signals_of(pools[0], output)
+        yield from data_checks.of_series(signals, situation.block if output.smooth else None, error)
+    if situation.is_share and situation.dependence == "rows":
+        return
+    yield from list(dict.fromkeys(n for s in output.slots for n in _of_sparsity(s.leaf)))[:1]
+    if output.smooth:
+        samples = [(linearised(output, pools, i), pools[i].units) for i in output.features]
+        yield from data_checks.of_influence(situation, samples)
+
+
+def _of_sparsity(leaf: Leaf) -> Iterator[Note]:
+    if isinstance(leaf.rule, Sums) and len(leaf.columns) == 1 and leaf.sample.rows.counts is None:
+        copies = leaf.sample.units.copies if leaf.sample.rows.unit is None else None
+        yield from data_checks.of_sparsity(leaf.columns[0], copies)

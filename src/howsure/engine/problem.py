@@ -1,0 +1,66 @@
+"""A question made ready: its terms, the columns that they need, and the design."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.data.design import Dependence, Design
+from howsure.data.forms import Form
+from howsure.schemes.values import Scheme
+from howsure.statistics.encoding import Encoded
+from howsure.statistics.terms import Custom, Term, Use
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Every array has one value for each row in use. A series' rows are in order of `times`."""
+
+    terms: list[Term]
+    inputs: Mapping[Use, Encoded]
+    functions: list[Custom]
+    design: Design
+    form: Form | None = None  # The data as functions see it.
+    source: Floats | None = None  # The one column that a parametric scheme fits.
+    scheme: Scheme | None = None
+    dependence: Dependence = "rows"
+    times: Array | None = None
+    vectorized: bool = False
+
+    def columns(self) -> list[Floats]:
+        """The distinct columns of numbers that the statistics read."""
+        found = [column for encoded in self.inputs.values() for column in encoded.columns]
+        if self.form is not None:
+            given = [c for c in self.form.arrays() if c.dtype.kind in "biuf"]
+            found += [c.astype(np.float64, copy=False) for c in given if np.isfinite(c).all()]
+        return list({id(column): column for column in found}.values())
+
+    def take(self, rows: Ints) -> "Problem":
+        """These rows, in this order, repeats included."""
+        return replace(
+            self._with_columns(lambda column: column[rows]),
+            design=self.design.take(rows),
+            form=None if self.form is None else self.form.only(rows),
+            source=None if self.source is None else self.source[rows],
+            times=None if self.times is None else self.times[rows],
+        )
+
+    def moved(self, change: Callable[[Floats], Floats]) -> "Problem":
+        """The same question of changed values."""
+        form = self.form and self.form.holding([change(c) for c in self.form.arrays()])
+        return replace(self._with_columns(change), form=form)
+
+    def expanded(self) -> tuple["Problem", Ints]:
+        """Counts written out as rows, and the row that each came from."""
+        design, rows = self.design.expanded()
+        return self if design is self.design else replace(self.take(rows), design=design), rows
+
+    def _with_columns(self, change: Callable[[Floats], Floats]) -> "Problem":
+        distinct = {id(c): c for encoded in self.inputs.values() for c in encoded.columns}
+        changed = {key: change(column) for key, column in distinct.items()}
+        inputs = {
+            use: replace(encoded, columns=[changed[id(column)] for column in encoded.columns])
+            for use, encoded in self.inputs.items()
+        }
+        return replace(self, inputs=inputs)

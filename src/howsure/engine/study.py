@@ -1,0 +1,160 @@
+"""One segment's bootstrap: pools, their samplers, and the replicates of every output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.data.design import UNIT_NAMES
+from howsure.data.draws import Picked
+from howsure.engine.outputs import Output, outputs_of
+from howsure.engine.pools import Pool, View
+from howsure.engine.problem import Problem
+from howsure.engine.runner import Runner, Task
+from howsure.engine.sampling import Viewer, viewer_for
+from howsure.engine.series import signals_of
+from howsure.engine.spread import Spread
+from howsure.errors import HowsureError
+from howsure.lazy import lazy
+from howsure.schemes.blocks import choose_length
+from howsure.schemes.keys import derive
+from howsure.schemes.replacement import pick
+from howsure.schemes.values import Blocks, Poisson
+
+INNER = 50  # Resamples of each resample, for a standard error that totals cannot give.
+
+
+@dataclass(frozen=True)
+class Drawn:
+    values: Floats
+    errors: tuple[float, Floats] | None  # The sample's standard error, and each replicate's.
+    crossed: float  # The share of replicates in which a denominator reached 0.
+
+
+def task_for(pools: Sequence[Pool], work: Any, counts: bool = False, times: int = 1) -> Task:
+    """Size the work of one replicate of these pools."""
+    rows = cells = 1
+    for pool in pools:
+        features, light = len(pool.features), pool.problem.scheme is None and not counts
+        if pool.need == "ranks" and light:
+            cells += 8
+            continue
+        rows += len(pool.units) * max(1, features)
+        cells += 4 * features * len(pool.units.sizes)
+        if pool.need != "totals" or not (
+            light or isinstance(pool.problem.scheme, Blocks | Poisson)
+        ):
+            cells += pool.row_count * (4 if counts and len(pool.units) < 100 else 1)
+    return Task(work, rows * times, cells * times, foreign=bool(pools[0].problem.functions))
+
+
+class Study:
+    """`groups` maps each label to its rows. Groups are drawn together only if they share units."""
+
+    def __init__(self, problem: Problem, groups: dict[Any, Ints | None], key: int) -> None:
+        self.problem, self.key, self.groups = problem, key, groups
+        rows = list(groups.values())
+        if len(rows) == 1 or shares_units(problem, rows):
+            self.pools, self._keys = [Pool(problem, rows)], [key]
+            places = [(0, part) for part in range(len(rows))]
+        else:
+            self.pools = [Pool(problem, [each]) for each in rows]
+            self._keys = [derive(key, "group", str(label)) for label in groups]
+            places = [(index, 0) for index in range(len(rows))]
+        self.terms: dict[Any, list[Output]] = {
+            label: outputs_of(self.pools[index], part, index)
+            for label, (index, part) in zip(groups, places, strict=True)
+        }
+        self.outputs: list[Output] = next(iter(self.terms.values()))
+        self._check_units()
+
+    def _check_units(self) -> None:
+        unit = UNIT_NAMES[self.problem.dependence]
+        for pool in self.pools:
+            if pool.units.sizes.max() < 2:
+                raise HowsureError(
+                    f"Every stratum has one {unit}, so no resample could differ from the data. "
+                    "Merge the strata into larger ones."
+                )
+
+    @lazy
+    def wholes(self) -> list[View]:
+        return [pool.whole for pool in self.pools]
+
+    def estimate(self, output: Output) -> float:
+        return float(output.value(self.wholes)[0])
+
+    @lazy
+    def block(self) -> float | None:
+        """The block length, for a series. Set `outputs` before asking."""
+        scheme, pool = self.problem.scheme, self.pools[0]
+        if not isinstance(scheme, Blocks):
+            return None
+        outputs = self.outputs if scheme.length is None else []
+        signals = [signal for output in outputs for signal in signals_of(pool, output)]
+        return choose_length(scheme, signals, len(pool.units))
+
+    @lazy
+    def _viewers(self) -> list[Viewer]:
+        return [
+            viewer_for(p, key, self.block) for p, key in zip(self.pools, self._keys, strict=True)
+        ]
+
+    def has_errors(self, output: Output) -> bool:
+        """Whether each resample's standard error comes at little cost."""
+        return output.smooth and isinstance(self.problem.scheme, Blocks | Poisson | None)
+
+    def draw(
+        self, runner: Runner, total: int, studentized: Sequence[Output] = (), share: float = 0.0
+    ) -> dict[Output, Drawn]:
+        """Replicates of every output and side, and standard errors for the `studentized` ones."""
+        outputs = list(dict.fromkeys(each for o in self.outputs for each in (o, *o.sides)))
+        quick = [output for output in studentized if self.has_errors(output)]
+        dividing = [output for output in self.outputs if output.denominators]
+        spread, wholes = Spread(self.pools, quick, series=self.block is not None), self.wholes
+        viewers = [(v, spread.pairs[i] if quick else None) for i, v in enumerate(self._viewers)]
+
+        def work(first: int, count: int) -> Floats:
+            views = [viewer(first, count, pairs, spread.needs_counts) for viewer, pairs in viewers]
+            rows = [output.value(views) for output in outputs]
+            rows += [spread.error(output, views) for output in quick]
+            return np.array(rows + [output.crossed_zero(views, wholes) for output in dividing])
+
+        rows = iter(runner.run(task_for(self.pools, work, spread.needs_counts), total, share))
+        values = {output: next(rows).copy() for output in outputs}
+        own = spread.of_sample(quick)
+        errors = {output: (own[output], next(rows).copy()) for output in quick}
+        crossed = {output: float(next(rows).mean()) for output in dividing}
+        return {o: Drawn(values[o], errors.get(o), crossed.get(o, 0.0)) for o in outputs}
+
+    def nested_errors(self, runner: Runner, total: int, output: Output) -> Floats:
+        """Each resample's standard error, from a small bootstrap of that resample."""
+
+        def inner(pool: Pool, viewer: Viewer, key: int, first: int, count: int) -> View:
+            outer, units = viewer(first, count, None, False).draw, pool.units
+            assert outer is not None
+            bounds = np.concatenate([[0], np.cumsum(units.sizes)])
+            places = pick(derive(key, "inner"), first * INNER, count * INNER, bounds, units.sizes)
+            picks = np.take_along_axis(np.asarray(outer.picks), places.reshape(count, -1), axis=1)
+            return pool.view(Picked(units, picks.reshape(count * INNER, -1)))
+
+        def work(first: int, count: int) -> Floats:
+            pools = zip(self.pools, self._viewers, self._keys, strict=True)
+            values = output.value([inner(*each, first, count) for each in pools]).reshape(count, -1)
+            defined = np.isfinite(values)
+            shifts = np.where(defined, values - np.fmax.reduce(values, axis=1)[:, None], 0)
+            spread = np.square(shifts).sum(axis=1) - shifts.sum(axis=1) ** 2 / defined.sum(axis=1)
+            return np.sqrt(spread / (defined.sum(axis=1) - 1))[None]
+
+        return runner.run(task_for(self.pools, work, counts=True, times=INNER), total)[0]
+
+
+def shares_units(problem: Problem, groups: Sequence[Ints | None]) -> bool:
+    """Whether some cluster, pair or time point has rows in two groups."""
+    cluster = problem.design.cluster
+    if cluster is None or problem.dependence != "clusters":
+        return cluster is not None
+    held = [np.unique(cluster[rows]) for rows in groups]
+    return sum(map(len, held)) > len(np.unique(np.concatenate(held)))

@@ -1,0 +1,100 @@
+"""Signs, in the replicates, that an interval cannot be trusted."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from howsure.data.design import UNIT_NAMES
+from howsure.inference import methods
+from howsure.inference.closed import rows_to_bound
+from howsure.inference.evidence import Evidence, Situation
+from howsure.inference.influence import Deletions
+from howsure.inference.intervals import Bounds, Interval
+from howsure.inference.levels import tail_of
+from howsure.inference.notes import Note, note
+from howsure.schemes.values import Parametric, Subsample
+
+TINY = 10
+
+
+def of_size(situation: Situation) -> Iterator[Note]:
+    if situation.fewest < TINY:
+        place = " in one group" if len(situation.groups) > 1 and not situation.shared else ""
+        unit = UNIT_NAMES[situation.dependence]
+        yield note("tiny-sample", count=situation.fewest, unit=unit, place=place)
+
+
+def of_undefined(defined: int, total: int) -> Iterator[Note]:
+    if defined < total:
+        yield note(
+            "undefined-replicates", defined < 0.99 * total, count=total - defined, total=total
+        )
+
+
+def of_interval(bounds: Bounds, interval: Interval, level: float) -> Iterator[Note]:
+    evidence, tail = bounds.evidence, tail_of(level, bounds.alternative)
+    yield from of_size(evidence.situation)
+    yield from _of_replicates(evidence, bounds.method in methods.EXACT)
+    yield from _of_tails(evidence)
+    yield from of_undefined(len(evidence.replicates), len(evidence.drawn))
+    if evidence.crossed and bounds.loses_denominator(tail):
+        yield note("denominator", share=evidence.crossed)
+    if bounds.method == "order":
+        yield from _of_order(bounds, interval, tail)
+    if bounds.method in methods.ACCELERATED and not evidence.constant:
+        yield from of_grouping(evidence.situation, evidence.deletions)
+
+
+def of_grouping(situation: Situation, samples: list[Deletions]) -> Iterator[Note]:
+    if groups := [len(each.units) for each in samples if each.grouped]:
+        how, unit = (
+            "blocks" if situation.block else "random groups",
+            UNIT_NAMES[situation.dependence],
+        )
+        yield note("grouped-jackknife", False, groups=groups[0], how=how, unit=unit)
+
+
+def _of_replicates(evidence: Evidence, exact: bool) -> Iterator[Note]:
+    situation, (below, above) = evidence.situation, evidence.placing
+    share = exact and situation.is_share
+    if any(situation.open_ends):
+        if not isinstance(situation.scheme, Subsample | Parametric):
+            yield note("extreme", what="its minimum or maximum")
+    elif evidence.constant:
+        if not share and (situation.quantile is None or _is_flat(situation)):
+            yield note("constant")
+            return
+    elif not exact and min(below, above) == 0 and situation.scheme is None:
+        yield note("extreme", what="the estimate")
+    if below + above < 0.75 and not share and not any(situation.open_ends):
+        what = "the standard error is" if exact else "the interval is"
+        yield note("tied", not exact, share=1 - below - above, what=what)
+
+
+def _is_flat(situation: Situation) -> bool:
+    assert situation.quantile is not None
+    least, most = situation.quantile.at(np.array([0, situation.quantile.n - 1]))
+    return bool(least == most)
+
+
+def _of_tails(evidence: Evidence) -> Iterator[Note]:
+    """A variance's relative error is sqrt((kurtosis - 1) / n)."""
+    situation = evidence.situation
+    if situation.kind not in ("variance", "deviation") or situation.dependence != "rows":
+        return
+    power = 2 if situation.kind == "deviation" else 1
+    sides = zip(situation.groups, evidence.sides, strict=True)
+    found = [1 + g.effective * (power * s.error / s.estimate) ** 2 for g, s in sides if s.estimate]
+    # With many rows the tail has been seen, and the variance is known well in spite of it.
+    if found and max(found) > max(6, situation.fewest / 500):
+        yield note("heavy-tail", kurtosis=max(found))
+
+
+def _of_order(bounds: Bounds, interval: Interval, tail: float) -> Iterator[Note]:
+    quantile = bounds.evidence.situation.quantile
+    ends = {"below": (interval.low, "less"), "above": (interval.high, "greater")}
+    sides = [k for k, (end, free) in ends.items() if math.isinf(end) and bounds.alternative != free]
+    if quantile is not None and sides and 0 < quantile.q < 1:
+        needed = rows_to_bound(quantile.q, tail)
+        yield note("unbounded", n=quantile.n, side="from " + " or ".join(sides), needed=needed)

@@ -1,0 +1,176 @@
+"""Intervals from replicates. Each method is a curve: the bound that has chance p of lying above.
+
+So an interval's ends are two points of the curve, and a p-value is where it meets the null.
+`shake` moves a bound by that many Monte Carlo standard errors.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
+
+from howsure.arrays import Floats
+from howsure.inference.evidence import Evidence
+from howsure.inference.influence import acceleration
+
+_HUGE = 1e150
+
+
+class Curve(Protocol):
+    def __call__(self, p: Floats, shake: Floats | float = 0.0, /) -> Floats: ...
+
+
+def quantiles(ordered: Floats, p: Floats, shake: Floats | float = 0.0) -> Floats:
+    """The (B + 1) p-th of B sorted values, interpolated."""
+    count = len(ordered)
+    place = (count + 1) * p + shake * np.sqrt(count * p * (1 - p)) - 1
+    place = np.minimum(np.maximum(place, 0), count - 1)
+    whole = (place + 1e-9).astype(np.int64)
+    part, low = place - whole, ordered[whole]
+    return np.where(
+        part < 1e-9, low, low + part * (ordered[np.minimum(whole + 1, count - 1)] - low)
+    )
+
+
+def percentile(evidence: Evidence) -> Curve:
+    ordered = np.sort(evidence.replicates)
+    return lambda p, shake=0.0: quantiles(ordered, p, shake)
+
+
+def basic(evidence: Evidence) -> Curve:
+    curve = percentile(evidence)
+    return lambda p, shake=0.0: 2 * evidence.estimate - curve(1 - p, -shake)
+
+
+def normal(evidence: Evidence) -> Curve:
+    centre, error = evidence.estimate - evidence.bias, evidence.standard_error
+
+    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        z = ndtri(p)
+        noise = np.sqrt((1 + z * z / 2) / len(evidence.replicates))
+        return np.asarray(centre + error * (z + shake * noise))
+
+    return curve
+
+
+def widened(evidence: Evidence, p: Floats) -> Floats:
+    """The normal quantile that allows for a small sample, in place of that of p."""
+    degrees, factor = evidence.freedom
+    return np.asarray(factor * stdtrit(degrees, p))
+
+
+def expanded(evidence: Evidence) -> Curve:
+    curve = percentile(evidence)
+    return lambda p, shake=0.0: curve(ndtr(widened(evidence, p)), shake)
+
+
+def _corrected(evidence: Evidence, normal_quantile: Callable[[Floats], Floats]) -> Curve:
+    count, (below, above) = len(evidence.replicates), evidence.placing
+    placed = min(max((1 + below - above) / 2, 0.5 / count), 1 - 0.5 / count)  # Ties count half.
+    bias, pull, curve = ndtri(placed), acceleration(evidence.deletions), percentile(evidence)
+    bias_noise = math.sqrt(2 * math.pi * placed * (1 - placed) / count) * math.exp(bias**2 / 2)
+
+    def level(z: Floats, bias: Floats | float) -> Floats:
+        return np.asarray(ndtr(bias + (bias + z) / np.maximum(1 - pull * (bias + z), 1e-9)))
+
+    def corrected(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        z = normal_quantile(p)
+        at = level(z, bias)
+        # The error of the bias correction adds to that of the quantile.
+        moved = np.square(level(z, bias + bias_noise) - at) * count
+        return curve(at, shake * np.sqrt(1 + moved / np.maximum(at * (1 - at), 1e-300)))
+
+    return corrected
+
+
+def bca(evidence: Evidence) -> Curve:
+    return _corrected(evidence, ndtri)
+
+
+def expanded_bca(evidence: Evidence) -> Curve:
+    return _corrected(evidence, lambda p: widened(evidence, p))
+
+
+class Scale(NamedTuple):
+    """A scale on which a statistic is more nearly pivotal, and its derivative."""
+
+    forward: Callable[[Floats], Floats]
+    back: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats | float]
+
+
+def _logarithm(floor: float) -> Scale:
+    return Scale(
+        lambda x: np.log(x - floor), lambda y: np.exp(y) + floor, lambda x: 1 / (x - floor)
+    )
+
+
+_PLAIN = Scale(lambda x: x, lambda y: y, lambda x: 1.0)
+_FISHER = Scale(np.arctanh, np.tanh, lambda r: 1 / (1 - r * r))
+_SQUARE = Scale(np.square, lambda y: np.sqrt(np.maximum(y, 0)), lambda x: 2 * x)
+
+
+def scale_for(evidence: Evidence) -> Scale:
+    situation = evidence.situation
+    if situation.effect in ("ratio", "lift"):
+        floor = 0.0 if situation.effect == "ratio" else -1.0
+        usable = evidence.estimate > floor and np.mean(evidence.replicates <= floor) < 0.005
+        return _logarithm(floor) if usable and evidence.compared[0].estimate > 0 else _PLAIN
+    if situation.effect is None and situation.rescaled == (0, 1):
+        if situation.kind == "correlation" and abs(evidence.estimate) < 1:
+            return _FISHER
+        if situation.kind == "deviation":
+            return _SQUARE
+    return _PLAIN
+
+
+class Pivots(NamedTuple):
+    """Each replicate's t statistic, NaN if undefined; and the sample on the same scale."""
+
+    values: Floats
+    centre: float
+    error: float
+    scale: Scale
+
+
+def pivots_of(evidence: Evidence) -> Pivots:
+    scale, (error, errors) = scale_for(evidence), evidence.errors
+    estimate, drawn = np.array(evidence.estimate), evidence.drawn
+    if evidence.situation.block is not None or not error > 1e-6 * evidence.standard_error:
+        error = evidence.standard_error
+    centre, error = float(scale.forward(estimate)), float(error * scale.slope(estimate))
+    errors = errors * scale.slope(drawn)
+    # A resample with no spread is taken to have a small one, or the interval would be infinite.
+    errors = np.where(errors > 1e-9 * error, errors, error / math.sqrt(evidence.situation.fewest))
+    values = (scale.forward(drawn) - centre) / errors
+    if not np.isfinite(values).all():
+        beyond = np.where(np.isfinite(drawn), np.sign(drawn - estimate) * _HUGE, np.nan)
+        values = np.where(np.isfinite(values), values, beyond)
+    return Pivots(values, centre, error, scale)
+
+
+def _ordered(values: Floats, evidence: Evidence) -> Floats:
+    return np.sort(values)[: len(evidence.replicates)]  # NaN sorts last.
+
+
+def _bound(pivots: Pivots, t: Floats) -> Floats:
+    t = np.where(np.abs(t) > _HUGE / 1e12, t * np.inf, t)
+    return pivots.scale.back(pivots.centre + t * pivots.error)
+
+
+def studentized(evidence: Evidence) -> Curve:
+    pivots = pivots_of(evidence)
+    ordered = _ordered(pivots.values, evidence)
+    return lambda p, shake=0.0: _bound(pivots, -quantiles(ordered, 1 - p, -shake))
+
+
+def symmetric(evidence: Evidence) -> Curve:
+    pivots = pivots_of(evidence)
+    ordered = _ordered(np.abs(pivots.values), evidence)
+
+    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        return _bound(pivots, np.sign(p - 0.5) * quantiles(ordered, np.abs(2 * p - 1), shake))
+
+    return curve

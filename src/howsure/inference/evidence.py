@@ -1,0 +1,180 @@
+"""Everything that an interval may draw on, for one reported quantity."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.data.design import Dependence
+from howsure.data.kinds import Effect, Kind
+from howsure.inference.influence import Deletions
+from howsure.lazy import lazy
+from howsure.schemes.values import Scheme
+
+UNBOUNDED = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Group:
+    """The units behind one side of a comparison, or behind a lone statistic."""
+
+    units: int
+    effective: float  # As many equal units would be as informative.
+    strata: int = 1
+    trials: float | None = None  # Set if the statistic is a share, or is bounded like one.
+    binomial: bool = False  # Whether it is exactly successes out of those trials.
+
+
+@dataclass(frozen=True)
+class Quantile:
+    """A quantile of independent rows, with the way to its order statistics (from 0)."""
+
+    q: float
+    n: int
+    at: Callable[[Ints], Floats]
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What is known before any resample is drawn. `kind` and `limits` are those of one side."""
+
+    kind: Kind
+    groups: tuple[Group, ...]
+    limits: tuple[float, float] = UNBOUNDED
+    effect: Effect | None = None
+    dependence: Dependence = "rows"
+    scheme: Scheme | None = None
+    block: float | None = None
+    smooth: bool = False  # Each resample's standard error comes at little cost.
+    shared: bool = False  # The two sides are drawn from the same units.
+    rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
+    quantile: Quantile | None = None
+    open_ends: tuple[bool, bool] = (False, False)  # Ends that rest on an unseen extreme.
+
+    @property
+    def fewest(self) -> int:
+        return min(group.units for group in self.groups)
+
+    @property
+    def is_share(self) -> bool:
+        return all(group.trials for group in self.groups)
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The values that the reported quantity can take."""
+        low, high = self.limits
+        if self.effect is None:
+            return low, high
+        if self.effect == "difference":
+            return low - high, high - low
+        return (0.0 if self.effect == "ratio" else -1.0, math.inf) if low >= 0 else UNBOUNDED
+
+
+@dataclass(frozen=True)
+class Side:
+    estimate: float
+    error: float  # The standard deviation of its replicates.
+
+
+def spread_of(replicates: Floats) -> float:
+    """The standard deviation of the defined replicates. Equal values give exactly 0."""
+    replicates = defined(replicates)
+    if len(replicates) < 2:
+        return 0.0
+    shifts = replicates - replicates[0]
+    shifts -= shifts.sum() / len(shifts)
+    return math.sqrt(float(np.einsum("i,i", shifts, shifts)) / (len(shifts) - 1))
+
+
+def defined(values: Floats) -> Floats:
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`drawn` keeps undefined replicates in place. The two functions run only if needed."""
+
+    situation: Situation
+    estimate: float
+    drawn: Floats
+    find_errors: Callable[[], tuple[float, Floats]]  # The sample's, and each replicate's.
+    find_deletions: Callable[[], list[Deletions]]
+    compared: tuple[Side, ...] = ()  # The baseline and the other group.
+    crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
+
+    @lazy
+    def replicates(self) -> Floats:
+        return defined(self.drawn)
+
+    @lazy
+    def standard_error(self) -> float:
+        return spread_of(self.replicates)
+
+    @lazy
+    def bias(self) -> float:
+        return float((self.replicates - self.estimate).sum()) / len(self.replicates)
+
+    @lazy
+    def tolerance(self) -> float:
+        """Replicates this near the estimate differ from it only by rounding."""
+        sizes = [abs(self.estimate), *(abs(side.estimate) for side in self.compared)]
+        return 2e-15 * max(sizes) + 1e-11 * self.standard_error
+
+    @lazy
+    def placing(self) -> tuple[float, float]:
+        """The shares of replicates below the estimate, and above it."""
+        values, n = self.replicates, len(self.replicates)
+        below = np.count_nonzero(values < self.estimate - self.tolerance)
+        return below / n, np.count_nonzero(values > self.estimate + self.tolerance) / n
+
+    @property
+    def constant(self) -> bool:
+        return self.placing == (0, 0)
+
+    @lazy
+    def errors(self) -> tuple[float, Floats]:
+        return self.find_errors()
+
+    @lazy
+    def deletions(self) -> list[Deletions]:
+        return self.find_deletions()
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return self.compared or (Side(self.estimate, self.standard_error),)
+
+    @lazy
+    def freedom(self) -> tuple[float, float]:
+        """Degrees of freedom (Welch's, for two samples), and the factor that unbiases the spread."""
+        situation = self.situation
+        if situation.shared or not self.compared:
+            return freedom_of(min(situation.groups, key=lambda g: g.effective), situation.block)
+        each = [freedom_of(group, None) for group in situation.groups]
+        base, other = self.compared
+        scaled = situation.effect != "difference" and base.estimate != 0
+        parts = np.square(
+            [base.error * (other.estimate / base.estimate if scaled else 1), other.error]
+        )
+        parts = parts / parts.sum() if parts.sum() > 0 else np.array([0.5, 0.5])
+        degrees, factors = np.transpose(each)
+        wider = parts * factors**2
+        return float(wider.sum() ** 2 / (wider**2 / degrees).sum()), math.sqrt(wider.sum())
+
+
+def freedom_of(group: Group, block: float | None) -> tuple[float, float]:
+    if block is not None:
+        blocks = max(group.units / block, 1.5)
+        return 1.5 * (blocks - 1), math.sqrt(blocks / (blocks - 1))
+    spare = max(1 - (group.strata - 1) / group.units, 2 / group.units)  # Each stratum costs one.
+    free = max(group.effective * spare - 1, 1)
+    return free, math.sqrt(max(group.effective, 2) / free)
+
+
+class Intervals(Protocol):
+    """Lets a result give other intervals without drawing again."""
+
+    def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]: ...

@@ -1,0 +1,73 @@
+"""What the jackknife's values say: influence, standard error, bias and BCa's acceleration."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.data.design import Units
+from howsure.lazy import lazy
+
+
+def centre_within_strata(values: Floats, units: Units) -> Floats:
+    if units.copies is None and len(units.sizes) == 1:
+        return np.asarray(values - values.mean())
+    means = np.add.reduceat(values * units.repeats(), units.bounds[:-1]) / units.sizes
+    return np.asarray(values - means[units.stratum])
+
+
+def power_sums(values: Floats, units: Units) -> tuple[float, float]:
+    """Sums of squares and of cubes, counting copies."""
+    counted = values if units.copies is None else values * units.copies
+    return float(np.einsum("i,i", counted, values)), float(
+        np.einsum("i,i,i", counted, values, values)
+    )
+
+
+@dataclass(frozen=True)
+class Deletions:
+    """A statistic without each unit of one independent sample. `grouped` units hold several."""
+
+    values: Floats
+    units: Units
+    grouped: bool = False
+
+    @lazy
+    def influence(self) -> Floats:
+        """Undefined values count as having none."""
+        defined = np.isfinite(self.values)
+        shifts = np.where(defined, self.values[defined.argmax()] - self.values, 0)
+        return (self.units.total - 1) * centre_within_strata(shifts, self.units)
+
+    @property
+    def variance(self) -> float:
+        units = self.units
+        squares = np.add.reduceat(np.square(self.influence) * units.repeats(), units.bounds[:-1])
+        return (
+            float((squares * units.sizes / np.maximum(units.sizes - 1, 1)).sum()) / units.total**2
+        )
+
+    def bias(self, estimate: float) -> float:
+        shift = np.average(self.values - estimate, weights=self.units.copies)
+        return float((self.units.total - 1) * shift)
+
+
+def standard_error(samples: Sequence[Deletions]) -> float:
+    return math.sqrt(sum(sample.variance for sample in samples))
+
+
+def skewness_term(sums: Sequence[tuple[float, float]]) -> float:
+    """Cubes over six times squares to the power 1.5; 0 if all is flat."""
+    squares, cubes = map(sum, zip(*sums, strict=True))
+    return float(cubes / squares / (6 * math.sqrt(squares))) if squares > 0 else 0.0
+
+
+def acceleration(samples: Sequence[Deletions]) -> float:
+    scale = (
+        max(float(np.abs(s.influence).max()) for s in samples) or 1.0
+    )  # Cubes must not overflow.
+    return skewness_term(
+        [power_sums(s.influence / scale / s.units.total, s.units) for s in samples]
+    )

@@ -1,0 +1,177 @@
+"""An interval, its Monte Carlo error and the p-value that inverts it, by any method."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit, ndtr, stdtrit
+
+from howsure.arrays import Floats
+from howsure.errors import HowsureError
+from howsure.inference import auto, curves, methods
+from howsure.inference.evidence import UNBOUNDED, Evidence
+from howsure.inference.levels import check_level, check_resamples, tail_of
+
+_SHAKES = np.array([0.0, 0.0, -2.0, -2.0, 2.0, 2.0])
+_SMALLEST = 1e-16  # The least p-value of a closed form.
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+    low_error: float
+    high_error: float
+
+
+class Bounds:
+    """One method, applied to one quantity. `method` is the one really used."""
+
+    def __init__(self, evidence: Evidence, asked: str, alternative: str) -> None:
+        self.evidence, self.alternative, self._auto = evidence, alternative, asked == "auto"
+        chosen = auto.confirm(evidence, alternative) if self._auto else asked
+        self.method = auto.one_sided(chosen, alternative)
+        methods.check_method(self.method, evidence.situation)
+        self._curve = self._make_curve()
+
+    def _make_curve(self) -> curves.Curve:
+        if self.evidence.constant and self.method not in methods.EXACT:
+            return lambda p, shake=0.0: np.full(len(p), self.evidence.estimate)
+        return methods.METHODS[self.method](self.evidence)
+
+    def at(self, p: Floats, shake: Floats | float = 0.0) -> Floats:
+        """The bound that has chance p of lying above the truth."""
+        bound, situation = self._curve(p, shake), self.evidence.situation
+        if self.method == "order" or (self._auto and self.method != "basic"):
+            bound = _opened(bound, p, *situation.open_ends)
+        if self._auto and self.evidence.crossed:
+            lost = self.loses_denominator(np.minimum(p, 1 - p))
+            bound = _opened(bound, p, *(lost & side for side in self._sides_at_risk()))
+        low, high = self._range
+        return np.minimum(np.maximum(bound, low), high)
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        clipped = self._auto or self.method not in methods.UNCLIPPED
+        return self.evidence.situation.range if clipped else UNBOUNDED
+
+    def loses_denominator(self, tail: Any) -> Any:
+        """Whether a denominator's own interval, with this tail, reaches 0."""
+        reaches = self.evidence.crossed >= np.maximum(
+            ndtr(curves.widened(self.evidence, tail)), 1e-300
+        )
+        return reaches & (self.method not in methods.EXACT)
+
+    def _sides_at_risk(self) -> tuple[bool, bool]:
+        """A denominator that reaches 0 but never changes sign opens only one side."""
+        evidence = self.evidence
+        floor = -1.0 if evidence.situation.effect == "lift" else 0.0
+        undefined = 1 - len(evidence.replicates) / len(evidence.drawn)
+        if undefined < evidence.crossed - 1e-12:
+            return True, True
+        return bool(evidence.replicates.min() < floor), bool(evidence.replicates.max() > floor)
+
+    def interval(self, level: float) -> Interval:
+        tail = tail_of(level, self.alternative)
+        shakes = _SHAKES[:2] if self.method in methods.CLOSED else _SHAKES
+        ends = self.at(np.array([tail, 1 - tail] * (len(shakes) // 2)), shakes).tolist()
+        pairs = zip(ends[2:4], ends[4:], strict=True)
+        errors = [abs(b - a) / 4 if math.isfinite(b - a) else 0.0 for a, b in pairs] or [0.0, 0.0]
+        if self.alternative != "two-sided":
+            side = int(self.alternative == "greater")
+            ends[side], errors[side] = UNBOUNDED[side], 0.0
+        return Interval(ends[0], ends[1], errors[0], errors[1])
+
+    @property
+    def least_tail(self) -> float:
+        """The smallest chance that this many replicates can show."""
+        if self.method in methods.CLOSED and not self.evidence.constant:
+            return _SMALLEST
+        return (0.5 if self.method == "symmetric" else 1) / (len(self.evidence.replicates) + 1)
+
+    def p_value(self, null: float) -> float:
+        """The least 1 - level at which the interval leaves out `null`."""
+        slack, tails = self.evidence.tolerance, []
+        if self.alternative != "less":
+            tails.append(self._first(lambda p: self.at(p) > null + slack))
+        if self.alternative != "greater":
+            tails.append(self._first(lambda p: self.at(1 - p) < null - slack))
+        return min(1.0, len(tails) * min(tails))
+
+    def _first(self, holds: Any) -> float:
+        """The least tail at which a condition that only turns true holds."""
+        least = self.least_tail
+        most = 0.5 - 1e-12 if self.alternative == "two-sided" else 1 - least
+        at_least, at_most = holds(np.array([least, most]))
+        if at_least or not at_most:
+            return least if at_least else 1.0
+        low, high = logit(least), logit(most)
+        for _ in range(4):
+            grid = low + (high - low) * _GRID
+            first = int(np.argmax(np.append(holds(expit(grid[1:-1])), True))) + 1
+            low, high = grid[first - 1], grid[first]
+        return float(expit(high))
+
+    def pivots(self) -> Floats:
+        """How extreme each replicate is, in any units: larger counts more against the null."""
+        evidence = self.evidence
+        studentized = self.method in methods.STUDENTIZED and not evidence.constant
+        values = curves.pivots_of(evidence).values if studentized else evidence.drawn
+        return np.abs(values) if self.method == "symmetric" else values
+
+
+_GRID = np.linspace(0, 1, 129)
+
+
+def _opened(bound: Floats, p: Floats, low: Any, high: Any) -> Floats:
+    if low is False and high is False:
+        return bound
+    return np.where(p < 0.5, np.where(low, -np.inf, bound), np.where(high, np.inf, bound))
+
+
+@dataclass(frozen=True)
+class Classical:
+    """The intervals that an estimate and its standard error allow."""
+
+    estimate: float
+    error: float
+    degrees: float
+    limits: tuple[float, float] = UNBOUNDED
+
+    def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]:
+        check_level(level)
+        if method not in ("auto", "t", "z"):
+            raise HowsureError(
+                f"The method {method!r} needs resamples. Use 't' or 'z', or bootstrap."
+            )
+        degrees = math.inf if method == "z" else self.degrees
+        reach = -self.error * float(stdtrit(degrees, tail_of(level, alternative)))
+        low = -math.inf if alternative == "less" else max(self.estimate - reach, self.limits[0])
+        high = math.inf if alternative == "greater" else min(self.estimate + reach, self.limits[1])
+        return low, high
+
+
+@dataclass(frozen=True)
+class Redrawn:
+    """What a result keeps, so that it can give other intervals."""
+
+    evidence: Evidence
+
+    def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]:
+        check_level(level)
+        check_resamples(len(self.evidence.drawn), level, alternative)
+        with np.errstate(all="ignore"):
+            found = Bounds(self.evidence, methods.method_named(method), alternative).interval(level)
+        return found.low, found.high
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle  # The evidence holds closures, and perhaps the user's lambda.
+
+        return _restore, (cloudpickle.dumps(self.evidence),)
+
+
+def _restore(pickled: bytes) -> Redrawn:
+    import pickle
+
+    return Redrawn(pickle.loads(pickled))

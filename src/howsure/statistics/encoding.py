@@ -1,0 +1,112 @@
+"""Turn a statistic's columns into numbers, once for all groups so that classes agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.data.columns import Column, concatenate
+from howsure.errors import HowsureError, listing, unknown
+
+LARGEST = 1e60  # A fourth power, and its total, must stay within float64.
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """`assumed` names the class taken as positive, where that was a guess."""
+
+    columns: list[Floats]
+    parameters: dict[str, Any] = field(default_factory=dict)
+    assumed: Any = None
+
+
+def finite(column: Column) -> Floats:
+    values = column.floats()
+    size = max(-values.min(), values.max())
+    if np.isinf(size):
+        raise HowsureError(
+            f"{column.name!r} has {np.isinf(values).sum():,} infinite values. Correct them, "
+            f'or leave them out with where="abs(`{column.name}`) < 1e99".'
+        )
+    if size > LARGEST or 0 < size < 1 / LARGEST:
+        raise HowsureError(
+            f"{column.name!r} has values of size {size:.3g}, whose powers float64 cannot hold. "
+            f"Rescale it to between {1 / LARGEST:g} and {LARGEST:g}."
+        )
+    return values
+
+
+def numbers(columns: Sequence[Column], **parameters: Any) -> Encoded:
+    return Encoded([finite(column) for column in columns], parameters)
+
+
+def _classes(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:
+    if len({column.is_number for column in columns}) > 1:
+        raise HowsureError(
+            f"Of {columns[0].name!r} and {columns[1].name!r}, one is text and the other numeric. "
+            "Give both the same labels, or compare the text, as in y == 'spam'."
+        )
+    for column in columns:
+        if column.values.dtype.kind == "f" and (finite(column) % 1).any():
+            raise HowsureError(
+                f"{column.name!r} holds fractions, where class labels belong. The truth comes "
+                f"first. Turn a score into labels with a cut, as in `{column.name}` > 0.5."
+            )
+    codes, labels = (columns[0] if len(columns) == 1 else concatenate("", list(columns))).factor()
+    return np.split(codes.astype(np.float64), len(columns)), labels
+
+
+def _positive(labels: list[Any], positive: Any, prefer_one: bool) -> tuple[int, Any]:
+    """The number of the positive class (-1 if it is absent), and its label if it was a guess."""
+    if positive is not None:
+        if positive not in labels:
+            raise unknown("class", positive, labels)
+        return labels.index(positive), None
+    usual = set(labels) <= {0, 1} or set(labels) <= {-1, 1}
+    if usual or (prefer_one and 1 in labels):
+        return labels.index(1) if 1 in labels else -1, None if usual else 1
+    return len(labels) - 1, labels[-1]
+
+
+def labels(columns: Sequence[Column]) -> Encoded:
+    """Truth and prediction, for a metric that treats all classes alike."""
+    codes, classes = _classes(columns)
+    return Encoded(codes, {"classes": len(classes)})
+
+
+def positives(columns: Sequence[Column], positive: Any) -> Encoded:
+    """Truth and prediction, as one class against the rest; or every class, if there are many."""
+    codes, classes = _classes(columns)
+    if len(classes) > 2 and positive is None:
+        return Encoded(codes, {"classes": len(classes)})
+    chosen, assumed = _positive(classes, positive, prefer_one=True)
+    return Encoded([(each == chosen) * 1.0 for each in codes], {"classes": 2}, assumed)
+
+
+def scores(columns: Sequence[Column], positive: Any, prefer_one: bool = False) -> Encoded:
+    """The truth, then the positive class's score, or a score for each class in sorted order."""
+    [truth], classes = _classes(columns[:1])
+    given = [finite(column) for column in columns[1:]]
+    if len(given) == len(classes) > 1:
+        return Encoded([truth, *given])
+    if len(given) > 1 or (len(classes) > 2 and positive is None):
+        raise HowsureError(
+            f"{columns[0].name!r} has {len(classes)} classes ({listing(classes)}), but there are "
+            f"{len(given)} columns of scores. The truth comes first. Give one column for each "
+            "class in that order, or one column with positive= set to its class."
+        )
+    chosen, assumed = _positive(classes, positive, prefer_one)
+    return Encoded([(truth == chosen) * 1.0, *given], assumed=assumed)
+
+
+def chances(columns: Sequence[Column], positive: Any) -> Encoded:
+    encoded = scores(columns, positive)
+    for column, values in zip(columns[1:], encoded.columns[1:], strict=True):
+        if values.min() < 0 or values.max() > 1:
+            raise HowsureError(
+                f"{column.name!r} runs from {values.min():g} to {values.max():g}. "
+                "This metric takes the truth, then probabilities between 0 and 1."
+            )
+    return encoded

@@ -1,0 +1,130 @@
+"""Statistics of the ranks of two columns: Spearman's correlation, AUC and average precision."""
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.data.draws import Draw
+from howsure.kernels import order as kernels
+from howsure.statistics.rules import Direct, Sample
+
+
+def levels_of(values: Floats) -> Ints:
+    """Number the distinct values from 0, rising."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def balance(levels: Ints, weights: Floats) -> Floats:
+    """For each row, the weight at lower levels less that at higher ones."""
+    mass = np.bincount(levels, weights)
+    return np.asarray((2 * np.cumsum(mass) - mass - mass.sum())[levels])
+
+
+def centred_ranks(values: Floats) -> Floats:
+    return balance(levels_of(values), np.ones(len(values))) / 2
+
+
+class RankCorrelation(Direct):
+    def __init__(self, sample: Sample, x: Floats, y: Floats) -> None:
+        self.sample, self.x, self.y = sample, levels_of(x), levels_of(y)
+        self._kinds = np.array([self.x.max() + 1, self.y.max() + 1])
+        self._weigh = sample.weigher()
+
+    def values(self, draw: Draw) -> Floats:
+        out = np.empty(draw.length)
+        kernels.rank_correlations(self._weigh(draw), self.x, self.y, self._kinds, out)
+        return np.clip(out, -1, 1)
+
+    def left_out(self) -> Floats:
+        x, y = self.x, self.y
+        spreads = self._crossed_without(x, x) * self._crossed_without(y, y)
+        return np.clip(self._crossed_without(x, y) / np.sqrt(spreads), -1, 1)
+
+    def _crossed_without(self, x: Ints, y: Ints) -> Floats:
+        """Deleting a row moves every other centred rank half a step towards the row's own."""
+        weights = self.sample.units.repeats()
+        r, s = balance(x, weights) / 2, balance(y, weights) / 2
+        if x is y:
+            agreement = weights.sum() - np.bincount(x, weights)[x]
+        else:
+            agreement = _earlier(x, y, weights) + _earlier(x.max() - x, y.max() - y, weights)
+        moved = (balance(y, weights * r) + balance(x, weights * s)) / 2
+        return np.asarray((weights * r * s).sum() + moved + agreement / 4 - r * s)
+
+
+def _earlier(x: Ints, y: Ints, weights: Floats) -> Floats:
+    order, found, out = np.argsort(x), np.empty(len(x)), np.empty(len(x))
+    kernels.earlier_balance(x[order], y[order], weights[order], int(y.max()) + 1, found)
+    out[order] = found
+    return out
+
+
+class _Ranking(Direct):
+    """How well a score puts the rows with truth 1 first."""
+
+    score_row: int
+
+    def __init__(self, sample: Sample, truth: Floats, score: Floats) -> None:
+        self.sample, self.truth, self.levels = sample, truth.copy(), levels_of(-score)
+        order = np.argsort(self.levels)
+        self._positive, self._last = truth[order], np.diff(self.levels[order], append=-1) != 0
+        self._weigh = sample.weigher(order)
+
+    def values(self, draw: Draw) -> Floats:
+        out = np.empty((2, draw.length))
+        kernels.ranking_scores(self._weigh(draw), self._positive, self._last, out)
+        return np.clip(out[self.score_row], 0, 1)
+
+    def tallies(self) -> tuple[Floats, Floats]:
+        """Positive and negative rows at each score, from the highest."""
+        weights = self.sample.units.repeats()
+        hits = np.bincount(self.levels, weights * self.truth)
+        return np.asarray(hits), np.asarray(np.bincount(self.levels, weights) - hits)
+
+
+class AreaUnderCurve(_Ranking):
+    score_row = 0
+
+    def left_out(self) -> Floats:
+        hits, misses = self.tallies()
+        p, n = hits.sum(), misses.sum()
+        beaten, beating = n - np.cumsum(misses) + misses / 2, np.cumsum(hits) - hits / 2
+        area = (hits * beaten).sum()
+        less_hit, less_miss = (area - beaten) / ((p - 1) * n), (area - beating) / (p * (n - 1))
+        return np.where(self.truth > 0, less_hit[self.levels], less_miss[self.levels])
+
+
+class AveragePrecision(_Ranking):
+    score_row = 1
+
+    def left_out(self) -> Floats:
+        hits, misses = self.tallies()
+        found, seen = np.cumsum(hits), np.cumsum(hits + misses)
+        terms, fewer = hits * found / seen, np.maximum(seen - 1, 1)
+        before = np.cumsum(terms) - terms
+
+        def onwards(values: Floats) -> Floats:
+            return np.cumsum(values[::-1])[::-1]
+
+        less_miss = (before + onwards(hits * found / fewer)) / found[-1]
+        less_hit = before + onwards(hits * (found - 1) / fewer) - (found - 1) / fewer
+        less_hit /= found[-1] - 1
+        return np.where(self.truth > 0, less_hit[self.levels], less_miss[self.levels])
+
+
+class OneAgainstRest(Direct):
+    """The mean of a ranking score over the classes, each with its own column of scores."""
+
+    def __init__(self, kind: type[_Ranking], sample: Sample, truth: Floats, *scores: Floats):
+        self.sample = sample
+        self._each = [kind(sample, (truth == k) * 1.0, score) for k, score in enumerate(scores)]
+
+    def values(self, draw: Draw) -> Floats:
+        return np.asarray(sum(each.values(draw) for each in self._each) / len(self._each))
+
+    def left_out(self) -> Floats:
+        return np.asarray(sum(np.asarray(e.left_out()) for e in self._each) / len(self._each))
+
+
+def ranking(kind: type[_Ranking], sample: Sample, truth: Floats, *scores: Floats) -> Direct:
+    several = len(scores) > 1
+    return OneAgainstRest(kind, sample, truth, *scores) if several else kind(sample, truth, *scores)

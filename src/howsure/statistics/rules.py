@@ -1,0 +1,103 @@
+"""The two shapes that a statistic takes: a function of totals, or a function of a whole draw."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.data.design import Rows, Units
+from howsure.data.draws import Draw, Whole
+from howsure.lazy import lazy
+
+
+class Size(NamedTuple):
+    """A resample's total weight, its rows, and the part of the sample's units that it drew."""
+
+    weight: Any
+    rows: Any
+    share: Any = 1.0
+
+
+Finish = Callable[[Sequence[Array], Size], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """`features` turns columns into values to add up, and `finish` turns the totals into a value.
+
+    `finish` must also accept complex totals, which is how its derivatives are taken.
+    """
+
+    features: Callable[..., list[Floats]]
+    finish: Finish
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One group's rows, and the units that hold them."""
+
+    rows: Rows
+    units: Units
+
+    @lazy
+    def mass(self) -> Floats | None:
+        """The weight of each row, where some are not 1."""
+        weights, counts = self.rows.weights, self.rows.counts
+        if weights is None or counts is None:
+            return counts if weights is None else weights
+        return weights * counts
+
+    @lazy
+    def unit_rows(self) -> Floats | None:
+        """The number of rows in each unit, unless each unit is one row."""
+        if self.rows.unit is None:
+            return None
+        counts = np.ones(len(self.rows.unit)) if self.rows.counts is None else self.rows.counts
+        return self.rows.by_unit(counts, len(self.units))
+
+    def row_count(self, draw: Draw) -> Floats:
+        """The number of rows in each replicate."""
+        if self.unit_rows is None:
+            return np.zeros(draw.length) + draw.sizes.sum(axis=1)
+        return np.asarray((draw.counts * self.unit_rows).sum(axis=1))
+
+    def weigher(self, order: Ints | None = None) -> Callable[[Draw], Floats]:
+        """A function that gives each replicate's weight on the rows, taken in this order."""
+        units, mass = self.rows.unit, self.mass
+        if order is not None:
+            units, mass = order if units is None else units[order], _at(mass, order)
+
+        def weights(draw: Draw) -> Floats:
+            counts = draw.counts if units is None else np.take(draw.counts, units, axis=1)
+            return np.asarray(counts if mass is None else counts * mass, np.float64)
+
+        return weights
+
+
+def _at(values: Floats | None, order: Ints) -> Floats | None:
+    return None if values is None else values[order]
+
+
+class Direct:
+    """A statistic that looks at the draw itself, because totals do not determine it."""
+
+    sample: Sample
+    ranks: Ints | None = None  # Set if these order statistics are all that it needs.
+
+    def values(self, draw: Draw) -> Floats:
+        """One value for each replicate; or a row of them for each part of a vector."""
+        raise NotImplementedError
+
+    def left_out(self) -> Floats | None:
+        """The value without each unit, where there is a quick way. Only asked of plain rows."""
+        return None
+
+    def of_rows(self, *columns: Floats) -> Floats | None:
+        """The value of each row of new data (replicate, row), where there is a quick way."""
+        return None
+
+    @lazy
+    def estimate(self) -> Floats:
+        return self.values(Whole(self.sample.units))

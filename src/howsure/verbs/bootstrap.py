@@ -1,0 +1,62 @@
+"""The bootstrap: an interval on any statistic."""
+
+from typing import Any, Unpack
+
+from howsure.data.table import to_table
+from howsure.engine.runner import Runner
+from howsure.inference.methods import method_named
+from howsure.inference.notes import Note
+from howsure.results.values import Result
+from howsure.verbs import running
+from howsure.verbs.estimation import estimate
+from howsure.verbs.options import Options, settle
+from howsure.verbs.preparation import Segment, prepare
+from howsure.verbs.studies import keep_defined, study_of
+
+
+def bootstrap(
+    data: Any, statistic: Any = "mean", *, method: str = "auto", **options: Unpack[Options]
+) -> Any:
+    """Estimate a statistic, with its standard error, bias and confidence interval.
+
+    `data` is an array, a tuple of aligned columns, a mapping of columns or a data frame.
+    `statistic` is a name, an expression, a function or a list of them. One term gives a `Result`,
+    and several give `Results`. docs/interface.md describes the options.
+
+    >>> import howsure as hs
+    >>> result = hs.bootstrap([3, 5, 7, 18, 43, 85, 91, 98, 100, 130, 230, 487], "median", seed=1)
+    >>> result.estimate, result.method, round(result.low), round(result.high)
+    (88.0, 'order', 10, 122)
+    """
+    method = method_named(method)
+    settings = settle("bootstrap", statistic, options, method=None if method == "auto" else method)
+    unsteadiness = running.interval_unsteadiness(settings)
+    problem, frame = prepare(to_table(data), statistic, settings)
+
+    def row(segment: Segment, name: str, notes: tuple[Note, ...], **fields: Any) -> Result:
+        fields |= running.identity(settings, segment, name)
+        n = problem.design.size(segment.rows)
+        return Result(n=n, notes=running.merged(notes, segment.notes), **fields)
+
+    def unusable(segment: Segment, reason: Note) -> list[Result]:
+        return [row(segment, term.name, (reason,)) for term in problem.terms]
+
+    def attempt(runner: Runner, resamples: int) -> list[Result]:
+        def work(segment: Segment, share: float) -> list[Result]:
+            study = study_of(problem, segment, settings)
+            reasons = keep_defined(study, segment)
+            running.check_memory(len(reasons) * len(frame.segments), resamples)
+            found = estimate(study, runner, resamples, method, settings.alternative, share)
+            return [
+                row(segment, output.name, (reason,))
+                if reason
+                else row(segment, output.name, **found[output].fields(settings.level))
+                for output, reason in reasons.items()
+            ]
+
+        return running.over_segments(
+            runner, frame.segments, work, unusable, bool(problem.functions)
+        )
+
+    rows = running.with_resamples(settings, attempt, unsteadiness)
+    return running.deliver(rows, running.is_single(statistic, problem, rows))

@@ -1,0 +1,127 @@
+"""The jackknife: leave out one unit at a time."""
+
+from collections.abc import Iterator
+from typing import Any, Unpack
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.data.table import to_table
+from howsure.engine.deletion import Deleter
+from howsure.engine.gather import situation_of
+from howsure.engine.inspection import Inspector, of_values
+from howsure.engine.outputs import Output
+from howsure.engine.runner import Runner
+from howsure.engine.study import Study
+from howsure.errors import HowsureError
+from howsure.inference import checks
+from howsure.inference.evidence import Situation, freedom_of
+from howsure.inference.influence import Deletions, standard_error
+from howsure.inference.intervals import Classical
+from howsure.inference.notes import Note, note
+from howsure.results.values import Jackknife
+from howsure.verbs import running
+from howsure.verbs.estimation import units_of
+from howsure.verbs.options import Options, Settings, settle
+from howsure.verbs.preparation import Segment, prepare
+from howsure.verbs.studies import keep_defined, study_of
+
+MOST_UNITS = 10_000  # Beyond this, a statistic with no quick jackknife leaves out groups.
+
+
+def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) -> Any:
+    """Find a statistic's bias, standard error and influence values by leaving out each unit.
+
+    The result adds `corrected`, `influence` and `leave_one_out`. Its interval is Student's t.
+
+    >>> import howsure as hs
+    >>> hs.jackknife([1, 2, 4, 8, 16, 32], "median").leave_one_out
+    array([8., 8., 8., 4., 4., 4.])
+    """
+    if "resamples" in options:
+        raise HowsureError("The jackknife draws no resamples. Leave that option out.")
+    # Only groups are chosen at random, so a fixed seed makes the same data give the same answer.
+    seed = options.get("seed")
+    settings = settle("jackknife", statistic, {**options, "seed": 0 if seed is None else seed})
+    problem, frame = prepare(to_table(data), statistic, settings)
+
+    def row(segment: Segment, name: str, notes: tuple[Note, ...], **fields: Any) -> Jackknife:
+        fields |= running.identity(settings, segment, name)
+        n = problem.design.size(segment.rows)
+        return Jackknife(n=n, notes=running.merged(notes, segment.notes), **fields)
+
+    def unusable(segment: Segment, reason: Note) -> list[Jackknife]:
+        return [row(segment, term.name, (reason,)) for term in problem.terms]
+
+    def work(segment: Segment, share: float) -> list[Jackknife]:
+        study = study_of(problem, segment, settings)
+        reasons = keep_defined(study, segment)
+        deleter = Deleter(study.pools, study.key, MOST_UNITS, study.block, share)
+        return [
+            row(segment, output.name, (reason,))
+            if reason
+            else row(
+                segment, output.name, **_fields(study, output, *deleter(output, runner), settings)
+            )
+            for output, reason in reasons.items()
+        ]
+
+    with Runner(settings.workers, settings.progress) as runner, np.errstate(all="ignore"):
+        rows = running.over_segments(
+            runner, frame.segments, work, unusable, bool(problem.functions)
+        )
+    return running.deliver(rows, running.is_single(statistic, problem, rows))
+
+
+def _fields(study: Study, output: Output, found: Deletions, settings: Settings) -> dict[str, Any]:
+    situation, estimate = situation_of(study, output), study.estimate(output)
+    if not np.isfinite(found.values).all():
+        raise HowsureError(
+            f"{output.name} is undefined without one of the {units_of(situation)['unit']}s, so it "
+            "has no jackknife. Give more data, or use bootstrap."
+        )
+    error, bias = standard_error([found]), found.bias(estimate)
+    degrees = min(freedom_of(situation.groups[0], None)[0], found.units.total - 1)
+    intervals = Classical(estimate, error, degrees, situation.range)
+    low, high = intervals.ends("t", settings.level, settings.alternative)
+    return units_of(situation) | {
+        "estimate": estimate,
+        "standard_error": error,
+        "bias": bias,
+        "corrected": estimate - bias,
+        "low": low,
+        "high": high,
+        "level": settings.level,
+        "method": "t",
+        "intervals": intervals,
+        "replicates": _in_given_order(study, found, found.values),
+        "influence": _in_given_order(study, found, found.influence),
+        "resamples": found.units.total,
+        "notes": tuple(_notes(study, output, situation, found, error)),
+    }
+
+
+def _in_given_order(study: Study, found: Deletions, values: Floats) -> Floats:
+    """By row, as the rows were given; or by cluster, in the order of their sorted ids."""
+    layout, cluster = study.pools[0].layout, study.problem.design.cluster
+    if found.grouped or layout.home is None:
+        return values
+    if cluster is None:
+        return values[layout.home]
+    return values[layout.home[np.unique(layout.parts[0].of(cluster), return_index=True)[1]]]
+
+
+def _notes(
+    study: Study, output: Output, situation: Situation, found: Deletions, error: float
+) -> Iterator[Note]:
+    yield from checks.of_size(situation)
+    few_values = len(found.values) >= 10 and len(np.unique(found.values[:1000])) <= 3
+    jumps = situation.kind in ("quantile", "extreme", "spread", "rough")
+    if jumps or (situation.kind == "opaque" and few_values and error > 0):
+        yield note("jackknife-rough")
+    elif error == 0:
+        yield note("constant")
+    yield from checks.of_grouping(situation, [found])
+    yield from of_values(output, situation, study.pools, error)
+    inspector = Inspector(study.problem, list(study.groups.values()))
+    yield from inspector.of_design(output, situation, study.pools)

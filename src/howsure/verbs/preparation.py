@@ -1,0 +1,244 @@
+"""From the user's data and options to a problem, split into segments."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Array, Ints
+from howsure.data.columns import Column
+from howsure.data.design import Design, split
+from howsure.data.expressions import evaluate
+from howsure.data.forms import Form, form_of
+from howsure.data.syntax import Node
+from howsure.data.table import Table
+from howsure.engine.problem import Problem
+from howsure.errors import HowsureError, listing
+from howsure.inference.data_checks import of_gaps
+from howsure.inference.notes import Note, note
+from howsure.schemes.values import Blocks, Parametric
+from howsure.statistics.callables import read_answer
+from howsure.statistics.encoding import Encoded, finite
+from howsure.statistics.terms import Custom, Term, Use, columns_in, read_terms, uses_in
+from howsure.verbs import designs
+from howsure.verbs.combinations import check_combination
+from howsure.verbs.designs import Named
+from howsure.verbs.options import Settings
+from howsure.verbs.selection import Selection, select
+
+MAX_SEGMENTS = 100_000
+
+
+@dataclass(frozen=True)
+class Segment:
+    """`rows` are positions among the rows in use, or None for all of them."""
+
+    label: dict[str, Any]
+    rows: Ints | None
+    dropped: int
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The rows in use, in the order that they are used, with their design and segments."""
+
+    table: Table
+    kept: Ints | None  # Their positions in the table, or None for all in order.
+    named: Named
+    design: Design
+    times: Array | None
+    segments: list[Segment]
+
+    def column(self, name: str) -> Column:
+        return self.table[name].take(self.kept)
+
+
+def frame_of(table: Table, in_use: Sequence[Column], named: Named, settings: Settings) -> Frame:
+    """`in_use` has the columns, besides the options', in which a missing value drops the row."""
+    labels = [column for option in ("by", "group", "pair") for column in named.get(option, ())]
+    selection = select(table, [*in_use, *labels], settings.where, settings.missing)
+    kept, times = selection.kept, None
+    if named or isinstance(settings.scheme, Blocks):
+        kept, times = _arranged(named, np.arange(table.length) if kept is None else kept, settings)
+        kept = None if len(kept) == table.length and "time" not in named else kept
+    taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
+    design = designs.design_of(taken, table.length if kept is None else len(kept), times)
+    segments = _segments(named.get("by"), replace(selection, kept=kept), design, times)
+    return Frame(table, kept, taken, design, times, segments)
+
+
+def _arranged(named: Named, kept: Ints, settings: Settings) -> tuple[Ints, Array | None]:
+    """Less the rows that stand for none, and for a series in order, with its times."""
+    designs.check_complete(named, kept)
+    if "counts" in named:
+        kept = kept[designs.counts_of(named["counts"][0].take(kept)) > 0]
+    if "time" not in named:
+        return kept, kept if isinstance(settings.scheme, Blocks) else None
+    times = designs.times_of(named["time"][0].take(kept))
+    order = np.argsort(times, kind="stable")
+    return kept[order], times[order]
+
+
+def _segments(
+    by: list[Column] | None, selection: Selection, design: Design, times: Array | None
+) -> list[Segment]:
+    def segment(label: dict[str, Any], rows: Ints | None, dropped: int) -> Segment:
+        notes = list(
+            _of_dropped(dropped, design.length if rows is None else len(rows), selection.lacking)
+        )
+        if times is not None:
+            notes += of_gaps(times if rows is None else times[rows])
+        return Segment(label, rows, dropped, (*notes, *shared))
+
+    shared: list[Note] = []
+    if by is None:
+        return [segment({}, None, len(selection.dropped))]
+    dropped = selection.dropped
+    for column in (column for column in by if column.missing is not None):
+        dropped = dropped[~np.asarray(column.missing)[dropped]]
+    unplaced = len(selection.dropped) - len(dropped)
+    shared += _of_dropped(unplaced, design.length + len(dropped), [column.name for column in by])
+    kept = np.arange(design.length) if selection.kept is None else selection.kept
+    codes, labels = designs.factor([column.take(np.concatenate([kept, dropped])) for column in by])
+    if len(labels) > MAX_SEGMENTS:
+        raise HowsureError(
+            f"by gives {len(labels):,} segments, over the limit of {MAX_SEGMENTS:,}."
+        )
+    lost, names = np.bincount(codes[len(kept) :], minlength=len(labels)), [c.name for c in by]
+    parts = zip(labels, split(codes[: len(kept)], len(labels)), lost.tolist(), strict=True)
+    return [segment(dict(zip(names, cells, strict=True)), rows, n) for cells, rows, n in parts]
+
+
+def _of_dropped(count: int, kept: int, columns: Sequence[str]) -> list[Note]:
+    facts = {"count": count, "total": kept + count, "columns": listing(columns)}
+    return [note("dropped-rows", count > 0.05 * (kept + count), **facts)] if count else []
+
+
+def bare_columns(table: Table, settings: Settings) -> list[str]:
+    """The columns that a bare name such as "median" applies to: those that no option names."""
+    if table.form == "array":
+        return table.names
+    values = [getattr(settings, option) for option in designs.OPTIONS]
+    listed = [
+        v for value in values for v in (value if designs.lists_names(table, value) else [value])
+    ]
+    taken = {table.resolve(value) for value in listed if isinstance(value, str)}
+    return [name for name in table.names if name not in taken]
+
+
+def prepare(
+    table: Table, statistic: Any, settings: Settings, more: Named | None = None
+) -> tuple[Problem, Frame]:
+    """`more` has columns for options that the verb has worked out itself."""
+    terms = read_terms(statistic, bare_columns(table, settings))
+    uses = uses_in(terms)
+    functions = [use for use in uses if isinstance(use, Custom)]
+    settings = _with_scheme(settings, uses)
+    check_combination(settings)
+    named = designs.named_columns(table, settings) | (more or {})
+    form = form_of(table, isinstance(settings.weights, str)) if functions else None
+    names = columns_in(terms) + (_read_by(functions, table, form, settings) if form else [])
+    frame = frame_of(table, [table[name] for name in names], named, settings)
+    if form is not None:
+        _check_finite(frame, table.names if form.frame is None else [])
+    problem = Problem(
+        terms,
+        _encode([use for use in uses if isinstance(use, Use)], frame),
+        functions,
+        frame.design,
+        form if form is None or frame.kept is None else form.only(frame.kept),
+        _source(terms, frame, settings),
+        settings.scheme,
+        designs.dependence_of(settings),
+        frame.times,
+        settings.vectorized,
+    )
+    return _expanded(problem, frame) if functions else (problem, frame)
+
+
+def _with_scheme(settings: Settings, uses: Sequence[Use | Custom]) -> Settings:
+    """A series is drawn in blocks. A lag makes the rows a series, in the order given."""
+    lagged = any(isinstance(use, Use) and use.statistic.kind == "lagged" for use in uses)
+    if lagged and not isinstance(settings.scheme, Blocks | None):
+        raise HowsureError(
+            "autocorr needs the order of the rows. Use scheme=Blocks(), the default."
+        )
+    series = settings.scheme is None and (lagged or settings.time is not None)
+    return replace(settings, scheme=Blocks()) if series else settings
+
+
+def _expanded(problem: Problem, frame: Frame) -> tuple[Problem, Frame]:
+    """Counts written out as rows."""
+    if problem.design.counts is None:
+        return problem, frame
+    repeats = problem.design.counts
+    problem, origin = problem.expanded()
+    place = np.full(len(repeats), 0)
+    for index, segment in enumerate(frame.segments):
+        place[slice(None) if segment.rows is None else segment.rows] = index
+    parts = zip(frame.segments, split(place[origin], len(frame.segments)), strict=True)
+    segments = [replace(segment, rows=rows) for segment, rows in parts]
+    named = {option: [c.take(origin) for c in each] for option, each in frame.named.items()}
+    kept = origin if frame.kept is None else frame.kept[origin]
+    return problem, replace(frame, kept=kept, named=named, design=problem.design, segments=segments)
+
+
+def _encode(uses: Sequence[Use], frame: Frame) -> dict[Use, Encoded]:
+    """Each row expression is worked out once, so statistics of one column share one array."""
+    columns: dict[Node, Column] = {}
+    for node in (node for use in uses for node in use.arguments if node not in columns):
+        found, length = evaluate(node, frame.column), frame.design.length
+        columns[node] = found if len(found) == length else found.take(np.zeros(length, int))
+    return {
+        use: use.statistic.encode([columns[node] for node in use.arguments], **dict(use.parameters))
+        for use in uses
+    }
+
+
+def _check_finite(frame: Frame, names: Sequence[str]) -> None:
+    for column in map(frame.column, names):
+        if column.values.dtype.kind == "f" and column.missing is None:
+            finite(column)
+
+
+def _source(terms: Sequence[Term], frame: Frame, settings: Settings) -> Array | None:
+    if not isinstance(settings.scheme, Parametric):
+        return None
+    names = {frame.table.resolve(name) for name in columns_in(terms)}
+    if any(isinstance(use, Custom) for use in uses_in(terms)):
+        names |= set(frame.table.names)
+    if len(names) != 1:
+        raise HowsureError(f"Parametric fits one column, but {len(names)} are in use. Give it one.")
+    return finite(frame.column(names.pop()))
+
+
+def _read_by(
+    functions: Sequence[Custom], table: Table, form: Form, settings: Settings
+) -> list[str]:
+    """The columns with missing values that some function reads."""
+    if table.form not in ("frame", "mapping"):
+        return table.names
+    holed = [name for name in table.names if table.has_missing(name)]
+    if not holed:
+        return []
+    rows = np.flatnonzero(
+        ~np.logical_or.reduce([np.asarray(table[name].missing) for name in holed])
+    )
+    rows = (rows if len(rows) >= 20 else np.arange(table.length))[:100_000]
+
+    def answers(form: Form) -> bytes | None:
+        given = form.take(rows[None] if settings.vectorized else rows)
+        options = {"axis": -1} if settings.vectorized else {}
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return b"".join(
+                    read_answer(f.function(*given, **options))[1].tobytes() for f in functions
+                )
+        except Exception:  # Whatever it raises, the function has missed the column.
+            return None
+
+    usual = answers(form)
+    return [name for name in holed if usual is None or answers(form.without(name)) != usual]

@@ -1,0 +1,113 @@
+"""The resamples themselves, for a loop of your own."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from howsure.arrays import Ints
+from howsure.data.design import Rows, arrange
+from howsure.data.forms import form_of
+from howsure.data.table import Table, to_table
+from howsure.engine.sampling import sampler_for
+from howsure.errors import HowsureError
+from howsure.schemes.blocks import choose_length
+from howsure.schemes.parametric import FreshSampler, fit
+from howsure.schemes.values import Blocks, Parametric
+from howsure.statistics.encoding import finite
+from howsure.statistics.gathering import Gatherer
+from howsure.statistics.rules import Sample
+from howsure.verbs import designs, running
+from howsure.verbs.combinations import check_combination
+from howsure.verbs.options import DesignOptions, Settings, choice, settle, whole_number
+from howsure.verbs.preparation import Frame, frame_of
+
+
+class Split(NamedTuple):
+    """Row numbers in the data: those drawn, with repeats, and those left out."""
+
+    rows: Ints
+    out_of_bag: Ints
+
+
+def resample(
+    data: Any, *, resamples: int = 9999, indices: bool = False, **options: Unpack[DesignOptions]
+) -> Iterator[Any]:
+    """Yield resamples in the form that the data came in, or with `indices` their row numbers.
+
+    Rows of a table keep their missing values, as only you know which columns are in use.
+    With clusters, a row is out of bag when its whole cluster is.
+
+    >>> import howsure as hs
+    >>> rows, out_of_bag = next(hs.resample(range(6), indices=True, seed=1))
+    >>> len(rows), sorted({*rows, *out_of_bag}) == list(range(6))
+    (6, True)
+    """
+    for option in options.keys() - DesignOptions.__annotations__:
+        choice("option", option, ["resamples", "indices", *DesignOptions.__annotations__])
+    whole_number("resamples", resamples, 1, 10**12)
+    settings = settle("resample", None, options)
+    check_combination(settings)
+    table = to_table(data)
+    in_use = [] if table.form in ("frame", "mapping") else [table[name] for name in table.names]
+    frame = frame_of(table, in_use, designs.named_columns(table, settings), settings)
+    [segment] = frame.segments
+    running.check_units(frame.design, designs.dependence_of(settings), None)
+    running.warn([("resample", each) for each in segment.notes])
+    key = running.key_of(settings, segment)
+    if isinstance(settings.scheme, Parametric):
+        return _simulated(frame, settings.scheme, key, resamples, indices)
+    drawn = _row_numbers(frame, settings, key, resamples)
+    if indices:
+        return (Split(rows, _left_out(frame, rows)) for rows in drawn)
+    form = form_of(table).only(None)
+    return (_bare(form.take(rows), table) for rows in drawn)
+
+
+def _bare(arguments: tuple[Any, ...], table: Table) -> Any:
+    return arguments if table.form == "tuple" else arguments[0]
+
+
+def _left_out(frame: Frame, rows: Ints) -> Ints:
+    unseen = np.zeros(frame.table.length, bool)
+    unseen[slice(None) if frame.kept is None else frame.kept] = True
+    unseen[rows] = False
+    return np.flatnonzero(unseen)
+
+
+def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> Iterator[Ints]:
+    design, origin = frame.design.expanded()
+    origin = origin if frame.kept is None else frame.kept[origin]
+    layout = arrange(design, [None])
+    [rows], scheme, block = layout.parts, settings.scheme, None
+    if frame.times is not None:
+        scheme = scheme if isinstance(scheme, Blocks) else Blocks()
+        signals = (
+            _signals(frame, rows, len(layout.units), settings) if scheme.length is None else []
+        )
+        block = choose_length(scheme, signals, len(layout.units))
+    sampler = sampler_for(scheme, layout.units, key, block=block)
+    gatherer, origin = Gatherer(Sample(rows, layout.units)), rows.of(origin)
+    size = max(1, min(256, 2**16 // design.length))
+    draws = (sampler(first, min(size, resamples - first)) for first in range(0, resamples, size))
+    return (origin[each] for draw in draws for each in gatherer(draw))
+
+
+def _signals(frame: Frame, rows: Rows, units: int, settings: Settings) -> list[Any]:
+    """The complete columns of numbers, but for the time itself."""
+    table, skipped = frame.table, settings.time if isinstance(settings.time, str) else None
+    names = [name for name in table.names if not skipped or name != table.resolve(skipped)]
+    columns = [frame.column(name) for name in names if not table.has_missing(name)]
+    values = [column.floats() for column in columns if column.is_number]
+    return [rows.by_unit(v - v.mean(), units) for v in values if np.isfinite(v).all()]
+
+
+def _simulated(
+    frame: Frame, scheme: Parametric, key: int, count: int, indices: bool
+) -> Iterator[Any]:
+    table = frame.table
+    if indices or len(table.names) != 1:
+        raise HowsureError("Parametric makes new values for one column, which have no row numbers.")
+    values, form = finite(frame.column(table.names[0])), form_of(table)
+    sampler = FreshSampler(fit(scheme, values), len(values), key)
+    return (_bare(form.wrap(list(sampler(first, 1))), table) for first in range(count))
