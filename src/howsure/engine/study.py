@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.data.design import UNIT_NAMES
-from howsure.data.draws import Picked
+from howsure.data.design import UNIT_NAMES, check_expansion
+from howsure.data.draws import Draw, Picked
 from howsure.engine.outputs import Output, outputs_of
 from howsure.engine.pools import Pool, View
 from howsure.engine.problem import Problem
@@ -20,8 +20,9 @@ from howsure.errors import HowsureError
 from howsure.lazy import lazy
 from howsure.schemes.blocks import choose_length
 from howsure.schemes.keys import derive
-from howsure.schemes.replacement import pick
+from howsure.schemes.replacement import Ranked, pick
 from howsure.schemes.values import Blocks, Poisson
+from howsure.statistics.order import Sorted
 
 INNER = 50  # Resamples of each resample, for a standard error that totals cannot give.
 
@@ -33,7 +34,7 @@ class Drawn:
     crossed: float  # The share of replicates in which a denominator reached 0.
 
 
-def task_for(pools: Sequence[Pool], work: Any, counts: bool = False, times: int = 1) -> Task:
+def task_for(pools: Sequence[Pool], work: Any, counts: bool = False) -> Task:
     """Size the work of one replicate of these pools."""
     rows = cells = 1
     for pool in pools:
@@ -47,7 +48,7 @@ def task_for(pools: Sequence[Pool], work: Any, counts: bool = False, times: int 
             light or isinstance(pool.problem.scheme, Blocks | Poisson)
         ):
             cells += pool.row_count * (4 if counts and len(pool.units) < 100 else 1)
-    return Task(work, rows * times, cells * times, foreign=bool(pools[0].problem.functions))
+    return Task(work, rows, cells, foreign=bool(pools[0].problem.functions))
 
 
 class Study:
@@ -137,7 +138,7 @@ class Study:
             assert outer is not None
             bounds = np.concatenate([[0], np.cumsum(units.sizes)])
             places = pick(derive(key, "inner"), first * INNER, count * INNER, bounds, units.sizes)
-            picks = np.take_along_axis(np.asarray(outer.picks), places.reshape(count, -1), axis=1)
+            picks = np.take_along_axis(_picks_of(pool, outer), places.reshape(count, -1), axis=1)
             return pool.view(Picked(units, picks.reshape(count * INNER, -1)))
 
         def work(first: int, count: int) -> Floats:
@@ -148,7 +149,15 @@ class Study:
             spread = np.square(shifts).sum(axis=1) - shifts.sum(axis=1) ** 2 / defined.sum(axis=1)
             return np.sqrt(spread / (defined.sum(axis=1) - 1))[None]
 
-        return runner.run(task_for(self.pools, work, counts=True, times=INNER), total)[0]
+        rows = INNER * sum(max(pool.row_count, pool.units.total) for pool in self.pools)
+        return runner.run(Task(work, 8 * rows, rows, bool(self.problem.functions)), total)[0]
+
+
+def _picks_of(pool: Pool, draw: Draw) -> Ints:
+    check_expansion(pool.units.total * INNER)
+    if isinstance(draw, Ranked) and isinstance(rule := pool.direct[0].rule, Sorted):
+        return rule.order[rule.place_of(draw.completed())]
+    return np.asarray(draw.picks)
 
 
 def shares_units(problem: Problem, groups: Sequence[Ints | None]) -> bool:

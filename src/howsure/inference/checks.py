@@ -13,6 +13,7 @@ from howsure.inference.influence import Deletions
 from howsure.inference.intervals import Bounds, Interval
 from howsure.inference.levels import tail_of
 from howsure.inference.notes import Note, note
+from howsure.inference.testing import Null
 from howsure.schemes.values import Parametric, Subsample
 
 TINY = 10
@@ -25,11 +26,23 @@ def of_size(situation: Situation) -> Iterator[Note]:
         yield note("tiny-sample", count=situation.fewest, unit=unit, place=place)
 
 
+def of_extremes(situation: Situation) -> Iterator[Note]:
+    if any(situation.open_ends) and not isinstance(situation.scheme, Subsample | Parametric):
+        yield note("extreme", what="its minimum or maximum")
+
+
 def of_undefined(defined: int, total: int) -> Iterator[Note]:
     if defined < total:
         yield note(
             "undefined-replicates", defined < 0.99 * total, count=total - defined, total=total
         )
+
+
+def of_null(null: Null) -> Iterator[Note]:
+    values = null.replicates
+    yield from of_undefined(len(values), len(null.drawn))
+    if len(values) and values.max() - values.min() <= null.tolerance:
+        yield note("constant")
 
 
 def of_interval(bounds: Bounds, interval: Interval, level: float) -> Iterator[Note]:
@@ -59,8 +72,7 @@ def _of_replicates(evidence: Evidence, exact: bool) -> Iterator[Note]:
     situation, (below, above) = evidence.situation, evidence.placing
     share = exact and situation.is_share
     if any(situation.open_ends):
-        if not isinstance(situation.scheme, Subsample | Parametric):
-            yield note("extreme", what="its minimum or maximum")
+        yield from of_extremes(situation)
     elif evidence.constant:
         if not share and (situation.quantile is None or _is_flat(situation)):
             yield note("constant")

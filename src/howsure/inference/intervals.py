@@ -72,6 +72,10 @@ class Bounds:
             return True, True
         return bool(evidence.replicates.min() < floor), bool(evidence.replicates.max() > floor)
 
+    def ends(self, level: float) -> tuple[float, float]:
+        found = self.interval(level)
+        return found.low, found.high
+
     def interval(self, level: float) -> Interval:
         tail = tail_of(level, self.alternative)
         shakes = _SHAKES[:2] if self.method in methods.CLOSED else _SHAKES
@@ -162,8 +166,7 @@ class Redrawn:
         check_level(level)
         check_resamples(len(self.evidence.drawn), level, alternative)
         with np.errstate(all="ignore"):
-            found = Bounds(self.evidence, methods.method_named(method), alternative).interval(level)
-        return found.low, found.high
+            return Bounds(self.evidence, methods.method_named(method), alternative).ends(level)
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # The evidence holds closures, and perhaps the user's lambda.

@@ -107,12 +107,16 @@ WORDING = {
         "Use bootstrap.",
     ),
     "few-resamples": (
-        "With {resamples:,} {what}, no {kind}p-value can be below {least:.3g}.",
+        "With {what}, no {kind}p-value can be below {least:.3g}.",
         "{remedy}",
     ),
     "unsteady": (
         "After {resamples:,} resamples, the most that 'auto' draws, the answer is not yet steady.",
         "Set a larger number of resamples, or a coarser precision.",
+    ),
+    "estimated-truth": (
+        "The true value was worked out from {rows:,} {how}, so it is itself approximate.",
+        "If you know it, give truth.",
     ),
     "unusable": ("{reason}", "The other rows are not affected."),
 }

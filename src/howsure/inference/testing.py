@@ -1,11 +1,12 @@
 """A p-value from a null distribution, with ties counted as extreme."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from howsure.arrays import Floats
+from howsure.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Null:
     centre: float = 0.0
     exact: bool = False  # Every arrangement is here once, the observed one too.
 
-    @property
+    @lazy
     def replicates(self) -> Floats:
         return self.drawn[~np.isnan(self.drawn)]
 
@@ -36,6 +37,14 @@ class Null:
         return {"less": less, "greater": greater, "doubled": min(1, 2 * min(less, greater))}[
             self.tails
         ]
+
+    @property
+    def least(self) -> float:
+        """The p-value of the most extreme outcome that these replicates allow."""
+        if not self.exact:
+            return (2 if self.tails == "doubled" else 1) / (len(self.replicates) + 1)
+        ends = self.replicates.min(), self.replicates.max()
+        return min(replace(self, observed=end).p_value for end in ends)
 
     def error(self, p: float) -> float:
         """The Monte Carlo standard error of a p-value."""

@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 Verdict = Literal["higher", "lower", "cannot tell", "too small to matter"]
 
 
-def _bulky(**options: Any) -> Any:
-    """A field that tables and JSON leave out."""
-    return field(metadata={"bulky": True}, **options)
+_BULKY = {"bulky": True}  # Marks a field that tables and JSON leave out.
 
 
 def _no_values() -> Floats:
@@ -58,9 +56,11 @@ class Result(Shown):
     resamples: int = 0
     seed: int | None = None
     notes: tuple[Note, ...] = ()
-    replicates: Floats = _bulky(default_factory=_no_values)  # Undefined ones are left out.
-    call: Call = _bulky()
-    intervals: "Intervals | None" = _bulky(default=None)
+    replicates: Floats = field(
+        metadata=_BULKY, default_factory=_no_values
+    )  # Undefined ones are left out.
+    call: Call = field(metadata=_BULKY)
+    intervals: "Intervals | None" = field(metadata=_BULKY, default=None)
 
     def __post_init__(self) -> None:
         self.replicates.flags.writeable = False
@@ -100,7 +100,7 @@ class Jackknife(Result):
     """`replicates` holds the leave-one-out values, in the order of the rows or sorted clusters."""
 
     corrected: float | None = None
-    influence: Floats = _bulky(default_factory=_no_values)
+    influence: Floats = field(metadata=_BULKY, default_factory=_no_values)
 
     @property
     def leave_one_out(self) -> Floats:
@@ -129,7 +129,7 @@ class Comparison(Contrast):
     verdict: Verdict | None = None
     matters: float | None = None
     simultaneous: bool = False
-    samples: tuple[Floats, ...] = _bulky(default=())
+    samples: tuple[Floats, ...] = field(metadata=_BULKY, default=())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

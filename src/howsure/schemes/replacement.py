@@ -68,20 +68,43 @@ class Ranked(Draw):
 
     def __init__(self, units: Units, key: int, first: int, count: int, ranks: Ints) -> None:
         self.units, self.length, self.sizes, self._ranks = units, count, units.sizes[None], ranks
-        self._places = order_places(key, first, count, units.total, ranks)
+        self._uniforms, self._place = (
+            _order_uniforms(key, first, count, units.total, ranks),
+            (key, first),
+        )
 
     def ranked(self, ranks: Ints) -> Ints | None:
-        return self._places[:, np.searchsorted(self._ranks, ranks)]
+        return _places(self._uniforms[:, np.searchsorted(self._ranks, ranks)], self.units.total)
+
+    def completed(self) -> Ints:
+        """All of each resample's places in the sorted sample: the rest fall evenly in between."""
+        n, (key, first) = self.units.total, self._place
+        edges, gap = (
+            np.pad(self._uniforms, ((0, 0), (1, 1)), constant_values=(0, 1)),
+            np.searchsorted(self._ranks, np.arange(n)),
+        )
+        parts = in_runs(
+            derive(key, "rest"), first, self.length, n, lambda rng, k: rng.random((k, n))
+        )
+        parts[:, self._ranks] = 1
+        return _places(edges[:, gap] + parts * (edges[:, gap + 1] - edges[:, gap]), n)
 
 
 def order_places(key: int, first: int, count: int, n: int, ranks: Ints) -> Ints:
     """Where in the sorted sample each resample's order statistics (from 0, rising) fall."""
+    return _places(_order_uniforms(key, first, count, n, ranks), n)
+
+
+def _places(uniforms: Floats, n: int) -> Ints:
+    return np.minimum((uniforms * n).astype(np.int64), n - 1)
+
+
+def _order_uniforms(key: int, first: int, count: int, n: int, ranks: Ints) -> Floats:
     shapes = np.diff(np.concatenate([[-1], ranks, [n]])).astype(np.float64)
     width = len(shapes)
     gaps = in_runs(key, first, count, width, lambda rng, k: rng.standard_gamma(shapes, (k, width)))
     edges = np.cumsum(gaps, axis=1)
-    places: Ints = np.minimum((edges[:, :-1] / edges[:, -1:] * n).astype(np.int64), n - 1)
-    return places
+    return np.asarray(edges[:, :-1] / edges[:, -1:])
 
 
 def pick(key: int, first: int, count: int, bounds: Ints, sizes: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -115,13 +115,13 @@ class Taken(Counted):
         return self._sums
 
 
-def count_arrangements(sizes: Ints, cap: int) -> int:
+def count_arrangements(sizes: Iterable[Ints], cap: int) -> int:
     """Ways to deal labels with these (stratum, group) sizes, or `cap` + 1 if there are more."""
     logarithm = sum(math.lgamma(row.sum() + 1) - sum(map(math.lgamma, row + 1)) for row in sizes)
     return cap + 1 if logarithm > math.log(cap + 1) else min(round(math.exp(logarithm)), cap + 1)
 
 
-def arrangements(sizes: Ints, first: int, count: int) -> Ints:
+def arrangements(sizes: Iterable[Ints], first: int, count: int) -> Ints:
     """The labels of every unit, in arrangements numbered from `first` in dictionary order."""
     number, labels = np.arange(first, first + count), []
     for row in sizes:

@@ -32,8 +32,10 @@ class Sorted(Direct):
 
     def at(self, ranks: Ints) -> Floats:
         """The sample's order statistics, from 0, counting copies."""
-        ends = self._ends
-        return self.sorted[ranks if ends is None else np.searchsorted(ends, ranks, side="right")]
+        return self.sorted[self.place_of(ranks)]
+
+    def place_of(self, ranks: Ints) -> Ints:
+        return ranks if self._ends is None else np.searchsorted(self._ends, ranks, side="right")
 
     def row_weight(self, weights: Floats, rows: Floats) -> Floats | float:
         """The mean weight of a row, which turns a rank into a point of the cumulative weight."""

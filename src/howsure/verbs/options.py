@@ -150,3 +150,14 @@ def _written(name: str, value: Any) -> Any:
 def _is_short_list(value: Any) -> bool:
     listed = isinstance(value, Sequence) and len(value) <= 200
     return listed and all(isinstance(item, str) or callable(item) for item in value)
+
+
+def changed(verb: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The verb's own keyword options, with None for each that is at its default."""
+    found = {}
+    for name, default in (verb.__kwdefaults__ or {}).items():
+        value = arguments[name]
+        same = isinstance(value, str | int | float) and value == default
+        off = "none" if name == "adjust" and value is None else value
+        found[name] = None if same or (name == "pair" and value is False) else off
+    return found

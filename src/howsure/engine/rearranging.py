@@ -1,0 +1,139 @@
+"""Ways to deal the data again as the null hypothesis allows: by labels, by signs, or pooled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints
+from howsure.data.design import Units
+from howsure.data.draws import Counted, Draw, Whole
+from howsure.engine.outputs import Output, outputs_of
+from howsure.engine.pools import Pool
+from howsure.engine.problem import Problem
+from howsure.schemes import subsets
+from howsure.schemes.keys import derive
+from howsure.schemes.replacement import Need, Replacement
+
+
+@dataclass(frozen=True)
+class Dealing:
+    """`deal(first, count)` gives a draw of the pool for each view; `observed` is the data's own.
+
+    `groups` has the outputs of each group. `ways` counts the arrangements, if all are dealt.
+    """
+
+    pool: Pool
+    groups: list[list[Output]]
+    observed: list[Draw]
+    deal: Callable[[int, int], list[Draw]]
+    ways: int | None = None
+
+
+def _held(pool: Pool, member: Ints, kinds: int) -> tuple[Floats, Ints]:
+    """The copies of each unit in each group, and their sums by stratum and group."""
+    design, units, home = pool.problem.design, pool.units, pool.layout.home
+    cells = member * len(units) + (np.arange(design.length) if home is None else home)
+    held = np.bincount(cells, design.counts, kinds * len(units)).reshape(kinds, -1)
+    held = np.asarray(held if design.cluster is None else held > 0, dtype=np.float64)
+    return held, np.add.reduceat(held, units.bounds[:-1], axis=1).T.astype(np.int64)
+
+
+def _dealing(
+    pool: Pool, held: Floats, deal: Callable[[int, int], list[Draw]], ways: int | None = None
+) -> Dealing:
+    groups = [outputs_of(pool, 0, view) for view in range(len(held))]
+    return Dealing(pool, groups, [Counted(pool.units, row[None]) for row in held], deal, ways)
+
+
+def _counted(units: Units, counts: Array, sizes: Ints, key: int, first: int) -> subsets.Taken:
+    draw = subsets.Taken(units, counts, sizes[None])
+    draw.shuffle = (derive(key, "order"), first)
+    return draw
+
+
+def shuffled_labels(problem: Problem, member: Ints, kinds: int, key: int, most: int) -> Dealing:
+    """Shuffle which group each unit is in, within strata. Up to `most` ways are all dealt."""
+    pool = Pool(problem, [None], merge=kinds == 2)
+    held, sizes = _held(pool, member, kinds)
+    exact = (ways := subsets.count_arrangements(sizes, most)) <= most
+    if pool.units.copies is not None and (exact or kinds > 2):
+        problem, origin = problem.expanded()
+        pool = Pool(problem, [None], merge=False)
+        held, sizes = _held(pool, member[origin], kinds)
+    units, wholes = pool.units, {}
+
+    def by_labels(first: int, count: int) -> list[Draw]:
+        if exact:
+            labels = subsets.arrangements(sizes, first, count)
+        else:
+            labels = subsets.shuffled(held.argmax(axis=0), units.bounds, key, first, count)
+        marks = [(labels == kind).view(np.uint8) for kind in range(kinds)]
+        return [_counted(units, m, sizes[:, kind], key, first) for kind, m in enumerate(marks)]
+
+    def whole(features: Floats, pairs: Ints) -> Floats:
+        if len(pairs) not in wholes:
+            wholes[len(pairs)] = Whole(units).sums(features, pairs)
+        return np.asarray(wholes[len(pairs)])
+
+    def by_subset(first: int, count: int) -> list[Draw]:
+        chosen = np.ascontiguousarray(sizes[:, smaller])
+        taken = _counted(
+            units, subsets.choose(units, chosen, key, first, count), chosen, key, first
+        )
+        return [taken, subsets.Remainder(taken, whole)][:: -1 if smaller else 1]
+
+    smaller = int(sizes.sum(axis=0).argmin())  # The other's totals lose least by subtraction.
+    return _dealing(
+        pool, held, by_labels if exact or kinds > 2 else by_subset, ways if exact else None
+    )
+
+
+def pooled_draws(problem: Problem, member: Ints, key: int) -> Dealing:
+    """Draw both groups, with replacement, from their union."""
+    pool = Pool(problem, [None])
+    held, sizes = _held(pool, member, 2)
+    need: Need = "counts" if pool.need == "ranks" else pool.need
+    samplers = [
+        Replacement(pool.units, derive(key, kind), need, sizes=np.ascontiguousarray(sizes[:, kind]))
+        for kind in range(2)
+    ]
+    return _dealing(pool, held, lambda first, count: [draw(first, count) for draw in samplers])
+
+
+def flipped_signs(
+    problem: Problem, member: Ints | None, centre: float, key: int, most: int
+) -> Dealing:
+    """Swap the two groups within each pair or cluster; or mirror one sample's units about `centre`.
+
+    Each unit appears twice, as it is and as flipped, and a coin picks one of the two.
+    """
+    problem, origin = problem.expanded()
+    length, cluster = problem.design.length, problem.design.cluster
+    unit = np.arange(length) if cluster is None else np.unique(cluster, return_inverse=True)[1]
+    n, flipped = int(unit.max()) + 1, np.repeat([0, 1], length)
+    both = problem.take(np.tile(np.arange(length), 2))
+    cluster = None if cluster is None else np.tile(unit, 2) + n * flipped
+    both = replace(both, design=replace(both.design, cluster=cluster, strata=None))
+    if member is None:
+        pool = Pool(both.moved(lambda x: np.where(flipped, 2 * centre - x, x)), [None], merge=False)
+    else:
+        side = np.tile(member[origin], 2) ^ flipped
+        pool = Pool(both, [np.flatnonzero(side == kind) for kind in range(2)], merge=False)
+    ways = 2**n if n < most.bit_length() else None
+
+    def draw(flips: Array, first: int) -> Draw:
+        return _counted(
+            pool.units, np.concatenate([flips ^ 1, flips], axis=1), np.array([n]), key, first
+        )
+
+    def deal(first: int, count: int) -> list[Draw]:
+        if ways is None:
+            return [draw(subsets.coins(key, first, count, n), first)]
+        bits = np.arange(first, first + count)[:, None] >> np.arange(n) & 1
+        return [draw(bits.astype(np.uint8), first)]
+
+    groups = [outputs_of(pool, part, 0) for part in range(len(pool.leaves))]
+    return Dealing(
+        pool, groups, [Counted(pool.units, np.repeat([[1.0, 0.0]], n, axis=1))], deal, ways
+    )

@@ -1,0 +1,155 @@
+"""How often each method's interval holds the truth, over many simulated experiments."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.data.table import to_table
+from howsure.engine.gather import check_defined, gather
+from howsure.engine.runner import Runner
+from howsure.errors import HowsureError
+from howsure.inference.evidence import Evidence, Situation
+from howsure.inference.intervals import Bounds
+from howsure.inference.levels import check_resamples
+from howsure.inference.methods import method_named
+from howsure.results.coverage import Coverage, MethodCoverage
+from howsure.schemes.keys import derive, generator
+from howsure.verbs import running
+from howsure.verbs.estimation import check_replicates, wants_errors
+from howsure.verbs.options import Options, Settings, changed, finite_number, settle, whole_number
+from howsure.verbs.populations import Population, population_of, truth_of
+from howsure.verbs.preparation import prepare
+from howsure.verbs.studies import study_of
+
+MAX_EXPERIMENTS = 10_000_000
+MAX_ROWS = 100_000_000
+METHODS = ("auto", "percentile", "bca")
+
+
+def coverage(
+    population: Any,
+    statistic: Any = "mean",
+    *,
+    n: int | None = None,
+    methods: str | Sequence[str] = METHODS,
+    experiments: int = 1000,
+    truth: float | None = None,
+    **options: Unpack[Options],
+) -> Coverage:
+    """Draw many samples of `n` rows, and count how often each method's interval holds the truth.
+
+    `population` is a SciPy distribution, a function `(rng, n)` that returns a sample, or data to
+    draw from with replacement. Each experiment takes 999 resamples unless `resamples` is set.
+
+    >>> import howsure as hs
+    >>> run = hs.coverage("expon", "mean", n=15, experiments=400, seed=1)
+    >>> run["auto"].coverage > run["percentile"].coverage
+    True
+    """
+    own = changed(coverage, locals()) | {"methods": None if methods is METHODS else methods}
+    settings = settle("coverage", statistic, {"resamples": 999, **options}, **own)
+    names = list(
+        dict.fromkeys(map(method_named, [methods] if isinstance(methods, str) else methods))
+    )
+    resamples = _check(settings, statistic, names, experiments)
+    source = population_of(population, statistic, settings)
+    if n is None and source.size is None:
+        raise HowsureError("Give n, the number of rows in each experiment.")
+    whole_number("n", size := source.size if n is None else n, 2, MAX_ROWS)
+    assert size is not None
+    with Runner(settings.workers, settings.progress) as runner, np.errstate(all="ignore"):
+        truth, notes = truth_of(source, statistic, settings, size) if truth is None else (truth, ())
+        finite_number("truth", truth)
+        experiment = _Experiment(source, statistic, size, names, settings, runner, resamples)
+        found = experiment.repeat(experiments)
+    running.warn((experiment.term, each) for each in source.notes)
+    return Coverage(
+        statistic=experiment.term,
+        population=source.name,
+        truth=float(truth),
+        n=size,
+        level=settings.level,
+        experiments=experiments,
+        resamples=resamples,
+        seed=settings.seed,
+        estimates=found[0],
+        methods=tuple(
+            MethodCoverage(name, float(truth), *found[1 + 2 * i : 3 + 2 * i])
+            for i, name in enumerate(names)
+        ),
+        notes=(*source.notes, *notes),
+        call=settings.call,
+    )
+
+
+def _check(settings: Settings, statistic: Any, names: list[str], experiments: int) -> int:
+    whole_number("experiments", experiments, 1, MAX_EXPERIMENTS)
+    if isinstance(statistic, list | tuple | dict) or settings.by is not None or not names:
+        raise HowsureError("coverage takes one statistic, one or more methods, and no by.")
+    if settings.resamples == "auto":
+        raise HowsureError("coverage needs a number of resamples, such as 999.")
+    check_resamples(settings.resamples, settings.level, settings.alternative)
+    return settings.resamples
+
+
+class _Experiment:
+    def __init__(
+        self,
+        source: Population,
+        statistic: Any,
+        n: int,
+        methods: list[str],
+        settings: Settings,
+        runner: Runner,
+        resamples: int,
+    ) -> None:
+        self.source, self.statistic, self.n, self.methods = source, statistic, n, methods
+        self.settings, self.runner, self.resamples = settings, runner, resamples
+        self.term, self.refusals = "", dict[str, HowsureError]()
+
+    def repeat(self, experiments: int) -> Floats:
+        """Rows of estimates, and then of each method's low and high ends."""
+        rng = generator(self.settings.seed, "samples")
+        found = np.full((experiments, 1 + 2 * len(self.methods)), np.nan)
+        for number, row in enumerate(found):
+            self._fill(row, self.source.draw(rng, self.n), number)
+            self.runner.progress.advance(1 / experiments)
+            if number == min(experiments, 100) - 1:
+                self._check_started(found)
+        return found.T
+
+    def _check_started(self, found: Floats) -> None:
+        """A method that has refused every sample so far is refused itself."""
+        for place, method in enumerate(self.methods):
+            if np.isnan(found[:100, 1 + 2 * place]).all():
+                raise self.refusals.get(method) or self.refusals[""]
+
+    def _fill(self, row: Floats, sample: Any, number: int) -> None:
+        method = ""
+        try:
+            evidence = self._evidence(sample, number)
+            row[0] = evidence.estimate
+            for place, method in enumerate(self.methods):
+                ends = Bounds(evidence, method, self.settings.alternative).ends(self.settings.level)
+                row[1 + 2 * place : 3 + 2 * place] = ends
+        except HowsureError as error:
+            self.refusals[method] = error
+
+    def _evidence(self, sample: Any, number: int) -> Evidence:
+        settings = replace(self.settings, seed=derive(self.settings.seed, number))
+        problem, frame = prepare(to_table(sample), self.statistic, settings)
+        study = study_of(problem, frame.segments[0], settings)
+        if len(study.outputs) > 1:
+            raise HowsureError("coverage takes a function that returns one number.")
+        check_defined(study, study.outputs[0])
+        self.term = study.outputs[0].name
+
+        def studentize(situation: Situation) -> bool:
+            return any(wants_errors(method, situation) for method in self.methods)
+
+        [evidence] = gather(study, self.runner, self.resamples, studentize).values()
+        check_replicates(self.term, evidence)
+        return evidence

@@ -1,0 +1,82 @@
+"""Adjust the p-values of all the rows of one call together."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.inference import adjustment
+from howsure.inference.notes import Note, note
+from howsure.lazy import lazy
+from howsure.schemes.keys import generator
+
+
+@dataclass(frozen=True)
+class Member:
+    """One test. `pivots` gives its replicates under the null, and their tails."""
+
+    p_value: float
+    least: float  # The smallest p-value that it could have had.
+    pivots: Callable[[], tuple[Floats, str]]
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class Family:
+    members: Sequence[Member]
+    asked: str | None
+    seed: int
+    single_step: bool = False
+
+    @property
+    def method(self) -> str | None:
+        """Enumerated arrangements are not joint draws, so Holm's method stands in."""
+        if len(self.members) < 2:
+            return None
+        return (
+            "holm" if self.asked == "max-t" and any(m.exact for m in self.members) else self.asked
+        )
+
+    @lazy
+    def _nulls(self) -> list[Floats]:
+        rng = generator(self.seed, "ties")
+        return [adjustment.null_p_values(*member.pivots(), rng) for member in self.members]
+
+    def _adjust(self, p: Floats) -> Floats:
+        match self.method:
+            case "max-t":
+                return adjustment.max_t(p, self._nulls, self.single_step)
+            case "holm":
+                return np.minimum(1, p * len(p)) if self.single_step else adjustment.holm(p)
+            case "bh":
+                return adjustment.benjamini_hochberg(p)
+        return p
+
+    @lazy
+    def adjusted(self) -> list[float]:
+        return [float(p) for p in self._adjust(np.array([m.p_value for m in self.members]))]
+
+    def joint_level(self, level: float) -> float:
+        """The level of each interval at which all of them hold together."""
+        if self.method == "max-t":
+            return 1 - adjustment.joint_tail(1 - level, self._nulls)
+        return 1 - (1 - level) / len(self.members)
+
+    def notes(self, level: float, resamples: int) -> tuple[Note, ...]:
+        """Say so if no row could have been found significant."""
+        floors = np.array([member.least for member in self.members])
+        if (
+            floors.min() * len(floors) < 1 - level
+            or (least := self._adjust(floors).min()) < 1 - level
+        ):
+            return ()
+        exact = all(member.exact for member in self.members)
+        facts = {
+            "what": "so few arrangements of the data" if exact else f"{resamples:,} resamples",
+            "kind": "adjusted " if self.method else "",
+            "remedy": "Collect more data."
+            if exact
+            else "Draw more resamples, or make fewer tests.",
+        }
+        return (note("few-resamples", True, least=least, **facts),)

@@ -1,0 +1,169 @@
+"""Permutation tests: of groups, pairs, one sample, or the association of two columns."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from howsure.arrays import Ints
+from howsure.engine.association import count_orders, run_association
+from howsure.engine.pools import Pool
+from howsure.engine.problem import Problem
+from howsure.engine.rearranging import Dealing, flipped_signs, shuffled_labels
+from howsure.engine.runner import Runner
+from howsure.engine.study import shares_units
+from howsure.engine.trials import run_trials
+from howsure.errors import HowsureError
+from howsure.schemes.keys import derive
+from howsure.verbs import running
+from howsure.verbs.options import Options, changed, choice, settle
+from howsure.verbs.preparation import Segment
+from howsure.verbs.testing import Hypothesis, Named, Outcome, check_location
+
+MOST_EXACT = 10_000_000
+
+
+def permutation_test(
+    data: Any,
+    statistic: Any = "mean",
+    *,
+    group: Any = None,
+    baseline: Any = None,
+    pair: Any = None,
+    null: float = 0,
+    studentize: bool = True,
+    tails: Literal["auto", "absolute", "doubled"] = "auto",
+    exact: bool | Literal["auto"] = "auto",
+    adjust: str | None = "max-t",
+    **options: Unpack[Options],
+) -> Any:
+    """Test whether the data could have arisen by chance, by rearranging it.
+
+    Groups have their labels shuffled; pairs, or one column, their signs flipped; and a statistic
+    of two columns has the first shuffled. Three or more groups with no baseline get one overall
+    test. Every arrangement is tried when there are no more of them than `resamples`.
+
+    >>> import howsure as hs
+    >>> result = hs.permutation_test({"a": [1, 2, 3, 4], "b": [5, 6, 7, 9]})
+    >>> result.exact, result.p_value == 2 / 70
+    (True, True)
+    """
+    settings = settle("permutation_test", statistic, options, **changed(permutation_test, locals()))
+    choice("value for exact", exact, ("auto", True, False))
+    hypothesis = Hypothesis(data, statistic, settings, baseline, null, tails)
+    grouping = hypothesis.grouping
+    overall = grouping is not None and baseline is None and len(grouping.labels) > 2
+
+    def work(runner: Runner, resamples: int, segment: Segment, share: float) -> list[Outcome]:
+        test = _Permutation(hypothesis, runner, resamples, segment, share, studentize, exact)
+        if grouping is None or overall:
+            return hypothesis.one_sample(segment, test.overall if overall else test.alone)
+        return hypothesis.each_group(segment, test.two_groups)
+
+    rows = hypothesis.run(work, adjust, overall)
+    return running.deliver(rows, running.is_single(statistic, hypothesis.problem, rows))
+
+
+@dataclass(frozen=True)
+class _Permutation:
+    """The tests of one segment."""
+
+    hypothesis: Hypothesis
+    runner: Runner
+    resamples: int
+    segment: Segment
+    share: float
+    studentize: bool
+    exact: bool | str
+
+    @property
+    def key(self) -> int:
+        return running.key_of(self.hypothesis.settings, self.segment)
+
+    @property
+    def most(self) -> int:
+        """Up to this many arrangements are all tried."""
+        return self.resamples if self.exact == "auto" else MOST_EXACT if self.exact else 0
+
+    def _check_exact(self, is_exact: bool) -> None:
+        if self.exact is True and not is_exact:
+            raise HowsureError(
+                f"An exact test tries at most {MOST_EXACT:,} arrangements, and this data has more. "
+                "Leave exact as 'auto'."
+            )
+
+    def _run(self, dealing: Dealing, groups: list[Any], design: str, centre: float = 0.0) -> Named:
+        self._check_exact(dealing.ways is not None)
+        grouping = self.hypothesis.grouping
+        share = self.share / (len(grouping.others) if grouping and design != "overall" else 1)
+        trials = run_trials(dealing, self.runner, self.resamples, centre, self.studentize, share)
+        sizes = [int(draw.sizes.sum()) for draw in dealing.observed]
+        fields = {"design": design, "method": "permutation"}
+        return self.hypothesis.rearranged(
+            trials, dealing.pool, self.segment, groups, sizes, **fields
+        )
+
+    def two_groups(self, base: Ints, other: Ints, label: Any) -> Named:
+        problem, member = self.hypothesis.two_groups(base, other)
+        key = derive(self.key, "group", str(label))
+        if shares_units(self.hypothesis.problem, [base, other]):
+            return self._run(
+                flipped_signs(problem, member, 0.0, key, self.most), [base, other], "pairs"
+            )
+        return self._run(
+            shuffled_labels(problem, member, 2, key, self.most), [base, other], "groups"
+        )
+
+    def overall(self) -> Named:
+        hypothesis = self.hypothesis
+        assert hypothesis.grouping is not None
+        if hypothesis.null or hypothesis.settings.alternative != "two-sided":
+            raise HowsureError(
+                "An overall test has no direction or null. Set a baseline for those."
+            )
+        present = [rows for rows in hypothesis.grouping.split(self.segment).items() if len(rows[1])]
+        groups = [rows for _, rows in present]
+        if shares_units(hypothesis.problem, groups):
+            raise HowsureError(
+                "An overall test needs separate groups. Set a baseline to test each."
+            )
+        for label, rows in present if len(present) > 1 else [(None, np.empty(0, int))]:
+            where = " in any other group" if label is None else f" in group {label!r}"
+            running.check_units(
+                hypothesis.problem.design, hypothesis.problem.dependence, rows, where
+            )
+        member = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
+        problem = hypothesis.problem.take(np.concatenate(groups))
+        return self._run(
+            shuffled_labels(problem, member, len(groups), self.key, self.most), groups, "overall"
+        )
+
+    def alone(self) -> Named:
+        hypothesis, rows = self.hypothesis, self.segment.rows
+        problem = hypothesis.values_only(
+            hypothesis.problem if rows is None else hypothesis.problem.take(rows)
+        )
+        widths = {len(use.arguments) for use in problem.inputs}
+        widths |= {len(problem.form.names)} if problem.form else set()
+        if 1 not in widths:
+            return self._association(problem)
+        check_location(problem, "Without groups, the test flips signs", sums=not hypothesis.null)
+        dealing = flipped_signs(problem, None, hypothesis.null, self.key, self.most)
+        return self._run(dealing, [rows], "one sample", hypothesis.null)
+
+    def _association(self, problem: Problem) -> Named:
+        design, hypothesis = problem.design, self.hypothesis
+        if design.cluster is not None or design.weights is not None or hypothesis.null:
+            raise HowsureError(
+                "Shuffling a column tests only for independence, of single unweighted rows. "
+                "With cluster, weights or null, use bootstrap_test."
+            )
+        pool = Pool(problem.expanded()[0], [None], merge=False)
+        self._check_exact((ways := count_orders(pool, self.most)) is not None)
+        trials = run_association(
+            pool, self.runner, self.resamples, self.key, ways, self.studentize, self.share
+        )
+        fields = {"design": "association", "method": "permutation"}
+        return hypothesis.rearranged(
+            trials, pool, self.segment, [self.segment.rows], [len(pool.units)], **fields
+        )

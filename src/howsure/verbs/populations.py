@@ -1,0 +1,152 @@
+"""Populations to draw experiments from, and the true value of a statistic in each."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from howsure.data.forms import form_of
+from howsure.data.syntax import Name
+from howsure.data.table import to_table
+from howsure.engine.describe import kind_of
+from howsure.engine.outputs import Slot
+from howsure.engine.study import Study
+from howsure.errors import HowsureError
+from howsure.inference.notes import Note, note
+from howsure.schemes.keys import generator
+from howsure.schemes.parametric import distribution
+from howsure.schemes.values import Parametric
+from howsure.statistics.formulas import value_of
+from howsure.statistics.terms import Use
+from howsure.verbs.options import Settings
+from howsure.verbs.preparation import Frame, prepare
+
+MANY = 500_000  # Rows that stand for an endless population.
+
+
+@dataclass(frozen=True)
+class Population:
+    """`whole` gives data that stands for all of it; `how` says what that is, if it is not exact."""
+
+    name: str
+    draw: Callable[[np.random.Generator, int], Any]
+    whole: Callable[[], Any]
+    how: str | None = None
+    frozen: Any = None
+    size: int | None = None
+    notes: tuple[Note, ...] = ()
+
+
+def population_of(source: Any, statistic: Any, settings: Settings) -> Population:
+    source = distribution(source)
+    if hasattr(source, "rvs"):
+        return _of_distribution(source)
+    if callable(source):
+        return _of_function(source, settings.seed)
+    if any(getattr(settings, name) is not None for name in ("cluster", "time", "counts", "strata")):
+        raise HowsureError(
+            "Data as a population is drawn row by row. For a design, give a function."
+        )
+    return _of_data(prepare(to_table(source), statistic, settings)[1])
+
+
+def _of_distribution(source: Any) -> Population:
+    try:
+        frozen = source() if callable(source) else source
+        frozen.rvs(size=1, random_state=0)
+    except (TypeError, ValueError) as error:
+        raise HowsureError(
+            f"Give the distribution valid parameters, as in gamma(2). {error}"
+        ) from None
+
+    def draw(rng: np.random.Generator, n: int) -> Any:
+        return frozen.rvs(size=n, random_state=rng)
+
+    if not hasattr(frozen, "ppf"):  # It has several columns.
+        name = type(frozen).__name__.removesuffix("_frozen")
+        return Population(name, draw, lambda: draw(generator(0), 4 * MANY), "random rows")
+    name = repr(Parametric(frozen)).removeprefix("Parametric(scipy.stats.")[:-1]
+
+    def grid() -> Any:
+        return generator(0).permutation(frozen.ppf((np.arange(MANY) + 0.5) / MANY))
+
+    return Population(name, draw, grid, "evenly spaced quantiles", frozen)
+
+
+def _of_function(function: Callable[..., Any], seed: int) -> Population:
+    names = list(inspect.signature(function).parameters)
+    if len(names) < 2:
+        raise HowsureError("A population function takes (rng, n), and returns a sample of n rows.")
+    swapped = names[0] in ("n", "size")
+
+    def draw(rng: np.random.Generator, n: int) -> Any:
+        return function(n, rng) if swapped else function(rng, n)
+
+    name = getattr(function, "__name__", "")
+    name = name if name.isidentifier() else "a function"
+    return Population(name, draw, lambda: draw(generator(seed, "truth"), 4 * MANY), "random rows")
+
+
+def _of_data(frame: Frame) -> Population:
+    form, size = form_of(frame.table).only(frame.kept), frame.design.length
+
+    def take(rows: Any) -> Any:
+        arguments = form.take(rows)
+        return arguments if form.kind == "tuple" else arguments[0]
+
+    def whole() -> Any:
+        """Repeated, so that a variance divides by as good as n."""
+        return take(np.tile(np.arange(size), max(1, MANY // size)))
+
+    notes = frame.segments[0].notes
+    return Population(
+        f"{size:,} rows of data",
+        lambda rng, n: take(rng.integers(size, size=n)),
+        whole,
+        size=size,
+        notes=notes,
+    )
+
+
+def truth_of(
+    population: Population, statistic: Any, settings: Settings, n: int
+) -> tuple[float, tuple[Note, ...]]:
+    problem, _ = prepare(to_table(population.whole()), statistic, replace(settings, scheme=None))
+    study, rough = Study(problem, {None: None}, 0), []
+
+    def true_value(slot: Slot) -> Any:
+        exact = _known(population.frozen, slot.leaf.use)
+        if exact is None:
+            rough.append(slot)
+            scale = n / problem.design.length if kind_of(slot.leaf) == "sum" else 1
+            return slot.leaf.value(study.wholes[0])[0] * scale
+        return exact
+
+    truth = float(value_of(study.outputs[0].tree, true_value))
+    if not np.isfinite(truth):
+        raise HowsureError(
+            f"{population.name} has no finite {study.outputs[0].name}. Choose another."
+        )
+    facts = {"rows": problem.design.length, "how": population.how}
+    return truth, (note("estimated-truth", False, **facts),) if rough and population.how else ()
+
+
+def _known(frozen: Any, use: Any) -> Any:
+    """A statistic of a distribution that SciPy gives exactly."""
+    if frozen is None or not isinstance(use, Use) or not isinstance(use.arguments[0], Name):
+        return None
+    known: dict[str, Callable[[], Any]] = {
+        "mean": frozen.mean,
+        "var": frozen.var,
+        "std": frozen.std,
+        "median": frozen.median,
+        "skew": lambda: frozen.stats("s"),
+        "kurtosis": lambda: frozen.stats("k"),
+        "quantile": lambda: frozen.ppf(dict(use.parameters)["q"]),
+        "iqr": lambda: frozen.ppf(0.75) - frozen.ppf(0.25),
+        "min": lambda: frozen.support()[0],
+        "max": lambda: frozen.support()[1],
+    }
+    return np.float64(known[use.statistic.name]()) if use.statistic.name in known else None
