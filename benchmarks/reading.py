@@ -66,13 +66,35 @@ def compare(path: Path) -> None:
         print(f"{name:22}{seconds:8.3f}{seconds / whole:15.2f}{seconds / same:16.2f}")
 
 
+def compare_typed(path: Path) -> None:
+    """Dates are always parsed by howsure, and by Polars only if asked."""
+    assert read(path).equals(pl.read_csv(path, try_parse_dates=True))
+    times = best_times(
+        {
+            "Polars, dates as text": lambda: pl.read_csv(path),
+            "Polars, dates parsed": lambda: pl.read_csv(path, try_parse_dates=True),
+            "howsure": lambda: read(path),
+        }
+    )
+    print("\nWith a column each of dates, text ids and true/false")
+    for name, seconds in times.items():
+        print(f"{name:22}{seconds:8.3f}{seconds / times['Polars, dates as text']:15.2f}")
+
+
 def main() -> None:
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "clean.csv"
-        simulate(rows).write_csv(path)
+        frame = simulate(rows)
+        frame.write_csv(path)
         print(f"{rows:,} rows, {path.stat().st_size / 1e6:.0f} MB, Polars {pl.__version__}")
         compare(path)
+        frame.with_columns(
+            day=pl.date(2020, 1, 1) + pl.duration(days=pl.col("user") // 5000),
+            order=pl.format("order-{}", "user"),
+            paid=pl.col("score") > 0,
+        ).write_csv(path)
+        compare_typed(path)
 
 
 if __name__ == "__main__":

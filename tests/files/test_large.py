@@ -1,5 +1,7 @@
 """Files over a mebibyte, which Polars reads in place. Their surprises lie far from either end."""
 
+from datetime import datetime
+
 import pytest
 
 from howsure import HowsureError
@@ -61,3 +63,13 @@ def test_late_faults_are_found_with_their_row(save, line, message):
 
 def test_a_late_short_row_is_pointed_out(save):
     assert "row 120002" in open_table(save("5,1"), ReadOptions()).load({"n": "any"}).warnings[0]
+
+
+def test_long_columns_of_ids_truths_and_moments(table):
+    lines = [f"user{number},true,2024-01-31T10:00:00.5Z" for number in range(ROWS)]
+    lines[AT : AT + 2] = [" padded ,No,2024-02-01T00:00:01.0Z", "NA,NA,"]
+    columns = table("id,paid,at\n" + "\n".join(lines))
+    assert columns["id"][AT - 1 : AT + 2] == [f"user{AT - 1}", "padded", None]
+    assert columns["paid"][AT - 1 : AT + 2] == [True, False, None]
+    moments = [datetime(2024, 1, 31, 10, 0, 0, 500_000), datetime(2024, 2, 1, 0, 0, 1), None]
+    assert columns["at"][AT - 1 : AT + 2] == moments

@@ -170,3 +170,15 @@ def test_a_short_row_is_kept_with_a_warning(load):
 def test_refusals(load, content, settings, message):
     with pytest.raises(HowsureError, match=message):
         load(content, **settings)
+
+
+def test_totals_are_seen_above_many_empty_rows(load, workbook):
+    rows = [["k", "n"], ["a", 1], ["b", 2], ["Total", 3]]
+    text = "".join(f"{label},{number}\n" for label, number in rows)
+    for content in (text + ",\n" * 1000, workbook(Sheet=rows + [[" "]] * 1000)):
+        with pytest.raises(HowsureError, match="Row 4 of file looks like totals"):
+            load(content)
+
+
+def test_names_below_a_very_long_preamble_can_be_given(table):
+    assert table("A line of notes\n" * 300 + EUROPEAN, header_row=301) == CLEAN

@@ -1,12 +1,13 @@
 """From the cells of one column to values of the kind that its role needs."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
 
-from howsure.files.dates import parse_dates
+from howsure.files.dates import parse_dates, plain_iso
 from howsure.files.missing import LABEL_MARKERS, MARKERS, na_is_a_code
 from howsure.files.numbers import Convention, Numbers, looks_like_number, parse_numbers
 from howsure.files.options import ReadOptions
@@ -62,7 +63,7 @@ class Converter:
             # Without a long year or a month's name, 1.2.10 may as well be a version.
             dated = sample.str.contains(r"\d{4}[-/. ]|[-/. ]\d{4}|\d-[A-Za-z]{3}-\d")
             if len(sample) and dated.all() and not any(map(looks_like_number, sample)):
-                dates = self._dates(self._present(cells))
+                dates = self._dates(cells)
                 if dates.unreadable.is_empty():
                     return dates
         return self.convert(cells, "any")
@@ -79,12 +80,12 @@ class Converter:
         hopeful = sum(looks_like_number(cell) or cell.lower() in _TRUTH for cell in sample)
         if 4 * hopeful < len(sample):
             return self._label(text)
+        if truths := self._truths(text, _TRUTH):
+            # Yes, no and maybe are labels.
+            return truths if truths.unreadable.is_empty() else self._label(text)
         present = self._present(text)
         if _holds_ids(present):
             return self._label(text)
-        if truths := _truths(present, _TRUTH):
-            # Yes, no and maybe are labels.
-            return truths if truths.unreadable.is_empty() else self._label(text)
         column = self._numbers(present)
         readable = len(text) - column.values.null_count()
         if len(column.unreadable) > readable or (not readable and (text == "NA").all()):
@@ -92,20 +93,31 @@ class Converter:
         return column
 
     def _number(self, text: pl.Series) -> Column:
-        present = self._present(text)
-        if truths := _truths(present, _TRUTH | _INITIALS):
+        if truths := self._truths(text, _TRUTH | _INITIALS):
             return replace(truths, values=truths.values.cast(pl.Int64))
-        return self._numbers(present)
+        return self._numbers(self._present(text))
+
+    def _truths(self, text: pl.Series, words: dict[str, bool]) -> Column | None:
+        """Yes and no, if most cells are such words."""
+        sample = self._present(_sample(text.drop_nulls())).drop_nulls().str.to_lowercase()
+        if 2 * sample.is_in(words.keys()).sum() <= len(sample):
+            return None
+        spellings = _spellings(text, ())
+        lower = self._present(spellings).str.to_lowercase()
+        truths = lower.replace_strict(words, default=None, return_dtype=pl.Boolean)
+        yes, no = _among(spellings.filter(truths)), _among(spellings.filter(~truths))
+        values = text.to_frame().select(pl.when(yes | no).then(yes).alias(text.name)).to_series()
+        others = set(spellings.gather(_lost(lower, truths)))
+        return Column(values, text.is_in(others).arg_true()) if others else Column(values)
 
     def _time(self, text: pl.Series) -> Column:
-        present = self._present(text)
-        sample = _sample(present.drop_nulls())
+        sample = self._present(_sample(text.drop_nulls())).drop_nulls()
         months = sample.str.contains(r"^(0[1-9]|1[0-2])\.(19|20)\d\d$").all()
         numeric = 2 * sum(map(looks_like_number, sample)) > len(sample) and not months
-        return self._numbers(present) if numeric else self._dates(present)
+        return self._numbers(self._present(text)) if numeric else self._dates(text)
 
     def _label(self, text: pl.Series) -> Column:
-        spellings = _distinct(text)
+        spellings = _spellings(text, self.options.missing_values)
         labels = _tidy(spellings)
         if (labels != spellings).any():
             text = _tidy(text)
@@ -154,7 +166,10 @@ class Converter:
                 values = values.set(matches.fill_null(False), None)
         return values
 
-    def _dates(self, present: pl.Series) -> Column:
+    def _dates(self, text: pl.Series) -> Column:
+        if not self.options.missing_values and (values := plain_iso(text)) is not None:
+            return Column(values)
+        present = self._present(text)
         dates = parse_dates(present, self.options.date_order)
         doubt = dates.doubt and (
             f"{quoted(dates.doubt)} could have the day, the month or the year first. "
@@ -166,21 +181,22 @@ class Converter:
         return Column(dates.values, _lost(present, dates.values), tuple(notes), doubt)
 
 
-def _truths(present: pl.Series, words: dict[str, bool]) -> Column | None:
-    """Yes and no, if most cells are such words."""
-    sample = _sample(present.drop_nulls()).str.to_lowercase()
-    if 2 * sample.is_in(words.keys()).sum() <= len(sample):
-        return None
-    values = present.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
-    return Column(values, _lost(present, values))
+def _spellings(text: pl.Series, missing_values: Sequence[str]) -> pl.Series:
+    """The distinct cells. Of a long column of ids, only those that may be untidy or missing."""
+    cell, sample = pl.first(), _sample(text).drop_nulls()
+    common = sample.unique()
+    if len(text) > 100_000 and len(common) == len(sample) > 400:
+        others = cell.str.contains(r"^ | $|[^ -~]") | (cell.str.len_bytes() <= 4)
+        others |= _among(missing_values)
+    else:
+        # Comparing with a few common labels is four times as quick as hashing every cell.
+        others = cell.is_not_null() & ~_among(common if len(common) <= 6 else ())
+    rest = text.to_frame().lazy().filter(others)
+    return pl.concat([common.to_frame().lazy(), rest]).unique().collect().to_series()
 
 
-def _distinct(text: pl.Series) -> pl.Series:
-    """Comparing with a few common labels is four times as quick as hashing every cell."""
-    common = _sample(text).drop_nulls().unique()
-    common = common if len(common) <= 6 else common.clear()
-    others = [pl.first().is_not_null(), *(pl.first() != label for label in common)]
-    return common.append(text.to_frame().lazy().filter(others).unique().collect().to_series())
+def _among(few: Iterable[str]) -> pl.Expr:
+    return pl.any_horizontal(False, *(pl.first() == label for label in few))
 
 
 def _tidy(labels: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """Dates as people write them."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -30,7 +31,6 @@ _ORDERED: dict[DateOrder, dict[str, str]] = {
     "mdy": {"9-9-Y": "%m-%d-%Y", "9-9-9": "%m-%d-%y"},
     "ymd": {"9-9-9": "%y-%m-%d"},
 }
-_ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,6 @@ class Dates:
 
 def parse_dates(cells: pl.Series, order: DateOrder | None) -> Dates:
     """Read stripped text as dates or datetimes. Times with an offset are moved to UTC."""
-    if (values := _plain_iso(cells)) is not None:
-        return Dates(_dates_if_midnight(values))
     parts = _split(cells.drop_nulls().unique(maintain_order=True))
     orders: list[DateOrder] = [order] if order else ["dmy", "mdy"]
     if not order and parts["cell"].str.contains(r"^\d\d-\d\d-\d\d\b").any():
@@ -62,14 +60,25 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Dates:
     return Dates(values.cast(moments.dtype), best if ordered else None, doubt)
 
 
-def _plain_iso(cells: pl.Series) -> pl.Series | None:
-    first = cells.head(1000).drop_nulls().first()
-    if not isinstance(first, str) or len(first) not in _ISO or not first[:4].isdigit():
+def plain_iso(cells: pl.Series) -> pl.Series | None:
+    """The dates, if every cell is spelled as programs write them. This way is far quicker."""
+    first = str(cells.head(1000).drop_nulls().first())
+    match = re.fullmatch(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(\.\d+)?(Z?))?", first)
+    if not match:
         return None
-    spelling = _ISO[len(first)].replace(" ", "T" if "T" in first else " ")
-    values = cells.str.to_datetime(spelling, time_unit="us", strict=False)
-    whole = values.null_count() == cells.null_count()
-    return values if whole and (cells.str.len_bytes() == len(first)).all() else None
+    text = pl.first().str
+    clock = f"{match[1]}%H:%M:%S{'%.f' if match[2] else ''}{match[3]}"
+    dates = (
+        text.to_datetime(f"%Y-%m-%d{clock}", time_unit="us", strict=False, cache=False)
+        if match[1]
+        else text.to_date("%Y-%m-%d", strict=False)
+    )
+    # Polars would read 24-01-31 as a day in the year 24.
+    query = cells.to_frame().lazy().select(pl.when(text.len_bytes() == len(first)).then(dates))
+    values = query.collect().to_series()
+    if values.null_count() > cells.null_count():
+        return None
+    return _dates_if_midnight(values.dt.replace_time_zone(None)) if match[1] else values
 
 
 def _dates_if_midnight(moments: pl.Series) -> pl.Series:

@@ -121,12 +121,17 @@ class Delimited:
         out, tail, uneven = io.StringIO(), deque[Row](maxlen=SAMPLE_ROWS), {}
         out.write("\n")  # Polars would take a first cell such as 'x^2' for a zlib stream
         write = csv.writer(out, delimiter=self._separator, lineterminator="\n").writerow
+        last = start
         for number, row in enumerate(islice(rows, start, None), start + 1):
-            tail.append(row)
-            filled = any(map(str.strip, row))
-            if filled and len(row) != width:
+            if not any(map(str.strip, row)):
+                continue
+            # Blank rows wait for a filled one, as a spreadsheet may end in thousands of them.
+            for kept in [Row()] * (number - last - 1) + [row]:
+                tail.append(kept)
+                write(kept[:width])
+            last = number
+            if len(row) != width:
                 uneven[number] = row
-            write(row[:width] if filled else [])
         return out.getvalue().encode(errors="replace"), list(tail), uneven
 
     def _in_place(
@@ -143,7 +148,7 @@ class Delimited:
             return None
         frame, gaps = collected
         tail = self._tail(frame.height)
-        if not tail or not self._is_regular(frame.height, tail, gaps):
+        if not any(map(any, tail[-50:])) or not self._is_regular(frame.height, tail, gaps):
             return None
         uneven = {
             number: row

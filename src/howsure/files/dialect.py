@@ -19,7 +19,8 @@ def find_separator(sample: str, options: ReadOptions, name: str) -> str:
     if hint := re.match(r'"?sep=([,;\t|])"?[\r\n]', sample):
         return hint[1]
     # What is inside quotes says nothing on the separator, and comments say little.
-    lines = re.sub(r'"[^"]*"|\0', "x", sample[:200_000]).splitlines()[:200]
+    lines = re.sub(r'"[^"]*"|\0', "x", sample[:200_000]).splitlines()
+    lines = lines[max((options.header_row or 0) - 1, 0) :][:200]
     lines = [line[:2000] for line in lines if line.strip() and not line.startswith("# ")]
     present = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
     if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):

@@ -45,7 +45,7 @@ class Workbook:
         self._positions = visible_names(self._layout, [*head[: self._layout.start], filled], True)
         self.names = list(self._positions)
         # Only cells typed as text say anything on the decimal mark.
-        first = (self._body(frame).head(SAMPLE_ROWS) for frame in (self._text, self._numbers))
+        first = (self._body(frame.head(len(head))) for frame in (self._text, self._numbers))
         typed = (cell.set(value.is_not_null(), None) for cell, value in zip(*first, strict=True))
         self.convention = Convention(shown_decimal(_rows(pl.DataFrame(typed))))
         self._decimal = options.decimal or self.convention.shown or "."
@@ -131,7 +131,10 @@ def _load(book: "ExcelReader", name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
         number.set(flag.is_null() | cell.is_in(["true", "false"]).fill_null(False), None)
         for cell, number, flag in zip(text, floats, stored, strict=True)
     )
-    return text, numbers
+    # Formulas filled down a column leave empty text far below the table.
+    text = text.select(pl.when(pl.all().str.strip_chars() != "").then(pl.all()))
+    filled = text.select(pl.any_horizontal(False, pl.all().is_not_null())).to_series().arg_true()
+    return text.head(filled[-1] + 1 if len(filled) else 0), numbers
 
 
 def _choose_sheet(
