@@ -1,0 +1,183 @@
+"""The answer in one sentence."""
+
+import math
+from collections.abc import Sequence
+
+from howsure.errors import listing
+from howsure.results import digits
+from howsure.results.coverage import Coverage
+from howsure.results.digits import Digits, counted, percent
+from howsure.results.values import Comparison, Contrast, Result, Results, Test
+
+Answered = Result | Results | Coverage
+
+
+def sentence(answer: Answered) -> str:
+    if isinstance(answer, Coverage):
+        return _of_coverage(answer)
+    rows = [row for row in answer.rows if row.estimate is not None or row.p_value is not None]
+    if len(rows) <= 1:
+        return sentence_of((rows or answer.rows)[0]) if answer.rows else "There are no terms."
+    if isinstance(rows[0], Comparison):
+        return _of_comparisons(rows)
+    return _of_tests(rows) if isinstance(rows[0], Contrast) else _of_estimates(rows)
+
+
+def sentence_of(row: Result) -> str:
+    if row.estimate is None and row.p_value is None:
+        return f"There is no answer for {row.term}."
+    if isinstance(row, Comparison):
+        claim = _of_comparison(row)
+    elif isinstance(row, Test):
+        claim = _of_test(row)
+    elif isinstance(row, Contrast):
+        claim = f"the coefficient of {row.statistic} is {_estimate(row)}"
+    else:
+        claim = f"the estimate of {row.statistic} is {_estimate(row)}"
+    return f"For {place_of(row)}, {claim}." if row.segment else f"{claim[0].upper()}{claim[1:]}."
+
+
+def place_of(row: Result) -> str:
+    return ", ".join(f"{name}={label}" for name, label in row.segment.items())
+
+
+def judged_p(row: Result) -> float | None:
+    return row.p_value if row.p_adjusted is None else row.p_adjusted
+
+
+def has_evidence(row: Result) -> bool:
+    p = judged_p(row)
+    return p is not None and p <= digits.threshold_of(row)
+
+
+def interval_name(row: Result) -> str:
+    together = "simultaneous " * getattr(row, "simultaneous", False)
+    return f"{percent(row.level or 0)} {together}interval"
+
+
+def _bounds(row: Result) -> str:
+    assert row.low is not None and row.high is not None
+    (low, high), name = Digits(row).ends, interval_name(row)
+    if math.isinf(row.low):
+        return f"{name} unbounded" if math.isinf(row.high) else f"{name} at most {high}"
+    return f"{name} at least {low}" if math.isinf(row.high) else f"{name} {low} to {high}"
+
+
+def _p(row: Result) -> str:
+    adjusted = "adjusted " * (judged_p(row) != row.p_value)
+    return f"{adjusted}p = {digits.p_value(judged_p(row), digits.threshold_of(row))}"
+
+
+def _estimate(row: Result) -> str:
+    support = [_bounds(row)] if row.low is not None else []
+    support += [_p(row)] if row.p_value is not None else []
+    return f"{Digits(row).estimate} ({', '.join(support)})"
+
+
+def _of_comparison(row: Comparison) -> str:
+    sides = f"in {row.group} than in {row.baseline}"
+    size = f"the {row.effect} is {_estimate(row)}"
+    if row.verdict in ("higher", "lower"):
+        return f"the data shows that {row.statistic} is {row.verdict} {sides}: {size}"
+    if row.verdict == "too small to matter":
+        gap = f"any gap in {row.statistic} between {row.group} and {row.baseline}"
+        return f"{gap} is too small to matter: {size}"
+    return f"we cannot tell whether {row.statistic} is {_direction(row, 'higher or lower')} {sides}: {size}"
+
+
+def _direction(row: Result, either: str) -> str:
+    return {"less": "lower", "greater": "higher"}.get(row.alternative, either)
+
+
+def _of_test(row: Test) -> str:
+    lead = "there is evidence that" if has_evidence(row) else "we cannot tell whether"
+    if row.design == "overall":
+        return f"{lead} {row.statistic} differs among the groups ({_p(row)})"
+    null = digits.number(row.null)
+    if row.design == "association":
+        way = {"less": " negatively", "greater": " positively"}.get(row.alternative, "")
+        claim = f"the columns of {row.statistic} are{way} associated"
+    elif row.group is None:
+        claim = f"{row.statistic} is {_direction(row, 'other')} than {null}"
+    elif row.null:
+        gap = f"{row.statistic} in {row.group} minus that in {row.baseline}"
+        claim = f"{gap} is {_direction(row, 'other')} than {null}"
+    elif row.alternative == "two-sided":
+        claim = f"{row.statistic} differs between {row.group} and {row.baseline}"
+    else:
+        claim = f"{row.statistic} is {_direction(row, '')} in {row.group} than in {row.baseline}"
+    return f"{lead} {claim}: the {row.effect or 'estimate'} is {_estimate(row)}"
+
+
+def _of_estimates(rows: Sequence[Result]) -> str:
+    first = [row for row in rows if row.statistic == rows[0].statistic]
+    others = len({row.statistic for row in rows}) - 1
+    rest = f"; {counted(others, 'more statistic')} follow{'s' * (others == 1)}" if others else ""
+    if len(first) == 1:
+        return f"{sentence_of(first[0])[:-1]}{rest}."
+    least, *_, most = sorted(first, key=lambda row: row.estimate or 0.0)
+    return (
+        f"Over {len(first):,} segments, {least.statistic} runs from {_estimate(least)} for "
+        f"{place_of(least)} to {_estimate(most)} for {place_of(most)}{rest}."
+    )
+
+
+def _named(rows: Sequence[Result], among: Sequence[Result]) -> str:
+    """Name rows by just what tells them from the others."""
+
+    def parts(row: Result) -> tuple[str, str, str]:
+        group = getattr(row, "group", None)
+        return row.statistic, "" if group is None else str(group), place_of(row)
+
+    varied = [len(set(column)) > 1 for column in zip(*map(parts, among), strict=True)]
+    names = (zip(parts(row), varied, strict=True) for row in rows)
+    return listing((" | ".join(part for part, shown in name if shown) for name in names), 3)
+
+
+def _subject(rows: Sequence[Result]) -> str:
+    return f" of {rows[0].statistic}" if len({row.statistic for row in rows}) == 1 else ""
+
+
+def _of_comparisons(rows: Sequence[Result]) -> str:
+    clauses = []
+    for verdict in ("higher", "lower", "too small to matter", "cannot tell"):
+        found = [row for row in rows if getattr(row, "verdict", None) == verdict]
+        if found and verdict == "cannot tell":
+            clauses.append(f"for {len(found):,} we cannot tell")
+        elif found:
+            verb = "is" if len(found) == 1 else "are"
+            clauses.append(f"{len(found):,} {verb} {verdict} ({_named(found, rows)})")
+    baselines = {str(getattr(row, "baseline", "")) for row in rows}
+    against = baselines.pop() if len(baselines) == 1 else "the baseline"
+    return f"In {len(rows):,} comparisons{_subject(rows)} with {against}, {'; '.join(clauses)}."
+
+
+def _of_tests(rows: Sequence[Result]) -> str:
+    """Also of a regression's coefficients."""
+    tested = isinstance(rows[0], Test)
+    rows = [row for row in rows if tested or row.statistic != "Intercept"] or rows
+    if len(rows) == 1:
+        return sentence_of(rows[0])
+    found = [row for row in rows if has_evidence(row)]
+    whole = f"{len(rows):,} tests{_subject(rows)}" if tested else f"{len(rows):,} coefficients"
+    claim = "against the null hypothesis" if tested else "that it is not 0"
+    cut = f"{'adjusted ' * (rows[0].p_adjusted is not None)}p"
+    limit = digits.number(digits.threshold_of(rows[0]))
+    if not found:
+        return f"For all {whole} we cannot tell: every {cut} is above {limit}."
+    rest = f"; for {len(rows) - len(found):,} we cannot tell" if len(found) < len(rows) else ""
+    return (
+        f"For {len(found):,} of {whole} ({_named(found, rows)}) there is evidence {claim}, "
+        f"with {cut} at most {limit}{rest}."
+    )
+
+
+def _of_coverage(run: Coverage) -> str:
+    least, most = (pick(run, key=lambda row: row.coverage) for pick in (min, max))
+    held = f"{least.coverage:.1%} ({least.method})"
+    if most is not least:
+        held = f"from {held} to {most.coverage:.1%} ({most.method})"
+    return (
+        f"In {run.experiments:,} simulated samples of {run.n:,} from {run.population}, "
+        f"{percent(run.level)} intervals for {run.statistic} held the truth {held} of the time."
+    )
