@@ -118,6 +118,20 @@ WORDING = {
         "The true value was worked out from {rows:,} {how}, so it is itself approximate.",
         "If you know it, give truth.",
     ),
+    "lone-unit": (
+        "This coefficient rests on one {unit}, as when only one is treated, so the data cannot "
+        "show its noise.",
+        "Do not trust its interval or p-value. Merge rare categories, or collect more {unit}s.",
+    ),
+    "few-patterns": (
+        "The {count:,} {unit}s cannot bound this coefficient at this level: too few of them bear "
+        "on it for any value to be rejected.",
+        "Lower the level, use Webb's weights if signs were asked for, or collect more {unit}s.",
+    ),
+    "other-baseline": (
+        "This segment has no {usual!r} in {factor}, so its levels are measured from {used!r}.",
+        "To compare segments, choose a baseline that all have, as in C(group, baseline='a').",
+    ),
     "unusable": ("{reason}", "The other rows are not affected."),
 }
 
