@@ -94,7 +94,7 @@ def of_gaps(times: Array) -> Iterator[Note]:
     steps = np.diff(times).astype(np.float64)
     steps = steps[steps > 0]
     if len(steps) and (count := np.count_nonzero(steps > 1.5 * np.median(steps))):
-        yield note("gaps", count=count, s="s" * (count > 1))
+        yield note("gaps", count=count, s="s" if count > 1 else "")
 
 
 def of_strata(situation: Situation, pools: Sequence[Units]) -> Iterator[Note]:
