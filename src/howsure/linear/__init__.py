@@ -1,0 +1,1 @@
+"""Least squares: formulas, the fit, and the ways to resample it."""

@@ -1,0 +1,55 @@
+"""Describe a fit to inference, and look in it for signs that resampling will mislead."""
+
+from collections.abc import Iterator
+
+from howsure.data.design import UNIT_NAMES, Dependence, Design
+from howsure.inference import data_checks
+from howsure.inference.evidence import Group, Situation
+from howsure.inference.notes import Note, note
+from howsure.linear.coefficients import Coefficient
+from howsure.linear.fit import Fit
+from howsure.linear.matrix import Matrix
+from howsure.schemes.blocks import choose_length
+from howsure.schemes.values import Bayesian, Blocks, Scheme
+
+
+def situation_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Situation:
+    units, block = fit.units, None
+    if isinstance(scheme, Blocks):
+        block = choose_length(scheme, list(fit.influence), len(units))
+    # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
+    spare = units.total - (len(fit) - 1 if fit.starts is None else 0)
+    group = Group(units.total, spare, len(units.sizes))
+    smooth = not isinstance(scheme, Bayesian)
+    return Situation(
+        "smooth", (group,), dependence=dependence, scheme=scheme, block=block, smooth=smooth
+    )
+
+
+def of_order(matrix: Matrix, fit: Fit, design: Design) -> Iterator[Note]:
+    """Whether neighbouring rows have like residuals, for rows taken to be independent."""
+    first = slice(data_checks.SERIAL_ROWS)
+    strata = None if design.strata is None else design.strata[first]
+    response = matrix.response[first]
+    if fit.flat.all() or data_checks.neighbour_correlation(response, strata) is None:
+        return
+    residuals = response - fit.estimates @ matrix.regressors[:, first]
+    alike = data_checks.neighbour_correlation(residuals, strata)
+    yield from data_checks.of_order([(len(response), [alike])])
+
+
+def of_baselines(used: dict[str, str], usual: dict[str, str]) -> Iterator[Note]:
+    for factor, level in used.items():
+        if level != usual[factor]:
+            yield note("other-baseline", factor=factor, used=level, usual=usual[factor])
+
+
+def of_coefficient(fit: Fit, place: int, found: Coefficient) -> Iterator[Note]:
+    situation, influence = found.evidence.situation, fit.influence[place]
+    if found.lone:
+        yield note("lone-unit", unit=UNIT_NAMES[situation.dependence])
+    elif not fit.flat[place]:
+        yield from data_checks.of_influence(situation, [(influence, fit.units)])
+        if situation.block is not None:
+            error = found.evidence.standard_error
+            yield from data_checks.of_series([influence], situation.block, error)

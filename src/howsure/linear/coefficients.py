@@ -1,0 +1,172 @@
+"""Resample a fit, and put an interval and a p-value on each coefficient."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.engine.runner import Runner
+from howsure.errors import HowsureError
+from howsure.inference import methods
+from howsure.inference.evidence import UNBOUNDED, Evidence, Situation
+from howsure.inference.influence import Deletions
+from howsure.inference.intervals import Redrawn
+from howsure.inference.levels import check_level
+from howsure.lazy import lazy
+from howsure.linear.fit import Fit
+from howsure.linear.inversion import Inversion
+from howsure.linear.pairs import Pairs
+from howsure.linear.residual import Residuals
+from howsure.linear.wild import Multipliers, patterns_within, points_for
+from howsure.schemes.values import Bayesian, Residual, Wild
+
+INVERTED = "inverted"
+MANY_UNITS = 2000
+
+
+class Resampler(Protocol):
+    def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats: ...
+
+    def errors(self) -> Floats: ...
+
+
+def method_named(name: object) -> str:
+    return INVERTED if str(name).lower() == INVERTED else methods.method_named(name)
+
+
+def choose(fit: Fit, situation: Situation) -> str:
+    """The rule behind `method="auto"`. docs/regression.md gives the evidence."""
+    if isinstance(situation.scheme, Wild):
+        return INVERTED if situation.scheme.restricted else "symmetric"
+    if isinstance(situation.scheme, Bayesian):
+        return "expanded"
+    if situation.fewest <= 3:
+        return "t"
+    if situation.block is None and _is_spread_out(fit):
+        return "expanded"
+    return "symmetric"
+
+
+def _is_spread_out(fit: Fit) -> bool:
+    """Whether so many units share in every variance that it is as good as known."""
+    if fit.units.total < MANY_UNITS or fit.flat.any():
+        return False
+    shares = np.square(fit.influence / np.abs(fit.influence).max(axis=1, keepdims=True))
+    repeats = fit.units.repeats()
+    return bool((np.square(shares @ repeats) / (np.square(shares) @ repeats)).min() >= 200)
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """What a result keeps of one coefficient, so that it can give other intervals."""
+
+    redrawn: Redrawn
+    usual: str  # The method that "auto" stands for.
+    inversion: Inversion | None
+    lone: bool  # It rests on one unit, whose noise no residual shows.
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.redrawn.evidence
+
+    def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]:
+        check_level(level)
+        method = method_named(method)
+        if method in ("auto", INVERTED):
+            check_inverted(method, self.usual)
+            if self.inversion:
+                found = self.inversion.interval(level, alternative)
+                return found.low, found.high
+            if self.lone:
+                return UNBOUNDED
+            method = "symmetric" if self.usual == INVERTED else self.usual
+        return self.redrawn.ends(method, level, alternative)
+
+
+def check_inverted(method: str, usual: str) -> None:
+    if method == INVERTED != usual:
+        raise HowsureError(
+            "The method 'inverted' needs the restricted wild bootstrap. Set scheme=Wild(), or use "
+            "method='auto'."
+        )
+
+
+class Study:
+    """The resamples of one fit."""
+
+    def __init__(self, fit: Fit, situation: Situation, key: int, asked: str, resamples: int):
+        self.fit, self.situation, self.total = fit, situation, resamples
+        self.usual = choose(fit, situation)
+        check_inverted(asked, self.usual)
+        self.method = self.usual if asked == "auto" else asked
+        methods.check_method(self.method, situation)
+        self.resampler: Resampler = Pairs(fit, key, situation.scheme, situation.block)
+        if isinstance(situation.scheme, Residual):
+            self.resampler = Residuals(fit, key)
+        if isinstance(situation.scheme, Wild):
+            points = points_for(situation.scheme.weights, len(fit.units))
+            patterns = patterns_within(points, len(fit.units), resamples)
+            exact = patterns is not None and self.method == INVERTED
+            self.resampler = Multipliers(fit, key, points, exact)
+            self.total = patterns if patterns and exact else resamples
+
+    def run(self, runner: Runner, share: float) -> list[Coefficient]:
+        self.workers, places = runner.workers, range(len(self.fit))
+        if self.usual == INVERTED:
+            return [self._of_wild(place, runner, share / len(places)) for place in places]
+        studentized = self.method in methods.STUDENTIZED
+        drawn = self.resampler.draw(runner, self.total, studentized, share)
+        if studentized:
+            self.__dict__["_errors"] = drawn[len(places) :]
+        return [self._coefficient(j, drawn[j], partial(self._errors_of, j)) for j in places]
+
+    def _of_wild(self, place: int, runner: Runner, share: float) -> Coefficient:
+        assert isinstance(self.resampler, Multipliers)
+        terms = self.resampler.terms(place, runner, self.total, share)
+        error, estimate = float(self._sample_errors[place]), float(self.fit.estimates[place])
+        found = self._coefficient(
+            place, error * terms[0], lambda: (error, error * np.sqrt(terms[2]))
+        )
+        inversion = Inversion(estimate, error, terms, self.resampler.exact)
+        return found if self.fit.flat[place] else replace(found, inversion=inversion)
+
+    def _coefficient(self, place: int, changes: Floats, find_errors: Any) -> Coefficient:
+        estimate = float(self.fit.estimates[place])
+        evidence = Evidence(
+            self.situation,
+            estimate,
+            estimate + changes * (not self.is_constant(place)),
+            find_errors,
+            partial(self._deletions_of, place),
+        )
+        return Coefficient(Redrawn(evidence), self.usual, None, self.is_lone(place))
+
+    def is_lone(self, place: int) -> bool:
+        """Residual resampling borrows the noise of the other rows, so it has no lone unit."""
+        return not isinstance(self.resampler, Residuals) and bool(self.fit.lone[place])
+
+    def is_constant(self, place: int) -> bool:
+        flat = self.fit.flat
+        return bool(flat.all() if isinstance(self.resampler, Residuals) else flat[place])
+
+    @lazy
+    def _sample_errors(self) -> Floats:
+        return self.resampler.errors()
+
+    @lazy
+    def _errors(self) -> Floats:
+        """The same key gives the same resamples again."""
+        with Runner(self.workers, None) as runner:
+            return self.resampler.draw(runner, self.total, True, 1.0)[len(self.fit) :]
+
+    def _errors_of(self, place: int) -> tuple[float, Floats]:
+        return float(self._sample_errors[place]), self._errors[place]
+
+    @lazy
+    def _deleted(self) -> Floats:
+        return self.fit.jackknife()
+
+    def _deletions_of(self, place: int) -> list[Deletions]:
+        return [Deletions(self._deleted[place], self.fit.units)]

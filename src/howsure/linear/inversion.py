@@ -1,0 +1,89 @@
+"""The restricted wild bootstrap's p-value, and the interval of nulls that it does not reject."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.inference.intervals import Interval
+from howsure.inference.testing import Null
+
+FAR = 1e8  # A null that stands this many standard errors away shows that the side is unbounded.
+_TIE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Inversion:
+    """`terms` are those of `Multipliers.terms`. With `exact` they hold every pattern once."""
+
+    estimate: float
+    error: float
+    terms: Floats
+    exact: bool
+
+    def _statistics(self, x: float) -> Floats:
+        """Each resample's t statistic, under the null at which the sample's is x."""
+        a, b, c, d, e = self.terms
+        return np.asarray((a + b * x) / np.sqrt(np.maximum(c + x * (d + e * x), 1e-16)))
+
+    def p_value(self, null: float, alternative: str) -> float:
+        x = (self.estimate - null) / self.error
+        tails = "absolute" if alternative == "two-sided" else alternative
+        return Null(x, self._statistics(x), tails, _tolerance(x), exact=self.exact).p_value
+
+    def interval(self, level: float, alternative: str) -> Interval:
+        (below, low_error), (above, high_error) = (
+            (math.inf, 0.0) if alternative == free else self._reach(side, level, alternative)
+            for side, free in ((1, "less"), (-1, "greater"))
+        )
+        return Interval(self.estimate - below, self.estimate + above, low_error, high_error)
+
+    def _reach(self, side: int, level: float, alternative: str) -> tuple[float, float]:
+        """How far one end lies from the estimate, and its Monte Carlo error."""
+        count = self.terms.shape[1]
+        # A null stands if this many resamples are at least as extreme as the sample.
+        needed = int((1 - level) * (count + (not self.exact)) + 1e-9) + self.exact
+        if needed < 1:
+            return math.inf, 0.0
+        rank = max(count - needed, 0)
+
+        def extremes(x: float) -> Floats:
+            values = self._statistics(side * x)
+            return np.abs(values) if alternative == "two-sided" else side * values
+
+        def margin(x: float) -> float:
+            return float(np.partition(extremes(x), rank)[rank]) + _tolerance(x) - x
+
+        usual = margin(0.0)
+        x, zero = _crossing(margin, 0.0, usual), side * self.estimate / self.error
+        # The p-value need not fall steadily. The interval must still agree with that of 0.
+        if (zero > 0 or alternative != "two-sided") and ((at_zero := margin(zero)) >= 0) != (
+            zero <= x
+        ):
+            x = _crossing(margin, zero, at_zero)
+        if self.exact or math.isinf(x):
+            return x * self.error, 0.0
+        shake = round(2 * math.sqrt(count * level * (1 - level)))
+        less, more = np.sort(extremes(x))[np.clip([rank - shake, rank + shake], 0, count - 1)]
+        # The critical value moves with the null, which magnifies its error.
+        stretch = max(1.0, x / usual) if usual > 1 else 1.0
+        return x * self.error, float(more - less) / 4 * stretch * self.error
+
+
+def _tolerance(x: float) -> float:
+    return _TIE * (1 + abs(x))
+
+
+def _crossing(margin: Callable[[float], float], start: float, at_start: float) -> float:
+    """Where `margin`, which tends to fall, changes sign: found by widening steps from `start`."""
+    from scipy.optimize import brentq
+
+    stands = at_start >= 0
+    step = math.copysign(max(1.25 * abs(at_start), 0.25, abs(start) / 8), 0.5 if stands else -0.5)
+    while (margin(start + step) >= 0) == stands:
+        start, step = start + step, 2 * step
+        if abs(start) > FAR:
+            return math.copysign(math.inf, step)
+    return float(brentq(margin, start, start + step, xtol=1e-9, rtol=1e-9, maxiter=500))

@@ -1,0 +1,128 @@
+"""From a formula and columns to the numbers that least squares takes."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.data.columns import Column
+from howsure.data.expressions import Lookup, evaluate
+from howsure.errors import HowsureError, unknown
+from howsure.linear.formula import Coding, Factor, Formula, codings
+from howsure.statistics.encoding import finite
+
+MAX_COEFFICIENTS = 200
+MAX_CELLS = 100_000_000  # Rows times coefficients.
+MAX_CROSSED = 7  # More categories than this in one term have over 200 cells.
+INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`regressors` has one row for each name. An intercept comes first."""
+
+    names: list[str]
+    regressors: Floats
+    response: Floats
+    intercept: bool
+    baselines: dict[str, str]  # The level that each factor's others are measured from.
+
+
+@dataclass(frozen=True)
+class _Variable:
+    """A factor's values: numbers, or places among `levels`, of which the first is the baseline."""
+
+    text: str
+    values: Floats
+    levels: list[str] | None = None
+
+    def labels(self, reduced: bool) -> list[tuple[str, int | None]]:
+        if self.levels is None:
+            return [(self.text, None)]
+        if reduced and len(self.levels) == 1:
+            raise HowsureError(
+                f"{self.text} is {self.levels[0]!r} in every row used, so it has no effect to "
+                "estimate. Take it out of the formula."
+            )
+        named = [f"{self.text}[{'T.' * reduced}{level}]" for level in self.levels]
+        return list(zip(named, range(len(named)), strict=True))[reduced:]
+
+
+def _variable(factor: Factor, lookup: Lookup) -> _Variable:
+    column = evaluate(factor.node, lookup)
+    if not factor.categories and column.labels is None:
+        return _Variable(factor.text, _numbers(factor, column))
+    codes, levels = column.factor()
+    if factor.baseline is not None:
+        if factor.baseline not in levels:
+            raise unknown("baseline", factor.baseline, [repr(x) for x in levels], factor.text)
+        first = levels.index(factor.baseline)
+        codes = np.where(codes == first, 0, codes + (codes < first))
+        levels = [levels[first], *levels[:first], *levels[first + 1 :]]
+    return _Variable(factor.text, codes.astype(np.float64), [str(level) for level in levels])
+
+
+def _numbers(factor: Factor, column: Column) -> Floats:
+    if column.labels is None and not column.is_number:
+        raise HowsureError(
+            f"{factor.text} holds dates or durations. Turn them into numbers, such as days, or "
+            f"write C({factor.text}) for a coefficient for each."
+        )
+    return finite(column)
+
+
+def build_matrix(formula: Formula, lookup: Lookup) -> Matrix:
+    """Categories get a column only for the levels that these rows have."""
+    response = _numbers(formula.response, evaluate(formula.response.node, lookup))
+    variables = [_variable(factor, lookup) for factor in formula.factors]
+    products = _products(formula, variables)
+    choices = [[variables[place].labels(reduced) for place, reduced in p] for p in products]
+    count = sum(math.prod(map(len, each)) for each in choices)
+    _check_size(count, len(response), variables)
+    names: list[str] = []
+    regressors = np.ones((count, len(response)))
+    for product, each in zip(products, choices, strict=True):
+        # The first factor varies fastest, as in R and Formulaic.
+        for cell in (cell[::-1] for cell in itertools.product(*each[::-1])):
+            for (place, _), (_, level) in zip(product, cell, strict=True):
+                values = variables[place].values
+                regressors[len(names)] *= values if level is None else values == level
+            names.append(":".join(name for name, _ in cell) or INTERCEPT)
+            if len(product) > 1:
+                finite(Column(names[-1], regressors[len(names) - 1]))
+    reduced = [variables[place] for product in products for place, lost in product if lost]
+    baselines = {each.text: each.levels[0] for each in reduced if each.levels}
+    return Matrix(_distinct(names), regressors, response, () in products, baselines)
+
+
+def _products(formula: Formula, variables: list[_Variable]) -> list[Coding]:
+    places = {factor: place for place, factor in enumerate(formula.factors)}
+    terms = tuple(tuple(places[factor] for factor in term) for term in formula.terms)
+    categorical = tuple(variable.levels is not None for variable in variables)
+    crossed = max(sum(categorical[place] for place in term) for term in terms)
+    _check_size(2**crossed if crossed > MAX_CROSSED else len(terms), 0, variables)
+    return codings(terms, categorical)
+
+
+def _check_size(count: int, rows: int, variables: list[_Variable]) -> None:
+    if count > MAX_COEFFICIENTS:
+        widest = max(variables, key=lambda variable: len(variable.levels or ()))
+        levels = len(widest.levels or ())
+        cause = f" {widest.text} counts as {levels:,} categories." if levels > 10 else ""
+        raise HowsureError(
+            f"The formula has {count:,} coefficients or more, and the limit is {MAX_COEFFICIENTS}."
+            f"{cause} Use fewer terms or categories, and check that numbers are not held as text."
+        )
+    if count * rows > MAX_CELLS:
+        raise HowsureError(
+            f"{rows:,} rows times {count} coefficients is over the limit of {MAX_CELLS:,} numbers. "
+            "Use fewer terms, or merge identical rows and give counts."
+        )
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if twice := [name for place, name in enumerate(names) if name in names[:place]]:
+        raise HowsureError(f"Two coefficients would be called {twice[0]}. Rename or drop one.")
+    return names

@@ -1,0 +1,47 @@
+"""Keep the regressors, and draw the residuals with replacement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.engine.runner import Runner, Task
+from howsure.engine.sampling import sampler_for
+from howsure.lazy import lazy
+from howsure.linear.fit import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Standard errors are the classical ones, since the scheme takes all errors to be alike."""
+
+    fit: Fit
+    key: int
+
+    def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
+        """Each coefficient's change in each resample; then, with `errors`, its standard error."""
+        sampler, rows = sampler_for(None, self.fit.units, self.key), len(self.fit.units)
+
+        def work(first: int, count: int) -> Floats:
+            found = self._refit(self._pool[np.asarray(sampler(first, count).picks)])
+            return found if errors else found[: len(self.fit)]
+
+        return runner.run(Task(work, rows * len(self.fit), 2 * rows), total, share)
+
+    def errors(self) -> Floats:
+        return self._refit(self.fit.residuals[None])[len(self.fit) :, 0]
+
+    @lazy
+    def _pool(self) -> Floats:
+        """Residuals, centred and given back the spread that fitting took from them."""
+        spare = 1 - self.fit.leverage
+        pool = np.where(spare > 1e-9, self.fit.residuals / np.sqrt(np.maximum(spare, 1e-9)), 0)
+        return np.asarray(pool - pool.mean())
+
+    def _refit(self, noise: Floats) -> Floats:
+        fit = self.fit
+        moves = fit.basis @ noise.T
+        left = np.einsum("bi,bi->b", noise, noise) - np.einsum("ab,ab->b", moves, moves)
+        spread = np.sqrt(np.maximum(left, 0) / (len(fit.units) - len(fit)))
+        errors = np.outer(np.linalg.norm(fit.loadings, axis=1), spread)
+        return np.vstack([fit.loadings @ moves, errors])

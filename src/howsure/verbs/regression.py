@@ -1,0 +1,187 @@
+"""Least-squares regression, with an interval and a p-value for each coefficient."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+from howsure.data.design import UNIT_NAMES, arrange
+from howsure.data.table import Table, to_table
+from howsure.engine.runner import Runner
+from howsure.errors import HowsureError
+from howsure.inference import checks, data_checks
+from howsure.inference.intervals import Bounds
+from howsure.inference.notes import Note, note
+from howsure.linear import checks as linear_checks
+from howsure.linear.coefficients import INVERTED, Coefficient, Study, method_named
+from howsure.linear.fit import fit
+from howsure.linear.formula import Formula, read_formula
+from howsure.linear.inversion import Inversion
+from howsure.linear.matrix import Matrix, build_matrix
+from howsure.results.values import Contrast, Results
+from howsure.schemes.values import Blocks, Scheme, Wild
+from howsure.verbs import designs, running
+from howsure.verbs.combinations import check_combination
+from howsure.verbs.estimation import Estimate, check_replicates, summary_of
+from howsure.verbs.options import Options, Settings, settle
+from howsure.verbs.preparation import Frame, Segment, frame_of
+
+
+def regression(
+    data: Any, formula: str, *, method: str = "auto", **options: Unpack[Options]
+) -> Results:
+    """Fit a linear model by least squares, and say how sure each coefficient is.
+
+    Rows are resampled, unless `cluster` calls for the wild cluster bootstrap, `time` for blocks,
+    or `scheme` names another way. docs/regression.md describes formulas, schemes and methods.
+
+    >>> import howsure as hs
+    >>> data = {"dose": range(12), "effect": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
+    >>> slope = hs.regression(data, "effect ~ dose", seed=1)["dose"]
+    >>> round(slope.estimate, 1), round(slope.low, 1), round(slope.high, 1)
+    (2.0, 1.8, 2.2)
+    """
+    method = method_named(method)
+    settings = settle("regression", formula, options, method=None if method == "auto" else method)
+    unsteadiness = running.interval_unsteadiness(settings)
+    check_combination(settings)
+    model = _model(to_table(data), formula, replace(settings, scheme=_scheme(settings)), method)
+
+    def attempt(runner: Runner, resamples: int) -> list[Contrast]:
+        segments = model.frame.segments
+        running.check_memory(len(model.whole.names) * len(segments) * model.kept, resamples)
+        return running.over_segments(
+            runner,
+            segments,
+            lambda segment, share: model.rows(segment, runner, resamples, share),
+            model.unusable,
+        )
+
+    rows = running.with_resamples(settings, attempt, unsteadiness)
+    answer: Results = running.deliver(rows, single=False)
+    return answer
+
+
+def columns_of(formula: str) -> list[str]:
+    """The columns that a formula reads, as it spells them.
+
+    >>> columns_of("log(`unit price`) ~ C(shop) * size")
+    ['unit price', 'shop', 'size']
+    """
+    return read_formula(formula).columns
+
+
+def _scheme(settings: Settings) -> Scheme | None:
+    """Wild weights cannot keep to strata, so clusters within strata are drawn whole."""
+    if settings.scheme is not None:
+        return settings.scheme
+    if settings.time is not None:
+        return Blocks()
+    return Wild() if settings.cluster is not None and settings.strata is None else None
+
+
+def _model(table: Table, text: str, settings: Settings, method: str) -> "_Model":
+    if table.form == "array":
+        raise HowsureError(
+            "regression needs named columns. Give a data frame, a mapping such as "
+            "{'x': x, 'y': y}, or a tuple of columns, which are called x, y and z."
+        )
+    formula = read_formula(text, table.resolve)
+    in_use = [table[name] for name in formula.columns]
+    frame = frame_of(table, in_use, designs.named_columns(table, settings), settings)
+    return _Model(formula, frame, build_matrix(formula, frame.column), settings, method)
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A formula on the rows in use. `whole` is its matrix over all segments."""
+
+    formula: Formula
+    frame: Frame
+    whole: Matrix
+    settings: Settings
+    method: str
+
+    @property
+    def kept(self) -> int:
+        """The numbers that each replicate of a coefficient keeps, in pairs."""
+        return 3 if isinstance(self.settings.scheme, Wild) else 1
+
+    def unusable(self, segment: Segment, reason: Note) -> list[Contrast]:
+        return [self._row(segment, name, notes=(reason,)) for name in self.whole.names]
+
+    def rows(self, segment: Segment, runner: Runner, total: int, share: float) -> list[Contrast]:
+        settings, dependence = self.settings, designs.dependence_of(self.settings)
+        matrix, design, rows = self.whole, self.frame.design, segment.rows
+        running.check_units(design, dependence, rows)
+        if rows is not None:
+            kept = rows if self.frame.kept is None else self.frame.kept[rows]
+            matrix = build_matrix(self.formula, lambda name: self.frame.table[name].take(kept))
+            design = design.take(rows)
+        fitted = fit(matrix, arrange(design, [None]))
+        situation = linear_checks.situation_of(fitted, dependence, settings.scheme)
+        shared = [
+            *linear_checks.of_baselines(matrix.baselines, self.whole.baselines),
+            *data_checks.of_strata(situation, [fitted.units]),
+        ]
+        if dependence == "rows" and design.counts is None:
+            shared += linear_checks.of_order(matrix, fitted, design)
+        study = Study(fitted, situation, running.key_of(settings, segment), self.method, total)
+        return [
+            self._row(
+                segment,
+                name,
+                [*linear_checks.of_coefficient(fitted, place, found), *shared],
+                **self._fields(name, found, study.method),
+            )
+            for place, (name, found) in enumerate(
+                zip(fitted.names, study.run(runner, share), strict=True)
+            )
+        ]
+
+    def _row(
+        self, segment: Segment, name: str, more: Any = (), *, notes: Any, **fields: Any
+    ) -> Contrast:
+        fields |= running.identity(self.settings, segment, name)
+        n = self.frame.design.size(segment.rows)
+        return Contrast(n=n, notes=running.merged(more, notes, segment.notes), **fields)
+
+    def _fields(self, name: str, found: Coefficient, method: str) -> dict[str, Any]:
+        level, alternative, evidence = (
+            self.settings.level,
+            self.settings.alternative,
+            found.evidence,
+        )
+        check_replicates(name, evidence)
+        if method == INVERTED and found.inversion:
+            fields = _of_inversion(found, found.inversion, level, alternative)
+        else:
+            bounds = Bounds(evidence, "symmetric" if method == INVERTED else method, alternative)
+            fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
+            if found.lone and self.method in ("auto", INVERTED):
+                fields |= _UNKNOWN | {"notes": tuple(checks.of_size(evidence.situation))}
+        return fields | {"intervals": found}
+
+
+_UNKNOWN = {"low": -math.inf, "high": math.inf, "low_error": 0.0, "high_error": 0.0, "p_value": 1.0}
+
+
+def _of_inversion(
+    found: Coefficient, inversion: Inversion, level: float, alternative: str
+) -> dict[str, Any]:
+    """The replicates, bias and standard error are those of the same weights with no null."""
+    evidence, interval = found.evidence, inversion.interval(level, alternative)
+    notes, situation = list(checks.of_size(evidence.situation)), evidence.situation
+    open_ends = math.isinf(interval.low) + math.isinf(interval.high)
+    if open_ends > (alternative != "two-sided") and not found.lone:
+        unit = UNIT_NAMES[situation.dependence]
+        notes.append(note("few-patterns", count=situation.fewest, unit=unit))
+    return vars(interval) | {
+        "level": level,
+        "method": INVERTED,
+        "p_value": inversion.p_value(0.0, alternative),
+        "notes": notes,
+        "replicates": evidence.replicates,
+        "resamples": len(evidence.drawn),
+        "bias": evidence.bias,
+        **summary_of(evidence),
+    }
