@@ -40,10 +40,9 @@ class Draw:
     @lazy
     def counts(self) -> Array:
         """How often each replicate (row) holds each unit (column)."""
-        picks, width = np.asarray(self.picks), len(self.units)
-        cells = (picks + width * np.arange(self.length)[:, None]).ravel()
-        tally = np.bincount(cells, minlength=self.length * width)
-        return tally.reshape(self.length, width).astype(np.float64)
+        counts = np.zeros((self.length, len(self.units)))
+        kernels.count_picks(np.ascontiguousarray(self.picks), counts)
+        return counts
 
     @lazy
     def picks(self) -> Ints | Sequence[Ints]:

@@ -12,9 +12,7 @@ from howsure.engine.runner import Runner
 from howsure.engine.study import Drawn, Study
 from howsure.errors import HowsureError
 from howsure.inference.evidence import Evidence, Side, Situation, spread_of
-from howsure.inference.influence import Deletions
-
-BCA_UNITS = 1000  # Beyond this, a statistic with no quick jackknife leaves out groups.
+from howsure.inference.influence import MOST_DELETIONS, Deletions
 
 
 def situation_of(study: Study, output: Output) -> Situation:
@@ -68,6 +66,7 @@ def _evidence(
         lambda: later.deletions(output),
         tuple(Side(study.estimate(side), spread_of(drawn[side].values)) for side in output.sides),
         own.crossed,
+        lambda found: later.linear_errors(output, found),
     )
 
 
@@ -76,7 +75,7 @@ class _Later:
 
     def __init__(self, study: Study, resamples: int, workers: int | None) -> None:
         self.study, self.resamples, self.workers = study, resamples, workers
-        self._deleter = Deleter(study.pools, study.key, BCA_UNITS, study.block)
+        self._deleter = Deleter(study.pools, study.key, MOST_DELETIONS, study.block)
 
     def errors(self, output: Output, values: Floats) -> tuple[float, Floats]:
         with Runner(self.workers, None) as runner:
@@ -87,6 +86,12 @@ class _Later:
             errors = alone.draw(runner, self.resamples, [output], 1.0)[output].errors
         assert errors is not None
         return errors
+
+    def linear_errors(self, output: Output, found: list[Deletions]) -> tuple[float, Floats]:
+        influence = [each.influence / each.units.total for each in found]
+        with Runner(self.workers) as runner:
+            by_pool = dict(zip(output.features, influence, strict=True))
+            return self.study.linear_errors(runner, self.resamples, by_pool)
 
     def deletions(self, output: Output) -> list[Deletions]:
         with Runner(self.workers) as runner:

@@ -1,6 +1,6 @@
 """One segment's bootstrap: pools, their samplers, and the replicates of every output."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from howsure.arrays import Floats, Ints
 from howsure.data.design import UNIT_NAMES, check_expansion
-from howsure.data.draws import Draw, Picked
+from howsure.data.draws import NO_PAIRS, Draw, Picked, Whole
 from howsure.engine.outputs import Output, outputs_of
 from howsure.engine.pools import Pool, View
 from howsure.engine.problem import Problem
@@ -129,6 +129,23 @@ class Study:
         errors = {output: (own[output], next(rows).copy()) for output in quick}
         crossed = {output: float(next(rows).mean()) for output in dividing}
         return {o: Drawn(values[o], errors.get(o), crossed.get(o, 0.0)) for o in outputs}
+
+    def linear_errors(
+        self, runner: Runner, total: int, influence: dict[int, Floats]
+    ) -> tuple[float, Floats]:
+        """Standard errors of the sample and each resample, if units added their `influence`."""
+
+        def error(draw_of: Callable[[int], Draw | None]) -> Floats:
+            draws = [(draw_of(index), values[None]) for index, values in influence.items()]
+            found = [draw.moments(values, NO_PAIRS).scatter for draw, values in draws if draw]
+            return np.sqrt(np.maximum(sum(each for each in found if each is not None), 0))
+
+        def work(first: int, count: int) -> Floats:
+            return error(lambda index: self._viewers[index](first, count, None, False).draw)
+
+        rows = sum(pool.row_count for pool in self.pools)
+        own = error(lambda index: Whole(self.pools[index].units))
+        return float(own[0, 0]), runner.run(Task(work, 2 * rows, 4 * rows), total)[0]
 
     def nested_errors(self, runner: Runner, total: int, output: Output) -> Floats:
         """Each resample's standard error, from a small bootstrap of that resample."""

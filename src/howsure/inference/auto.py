@@ -1,12 +1,13 @@
 """The rule behind `method="auto"`. docs/methods.md gives the evidence for each line."""
 
 from howsure.inference.evidence import Evidence, Situation
+from howsure.inference.influence import MOST_DELETIONS
 from howsure.schemes.values import Bayesian, Parametric, Subsample
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
 
-_EQUAL_TAILED = ("mean", "sum", "loss", "variance", "deviation", "ratio", "share", "f1")
+_EQUAL_TAILED = ("mean", "sum", "loss", "ratio", "share", "f1")
 
 
 def choose(situation: Situation) -> str:
@@ -23,8 +24,12 @@ def choose(situation: Situation) -> str:
         return "newcombe" if compared else "wilson"
     if situation.fewest <= 3:
         return "t"
+    if kind == "opaque" and situation.scheme is None:
+        return "influence" if has_influence(situation) else "expanded_bca"
     if not situation.smooth:
         return "expanded"
+    if kind in ("variance", "deviation") and not compared:
+        return "stretched"
     if situation.dependence == "clusters":
         return "symmetric"
     if compared:
@@ -50,14 +55,34 @@ def has_wilson(situation: Situation) -> bool:
     )
 
 
+def has_influence(situation: Situation) -> bool:
+    """Whether every unit can be left out in turn."""
+    few = all(group.units <= MOST_DELETIONS for group in situation.groups)
+    return few and situation.scheme is None and situation.kind not in ("quantile", "extreme")
+
+
 def confirm(evidence: Evidence, alternative: str) -> str:
     """The choice, unless the replicates show that it cannot work."""
     situation = evidence.situation
     if has_wilson(situation) and any(side.error == 0 for side in evidence.sides):
         return "newcombe" if situation.effect else "wilson"  # A perfect score has no spread.
-    return one_sided(choose(situation), alternative)
+    method = choose(situation)
+    if method in ("influence", "expanded_bca") and not _jackknife_helps(evidence):
+        return "expanded"
+    return one_sided(method, alternative)
+
+
+def _jackknife_helps(evidence: Evidence) -> bool:
+    """It must cost no more than the resamples did, and ties must not leave it flat."""
+    units = sum(group.units for group in evidence.situation.groups)
+    if evidence.constant or min(units, MOST_DELETIONS // 5) > len(evidence.drawn):
+        return False
+    return sum(evidence.placing) >= 0.75 and all(
+        each.influence.any() for each in evidence.deletions
+    )
 
 
 def one_sided(method: str, alternative: str) -> str:
     """A symmetric interval's tails are unequal, so neither end is a one-sided bound."""
-    return "studentized" if method == "symmetric" and alternative != "two-sided" else method
+    twins = {"symmetric": "studentized", "influence": "expanded_bca"}
+    return method if alternative == "two-sided" else twins.get(method, method)

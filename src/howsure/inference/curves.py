@@ -174,3 +174,34 @@ def symmetric(evidence: Evidence) -> Curve:
         return _bound(pivots, np.sign(p - 0.5) * quantiles(ordered, np.abs(2 * p - 1), shake))
 
     return curve
+
+
+def influence(evidence: Evidence) -> Curve:
+    """Symmetric, at the cost of one jackknife in place of one for each resample.
+
+    A function's range is unknown, so an end stops at 0, 1 or -1 if no replicate passes it.
+    """
+    curve, values = symmetric(evidence.linearised), evidence.replicates
+    if evidence.situation.effect is not None or evidence.situation.kind != "opaque":
+        return curve
+    least, most = min(values.min(), evidence.estimate), max(values.max(), evidence.estimate)
+    low = 0 if least >= 0 else -1 if -1 <= least and most <= 1 else -np.inf
+    high = 0 if most <= 0 else 1 if -1 <= least and most <= 1 else np.inf
+    return lambda p, shake=0.0: np.clip(curve(p, shake), low, high)
+
+
+def stretched(evidence: Evidence) -> Curve:
+    """For a variance: studentized, with the upper reach taken on the standard deviation's scale.
+
+    A sample that has missed the tail understates both the variance and its standard error.
+    """
+    curve, power = studentized(evidence), 2 if evidence.situation.kind == "deviation" else 1
+    offset, factor = evidence.situation.rescaled
+    own = ((evidence.estimate - offset) / factor) ** power
+
+    def stretch(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        bound = ((curve(p, shake) - offset) / factor) ** power
+        wider = np.where(bound > own, (bound + own) ** 2 / (4 * own), bound)
+        return np.asarray(offset + factor * wider ** (1 / power))
+
+    return stretch if own > 0 and (power == 1 or (offset, factor) == (0, 1)) else curve

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -96,7 +96,7 @@ def defined(values: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`drawn` keeps undefined replicates in place. The two functions run only if needed."""
+    """`drawn` keeps undefined replicates in place. The functions run only if needed."""
 
     situation: Situation
     estimate: float
@@ -105,6 +105,7 @@ class Evidence:
     find_deletions: Callable[[], list[Deletions]]
     compared: tuple[Side, ...] = ()  # The baseline and the other group.
     crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
+    find_linear_errors: Callable[[list[Deletions]], tuple[float, Floats]] | None = None
 
     @lazy
     def replicates(self) -> Floats:
@@ -142,6 +143,12 @@ class Evidence:
     @lazy
     def deletions(self) -> list[Deletions]:
         return self.find_deletions()
+
+    @lazy
+    def linearised(self) -> "Evidence":
+        """The same, with standard errors that follow from the sample's influence values."""
+        find = self.find_linear_errors
+        return replace(self, find_errors=lambda: find(self.deletions)) if find else self
 
     @property
     def sides(self) -> tuple[Side, ...]:

@@ -10,6 +10,8 @@ from howsure.arrays import Floats
 from howsure.data.design import Units
 from howsure.lazy import lazy
 
+MOST_DELETIONS = 1000  # For an interval. Beyond, a costly statistic leaves out groups of units.
+
 
 def centre_within_strata(values: Floats, units: Units) -> Floats:
     if units.copies is None and len(units.sizes) == 1:

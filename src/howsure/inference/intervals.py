@@ -92,7 +92,9 @@ class Bounds:
         """The smallest chance that this many replicates can show."""
         if self.method in methods.CLOSED and not self.evidence.constant:
             return _SMALLEST
-        return (0.5 if self.method == "symmetric" else 1) / (len(self.evidence.replicates) + 1)
+        return (0.5 if self.method in methods.SYMMETRIC else 1) / (
+            len(self.evidence.replicates) + 1
+        )
 
     def p_value(self, null: float) -> float:
         """The least 1 - level at which the interval leaves out `null`."""
@@ -119,10 +121,10 @@ class Bounds:
 
     def pivots(self) -> Floats:
         """How extreme each replicate is, in any units: larger counts more against the null."""
-        evidence = self.evidence
-        studentized = self.method in methods.STUDENTIZED and not evidence.constant
+        evidence = self.evidence.linearised if self.method == "influence" else self.evidence
+        studentized = self.method in (*methods.STUDENTIZED, "influence") and not evidence.constant
         values = curves.pivots_of(evidence).values if studentized else evidence.drawn
-        return np.abs(values) if self.method == "symmetric" else values
+        return np.abs(values) if self.method in methods.SYMMETRIC else values
 
 
 _GRID = np.linspace(0, 1, 129)

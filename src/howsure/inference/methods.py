@@ -6,6 +6,7 @@ from howsure.errors import HowsureError, unknown
 from howsure.inference import auto, closed, curves
 from howsure.inference.curves import Curve
 from howsure.inference.evidence import Evidence, Situation
+from howsure.inference.influence import MOST_DELETIONS
 from howsure.schemes.values import Blocks, Poisson, Subsample
 
 METHODS: dict[str, Callable[[Evidence], Curve]] = {
@@ -15,6 +16,8 @@ METHODS: dict[str, Callable[[Evidence], Curve]] = {
     "bca": curves.bca,
     "studentized": curves.studentized,
     "symmetric": curves.symmetric,
+    "stretched": curves.stretched,
+    "influence": curves.influence,
     "expanded": curves.expanded,
     "expanded_bca": curves.expanded_bca,
     "wilson": closed.wilson,
@@ -23,7 +26,8 @@ METHODS: dict[str, Callable[[Evidence], Curve]] = {
     "z": closed.z_interval,
     "t": closed.t_interval,
 }
-STUDENTIZED = ("studentized", "symmetric")
+STUDENTIZED = ("studentized", "symmetric", "stretched")
+SYMMETRIC = ("symmetric", "influence")
 ACCELERATED = ("bca", "expanded_bca")
 EXACT = ("wilson", "newcombe", "order")  # These have a width even when all replicates are equal.
 CLOSED = (*EXACT, "z", "t")
@@ -50,6 +54,10 @@ def _objection(method: str, situation: Situation) -> str | None:
         return f"cannot find each resample's standard error under {type(scheme).__name__}"
     if method in ACCELERATED and isinstance(scheme, Subsample):
         return "does not apply to subsamples"
+    if method == "stretched" and (compared or situation.kind not in ("variance", "deviation")):
+        return "is for one variance or standard deviation"
+    if method == "influence" and not auto.has_influence(situation):
+        return f"needs the default scheme, and at most {MOST_DELETIONS:,} units in a group"
     if method == "wilson" and (compared or not situation.is_share):
         return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
     if method == "newcombe" and not (compared and auto.has_wilson(situation)):

@@ -236,6 +236,13 @@ def uniform_picks(key: int, first: int, bounds: Ints, sizes: Ints, out: Ints) ->
 
 
 @kernel
+def count_picks(picks: Ints, out: Floats) -> None:
+    for b in range(picks.shape[0]):
+        for i in range(_U(picks.shape[1])):
+            out[b, _U(picks[b, i])] += 1
+
+
+@kernel
 def shuffle(key: int, first: int, bounds: Ints, out: Ints) -> None:
     """Shuffle each row of `out` in place, within strata (Fisher-Yates)."""
     for b in range(out.shape[0]):

@@ -105,9 +105,11 @@ def _shifted(
         _check_null(output.name, evidence, hypothesis.null)
         trial = _trial(output, evidence, hypothesis.null, studentize, study.key)
         design = "one sample" if not output.sides else "pairs" if situation.shared else "groups"
-        lopsided = auto.choose(situation) in ("studentized", "wilson") or auto.are_unequal(
-            situation
-        )
+        lopsided = auto.choose(situation) in (
+            "studentized",
+            "stretched",
+            "wilson",
+        ) or auto.are_unequal(situation)
         said = [*checks.of_size(situation), *checks.of_extremes(situation), *notes[output]]
         fields = summary_of(evidence) | {"intervals": Redrawn(evidence), "method": "bootstrap"}
         return hypothesis.outcome(trial, segment, lopsided, said, design=design, **fields)

@@ -175,7 +175,7 @@ class _Plan:
 
 def _member(bounds: Bounds, null: float) -> Member:
     tails = {"two-sided": "doubled"}.get(bounds.alternative, bounds.alternative)
-    tails = "greater" if bounds.method == "symmetric" else tails
+    tails = "greater" if bounds.method in methods.SYMMETRIC else tails
     least = bounds.least_tail * (2 if bounds.alternative == "two-sided" else 1)
     return Member(bounds.p_value(null), least, lambda: (bounds.pivots(), tails))
 
