@@ -1,0 +1,152 @@
+"""The part of a file that becomes one partition. It is read with the care of a lone file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as parquet
+
+from howsure.errors import HowsureError
+from howsure.files import Loaded, ReadOptions, Role, Source, open_table
+from howsure.files.content import damaged
+from howsure.files.numbers import Convention
+from howsure.files.table import Cells, Table, row_numbers
+from howsure.files.wording import Weighty
+
+ROWS = 1_000_000  # Row groups are joined up to about this many rows.
+
+
+@dataclass(frozen=True)
+class _RowGroups:
+    """Some row groups of a Parquet file. `first` is the number of their first row."""
+
+    path: Path
+    names: list[str]
+    groups: tuple[int, ...]
+    first: int
+    convention = Convention()
+
+    def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
+        try:
+            with parquet.ParquetFile(self.path) as file:
+                frame = pl.DataFrame(file.read_row_groups(self.groups, list(roles), False))
+        except (pa.ArrowException, OSError) as error:
+            raise damaged(str(self.path), "Parquet", error) from None
+        return Cells(frame, row_numbers(self.first, frame.height))
+
+
+class _NoRows(Exception):
+    """A header alone. Among many files, that is no fault."""
+
+
+@dataclass(frozen=True)
+class _WithFolders:
+    """A table, and the columns that only its folders name."""
+
+    table: Table
+    constants: Mapping[str, str | None]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.table.names, *self.constants]))
+
+    @property
+    def convention(self) -> Convention:
+        return self.table.convention
+
+    def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
+        stored = {name: role for name, role in roles.items() if name in self.table.names}
+        cells = self.table.fetch(stored or {self.table.names[0]: "label"}, options)
+        if cells.rows.is_empty() and not cells.dropped:
+            raise _NoRows
+        cells.frame = cells.frame.with_columns(
+            pl.lit(self.constants[name], pl.String).alias(name) for name in roles.keys() - stored
+        )
+        return cells
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Row groups of a Parquet file, or the whole of any other file."""
+
+    path: Path
+    constants: Mapping[str, str | None]
+    groups: _RowGroups | None = None
+
+    def _load(self, roles: Mapping[str, Role], options: ReadOptions) -> Loaded:
+        name = str(self.path)
+        table = self.groups or open_table(self.path, options, name)._table
+        try:
+            return Source(name, options, _WithFolders(table, self.constants)).load(roles)
+        except _NoRows:
+            return Loaded(pl.DataFrame(schema=list(roles)), (), 0, 0)
+
+    def check(self, roles: Mapping[str, Role], options: ReadOptions) -> "Findings":
+        loaded = self._load(roles, options)
+        weighty = [each for each in loaded.assumptions if isinstance(each, Weighty)]
+        types = {c.name: c.dtype for c in loaded.frame if c.null_count() < len(c)}
+        return Findings(self.path, types, [*map(str, weighty), *loaded.warnings])
+
+    def read(self, roles: Mapping[str, Role], options: ReadOptions, schema: pl.Schema) -> Any:
+        """As a pandas frame. Unreadable rows come back empty, so that they are counted."""
+        loaded = self._load(roles, options)
+        frame = loaded.frame.cast(schema)
+        return pl.concat([frame, frame.clear(loaded.rows_dropped)]).to_pandas()
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The type of each column that has a value, and whatever could change an answer."""
+
+    path: Path
+    types: dict[str, pl.DataType]
+    warnings: list[str]
+
+
+def pieces_of(path: Path, constants: Mapping[str, str | None]) -> list[Piece]:
+    try:
+        with path.open("rb") as file:
+            start = file.read(5)
+        if start != b"PAR1\x15" and not (start and path.suffix == ".parquet"):
+            return [Piece(path, constants)] if start else []
+        facts = parquet.read_metadata(path)
+    except pa.ArrowException as error:
+        raise damaged(str(path), "Parquet", error) from None
+    except OSError as error:
+        raise HowsureError(f"Cannot open {str(path)!r}: {error}. Check the file.") from None
+    names, pieces = facts.schema.to_arrow_schema().names, []
+    groups, first, end = list[int](), 1, 1
+    for group in range(facts.num_row_groups):
+        groups.append(group)
+        end += facts.row_group(group).num_rows
+        if end - first >= ROWS or group == facts.num_row_groups - 1:
+            pieces.append(Piece(path, constants, _RowGroups(path, names, tuple(groups), first)))
+            groups, first = [], end
+    return pieces
+
+
+def shared_schema(findings: list[Findings], names: list[str]) -> pl.Schema:
+    """One type for each column. Files that disagree about its kind are refused."""
+    return pl.Schema({name: _shared_type(findings, name) for name in names})
+
+
+def _shared_type(findings: list[Findings], name: str) -> pl.DataType:
+    homes = {each.types[name]: each.path for each in reversed(findings) if name in each.types}
+    kinds = {_kind(dtype): path for dtype, path in homes.items()}
+    if len(kinds) > 1:
+        (one, here), (other, there), *_ = kinds.items()
+        raise HowsureError(
+            f"Column {name!r} holds {one} in {here}, but {other} in {there}. "
+            "Correct one of them, or choose files of one kind with a glob."
+        )
+    empties = [pl.DataFrame(schema={name: dtype}) for dtype in homes or [pl.Float64()]]
+    return pl.concat(empties, how="vertical_relaxed")[name].dtype
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return "numbers"
+    return "dates" if dtype.is_temporal() else "text"
