@@ -1,0 +1,186 @@
+"""What bagged classifiers and regressors share."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from howsure.arrays import Array, Floats
+from howsure.errors import HowsureError
+from howsure.ml import inputs
+from howsure.ml.learner import Fitted, Learner
+from howsure.ml.out_of_bag import Replay, Tally, scorer_of
+from howsure.ml.parallel import spread
+from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
+from howsure.verbs.options import whole_number
+
+
+class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    _default_estimator: ClassVar[type]
+    _default_scorer: ClassVar[str]
+
+    estimator: Any
+    n_estimators: int
+    scheme: Any
+    oob_score: Any
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        cluster: Any = None,
+        strata: Any = None,
+        time: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit a model to each resample.
+
+        `cluster`, `strata` and `time` are arrays, names of columns of X, or "y". `sample_weight`
+        and other arguments go to the estimator's `fit`, and are carried with their rows.
+        """
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # Nothing of an earlier fit may outlive this one.
+        estimator, count = self._checked_estimator(), self.n_estimators
+        scorer, seed = scorer_of(self.oob_score, self._default_scorer), seed_of(self.random_state)
+        features = self._features(estimator, X, reset=True)
+        truth, classes = inputs.outcomes(estimator, features, y)
+        learner = Learner(estimator, classes, self._averages(estimator), seed)
+        extras = learner.checked(fit_params | {"sample_weight": sample_weight}, len(truth))
+        named = X if hasattr(X, "columns") else features
+        splits = draw_splits(
+            named, truth, count, seed, self.scheme, cluster=cluster, strata=strata, time=time
+        )
+        fits = learner.fit_each(
+            features,
+            truth,
+            extras,
+            splits,
+            count=count,
+            keep=True,
+            predict=scorer is not None or self._needs_out_of_bag(),
+            n_jobs=self.n_jobs,
+            progress=bool(self.verbose),
+        )
+        self.estimator_, self.seed_, self._read = estimator, seed, learner.read
+        tally = Tally(truth.shape if classes is None else (len(truth), len(classes)))
+        weights = extras.get("sample_weight")
+        models = self._collect(_tallied(fits, tally), tally, truth, classes, weights)
+        if scorer is not None:
+            rows, means = tally.scored_rows("n_estimators", depth=2), tally.means()
+            replay = Replay(inputs.take(named, rows), means[rows], classes)
+            carried = None if weights is None else weights[rows]
+            self.oob_score_ = replay.scored(scorer, truth[rows], carried)
+            self.oob_counts_, self.n_never_oob_ = tally.counts, len(truth) - len(rows)
+            self._keep_out_of_bag(means)
+        self.estimators_ = models
+        return self
+
+    def predict_std(self, X: Any) -> Floats:
+        """The standard deviation of the models' predictions, or of each class's probability.
+
+        It says how much one model depends on the sample, and leaves out the outcome's own noise.
+        """
+        each = self._predictions(X)
+        if len(self.estimators_) < 2:
+            raise HowsureError("One model has no spread. Raise n_estimators, and fit again.")
+        mean = next(each).copy()
+        scatter = np.zeros_like(mean)
+        for count, predictions in enumerate(each, 2):
+            step = predictions - mean
+            mean += step / count
+            scatter += step * (predictions - mean)
+        return np.sqrt(scatter / (len(self.estimators_) - 1))
+
+    def _averages(self, estimator: Any) -> bool:
+        """Whether to average probabilities, rather than count votes."""
+        return False
+
+    def _needs_out_of_bag(self) -> bool:
+        return False
+
+    def _collect(
+        self,
+        fits: Iterator[Fitted],
+        tally: Tally,
+        truth: Array,
+        classes: Array | None,
+        weights: Floats | None,
+    ) -> list[Any]:
+        """Run through the fits, which fills the tally, and give the models."""
+        raise NotImplementedError
+
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        raise NotImplementedError
+
+    def _estimator(self) -> Any:
+        return self._default_estimator() if self.estimator is None else self.estimator
+
+    def _checked_estimator(self) -> Any:
+        estimator = self._estimator()
+        inputs.check_estimator(estimator)
+        kind, own = get_tags(estimator).estimator_type, get_tags(self).estimator_type
+        if kind != own:
+            raise HowsureError(
+                f"{type(estimator).__name__} is a {kind}. Use Bagging{kind.title()}, or a {own}."
+            )
+        whole_number("n_estimators", self.n_estimators, 1, MAX_FITS)
+        return estimator
+
+    def _features(self, estimator: Any, X: Any, reset: bool = False) -> Any:
+        framed = hasattr(X, "columns")  # Wrong names explain more than the values under them.
+        X = X if framed else inputs.features(estimator, X)
+        with inputs.refusing():
+            validate_data(self, X, "no_validation", reset=reset, skip_check_array=True)
+        return inputs.features(estimator, X) if framed else X
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._features(self.estimator_, X)
+
+    def _predictions(self, X: Any) -> Iterator[Floats]:
+        return self._each_model(self._checked(X))
+
+    def _each_model(self, features: Any) -> Iterator[Floats]:
+        """In the models' order, so that sums have the same bits on any backend."""
+        models, cells = self.estimators_, inputs.length(features) * (self._read.classes or 1)
+        return spread(
+            self._read,
+            (features,),
+            models,
+            count=len(models),
+            cells=max(cells, 1),
+            n_jobs=self.n_jobs,
+            prefer="threads",
+        )
+
+    def _mean(self, X: Any) -> Floats:
+        each = self._predictions(X)
+        total = next(each).copy()
+        for predictions in each:
+            total += predictions
+        return total / len(self.estimators_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimators_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags, estimator = super().__sklearn_tags__(), self._estimator()
+        if isinstance(estimator, BaseEstimator):
+            inner = get_tags(estimator).input_tags
+            tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        return tags
+
+
+def _tallied(fits: Iterator[Fitted], tally: Tally) -> Iterator[Fitted]:
+    for fitted in fits:
+        if fitted.predictions is not None:
+            tally.add(fitted.out_of_bag, fitted.predictions)
+        yield fitted

@@ -1,0 +1,89 @@
+"""Bagging for classes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.tree import DecisionTreeClassifier
+
+from howsure.arrays import Array, Floats
+from howsure.errors import HowsureError
+from howsure.ml.bagging import Bagging
+from howsure.ml.learner import Fitted
+from howsure.ml.out_of_bag import Tally
+from howsure.verbs.options import choice
+
+
+class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]
+    """Average a classifier, by default a tree, over resamples of rows, clusters or blocks.
+
+    `voting` is "soft" to average probabilities, "hard" to count votes, or "auto": soft where the
+    estimator has probabilities. `oob_score` is True for accuracy, or any scorer or its name.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = BaggingClassifier(n_estimators=30, oob_score=True, random_state=1)
+    >>> model.fit(X, y, strata=y).oob_score_ > 0.9
+    True
+    """
+
+    _default_estimator = DecisionTreeClassifier
+    _default_scorer = "accuracy"
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 100,
+        *,
+        voting: str = "auto",
+        scheme: Any = None,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator, self.n_estimators, self.voting = estimator, n_estimators, voting
+        self.scheme, self.oob_score = scheme, oob_score
+        self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class. A tie goes to the first in `classes_`."""
+        places = self._mean(X).argmax(axis=1)
+        return np.asarray(self.classes_[places])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's mean probability, or its share of the votes."""
+        return self._mean(X)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._mean(X))
+
+    def _averages(self, estimator: Any) -> bool:
+        choice("way of voting", self.voting, ("auto", "soft", "hard"))
+        able = hasattr(estimator, "predict_proba")
+        if self.voting == "soft" and not able:
+            raise HowsureError(
+                f'{type(estimator).__name__} gives no probabilities to average. Use voting="hard".'
+            )
+        return able and self.voting != "hard"
+
+    def _collect(
+        self,
+        fits: Iterator[Fitted],
+        tally: Tally,
+        truth: Array,
+        classes: Array | None,
+        weights: Floats | None,
+    ) -> list[Any]:
+        assert classes is not None
+        self.classes_, self.n_classes_ = classes, len(classes)
+        return [fitted.model for fitted in fits]
+
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        labels, never = self.classes_[means.argmax(axis=1)], np.isnan(means[:, 0])
+        if never.any():
+            labels = labels.astype(object)
+            labels[never] = None
+        self.oob_decision_function_, self.oob_prediction_ = means, labels

@@ -1,0 +1,90 @@
+"""Check features and outcomes once, and put them in the form that an estimator takes quickest."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import _safe_indexing, check_array, check_consistent_length, get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from howsure.arrays import Array, Ints
+from howsure.errors import HowsureError
+
+# These never read column names, and would convert a frame again for every resample.
+_NAME_BLIND = ("sklearn.tree.", "sklearn.linear_model.", "sklearn.neighbors.", "sklearn.svm.")
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Turn scikit-learn's complaints about input into refusals, in the same words."""
+    try:
+        yield
+    except ValueError as error:
+        raise HowsureError(str(error)) from None
+
+
+def check_estimator(estimator: Any) -> None:
+    needs = ("fit", "predict", "get_params", "__sklearn_tags__")
+    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in needs):
+        raise HowsureError(
+            "estimator must be a scikit-learn classifier or regressor, such as Ridge() with its "
+            f"brackets, not {estimator!r}."
+        )
+    if not (is_classifier(estimator) or is_regressor(estimator)):
+        raise HowsureError(
+            f"{type(estimator).__name__} is neither a classifier nor a regressor. If it is your "
+            "own, list ClassifierMixin or RegressorMixin before BaseEstimator among its bases."
+        )
+    if get_tags(estimator).input_tags.pairwise:
+        raise HowsureError(
+            "A precomputed kernel or distance matrix cannot be resampled by row. "
+            "Give the features, and name the kernel or metric."
+        )
+
+
+def features(estimator: Any, X: Any) -> Any:
+    """Frames and texts reach a pipeline as they are, so that it can pick columns by name."""
+    home = type(estimator).__module__
+    if home.startswith(_NAME_BLIND):
+        dtype = np.float32 if home.startswith("sklearn.tree.") else "numeric"
+        with refusing():
+            return check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)
+    if issparse(X):
+        return X.tocsr()
+    if hasattr(X, "shape"):
+        return X
+    # NumPy would pad every text to the longest, and turn numbers beside text into text.
+    cells = np.asarray(X, dtype=object)
+    return cells if any(isinstance(cell, str) for cell in cells.flat) else np.asarray(X)
+
+
+def outcomes(estimator: Any, X: Any, y: Any) -> tuple[Array, Array | None]:
+    """Numbers, or each label's place among the sorted classes; and those classes."""
+    if y is None:
+        raise HowsureError("Fitting requires y to be passed, but the target y is None.")
+    labelled = is_classifier(estimator)
+    with refusing():
+        dtype = None if labelled else np.float64
+        y = check_array(y, ensure_2d=False, dtype=dtype, ensure_min_samples=2, input_name="y")
+        check_consistent_length(X, y)
+        if labelled or y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        if not labelled:
+            return y, None
+        if y.dtype == object and any(label is None for label in y):
+            raise HowsureError("y has missing labels. Fill them in, or remove those rows.")
+        check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    return codes, classes
+
+
+def length(data: Any) -> int:
+    return int(data.shape[0]) if hasattr(data, "shape") else len(data)
+
+
+def take(data: Any, rows: Ints) -> Any:
+    return data.take(rows, axis=0) if isinstance(data, np.ndarray) else _safe_indexing(data, rows)

@@ -1,0 +1,44 @@
+"""Spread work over joblib's current backend, and hand back the answers in order."""
+
+import itertools
+import numbers
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+
+from howsure.errors import HowsureError
+
+_BATCHES_PER_WORKER = 4  # Enough to even out the load and move a progress bar.
+_BATCH_CELLS = 2**22
+
+
+def spread(
+    work: Callable[..., Any],
+    shared: tuple[Any, ...],
+    items: Iterable[Any],
+    *,
+    count: int,
+    cells: int,
+    n_jobs: int | None,
+    prefer: str | None = None,
+) -> Iterator[Any]:
+    """`work(*shared, item)` for each of `count` items, which hold about `cells` numbers each."""
+    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
+        raise HowsureError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    workers, rest = effective_n_jobs(n_jobs), iter(items)
+    size = max(1, min(-(-count // (workers * _BATCHES_PER_WORKER)), _BATCH_CELLS // cells))
+    batches = iter(lambda: list(itertools.islice(rest, size)), [])
+    streams = get_active_backend(prefer=prefer)[0].supports_return_generator
+    run = Parallel(
+        n_jobs=n_jobs, prefer=prefer, batch_size=1, return_as="generator" if streams else "list"
+    )
+    # As arguments of their own, large arrays are mapped into memory or scattered just once.
+    answers = run(delayed(_each)(work, batch, *shared) for batch in batches)
+    return itertools.chain.from_iterable(answers)
+
+
+def _each(work: Callable[..., Any], batch: list[Any], *shared: Any) -> list[Any]:
+    return [work(*shared, item) for item in batch]

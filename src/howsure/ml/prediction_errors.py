@@ -1,0 +1,145 @@
+"""A model's error on new rows, by the estimators of Efron and Tibshirani (1997)."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from howsure.engine.progress import Watcher
+from howsure.errors import HowsureError
+from howsure.ml import inputs
+from howsure.ml.learner import Learner
+from howsure.ml.losses import loss_of, no_information
+from howsure.ml.out_of_bag import Tally
+from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
+from howsure.schemes.values import Subsample
+from howsure.verbs.options import whole_number
+
+_IN_BAG, _OUT_OF_BAG = 0.632, 0.368
+
+
+@dataclass(frozen=True, repr=False)
+class PredictionError:
+    """Mean losses. `estimate` is the .632+ one."""
+
+    loss: str
+    apparent: float
+    out_of_bag: float
+    no_information: float
+    n: int
+    never_out_of_bag: int
+    resamples: int
+    seed: int
+
+    @property
+    def point632(self) -> float:
+        return _OUT_OF_BAG * self.apparent + _IN_BAG * self.out_of_bag
+
+    @property
+    def overfitting_rate(self) -> float:
+        """0 if new rows are predicted as well as the training rows, 1 if no better than chance."""
+        return self._excess / (self.no_information - self.apparent) if self._excess else 0.0
+
+    @property
+    def point632_plus(self) -> float:
+        shift = _OUT_OF_BAG * self.overfitting_rate
+        return self.point632 + self._excess * _IN_BAG * shift / (1 - shift)
+
+    @property
+    def estimate(self) -> float:
+        return self.point632_plus
+
+    @property
+    def _excess(self) -> float:
+        return max(0.0, min(self.out_of_bag, self.no_information) - self.apparent)
+
+    def to_dict(self) -> dict[str, Any]:
+        derived = ("estimate", "point632", "point632_plus", "overfitting_rate")
+        return asdict(self) | {name: getattr(self, name) for name in derived}
+
+    def __repr__(self) -> str:
+        figures = {
+            ".632+ (the estimate)": self.point632_plus,
+            ".632": self.point632,
+            "out of bag": self.out_of_bag,
+            "on the training rows": self.apparent,
+            "with no information": self.no_information,
+            "overfitting rate": self.overfitting_rate,
+        }
+        never = f" ({self.never_out_of_bag:,} never out of bag)" if self.never_out_of_bag else ""
+        heading = (
+            f"Prediction error ({self.loss}): {self.n:,} rows{never}, "
+            f"{self.resamples:,} resamples, seed {self.seed}"
+        )
+        return "\n".join([heading, *(f"  {name:<22}{x:.4g}" for name, x in figures.items())])
+
+
+def prediction_error(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    loss: Any = None,
+    cluster: Any = None,
+    strata: Any = None,
+    time: Any = None,
+    scheme: Any = None,
+    resamples: int = 200,
+    seed: Any = None,
+    n_jobs: int | None = None,
+    progress: Watcher = None,
+) -> PredictionError:
+    """Estimate the mean loss, on new rows, of the estimator fitted to all of X and y.
+
+    `loss` is "error_rate" (the default), "log_loss" or "brier" for a classifier; "mse" (the
+    default) or "mae" for a regressor; or a function that gives each row's loss.
+
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> error = prediction_error(DecisionTreeClassifier(), X, y, resamples=50, seed=1)
+    >>> error.apparent < error.point632 < error.point632_plus < error.out_of_bag
+    True
+    """
+    inputs.check_estimator(estimator)
+    whole_number("resamples", resamples, 1, MAX_FITS)
+    features, seed = inputs.features(estimator, X), seed_of(seed, "seed")
+    truth, classes = inputs.outcomes(estimator, features, y)
+    measure, rows = loss_of(loss, classes), len(truth)
+    _check_request(estimator, measure.soft, scheme, truth.ndim)
+    named = X if hasattr(X, "columns") else features
+    design = {"cluster": cluster, "strata": strata, "time": time}
+    splits = draw_splits(named, truth, resamples, seed, scheme, **design)
+    learner = Learner(estimator, classes, measure.soft, seed)
+    own = learner.read(features, learner.fit(features, truth, {}, np.arange(rows), 0))
+    apparent, tally = float(measure(truth, own).mean()), Tally((rows,))
+    for _, left_out, predictions in learner.fit_each(
+        features,
+        truth,
+        {},
+        splits,
+        count=resamples,
+        keep=False,
+        predict=True,
+        n_jobs=n_jobs,
+        progress=progress,
+    ):
+        if predictions is not None:
+            tally.add(left_out, measure(truth[left_out], predictions))
+    scored = tally.scored_rows("resamples", depth=2)
+    out_of_bag = float(np.mean(tally.means()[scored]))
+    chance = no_information(measure, truth, own, seed)
+    return PredictionError(
+        measure.name, apparent, out_of_bag, chance, rows, rows - len(scored), resamples, seed
+    )
+
+
+def _check_request(estimator: Any, soft: bool, scheme: Any, dimensions: int) -> None:
+    if soft and not hasattr(estimator, "predict_proba"):
+        raise HowsureError(
+            f'{type(estimator).__name__} gives no probabilities. Use loss="error_rate".'
+        )
+    if isinstance(scheme, Subsample):
+        raise HowsureError("The .632 rules need resamples of full size. Use the default scheme.")
+    if dimensions > 1:
+        raise HowsureError("prediction_error takes one outcome. Call it for each column of y.")

@@ -1,0 +1,93 @@
+"""Bagging for numbers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import gen_batches
+
+from howsure.arrays import Array, Floats
+from howsure.errors import HowsureError
+from howsure.ml import inputs
+from howsure.ml.bagging import Bagging
+from howsure.ml.jackknife_plus import JackknifePlus, calibration_rows
+from howsure.ml.learner import Fitted
+from howsure.ml.out_of_bag import Tally
+
+_CELLS = 2**23  # Predictions held at once for intervals: models times new rows.
+
+
+class BaggingRegressor(RegressorMixin, Bagging):  # type: ignore[misc]
+    """Average a regressor, by default a tree, over resamples of rows, clusters or blocks.
+
+    `oob_score` is True for R squared, or any scorer or its name. `intervals=False` gives up
+    `predict_interval`, and so spares `fit` from predicting the rows that are out of bag.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = BaggingRegressor(n_estimators=30, random_state=1).fit(X[:300], y[:300])
+    >>> low, high = model.predict_interval(X[300:], level=0.9)
+    >>> bool(((low <= y[300:]) & (y[300:] <= high)).mean() > 0.85)
+    True
+    """
+
+    _default_estimator = DecisionTreeRegressor
+    _default_scorer = "r2"
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 100,
+        *,
+        intervals: bool = True,
+        scheme: Any = None,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator, self.n_estimators, self.intervals = estimator, n_estimators, intervals
+        self.scheme, self.oob_score = scheme, oob_score
+        self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
+
+    def predict(self, X: Any) -> Floats:
+        return self._mean(X)
+
+    def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The low and high ends for a new outcome at each row, by jackknife+-after-bootstrap."""
+        features = self._checked(X)
+        if self._jackknife is None:
+            raise HowsureError("This model was fitted with intervals=False. Fit it with True.")
+        rank, rows = self._jackknife.rank(level), np.arange(inputs.length(features))
+        parts = gen_batches(len(rows), max(1, _CELLS // len(self.estimators_)))
+        stacks = (np.stack(list(self._each_model(inputs.take(features, rows[p])))) for p in parts)
+        low, high = np.concatenate([self._jackknife.ends(each, rank) for each in stacks], axis=1)
+        return low, high
+
+    def _needs_out_of_bag(self) -> bool:
+        return bool(self.intervals)
+
+    def _collect(
+        self,
+        fits: Iterator[Fitted],
+        tally: Tally,
+        truth: Array,
+        classes: Array | None,
+        weights: Floats | None,
+    ) -> list[Any]:
+        self._jackknife: JackknifePlus | None = None
+        if not self.intervals:
+            return [fitted.model for fitted in fits]
+        rows, models, left_out = calibration_rows(len(truth), weights, self.seed_), [], []
+        for fitted in fits:
+            marks = np.zeros(len(truth), bool)
+            marks[fitted.out_of_bag] = True
+            models.append(fitted.model)
+            left_out.append(marks[rows])
+        self._jackknife = JackknifePlus(np.array(left_out), np.abs(truth - tally.means())[rows])
+        return models
+
+    def _keep_out_of_bag(self, means: Floats) -> None:
+        self.oob_prediction_ = means
