@@ -81,9 +81,23 @@ def is_plain(data: object) -> bool:
     return isinstance(data, np.ndarray | list | tuple | range)
 
 
+def is_dask(data: object) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def check_held(data: object) -> None:
+    """NumPy would collect a Dask frame or array without a word."""
+    if is_dask(data):
+        raise HowsureError(
+            "This call cannot use Dask data. Only bootstrap and compare can, as one frame whose "
+            "columns are given by name. Or, if it fits in memory, call its compute() first."
+        )
+
+
 def to_column(name: str, data: Any) -> Column:
     """Read a list, an array (honouring its mask), or a series of pandas, Polars or Arrow."""
     if not is_plain(data):
+        check_held(data)
         import narwhals as nw
 
         series = nw.from_native(data, series_only=True, pass_through=True)

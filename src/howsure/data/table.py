@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.data.columns import Column, as_array, concatenate, is_plain, to_column
+from howsure.data.columns import Column, as_array, check_held, concatenate, is_plain, to_column
 from howsure.errors import HowsureError, listing, unknown
 
 Form = Literal["array", "tuple", "matrix", "mapping", "frame"]
@@ -127,6 +127,8 @@ def to_table(data: Any) -> Table:
     """Read an array, a tuple of columns, a matrix, a mapping of columns or a frame."""
     if isinstance(data, Table):
         return data
+    for part in data.values() if isinstance(data, Mapping) else (data,):
+        check_held(part)
     if isinstance(data, str | os.PathLike):
         raise HowsureError(f"The data is the text {str(data)!r}. For a file, use hs.read(path).")
     if isinstance(data, Mapping):

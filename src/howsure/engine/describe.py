@@ -18,12 +18,31 @@ from howsure.statistics.terms import Use
 _ADDITIVE = {"mean", "sum", "loss"}
 
 
+class Census:
+    """Counts what lies behind a leaf."""
+
+    def units(self, leaf: Leaf) -> Group:
+        return _count_units(leaf.sample)
+
+    def trials(self, leaf: Leaf, pool: Pool) -> tuple[float, bool] | None:
+        sample, use = leaf.sample, leaf.use
+        if not (isinstance(use, Use) and use.statistic.trials):
+            return None
+        repeats = sample.units.repeats() if sample.rows.unit is None else sample.rows.counts
+        repeats = np.ones(len(leaf.columns[0])) if repeats is None else repeats
+        return use.statistic.trials(repeats, *leaf.columns, **pool.problem.inputs[use].parameters)
+
+
 def describe(
-    output: Output, pools: Sequence[Pool], block: float | None = None, smooth: bool = False
+    output: Output,
+    pools: Sequence[Pool],
+    block: float | None = None,
+    smooth: bool = False,
+    census: Census | None = None,
 ) -> Situation:
     problem, sides = pools[0].problem, output.sides or (output,)
     lone = formulas.rescaling(sides[0].tree)
-    groups = tuple(_group(side, pools) for side in sides)
+    groups = tuple(_group(side, pools, census or Census()) for side in sides)
     situation = Situation(
         _kind(sides[0]),
         groups,
@@ -81,16 +100,14 @@ def _leaf_limits(leaf: Leaf) -> tuple[float, float]:
     return leaf.use.statistic.limits if isinstance(leaf.use, Use) else UNBOUNDED
 
 
-def _group(output: Output, pools: Sequence[Pool]) -> Group:
+def _group(output: Output, pools: Sequence[Pool], census: Census) -> Group:
     leaf, index = output.slots[0]
-    group = _count_units(leaf.sample)
+    group = census.units(leaf)
     lone = formulas.rescaling(output.tree)
     if not (lone and isinstance(leaf.use, Use) and leaf.use.statistic.trials):
         return group
     problem, sample = pools[index].problem, leaf.sample
-    repeats = sample.units.repeats() if sample.rows.unit is None else sample.rows.counts
-    repeats = np.ones(len(leaf.columns[0])) if repeats is None else repeats
-    found = leaf.use.statistic.trials(repeats, *leaf.columns, **problem.inputs[leaf.use].parameters)
+    found = census.trials(leaf, pools[index])
     if found is None or (lone[2] < 0 and leaf.use.statistic.kind == "f1"):
         return group
     binomial = found[1] and sample.rows.plain and group.strata == 1 and problem.dependence == "rows"

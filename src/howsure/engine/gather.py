@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 
 from howsure.arrays import Floats
-from howsure.engine.deletion import Deleter
 from howsure.engine.describe import describe
 from howsure.engine.outputs import Output
 from howsure.engine.runner import Runner
@@ -16,7 +15,7 @@ from howsure.inference.influence import MOST_DELETIONS, Deletions
 
 
 def situation_of(study: Study, output: Output) -> Situation:
-    return describe(output, study.pools, study.block, study.has_errors(output))
+    return describe(output, study.pools, study.block, study.has_errors(output), study.census)
 
 
 def check_defined(study: Study, output: Output) -> None:
@@ -75,7 +74,7 @@ class _Later:
 
     def __init__(self, study: Study, resamples: int, workers: int | None) -> None:
         self.study, self.resamples, self.workers = study, resamples, workers
-        self._deleter = Deleter(study.pools, study.key, MOST_DELETIONS, study.block)
+        self._deleter = study.deleter(study.pools, study.key, MOST_DELETIONS, study.block)
 
     def errors(self, output: Output, values: Floats) -> tuple[float, Floats]:
         with Runner(self.workers, None) as runner:

@@ -56,23 +56,32 @@ class Inspector:
                 )
         return data_checks.of_order(found)
 
+    def of_values(
+        self, output: Output, situation: Situation, pools: Sequence[Pool], error: float
+    ) -> Iterator[Note]:
+        """What the values say about a bootstrap or jackknife, whose standard error is `error`."""
+        if situation.dependence == "series":
+            signals = signals_of(pools[0], output)
+            yield from data_checks.of_series(
+                signals, situation.block if output.smooth else None, error
+            )
+        if situation.is_share and situation.dependence == "rows":
+            return
+        yield from list(dict.fromkeys(n for s in output.slots for n in self._of_sparsity(s.leaf)))[
+            :1
+        ]
+        if output.smooth:
+            samples = [self._powers(output, pools, index) for index in output.features]
+            yield from data_checks.of_powers(situation, samples)
 
-def of_values(
-    output: Output, situation: Situation, pools: Sequence[Pool], error: float
-) -> Iterator[Note]:
-    """What the values say about a bootstrap or jackknife, whose standard error is `error`."""
-    if situation.dependence == "series":
-        signals = signals_of(pools[0], output)
-        yield from data_checks.of_series(signals, situation.block if output.smooth else None, error)
-    if situation.is_share and situation.dependence == "rows":
-        return
-    yield from list(dict.fromkeys(n for s in output.slots for n in _of_sparsity(s.leaf)))[:1]
-    if output.smooth:
-        samples = [(linearised(output, pools, i), pools[i].units) for i in output.features]
-        yield from data_checks.of_influence(situation, samples)
+    def _of_sparsity(self, leaf: Leaf) -> Iterator[Note]:
+        if (
+            isinstance(leaf.rule, Sums)
+            and len(leaf.columns) == 1
+            and leaf.sample.rows.counts is None
+        ):
+            copies = leaf.sample.units.copies if leaf.sample.rows.unit is None else None
+            yield from data_checks.of_sparsity(leaf.columns[0], copies)
 
-
-def _of_sparsity(leaf: Leaf) -> Iterator[Note]:
-    if isinstance(leaf.rule, Sums) and len(leaf.columns) == 1 and leaf.sample.rows.counts is None:
-        copies = leaf.sample.units.copies if leaf.sample.rows.unit is None else None
-        yield from data_checks.of_sparsity(leaf.columns[0], copies)
+    def _powers(self, output: Output, pools: Sequence[Pool], index: int) -> data_checks.Powers:
+        return data_checks.powers_of(linearised(output, pools, index), pools[index].units)

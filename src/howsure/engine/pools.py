@@ -96,7 +96,7 @@ class Pool:
         for use, encoded in problem.inputs.items():
             taken |= {id(c): rows.of(c) for c in encoded.columns if id(c) not in taken}
             columns = [taken[id(column)] for column in encoded.columns]
-            rule = use.statistic.build(sample, *columns, **encoded.parameters)
+            rule = self._rule(use, sample, columns)
             if isinstance(rule, Sums):
                 span = self._add(sample, rule.features(*columns))
                 leaves[use] = Leaf(use, rule, sample, columns, span, *amounts())
@@ -108,6 +108,9 @@ class Pool:
                 function = Function(custom.function, sample, form, problem.vectorized, soft)
                 leaves[custom] = Leaf(custom, function, sample, part=0)
         return leaves
+
+    def _rule(self, use: Use, sample: Sample, columns: list[Floats]) -> Sums | Direct:
+        return use.statistic.build(sample, *columns, **self.problem.inputs[use].parameters)
 
     def _add(self, sample: Sample, features: list[Floats]) -> slice:
         start, mass = len(self._features), sample.mass

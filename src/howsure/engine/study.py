@@ -9,6 +9,9 @@ import numpy as np
 from howsure.arrays import Floats, Ints
 from howsure.data.design import UNIT_NAMES, check_expansion
 from howsure.data.draws import NO_PAIRS, Draw, Picked, Whole
+from howsure.engine.deletion import Deleter
+from howsure.engine.describe import Census
+from howsure.engine.inspection import Inspector
 from howsure.engine.outputs import Output, outputs_of
 from howsure.engine.pools import Pool, View
 from howsure.engine.problem import Problem
@@ -53,6 +56,9 @@ def task_for(pools: Sequence[Pool], work: Any, counts: bool = False) -> Task:
 
 class Study:
     """`groups` maps each label to its rows. Groups are drawn together only if they share units."""
+
+    # Whatever looks at single units. A study of data that is not in memory has its own.
+    census, deleter, inspector = Census(), Deleter, Inspector
 
     def __init__(self, problem: Problem, groups: dict[Any, Ints | None], key: int) -> None:
         self.problem, self.key, self.groups = problem, key, groups
@@ -107,6 +113,9 @@ class Study:
         """Whether each resample's standard error comes at little cost."""
         return output.smooth and isinstance(self.problem.scheme, Blocks | Poisson | None)
 
+    def _task(self, work: Callable[[int, int], Floats], counts: bool) -> Task:
+        return task_for(self.pools, work, counts)
+
     def draw(
         self, runner: Runner, total: int, studentized: Sequence[Output] = (), share: float = 0.0
     ) -> dict[Output, Drawn]:
@@ -123,7 +132,7 @@ class Study:
             rows += [spread.error(output, views) for output in quick]
             return np.array(rows + [output.crossed_zero(views, wholes) for output in dividing])
 
-        rows = iter(runner.run(task_for(self.pools, work, spread.needs_counts), total, share))
+        rows = iter(runner.run(self._task(work, spread.needs_counts), total, share))
         values = {output: next(rows).copy() for output in outputs}
         own = spread.of_sample(quick)
         errors = {output: (own[output], next(rows).copy()) for output in quick}

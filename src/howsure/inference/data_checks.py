@@ -17,6 +17,8 @@ from howsure.statistics.ranks import centred_ranks
 SERIAL_ROWS = 5000  # Enough to see any dependence that matters.
 _MEANS = ("mean", "sum", "loss")
 
+Powers = tuple[tuple[float, float], float]  # Sums of squares and of cubes, and the largest size.
+
 
 def of_sparsity(values: Floats, copies: Ints | None) -> Iterator[Note]:
     if copies is None:
@@ -29,11 +31,16 @@ def of_sparsity(values: Floats, copies: Ints | None) -> Iterator[Note]:
 
 def of_influence(situation: Situation, samples: Sequence[tuple[Floats, Units]]) -> Iterator[Note]:
     """`samples` has what each unit adds to the estimate, for each independent sample."""
-    sums, largest = [], 0.0
-    for values, units in samples:
-        centred = centre_within_strata(values, units)
-        sums.append(power_sums(centred, units))
-        largest = max(largest, -centred.min(), centred.max())
+    return of_powers(situation, [powers_of(values, units) for values, units in samples])
+
+
+def powers_of(values: Floats, units: Units) -> Powers:
+    centred = centre_within_strata(values, units)
+    return power_sums(centred, units), max(-centred.min(), centred.max())
+
+
+def of_powers(situation: Situation, samples: Sequence[Powers]) -> Iterator[Note]:
+    sums, largest = [each for each, _ in samples], max(most for _, most in samples)
     variance, is_mean = sum(squares for squares, _ in sums), situation.kind in _MEANS
     if not 0 < variance < math.inf or situation.fewest < 5:
         return

@@ -51,6 +51,10 @@ class Deletions:
             float((squares * units.sizes / np.maximum(units.sizes - 1, 1)).sum()) / units.total**2
         )
 
+    def power_sums(self, scale: float) -> tuple[float, float]:
+        """Of what each unit adds to the estimate, over `scale`."""
+        return power_sums(self.influence / scale / self.units.total, self.units)
+
     def bias(self, estimate: float) -> float:
         shift = np.average(self.values - estimate, weights=self.units.copies)
         return float((self.units.total - 1) * shift)
@@ -70,6 +74,4 @@ def acceleration(samples: Sequence[Deletions]) -> float:
     scale = (
         max(float(np.abs(s.influence).max()) for s in samples) or 1.0
     )  # Cubes must not overflow.
-    return skewness_term(
-        [power_sums(s.influence / scale / s.units.total, s.units) for s in samples]
-    )
+    return skewness_term([sample.power_sums(scale) for sample in samples])

@@ -14,8 +14,8 @@ Score = Callable[[Array, Array, Array, Array], Array]
 
 
 def _mean_of(loss: Callable[..., Array]) -> Callable[..., Sums]:
-    rule = Sums(lambda *columns: [loss(*columns) * 1.0], lambda t, size: t[0] / size.weight)
-    return lambda *columns, **_: rule
+    # A new rule each time, as values are remembered by their rule.
+    return lambda *_, **__: Sums(lambda *c: [loss(*c) * 1.0], lambda t, size: t[0] / size.weight)
 
 
 def _chance_of_truth(truth: Floats, *chances: Floats) -> Floats:
@@ -83,7 +83,7 @@ def _binary(score: Score) -> Sums:
     return Sums(lambda truth, guess: [truth, guess, truth * guess], finish)
 
 
-class _Confusion(Direct):
+class Confusion(Direct):
     """A score over many classes: the mean over those present, where an undefined one counts 0."""
 
     def __init__(self, score: Score, sample: Sample, truth: Floats, guess: Floats, classes: int):
@@ -96,16 +96,30 @@ class _Confusion(Direct):
         self._tally = csr_array(cells, shape=(3 * classes, len(truth)))
 
     def values(self, draw: Draw) -> Floats:
-        true, predicted, both = np.split(self._tally @ self._weigh(draw).T, 3)
-        scores = self._score(true, predicted, both, np.cumsum(true, axis=0)[-1])
-        if self._score is matthews:
-            return scores
-        total = np.cumsum(np.nan_to_num(scores), axis=0)[-1]
-        return np.asarray(total / (true + predicted > 0).sum(axis=0))
+        return _over_classes(self._score, self._tally @ self._weigh(draw).T)
+
+    def as_sums(self) -> Sums:
+        """Three features for each class: slower, but the totals of parts add up."""
+        score, classes = self._score, np.arange(self._tally.shape[0] // 3)[:, None]
+
+        def features(truth: Floats, guess: Floats) -> list[Floats]:
+            true, predicted = truth == classes, guess == classes
+            return [each * 1.0 for each in (*true, *predicted, *(true & predicted))]
+
+        return Sums(features, lambda t, size: _over_classes(score, np.stack(t)))
+
+
+def _over_classes(score: Score, tallies: Array) -> Array:
+    true, predicted, both = np.split(tallies, 3)
+    scores = score(true, predicted, both, np.cumsum(true, axis=0)[-1])
+    if score is matthews:
+        return scores
+    total = np.cumsum(np.nan_to_num(scores), axis=0)[-1]
+    return np.asarray(total / ((true + predicted).real > 0).sum(axis=0))
 
 
 def of_confusion(score: Score) -> Callable[..., Sums | Direct]:
     def build(sample: Sample, truth: Floats, guess: Floats, classes: int) -> Sums | Direct:
-        return _binary(score) if classes <= 2 else _Confusion(score, sample, truth, guess, classes)
+        return _binary(score) if classes <= 2 else Confusion(score, sample, truth, guess, classes)
 
     return build

@@ -2,7 +2,6 @@
 
 from typing import Any, Unpack
 
-from howsure.data.table import to_table
 from howsure.engine.runner import Runner
 from howsure.inference.methods import method_named
 from howsure.inference.notes import Note
@@ -10,7 +9,7 @@ from howsure.results.values import Result
 from howsure.verbs import running
 from howsure.verbs.estimation import estimate
 from howsure.verbs.options import Options, settle
-from howsure.verbs.preparation import Segment, prepare
+from howsure.verbs.preparation import Segment, prepare_data
 from howsure.verbs.studies import keep_defined, study_of
 
 
@@ -31,7 +30,7 @@ def bootstrap(
     method = method_named(method)
     settings = settle("bootstrap", statistic, options, method=None if method == "auto" else method)
     unsteadiness = running.interval_unsteadiness(settings)
-    problem, frame = prepare(to_table(data), statistic, settings)
+    problem, frame = prepare_data(data, statistic, settings)
 
     def row(segment: Segment, name: str, notes: tuple[Note, ...], **fields: Any) -> Result:
         fields |= running.identity(settings, segment, name)

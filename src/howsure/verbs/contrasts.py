@@ -4,7 +4,6 @@ from typing import Any
 
 from howsure.data.kinds import Effect
 from howsure.engine.outputs import Output, contrast
-from howsure.engine.study import Study
 from howsure.errors import HowsureError
 from howsure.inference.notes import Note
 from howsure.verbs import running
@@ -53,7 +52,7 @@ class Contrasts:
 
     def __init__(self, grouping: Grouping, segment: Segment, settings: Settings, effect: Effect):
         arms = grouping.arms(segment)
-        study = self.study = Study(
+        study = self.study = segment.study(
             grouping.problem, dict(arms.rows), running.key_of(settings, segment)
         )
         bases = study.terms[grouping.baseline]

@@ -77,8 +77,8 @@ def times_of(column: Column) -> Array:
     )
 
 
-def counts_of(column: Column) -> Ints:
-    counts = _amounts("counts", column)
+def counts_of(column: Column, whole: bool = True) -> Ints:
+    counts = amounts_of("counts", column, whole)
     if (counts % 1).any():
         raise HowsureError(
             f"counts must be whole numbers, but {column.name!r} holds {counts[counts % 1 > 0][0]:g}. "
@@ -89,13 +89,14 @@ def counts_of(column: Column) -> Ints:
     return counts.astype(np.int64)
 
 
-def _amounts(option: str, column: Column) -> Floats:
+def amounts_of(option: str, column: Column, whole: bool = True) -> Floats:
+    """Part of a column may be all 0, but the `whole` may not."""
     amounts = finite(column)
     if amounts.min() < 0:
         raise HowsureError(
             f"{option} cannot be negative, but {column.name!r} holds {amounts.min():g}. Correct it."
         )
-    if not amounts.any():
+    if whole and not amounts.any():
         raise HowsureError(f"{option} is 0 in every row of {column.name!r}. Check the column.")
     return amounts
 
@@ -118,13 +119,13 @@ def design_of(named: Mapping[str, list[Column]], length: int, times: Array | Non
             cluster = np.concatenate([[0], np.cumsum(later)])
     strata = factor(named["strata"])[0] if "strata" in named else None
     counts = counts_of(named["counts"][0]) if "counts" in named else None
-    weights = _amounts("weights", named["weights"][0]).copy() if "weights" in named else None
+    weights = amounts_of("weights", named["weights"][0]).copy() if "weights" in named else None
     if binding and cluster is not None and strata is not None:
-        _check_nested(cluster, strata, binding[0].name)
+        check_nested(cluster, strata, binding[0].name)
     return Design(length, cluster, strata, counts, weights)
 
 
-def _check_nested(cluster: Ints, strata: Ints, name: str) -> None:
+def check_nested(cluster: Ints, strata: Ints, name: str) -> None:
     home = np.empty(cluster.max() + 1, np.int64)
     home[cluster] = strata
     if (home[cluster] != strata).any():

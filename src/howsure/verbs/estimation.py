@@ -5,7 +5,6 @@ from typing import Any
 
 from howsure.data.design import UNIT_NAMES
 from howsure.engine.gather import gather
-from howsure.engine.inspection import Inspector, of_values
 from howsure.engine.outputs import Output
 from howsure.engine.runner import Runner
 from howsure.engine.study import Study
@@ -71,10 +70,10 @@ def check_replicates(name: str, evidence: Evidence) -> None:
 
 
 def data_notes(study: Study, found: dict[Output, Evidence]) -> dict[Output, tuple[Note, ...]]:
-    inspector = Inspector(study.problem, list(study.groups.values()))
+    inspector = study.inspector(study.problem, list(study.groups.values()))
     return {
         output: (
-            *of_values(output, evidence.situation, study.pools, evidence.standard_error),
+            *inspector.of_values(output, evidence.situation, study.pools, evidence.standard_error),
             *inspector.of_design(output, evidence.situation, study.pools),
         )
         for output, evidence in found.items()

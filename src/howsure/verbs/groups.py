@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Ints
-from howsure.data.columns import Column
+from howsure.data.columns import Column, is_dask
 from howsure.data.design import split
 from howsure.data.table import stack_groups, to_table
 from howsure.engine.problem import Problem
@@ -16,7 +16,7 @@ from howsure.inference.notes import Note, note
 from howsure.statistics.terms import columns_in, read_terms
 from howsure.verbs.designs import Named
 from howsure.verbs.options import Settings
-from howsure.verbs.preparation import Frame, Segment, prepare
+from howsure.verbs.preparation import Frame, Segment, prepare, prepare_data
 from howsure.verbs.running import check_units
 
 MAX_GROUPS = 1000
@@ -107,6 +107,8 @@ def prepare_groups(
     data: Any, statistic: Any, settings: Settings, baseline: Any
 ) -> tuple[Grouping, Frame]:
     more: Named = {}
+    if is_dask(data) and settings.group is not None:
+        return _grouping(*prepare_data(data, statistic, settings, baseline), baseline)
     if settings.group is not None:
         table, given = to_table(data), None
     elif isinstance(data, Mapping):
@@ -121,12 +123,17 @@ def prepare_groups(
         more["pair"] = [
             _positions(more["group"][0] if given else table.option("group", settings.group))
         ]
-    problem, frame = prepare(table, statistic, settings, more)
+    return _grouping(*prepare(table, statistic, settings, more), baseline, given)
+
+
+def _grouping(
+    problem: Problem, frame: Frame, baseline: Any, given: list[Any] | None = None
+) -> tuple[Grouping, Frame]:
     [column] = frame.named["group"]
     codes, labels = (column.values, given) if given else column.factor()
     _check_count(labels, column)
     pair = frame.named["pair"][0] if "pair" in frame.named else None
-    return Grouping(problem, codes, labels, _baseline(baseline, labels), pair), frame
+    return Grouping(problem, codes, labels, baseline_among(baseline, labels), pair), frame
 
 
 def _positions(group: Column) -> Column:
@@ -156,7 +163,7 @@ def _check_count(labels: list[Any], column: Column) -> None:
         )
 
 
-def _baseline(baseline: Any, labels: list[Any]) -> Any:
+def baseline_among(baseline: Any, labels: list[Any]) -> Any:
     if baseline is None or baseline in labels:
         return labels[0 if baseline is None else labels.index(baseline)]
     for spelling in (str, lambda label: str(label).strip().casefold()):

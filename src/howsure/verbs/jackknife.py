@@ -9,7 +9,7 @@ from howsure.arrays import Floats
 from howsure.data.table import to_table
 from howsure.engine.deletion import Deleter
 from howsure.engine.gather import situation_of
-from howsure.engine.inspection import Inspector, of_values
+from howsure.engine.inspection import Inspector
 from howsure.engine.outputs import Output
 from howsure.engine.runner import Runner
 from howsure.engine.study import Study
@@ -122,6 +122,6 @@ def _notes(
     elif error == 0:
         yield note("constant")
     yield from checks.of_grouping(situation, [found])
-    yield from of_values(output, situation, study.pools, error)
     inspector = Inspector(study.problem, list(study.groups.values()))
+    yield from inspector.of_values(output, situation, study.pools, error)
     yield from inspector.of_design(output, situation, study.pools)

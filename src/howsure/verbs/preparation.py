@@ -1,20 +1,21 @@
 """From the user's data and options to a problem, split into segments."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Ints
-from howsure.data.columns import Column
+from howsure.data.columns import Column, is_dask
 from howsure.data.design import Design, split
-from howsure.data.expressions import evaluate
+from howsure.data.expressions import Lookup, evaluate
 from howsure.data.forms import Form, form_of
 from howsure.data.syntax import Node
-from howsure.data.table import Table
+from howsure.data.table import Table, to_table
 from howsure.engine.problem import Problem
+from howsure.engine.study import Study
 from howsure.errors import HowsureError, listing
 from howsure.inference.data_checks import of_gaps
 from howsure.inference.notes import Note, note
@@ -39,6 +40,7 @@ class Segment:
     rows: Ints | None
     dropped: int
     notes: tuple[Note, ...]
+    study: Callable[[Problem, dict[Any, Ints | None], int], Study] = Study  # Starts its study.
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def _segments(
 ) -> list[Segment]:
     def segment(label: dict[str, Any], rows: Ints | None, dropped: int) -> Segment:
         notes = list(
-            _of_dropped(dropped, design.length if rows is None else len(rows), selection.lacking)
+            of_dropped(dropped, design.length if rows is None else len(rows), selection.lacking)
         )
         if times is not None:
             notes += of_gaps(times if rows is None else times[rows])
@@ -100,7 +102,7 @@ def _segments(
     for column in (column for column in by if column.missing is not None):
         dropped = dropped[~np.asarray(column.missing)[dropped]]
     unplaced = len(selection.dropped) - len(dropped)
-    shared += _of_dropped(unplaced, design.length + len(dropped), [column.name for column in by])
+    shared += of_dropped(unplaced, design.length + len(dropped), [column.name for column in by])
     kept = np.arange(design.length) if selection.kept is None else selection.kept
     codes, labels = designs.factor([column.take(np.concatenate([kept, dropped])) for column in by])
     if len(labels) > MAX_SEGMENTS:
@@ -112,7 +114,7 @@ def _segments(
     return [segment(dict(zip(names, cells, strict=True)), rows, n) for cells, rows, n in parts]
 
 
-def _of_dropped(count: int, kept: int, columns: Sequence[str]) -> list[Note]:
+def of_dropped(count: int, kept: int, columns: Sequence[str]) -> list[Note]:
     facts = {"count": count, "total": kept + count, "columns": listing(columns)}
     return [note("dropped-rows", count > 0.05 * (kept + count), **facts)] if count else []
 
@@ -146,7 +148,7 @@ def prepare(
         _check_finite(frame, table.names if form.frame is None else [])
     problem = Problem(
         terms,
-        _encode([use for use in uses if isinstance(use, Use)], frame),
+        encode([use for use in uses if isinstance(use, Use)], frame.column, frame.design.length),
         functions,
         frame.design,
         form if form is None or frame.kept is None else form.only(frame.kept),
@@ -157,6 +159,17 @@ def prepare(
         settings.vectorized,
     )
     return _expanded(problem, frame) if functions else (problem, frame)
+
+
+def prepare_data(
+    data: Any, statistic: Any, settings: Settings, baseline: Any = None
+) -> tuple[Problem, Frame]:
+    """`prepare`, for the verbs that also take a Dask frame."""
+    if is_dask(data) and settings.call.verb in ("bootstrap", "compare"):
+        from howsure.distributed.preparation import prepare_partitions
+
+        return prepare_partitions(data, statistic, settings, baseline)
+    return prepare(to_table(data), statistic, settings)
 
 
 def _with_scheme(settings: Settings, uses: Sequence[Use | Custom]) -> Settings:
@@ -186,11 +199,11 @@ def _expanded(problem: Problem, frame: Frame) -> tuple[Problem, Frame]:
     return problem, replace(frame, kept=kept, named=named, design=problem.design, segments=segments)
 
 
-def _encode(uses: Sequence[Use], frame: Frame) -> dict[Use, Encoded]:
+def encode(uses: Sequence[Use], column: Lookup, length: int) -> dict[Use, Encoded]:
     """Each row expression is worked out once, so statistics of one column share one array."""
     columns: dict[Node, Column] = {}
     for node in (node for use in uses for node in use.arguments if node not in columns):
-        found, length = evaluate(node, frame.column), frame.design.length
+        found = evaluate(node, column)
         columns[node] = found if len(found) == length else found.take(np.zeros(length, int))
     return {
         use: use.statistic.encode([columns[node] for node in use.arguments], **dict(use.parameters))

@@ -12,6 +12,7 @@ from howsure.arrays import Ints
 from howsure.data.design import UNIT_NAMES, Design
 from howsure.engine.problem import Problem
 from howsure.engine.runner import Runner
+from howsure.engine.study import Study
 from howsure.errors import HowsureError, HowsureWarning, listing
 from howsure.inference.levels import check_resamples, tail_of
 from howsure.inference.notes import Note, note
@@ -75,7 +76,8 @@ def over_segments(
             refusals.append((place, error))
             return unusable(segments[place], note("unusable", reason=str(error)))
 
-    small = [place for place, size in enumerate(sizes) if size < _SMALL and not foreign]
+    in_turn = foreign or segments[0].study is not Study  # Partitions serve all segments at once.
+    small = [place for place, size in enumerate(sizes) if size < _SMALL and not in_turn]
     found = dict(zip(small, runner.map(attempt, small), strict=True))
     rows = [row for i in range(len(sizes)) for row in (found[i] if i in found else attempt(i))]
     if len(refusals) == len(segments):

@@ -42,8 +42,6 @@ def _wanted(table: Table, where: Any) -> tuple[Bools, list[Column]]:
             evaluate(node, lambda name: table[name].take(known)) if node else read[0].take(known)
         )
         wanted[slice(None) if known is None else known] = truth(found)
-    if not wanted.any():
-        raise HowsureError(f"where keeps none of the {table.length:,} rows. {_hint(read)}")
     return wanted, read
 
 
@@ -58,9 +56,25 @@ def _hint(columns: Sequence[Column]) -> str:
 
 
 def select(table: Table, columns: Sequence[Column], where: Any, missing: str) -> Selection:
-    if not table.length:
-        raise HowsureError("The data has no rows. Give at least two.")
-    wanted, read = (None, []) if where is None else _wanted(table, where)
+    found = sift(table, columns, where, missing)
+    if not (table.length if found.kept is None else len(found.kept)):
+        read = _wanted(table, where)[1] if where is not None and table.length else []
+        raise nothing_left(table.length, found.lacking, read)
+    return found
+
+
+def nothing_left(length: int, lacking: Sequence[str], read: Sequence[Column] = ()) -> HowsureError:
+    """Why none of so many rows is in use. `read` has the columns of `where`."""
+    if not length:
+        return HowsureError("The data has no rows. Give at least two.")
+    if not lacking:
+        return HowsureError(f"where keeps none of the {length:,} rows. {_hint(read)}")
+    return HowsureError(f"Every row has a missing value in {listing(lacking)}. Check the columns.")
+
+
+def sift(table: Table, columns: Sequence[Column], where: Any, missing: str) -> Selection:
+    """Like `select`, for a part of the data, which may keep no rows."""
+    wanted, read = (None, []) if where is None or not table.length else _wanted(table, where)
     holed = [column for column in (*columns, *read) if column.missing is not None]
     if not holed:
         return Selection(None if wanted is None else np.flatnonzero(wanted), np.empty(0, int), ())
@@ -72,9 +86,5 @@ def select(table: Table, columns: Sequence[Column], where: Any, missing: str) ->
         raise HowsureError(
             f"{len(dropped):,} rows have a missing value in {listing(lacking)}, the first at "
             f"position {dropped[0]}. Fill them, or set missing='drop'."
-        )
-    if not len(kept):
-        raise HowsureError(
-            f"Every row has a missing value in {listing(lacking)}. Check the columns."
         )
     return Selection(kept, dropped, lacking)

@@ -30,4 +30,4 @@ def keep_defined(study: Study, segment: Segment) -> dict[Output, Note | None]:
 
 def study_of(problem: Problem, segment: Segment, settings: Settings) -> Study:
     check_units(problem.design, problem.dependence, segment.rows)
-    return Study(problem, {None: segment.rows}, key_of(settings, segment))
+    return segment.study(problem, {None: segment.rows}, key_of(settings, segment))
