@@ -1,0 +1,83 @@
+"""Which columns a question uses, and whether each is a number, a label, a time or any."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from howsure.data.expressions import COMPARISONS
+from howsure.data.syntax import Constant, Name, Node, parse
+from howsure.files import Role
+
+Roles = dict[str, Role]
+
+_OPTION_ROLES: Roles = {
+    "by": "label", "group": "label", "pair": "label", "cluster": "label", "strata": "label",
+    "time": "time", "counts": "number", "weights": "number",
+}  # fmt: skip
+_STRICTEST_LAST = ("any", "label", "time", "number")
+
+
+def roles_of(
+    verb: str, statistic: Any, options: Mapping[str, Any], columns: Sequence[str]
+) -> Roles:
+    """Columns are named as they were typed. A bare statistic takes the `columns` left over.
+
+    >>> roles_of("bootstrap", "mean(x)", {"by": "arm", "where": "day > '2024-01-31'"}, [])
+    {'arm': 'label', 'x': 'number', 'day': 'time'}
+    """
+    uses = [
+        (name, role) for key, role in _OPTION_ROLES.items() for name in _names(options.get(key))
+    ]
+    named = {name.casefold() for name, _ in uses}
+    free = [name for name in columns if name.casefold() not in named]
+    uses += _of_formula(statistic) if verb == "regression" else _of_statistics(statistic, free)
+    if "where" in options:
+        uses += _of_expression(parse(options["where"]), "number")
+    roles: Roles = {}
+    for name, role in uses:
+        roles[name] = max(role, roles.get(name, role), key=_STRICTEST_LAST.index)
+    return roles
+
+
+def _names(value: Any) -> list[str]:
+    return [value] if isinstance(value, str) else list(value or ())
+
+
+def _of_statistics(statistic: str | list[str], free: Sequence[str]) -> Iterator[tuple[str, Role]]:
+    from howsure.statistics.encoding import numbers
+    from howsure.statistics.terms import Use, read_terms, uses_in
+
+    for use in uses_in(read_terms(statistic, free)):
+        assert isinstance(use, Use)
+        kinds = () if use.statistic.encode is numbers else use.statistic.columns
+        for place, argument in enumerate(use.arguments):
+            classes = place < len(kinds) and kinds[place] != "score"
+            yield from _of_expression(argument, "any" if classes else "number")
+
+
+def _of_expression(node: Node, role: Role) -> Iterator[tuple[str, Role]]:
+    """A column that is compared takes its role from what it is compared with."""
+    if isinstance(node, Name):
+        yield node.text, role
+    elif not isinstance(node, Constant):
+        compared = node.name in (*COMPARISONS, "in", "not in")
+        role = _compared_role(node.name, node.arguments) if compared else "number"
+        for argument in node.arguments:
+            yield from _of_expression(argument, role)
+
+
+def _compared_role(symbol: str, sides: Sequence[Node]) -> Role:
+    texts = [s.value for s in sides if isinstance(s, Constant) and isinstance(s.value, str)]
+    if texts and all(re.match(r"\d{4}-\d\d-\d\d", text) for text in texts):
+        return "time"
+    if texts:
+        return "any" if {t.lower() for t in texts} <= {"yes", "no", "true", "false"} else "label"
+    if all(isinstance(side, Name) for side in sides):
+        return "any" if symbol in ("==", "!=") else "time"  # Which reads numbers as well.
+    return "number"
+
+
+def _of_formula(formula: str) -> list[tuple[str, Role]]:
+    from howsure.verbs.regression import columns_of
+
+    return [(name, "any") for name in columns_of(formula)]
