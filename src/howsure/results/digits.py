@@ -50,6 +50,11 @@ def p_value(value: float | None, threshold: float = 0.05) -> str:
     return text.rstrip("0") if 0 < value < 0.01 and "e" not in text else text
 
 
+def length(value: float | None) -> str:
+    """A count, or the mean length of a block."""
+    return number(value and round(value, 1))
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
@@ -65,6 +70,8 @@ def printable(label: object) -> str:
     a\x1b[2J\nb
     """
     text = str(label)
+    if text.isprintable():
+        return text
     return "".join(
         c if c.isprintable() or c in "\xa0\u200c\u200d" else ascii(c)[1:-1] for c in text
     )
@@ -92,18 +99,18 @@ class Digits:
         known = [each for each in (row.standard_error, reach) if each and math.isfinite(each)]
         if known:  # An exact interval can be far wider than the replicates' spread.
             return max(min(known), known[-1] / 10)
-        # A test, or a bound on one side, may have no measure of error: four digits will do.
-        return None if reach == 0 or not row.estimate else abs(row.estimate) / 100
+        # Some tests have no measure of error: three digits will do.
+        return None if reach == 0 or not row.estimate else abs(row.estimate) / 10
 
     def __call__(self, value: float | None, apart_from: float | None = None) -> str:
         if not self.in_percent or value is None or math.isinf(value):
             return number(value, self.error, apart_from)
         error = self.error and 100 * self.error
         text = number(100 * value, error, None if apart_from is None else 100 * apart_from)
-        return f"{'+' * (value > 0)}{text}%"
+        return f"{'+' if value > 0 else ''}{text}%"
 
     def size(self, value: float | None) -> str:
-        """An error or a bias, to two digits."""
+        """An error, to two digits."""
         if self.in_percent and value is not None:
             return f"{significant(100 * value)}%"
         return significant(value)
@@ -114,6 +121,15 @@ class Digits:
         if error and isinstance(row, Contrast) and row.effect in ("ratio", "lift"):
             error *= abs(row.baseline_estimate or 0)
         return number(value, error)
+
+    @property
+    def bias(self) -> str:
+        """To one more place than the estimate, as it is often far smaller than the error."""
+        bias, scale = self.row.bias, 100 if self.in_percent else 1
+        if bias is None:
+            return ABSENT
+        error = max(abs(bias), (self.error or 0) / 10)
+        return number(scale * bias, scale * error) + "%" * self.in_percent
 
     @property
     def estimate(self) -> str:

@@ -2,10 +2,11 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from typing import Any
 
 from howsure.results.call import Call
-from howsure.schemes.values import Scheme
+from howsure.schemes.values import Parametric, Scheme
 
 COMMANDS = {
     "bootstrap": "ci",
@@ -16,6 +17,7 @@ COMMANDS = {
     "regression": "regress",
     "coverage": "coverage",
 }
+_ON_BY_DEFAULT = ("studentize", "exact")
 
 
 def python_call(call: Call, data: str = "data") -> str:
@@ -52,12 +54,30 @@ def shell_command(call: Call, file: str, more: Mapping[str, Any]) -> str:
 
 def _flag(name: str, value: Any) -> Iterator[str]:
     flag = name.replace("_", "-")
-    if isinstance(value, bool) and name not in ("baseline", "exact"):
-        yield f"--{flag}" if value else f"--no-{flag}"
+    if isinstance(value, bool) and name != "baseline":
+        yield from [f"--{flag}"] if value else [f"--no-{flag}"] * (name in _ON_BY_DEFAULT)
+    elif (name, value) == ("exact", "auto"):
+        return
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _flag(name, item)
+    elif isinstance(value, Scheme):
+        yield from (f"--{flag}", _scheme(value))
     elif (text := str(value)).startswith("-"):
         yield f"--{flag}={text}"
     else:
         yield from (f"--{flag}", text)
+
+
+def _scheme(scheme: Scheme) -> str:
+    """
+    >>> _scheme(Parametric("gamma", {"floc": 0}))
+    "parametric('gamma', floc=0)"
+    """
+    if isinstance(scheme, Parametric):
+        family = repr(Parametric(scheme.family)).removeprefix("Parametric(")[:-1]
+        given = [family, *(f"{name}={value}" for name, value in scheme.fixed.items())]
+    else:
+        changed = [f.name for f in fields(scheme) if getattr(scheme, f.name) != f.default]
+        given = [f"{name}={getattr(scheme, name)}" for name in changed]
+    return type(scheme).__name__.lower() + (f"({', '.join(given)})" if given else "")

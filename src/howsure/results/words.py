@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
-from howsure.errors import listing
 from howsure.results import digits
 from howsure.results.coverage import Coverage
 from howsure.results.digits import Digits, counted, percent
@@ -37,12 +37,22 @@ def sentence_of(row: Result) -> str:
     return f"For {place_of(row)}, {claim}." if row.segment else f"{claim[0].upper()}{claim[1:]}."
 
 
+def doubts_of(row: Result) -> str:
+    """For a chart, which may travel without its notes."""
+    codes = dict.fromkeys(note.code for note in row.notes if note.doubt)
+    return f" Warning: {', '.join(codes)}." if codes else ""
+
+
 def place_of(row: Result) -> str:
     return ", ".join(f"{name}={label}" for name, label in row.segment.items())
 
 
 def judged_p(row: Result) -> float | None:
     return row.p_value if row.p_adjusted is None else row.p_adjusted
+
+
+def is_adjusted(rows: Sequence[Result]) -> bool:
+    return any(judged_p(row) != row.p_value for row in rows)
 
 
 def has_evidence(row: Result) -> bool:
@@ -64,7 +74,7 @@ def _bounds(row: Result) -> str:
 
 
 def _p(row: Result) -> str:
-    adjusted = "adjusted " * (judged_p(row) != row.p_value)
+    adjusted = "adjusted " * is_adjusted([row])
     return f"{adjusted}p = {digits.p_value(judged_p(row), digits.threshold_of(row))}"
 
 
@@ -78,11 +88,12 @@ def _of_comparison(row: Comparison) -> str:
     sides = f"in {row.group} than in {row.baseline}"
     size = f"the {row.effect} is {_estimate(row)}"
     if row.verdict in ("higher", "lower"):
-        return f"the data shows that {row.statistic} is {row.verdict} {sides}: {size}"
+        return f"there is evidence that {row.statistic} is {row.verdict} {sides}: {size}"
     if row.verdict == "too small to matter":
         gap = f"any gap in {row.statistic} between {row.group} and {row.baseline}"
         return f"{gap} is too small to matter: {size}"
-    return f"we cannot tell whether {row.statistic} is {_direction(row, 'higher or lower')} {sides}: {size}"
+    direction = _direction(row, "higher or lower")
+    return f"we cannot tell whether {row.statistic} is {direction} {sides}: {size}"
 
 
 def _direction(row: Result, either: str) -> str:
@@ -110,6 +121,8 @@ def _of_test(row: Test) -> str:
 
 
 def _of_estimates(rows: Sequence[Result]) -> str:
+    if len(rows) <= 3 and not rows[0].segment:
+        return f"The estimate {'; '.join(f'of {r.statistic} is {_estimate(r)}' for r in rows)}."
     first = [row for row in rows if row.statistic == rows[0].statistic]
     others = len({row.statistic for row in rows}) - 1
     rest = f"; {counted(others, 'more statistic')} follow{'s' * (others == 1)}" if others else ""
@@ -122,16 +135,27 @@ def _of_estimates(rows: Sequence[Result]) -> str:
     )
 
 
-def _named(rows: Sequence[Result], among: Sequence[Result]) -> str:
-    """Name rows by just what tells them from the others."""
+def short_names(rows: Sequence[Result]) -> list[str]:
+    """Name each row by just what tells it from the others."""
 
     def parts(row: Result) -> tuple[str, str, str]:
         group = getattr(row, "group", None)
         return row.statistic, "" if group is None else str(group), place_of(row)
 
-    varied = [len(set(column)) > 1 for column in zip(*map(parts, among), strict=True)]
-    names = (zip(parts(row), varied, strict=True) for row in rows)
-    return listing((" | ".join(part for part, shown in name if shown) for name in names), 3)
+    varied = [len(set(column)) > 1 for column in zip(*map(parts, rows), strict=True)]
+    return [" | ".join(compress(parts(row), varied)) or row.term for row in rows]
+
+
+def few(names: Sequence[str]) -> str:
+    """Names may hold commas, so semicolons part them."""
+    return "; ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def _named(rows: Sequence[Result], among: Sequence[Result]) -> str:
+    """Their names in brackets, if that is short enough to help."""
+    names = dict(zip(among, short_names(among), strict=True))
+    text = "; ".join(names[row] for row in rows)
+    return f" ({text})" if len(text) <= 60 and len(rows) < len(among) else ""
 
 
 def _subject(rows: Sequence[Result]) -> str:
@@ -143,13 +167,16 @@ def _of_comparisons(rows: Sequence[Result]) -> str:
     for verdict in ("higher", "lower", "too small to matter", "cannot tell"):
         found = [row for row in rows if getattr(row, "verdict", None) == verdict]
         if found and verdict == "cannot tell":
-            clauses.append(f"for {len(found):,} we cannot tell")
+            clauses.append(
+                f"for {len(found):,} we cannot tell" if clauses else "we cannot tell for any"
+            )
         elif found:
             verb = "is" if len(found) == 1 else "are"
-            clauses.append(f"{len(found):,} {verb} {verdict} ({_named(found, rows)})")
+            clauses.append(f"{len(found):,} {verb} {verdict}{_named(found, rows)}")
     baselines = {str(getattr(row, "baseline", "")) for row in rows}
     against = baselines.pop() if len(baselines) == 1 else "the baseline"
-    return f"In {len(rows):,} comparisons{_subject(rows)} with {against}, {'; '.join(clauses)}."
+    found_in_all = ", ".join(clauses[:-1]) + " and " * (len(clauses) > 1) + clauses[-1]
+    return f"In {len(rows):,} comparisons{_subject(rows)} with {against}, {found_in_all}."
 
 
 def _of_tests(rows: Sequence[Result]) -> str:
@@ -161,13 +188,13 @@ def _of_tests(rows: Sequence[Result]) -> str:
     found = [row for row in rows if has_evidence(row)]
     whole = f"{len(rows):,} tests{_subject(rows)}" if tested else f"{len(rows):,} coefficients"
     claim = "against the null hypothesis" if tested else "that it is not 0"
-    cut = f"{'adjusted ' * (rows[0].p_adjusted is not None)}p"
+    cut = f"{'adjusted ' * is_adjusted(rows)}p"
     limit = digits.number(digits.threshold_of(rows[0]))
     if not found:
         return f"For all {whole} we cannot tell: every {cut} is above {limit}."
     rest = f"; for {len(rows) - len(found):,} we cannot tell" if len(found) < len(rows) else ""
     return (
-        f"For {len(found):,} of {whole} ({_named(found, rows)}) there is evidence {claim}, "
+        f"For {len(found):,} of {whole}{_named(found, rows)} there is evidence {claim}, "
         f"with {cut} at most {limit}{rest}."
     )
 

@@ -1,0 +1,42 @@
+"""The `howsure` command."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from howsure.errors import HowsureError, HowsureWarning
+
+REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit status."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=HowsureWarning):  # Shown as notes.
+            return _run(arguments)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python would otherwise complain as it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    from cyclopts import CycloptsError
+
+    from howsure.cli import commands, output
+
+    try:
+        commands.app(sys.argv[1:] if arguments is None else arguments)
+    except CycloptsError as error:
+        command = " ".join(["howsure", *(error.command_chain or ())])
+        output.refuse(f"{error} See {command} --help.")
+    except HowsureError as error:
+        output.refuse(str(error))
+    except MemoryError:
+        output.refuse("There is not enough memory. Use fewer rows, terms or resamples.")
+    else:
+        return 0
+    return REFUSED

@@ -1,0 +1,339 @@
+"""The commands. Each fills in a request."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Parameter
+
+from howsure import __version__
+from howsure.cli import output
+from howsure.cli.flags import (
+    OUTPUT,
+    OWN,
+    Design,
+    Drawing,
+    File,
+    Groups,
+    Judging,
+    Method,
+    Outputs,
+    Reading,
+    Scheduler,
+    Statistics,
+)
+from howsure.errors import HowsureError
+from howsure.files import ReadOptions, open_table
+from howsure.request import Request
+from howsure.results import export
+
+app = App(
+    name="howsure",
+    help="""How sure are we? Intervals and tests by resampling.
+
+```
+howsure inspect penguins.csv
+howsure ci penguins.csv "median(body_mass_g)" --by species
+howsure compare penguins.csv "mean(body_mass_g)" --group sex
+```""",
+    version=__version__,
+    group_parameters=OWN,
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+    exit_on_error=False,
+    print_error=False,
+    suppress_keyboard_interrupt=False,
+)
+
+DESIGN, JUDGING, DRAWING, GROUPS = Design(), Judging(), Drawing(), Groups()
+OUTPUTS, READING = Outputs(), ReadOptions()
+
+
+def _answer(request: Request, file: str, outputs: Outputs, scheduler: str | None = None) -> None:
+    output.check(outputs, file)
+    output.deliver(
+        request.run_dataset(file, scheduler)
+        if scheduler or _is_dataset(file)
+        else request.run(file),
+        outputs,
+    )
+
+
+def _is_dataset(file: str) -> bool:
+    if file == "-" or Path(file).is_file():
+        return False
+    from howsure.distributed import is_dataset
+
+    return is_dataset(file)
+
+
+@app.command(sort_key=0)
+def ci(
+    file: File,
+    /,
+    *statistics: Statistics,
+    method: Method = None,
+    design: Design = DESIGN,
+    drawing: Drawing = DRAWING,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+    scheduler: Scheduler = None,
+) -> None:
+    """Put a confidence interval on a statistic.
+
+    ```
+    howsure ci penguins.csv "median(body_mass_g)" --by species
+    howsure ci visits.csv "sum(revenue) / sum(visits)" --cluster user
+    howsure ci sales.xlsx 'mean(`Net sales`)' --time day --report sales.html
+    ```
+    """
+    options = {"method": method} | design.options | vars(drawing)
+    _answer(Request("bootstrap", statistics, options, reading), file, outputs, scheduler)
+
+
+@app.command(sort_key=1)
+def compare(
+    file: File,
+    /,
+    *statistics: Statistics,
+    groups: Groups = GROUPS,
+    effect: Literal["difference", "ratio", "lift"] | None = None,
+    matters: float | None = None,
+    simultaneous: bool | None = None,
+    method: Method = None,
+    design: Design = DESIGN,
+    drawing: Drawing = DRAWING,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+    scheduler: Scheduler = None,
+) -> None:
+    """Set groups against a baseline: effect, interval, p-value and verdict.
+
+    ```
+    howsure compare penguins.csv "mean(body_mass_g)" --group sex --by species
+    howsure compare ab.csv "mean(spend)" "mean(spend > 0)" --group arm \\
+        --baseline control --effect lift --matters 0.02
+    ```
+
+    Parameters
+    ----------
+    effect
+        What to report. Default: the difference, other minus baseline.
+    matters
+        The smallest effect of practical interest. For a lift, 0.02 is 2%.
+    simultaneous
+        Widen the intervals so that all hold together.
+    """
+    if groups.group is None:
+        raise HowsureError("Say which column holds the groups, as in --group arm.")
+    own = {"effect": effect, "matters": matters, "simultaneous": simultaneous, "method": method}
+    options = vars(groups) | own | design.options | vars(drawing)
+    _answer(Request("compare", statistics, options, reading), file, outputs, scheduler)
+
+
+@app.command(name="test", sort_key=2)
+def hypothesis_test(
+    file: File,
+    /,
+    *statistics: Statistics,
+    groups: Groups = GROUPS,
+    null: float | None = None,
+    bootstrap: bool = False,
+    pooled: bool | None = None,
+    studentize: Annotated[bool | None, Parameter(negative="--no-studentize")] = None,
+    tails: Literal["auto", "absolute", "doubled"] | None = None,
+    exact: Annotated[bool | None, Parameter(negative="--no-exact")] = None,
+    design: Design = DESIGN,
+    drawing: Drawing = DRAWING,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+) -> None:
+    """Test a hypothesis, by permutation or by the bootstrap.
+
+    ```
+    howsure test penguins.csv "mean(body_mass_g)" --group species
+    howsure test penguins.csv "corr(bill_length_mm, body_mass_g)"
+    howsure test penguins.csv "mean(body_mass_g)" --null 4000 --bootstrap
+    ```
+
+    Parameters
+    ----------
+    null
+        The value, or the difference between groups, to test. Default: 0.
+    bootstrap
+        Resample under the null, instead of permuting.
+    pooled
+        A bootstrap test that draws both groups from their union.
+    studentize
+        Divide by the standard error, where there is one. Default: yes.
+    tails
+        How a two-sided p-value counts both tails.
+    exact
+        Try every arrangement. Default: if there are no more of them than resamples.
+    """
+    verb = "bootstrap_test" if bootstrap or pooled else "permutation_test"
+    if exact is not None and verb == "bootstrap_test":
+        raise HowsureError(
+            "Only a permutation test can be exact. Leave out --exact or --bootstrap."
+        )
+    own = {"null": null, "pooled": pooled or None, "studentize": studentize, "tails": tails}
+    options = vars(groups) | own | {"exact": exact} | design.options | vars(drawing)
+    _answer(Request(verb, statistics, options, reading), file, outputs)
+
+
+@app.command(sort_key=3)
+def regress(
+    file: File,
+    formula: str,
+    /,
+    *,
+    method: Method = None,
+    design: Design = DESIGN,
+    drawing: Drawing = DRAWING,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+) -> None:
+    """Fit least squares, with an interval and a p-value for each coefficient.
+
+    ```
+    howsure regress penguins.csv "body_mass_g ~ flipper_length_mm + sex"
+    howsure regress scores.csv "score ~ treated" --cluster school --scheme wild
+    ```
+
+    Parameters
+    ----------
+    formula
+        Such as "y ~ x + z".
+    """
+    options = {"method": method} | design.options | vars(drawing)
+    _answer(Request("regression", [formula], options, reading), file, outputs)
+
+
+@app.command(sort_key=4)
+def jackknife(
+    file: File,
+    /,
+    *statistics: Statistics,
+    design: Design = DESIGN,
+    judging: Judging = JUDGING,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+) -> None:
+    """Leave out each row in turn: bias, standard error and influence.
+
+    ```
+    howsure jackknife penguins.csv "corr(bill_length_mm, body_mass_g)" \\
+        --plot influence.png
+    ```
+    """
+    _answer(
+        Request("jackknife", statistics, design.options | vars(judging), reading), file, outputs
+    )
+
+
+@app.command(sort_key=5)
+def coverage(
+    population: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    statistic: str = "mean",
+    /,
+    *,
+    n: int | None = None,
+    methods: Annotated[list[str] | None, Parameter(alias="--method")] = None,
+    experiments: int | None = None,
+    truth: float | None = None,
+    design: Design = DESIGN,
+    drawing: Drawing = DRAWING,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+) -> None:
+    """Simulate how often each method's interval holds the truth.
+
+    ```
+    howsure coverage "lognorm(s=1)" mean --n 20 --methods auto,bca,t
+    howsure coverage penguins.csv "median(body_mass_g)" --n 30
+    ```
+
+    Parameters
+    ----------
+    population
+        A SciPy distribution with its parameters, or a file whose rows are drawn from.
+    statistic
+        Such as median or "quantile(x, 0.9)". Default: mean.
+    n
+        Rows in each sample. Default for a file: as many as it has.
+    methods
+        Those to try, parted by commas. Default: auto,percentile,bca.
+    experiments
+        How many samples to draw. Default: 1000.
+    truth
+        The statistic's true value. Default: found from the population.
+    """
+    from howsure.cli.values import distribution_from, is_distribution
+
+    names = methods and [name.strip() for each in methods for name in each.split(",")]
+    own: dict[str, Any] = {"n": n, "methods": names, "experiments": experiments, "truth": truth}
+    request = Request("coverage", [statistic], own | design.options | vars(drawing), reading)
+    if Path(population).exists() or not is_distribution(population):
+        return _answer(request, population, outputs)
+    output.check(outputs, population)
+    return output.deliver(request.run_distribution(distribution_from(population)), outputs)
+
+
+@app.command(sort_key=6)
+def inspect(
+    file: File,
+    /,
+    *,
+    json: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    csv: Annotated[bool, Parameter(group=OUTPUT)] = False,
+    reading: Reading = READING,
+) -> None:
+    """Show a file's columns, and what may go wrong in reading them.
+
+    ```
+    howsure inspect penguins.csv
+    howsure inspect air.csv --missing-values=-200
+    ```
+
+    Parameters
+    ----------
+    json
+        Print JSON.
+    csv
+        Print CSV, with a row for each column.
+    """
+    from howsure.cli import inspection
+
+    output.check(Outputs(json=json, csv=csv), file)
+    found = open_table(file, reading).inspect()
+    if json:
+        output.write(export.to_json(found.to_dict()))
+    elif csv:
+        output.write(export.to_csv(inspection.to_frame(found)))
+        output.remark(*found.assumptions, *found.warnings)
+    else:
+        output.write(inspection.describe(found, output.width()))
+
+
+@app.command(name="app", sort_key=7)
+def serve(
+    *,
+    port: int | None = None,
+    browser: Annotated[bool, Parameter(negative="--no-browser")] = True,
+) -> None:
+    """Open the app, which runs on this machine only.
+
+    ```
+    howsure app
+    howsure app --port 8000 --no-browser
+    ```
+
+    Parameters
+    ----------
+    port
+        Default: a free one.
+    browser
+        Open it in the web browser. Default: yes.
+    """
+    from howsure.app import serve
+
+    serve(port, browser)

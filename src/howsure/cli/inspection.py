@@ -1,0 +1,67 @@
+"""Show what a file holds."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from howsure.errors import listing
+from howsure.files import ColumnFacts, Inspection
+from howsure.files.wording import quoted
+from howsure.results import text
+from howsure.results.digits import counted, printable
+from howsure.results.tables import DETAIL, Column, Table
+
+_COUNTS = ("missing", "unreadable", "distinct")
+
+
+def describe(found: Inspection, width: int) -> str:
+    size = f"{counted(found.rows, 'row')} and {counted(len(found.columns), 'column')}"
+    problems = [f"{c.name}: {problem}" for c in found.columns for problem in _problems(c)]
+    parts = [text.wrap(f"{found.name} has {size}.", width), text.layout(_table(found), width)]
+    for title, lines in (("To check", problems + found.warnings), ("Assumed", found.assumptions)):
+        if lines:
+            wrapped = (text.wrap(line, width, "  ", "    ") for line in dict.fromkeys(lines))
+            parts.append("\n".join([f"{title}:", *wrapped]))
+    return "\n\n".join(parts)
+
+
+def to_frame(found: Inspection) -> pl.DataFrame:
+    return pl.DataFrame(
+        {name: getattr(column, name) for name in ("name", "type", *_COUNTS)}
+        | {"problems": " ".join(_problems(column))}
+        for column in found.columns
+    )
+
+
+def _table(found: Inspection) -> Table:
+    columns = found.columns
+    counts = [Column(name, [f"{getattr(c, name):,}" for c in columns]) for name in _COUNTS]
+    return Table(
+        [Column("column", [printable(c.name) for c in columns], numeric=False)],
+        [
+            Column("type", [c.type for c in columns], numeric=False),
+            *counts,
+            Column("examples", list(map(_examples, columns)), numeric=False, rank=DETAIL),
+        ],
+    )
+
+
+def _examples(column: ColumnFacts, room: int = 20) -> str:
+    """As many as fit, or the start of the first."""
+    cells = list(map(printable, column.examples))
+    while len(cells) > 1 and len(", ".join(cells)) > room:
+        cells.pop()
+    joined = ", ".join(cells)
+    return joined if len(joined) <= room else joined[: room - 3] + "..."
+
+
+def _problems(column: ColumnFacts) -> Iterator[str]:
+    if column.unreadable:
+        cells = listing(f"{quoted(cell)} in row {row}" for row, cell in column.unreadable_examples)
+        yield f"{counted(column.unreadable, 'unreadable cell')}, such as {cells}."
+    if column.doubt:
+        yield column.doubt
+    for variants in column.label_variants:
+        yield f"{listing(map(quoted, variants))} differ only in case or spaces."
+    for code in column.missing_codes:
+        yield f"{code:.15g} may be a code for missing. If so, set --missing-values={code:.15g}."

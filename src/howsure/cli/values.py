@@ -1,0 +1,95 @@
+"""Read a scheme or a distribution written as `name(settings)`. Nothing is run."""
+
+import dataclasses
+import re
+from typing import Any, get_args
+
+from howsure.data.syntax import Call, Constant, Name, Node, parse
+from howsure.errors import HowsureError, listing, unknown
+from howsure.schemes.values import Parametric, Scheme
+
+SCHEMES = {scheme.__name__.lower(): scheme for scheme in get_args(Scheme)}
+_WORDS = {"true": True, "false": False}
+
+
+def scheme_from(text: str) -> Any:
+    """
+    >>> scheme_from("blocks(stationary, length=20)")
+    Blocks(kind='stationary', length=20)
+    """
+    call = _call(text)
+    if call.name not in SCHEMES:
+        raise unknown("scheme", call.name, SCHEMES)
+    scheme, (arguments, settings) = SCHEMES[call.name], _arguments(call)
+    names = [field.name for field in dataclasses.fields(scheme)]
+    if scheme is Parametric:
+        return _parametric(arguments, settings)
+    try:
+        return scheme(*arguments, **settings)
+    except TypeError:
+        takes = f"the settings {listing(names)}" if names else "no settings"
+        raise HowsureError(f"Cannot read {text!r}: {call.name} takes {takes}.") from None
+
+
+def _parametric(arguments: list[Any], settings: dict[str, Any]) -> Parametric:
+    families = [*arguments, *([settings.pop("family")] if "family" in settings else [])]
+    if len(families) != 1 or not all(isinstance(v, int | float) for v in settings.values()):
+        raise HowsureError('Name one SciPy distribution, as in "parametric(gamma, floc=0)".')
+    return Parametric(families[0], settings)
+
+
+def distribution_from(text: str) -> Any:
+    """
+    >>> float(distribution_from("gamma(2, scale=3)").mean())
+    6.0
+    """
+    return _distribution(_call(text))
+
+
+def is_distribution(text: str) -> bool:
+    """Whether it is written like one, as opposed to a path."""
+    return re.fullmatch(r"\s*(scipy\.stats\.)?\w+\s*(\(.*\))?\s*", text) is not None
+
+
+def _distribution(call: Call) -> Any:
+    from scipy import stats
+
+    kinds = stats.rv_continuous | stats.rv_discrete
+    families = {name.lower(): each for name, each in vars(stats).items() if isinstance(each, kinds)}
+    if (family := families.get({"normal": "norm"}.get(call.name, call.name))) is None:
+        raise unknown("file or SciPy distribution", call.name, sorted(families))
+    arguments, settings = _arguments(call)
+    try:
+        frozen = family(*arguments, **settings)
+        frozen.rvs(random_state=0)
+    except (TypeError, ValueError):
+        scale = ["scale=1"] * isinstance(family, stats.rv_continuous)
+        usage = ", ".join(filter(None, [family.shapes, "loc=0", *scale]))
+        raise HowsureError(
+            f"Give {family.name} valid numbers for its parameters: {family.name}({usage})."
+        ) from None
+    return frozen
+
+
+def _call(text: str) -> Call:
+    try:
+        node = parse(text.replace("scipy.stats.", ""))
+    except HowsureError:
+        node = Constant(0)
+    if isinstance(node, Constant):
+        raise HowsureError(f"Cannot read {text!r}. Write a name, or name(setting=value, ...).")
+    return Call(node.text.lower(), ()) if isinstance(node, Name) else node
+
+
+def _arguments(call: Call) -> tuple[list[Any], dict[str, Any]]:
+    return list(map(_value, call.arguments)), {name: _value(v) for name, v in call.keywords}
+
+
+def _value(node: Node) -> Any:
+    if isinstance(node, Name):
+        return _WORDS.get(node.text.lower(), node.text)
+    if isinstance(node, Constant):
+        return node.value
+    if not node.name.isidentifier():
+        raise HowsureError(f"Settings are plain numbers or words. Work out {node.name!r} first.")
+    return _distribution(node)

@@ -1,0 +1,76 @@
+"""HTML: a fragment for notebooks, and the report."""
+
+import functools
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import jinja2
+
+from howsure import __version__
+from howsure.results import explanation, facts, repeat, words
+from howsure.results.coverage import Coverage
+from howsure.results.digits import printable
+from howsure.results.remarks import remarks
+from howsure.results.tables import table_of
+from howsure.results.words import Answered
+
+MOST_ROWS = 10_000
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("howsure.results"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["printable"] = printable
+    return environment
+
+
+def _parts(answer: Answered, most: int) -> dict[str, Any]:
+    table = table_of(answer, most) if isinstance(answer, Coverage) or answer.rows else None
+    return {
+        "sentence": words.sentence(answer),
+        "table": table,
+        "hidden": facts.hidden_rows(table.hidden) if table and table.hidden else None,
+        "remarks": remarks(answer, most=10),
+        "facts": list(facts.of_method(answer)),
+    }
+
+
+def fragment(answer: Answered, most: int | None = None) -> str:
+    """The sentence, table, notes and method, with no style of its own."""
+    return _templates().get_template("fragment.html").render(_parts(answer, most or MOST_ROWS))
+
+
+def report(
+    answer: Answered,
+    reading: Sequence[str] = (),
+    python: str | None = None,
+    shell: str | None = None,
+) -> str:
+    """`reading` says how a file was read; `python` and `shell` repeat the answer from that file."""
+    from howsure.results.plots import svg
+
+    chart = svg(answer)
+    call = answer.call if isinstance(answer, Coverage) else answer.rows[0].call
+    libraries = [f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba")]
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            _parts(answer, MOST_ROWS),
+            chart=chart,
+            reading=reading,
+            meaning=list(explanation.meaning(answer)),
+            cautions=list(explanation.cautions(answer)),
+            python=python or repeat.python_call(call),
+            shell=shell,
+            versions=[f"howsure {__version__}", f"Python {platform.python_version()}", *libraries],
+        )
+    )
