@@ -19,6 +19,7 @@ from howsure.linear.fit import Fit
 from howsure.linear.inversion import Inversion
 from howsure.linear.pairs import Pairs
 from howsure.linear.residual import Residuals
+from howsure.linear.threads import one_blas_thread
 from howsure.linear.wild import Multipliers, patterns_within, points_for
 from howsure.schemes.values import Bayesian, Residual, Wild
 
@@ -115,21 +116,21 @@ class Study:
     def run(self, runner: Runner, share: float) -> list[Coefficient]:
         self.workers, places = runner.workers, range(len(self.fit))
         if self.usual == INVERTED:
-            return [self._of_wild(place, runner, share / len(places)) for place in places]
+            assert isinstance(self.resampler, Multipliers)
+            terms = self.resampler.terms(runner, self.total, share)
+            return [self._of_wild(j, terms[j], self.resampler.exact) for j in places]
         studentized = self.method in methods.STUDENTIZED
         drawn = self.resampler.draw(runner, self.total, studentized, share)
         if studentized:
             self.__dict__["_errors"] = drawn[len(places) :]
         return [self._coefficient(j, drawn[j], partial(self._errors_of, j)) for j in places]
 
-    def _of_wild(self, place: int, runner: Runner, share: float) -> Coefficient:
-        assert isinstance(self.resampler, Multipliers)
-        terms = self.resampler.terms(place, runner, self.total, share)
+    def _of_wild(self, place: int, terms: Floats, exact: bool) -> Coefficient:
         error, estimate = float(self._sample_errors[place]), float(self.fit.estimates[place])
         found = self._coefficient(
             place, error * terms[0], lambda: (error, error * np.sqrt(terms[2]))
         )
-        inversion = Inversion(estimate, error, terms, self.resampler.exact)
+        inversion = Inversion(estimate, error, terms, exact)
         return found if self.fit.flat[place] else replace(found, inversion=inversion)
 
     def _coefficient(self, place: int, changes: Floats, find_errors: Any) -> Coefficient:
@@ -158,7 +159,7 @@ class Study:
     @lazy
     def _errors(self) -> Floats:
         """The same key gives the same resamples again."""
-        with Runner(self.workers, None) as runner:
+        with one_blas_thread(), Runner(self.workers, None) as runner:
             return self.resampler.draw(runner, self.total, True, 1.0)[len(self.fit) :]
 
     def _errors_of(self, place: int) -> tuple[float, Floats]:

@@ -195,11 +195,16 @@ def _condensed(columns: Floats, unit: Ints, count: int) -> tuple[Floats, Ints]:
     """Rows in order of unit, with the triangle of its QR factors in place of each long one."""
     width, lengths = len(columns), np.bincount(unit, minlength=count)
     order = np.argsort(unit.astype(np.uint16) if count < 2**16 else unit, kind="stable")
-    rows, starts = columns.T[order], np.cumsum(lengths) - lengths
-    kept = np.ones(len(unit), bool)
-    for length in np.unique(lengths[lengths > width]):
-        places = starts[lengths == length, None] + np.arange(length)
-        rows[places[:, :width]] = np.linalg.qr(rows[places], mode="r")
-        kept[places[:, width:]] = False
-    lengths = np.minimum(lengths, width)
-    return np.ascontiguousarray(rows[kept].T), np.cumsum(lengths) - lengths
+    kept, starts = np.minimum(lengths, width), np.cumsum(lengths) - lengths
+    firsts = np.cumsum(kept) - kept
+    rows = columns.take(order[np.repeat(starts - firsts, kept) + np.arange(kept.sum())], axis=1)
+    # Units of about one length are padded with zeros, and factored in one call.
+    bands = np.frexp(lengths)[1] * (lengths > width)
+    for band in np.unique(bands[bands > 0]):
+        chosen = np.flatnonzero(bands == band)
+        steps = np.arange(lengths[chosen].max())
+        padded = columns.take(order.take(starts[chosen, None] + steps, mode="clip"), axis=1)
+        padded *= steps < lengths[chosen, None]
+        triangles = np.linalg.qr(padded.transpose(1, 2, 0), mode="r")
+        rows[:, firsts[chosen, None] + np.arange(width)] = triangles.transpose(2, 0, 1)
+    return rows, firsts

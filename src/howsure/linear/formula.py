@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from howsure.data import syntax
 from howsure.data.syntax import Call, Constant, Name, Node
 from howsure.errors import HowsureError
@@ -17,7 +19,8 @@ from howsure.errors import HowsureError
 MAX_TOKENS = 500  # Formulaic recurses once for each operator.
 MAX_EXPANSION = 5000
 
-_SYMBOLS = re.compile(r"[-+*/:^()]+")
+_SYMBOLS = re.compile(r"[-+*/:^()]+|0|[1-9][0-9]?")
+_STRAY_NUMBER = re.compile(r"(?<!\*\* )(?<!\^ )\b([2-9]|\d\d)\b")
 _NUMPY_PREFIX = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`)|\bnp\.(?=\w+\()""")
 _EXAMPLE = "Write it like y ~ x + C(group) + log(z) + x:z, with `backticks` round awkward names."
 
@@ -118,7 +121,7 @@ def _piece(formula: str, kind: str, token: str) -> Factor | str:
         if not syntax.names_in(factor.node):
             raise _refusal(formula, f"{token} names no column")
         return factor
-    if (kind == "value" and token.isascii() and token.isdigit()) or _SYMBOLS.fullmatch(token):
+    if _SYMBOLS.fullmatch(token):
         return token
     if token == ".":
         raise _refusal(formula, "name each regressor, in place of the dot")
@@ -149,6 +152,8 @@ def _expand(masked: str) -> tuple[tuple[int, ...], ...]:
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 
+    if _STRAY_NUMBER.search(masked):
+        raise HowsureError("arithmetic belongs inside I(), as in I(2 * x)")
     try:
         _most_terms(DefaultFormulaParser().get_ast(masked))
         terms = [[factor.expr for factor in term.factors] for term in Expanded(masked)]
@@ -157,8 +162,6 @@ def _expand(masked: str) -> tuple[tuple[int, ...], ...]:
         raise HowsureError("an operator, number or bracket is out of place") from None
     if not terms:
         raise HowsureError("it leaves no coefficient to estimate")
-    if any(name != "1" and name.isdigit() for term in terms for name in term):
-        raise HowsureError("arithmetic belongs inside I(), as in I(2 * x)")
     return tuple(tuple(int(name[1:]) for name in term if name != "1") for term in terms)
 
 
@@ -172,7 +175,7 @@ def _most_terms(tree: Any) -> int:
         power = str(tree.args[1])
         if left == 1 or not power.isdigit():
             raise HowsureError("the power of a column belongs inside I(), as in I(x ** 2)")
-        size: int = left ** min(int(power[:3]), 13)
+        size: int = left ** min(int(power), 13)
     else:
         size = {":": left * right, "*": left * right + left + right}.get(symbol, left + right)
     if size > MAX_EXPANSION:
@@ -186,7 +189,6 @@ Coding = tuple[tuple[int, bool], ...]  # Each factor's place, and whether it los
 @functools.lru_cache(maxsize=64)
 def codings(terms: tuple[tuple[int, ...], ...], categorical: tuple[bool, ...]) -> list[Coding]:
     """Products of factors that span the terms with no column to spare, by Formulaic's rule."""
-    import numpy as np
     from formulaic import model_matrix
 
     cells = [np.array(["a", "b"] if text else [0.0, 1.0]) for text in categorical]

@@ -1,5 +1,6 @@
 """The restricted wild bootstrap's p-value, and the interval of nulls that it does not reject."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +27,12 @@ class Inversion:
     def _statistics(self, x: float) -> Floats:
         """Each resample's t statistic, under the null at which the sample's is x."""
         a, b, c, d, e = self.terms
-        return np.asarray((a + b * x) / np.sqrt(np.maximum(c + x * (d + e * x), 1e-16)))
+        variances = e * x  # In place from here, since a search calls this many times.
+        variances += d
+        variances *= x
+        variances += c
+        errors = np.sqrt(variances.clip(1e-16, math.inf, out=variances), out=variances)
+        return np.asarray(np.divide(a + b * x, errors, out=errors))
 
     def p_value(self, null: float, alternative: str) -> float:
         x = (self.estimate - null) / self.error
@@ -53,6 +59,7 @@ class Inversion:
             values = self._statistics(side * x)
             return np.abs(values) if alternative == "two-sided" else side * values
 
+        @functools.cache
         def margin(x: float) -> float:
             return float(np.partition(extremes(x), rank)[rank]) + _tolerance(x) - x
 
@@ -86,4 +93,4 @@ def _crossing(margin: Callable[[float], float], start: float, at_start: float) -
         start, step = start + step, 2 * step
         if abs(start) > FAR:
             return math.copysign(math.inf, step)
-    return float(brentq(margin, start, start + step, xtol=1e-9, rtol=1e-9, maxiter=500))
+    return float(brentq(margin, start, start + step, xtol=1e-8, rtol=1e-8, maxiter=500))

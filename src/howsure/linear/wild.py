@@ -16,6 +16,7 @@ from howsure.schemes.replacement import pick
 from howsure.schemes.subsets import coins
 
 FEW_UNITS = 11  # Up to here, signs alone give too few different resamples.
+_TOGETHER = 2**21  # Bounds the scores that are held at once.
 SIGNS = np.array([1.0, -1.0])
 WEBB = np.outer(SIGNS, np.sqrt([0.5, 1.0, 1.5])).ravel()
 
@@ -48,7 +49,9 @@ class Multipliers:
                 np.arange(first, first + count)[:, None] // base ** np.arange(units) % base
             ]
         if base == 2:
-            return np.asarray(1.0 - 2.0 * coins(self.key, first, count, units))
+            return np.asarray(
+                1 - 2 * coins(self.key, first, count, units).view(np.int8), np.float64
+            )
         return self.points[pick(self.key, first, count, np.array([0, base]), np.array([units]))]
 
     def errors(self) -> Floats:
@@ -57,22 +60,31 @@ class Multipliers:
 
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
         """Each coefficient's change in each resample; then, with `errors`, its standard error."""
-        size, scales = len(self.fit), self.errors()[:, None]
-        found = np.array([self.terms(j, runner, total, share / size)[::2] for j in range(size)])
-        changes = scales * found[:, 0]
-        return np.vstack([changes, scales * np.sqrt(found[:, 1])]) if errors else changes
+        terms, scales = self.terms(runner, total, share), self.errors()[:, None]
+        changes = scales * terms[:, 0]
+        return np.vstack([changes, scales * np.sqrt(terms[:, 2])]) if errors else changes
 
-    def terms(self, place: int, runner: Runner, total: int, share: float) -> Floats:
-        """Rows a to e, for one coefficient. With the null x standard errors below the estimate,
-        each resample's t statistic is (a + b x) / sqrt(c + d x + e x x).
+    def terms(self, runner: Runner, total: int, share: float) -> Floats:
+        """For each coefficient, rows a to e.
+
+        With the null x standard errors below the estimate, each resample's t statistic is
+        (a + b x) / sqrt(c + d x + e x x).
         """
-        expansion, units = _Expansion(self.fit, place), len(self.fit.units)
-        task = Task(
-            lambda first, count: expansion(self.weights(first, count), len(self.points) == 2),
-            units * len(self.fit) // 4 + 1,
-            units + 8 * len(self.fit),
-        )
-        return runner.run(task, total, share)
+        size = len(self.fit)
+        step = max(1, _TOGETHER // (size * len(self.fit.units)))
+        groups = [range(size)[first : first + step] for first in range(0, size, step)]
+        found = [runner.run(self._task(g), total, share * len(g) / size) for g in groups]
+        return np.concatenate(found).reshape(size, 5, total)
+
+    def _task(self, places: range) -> Task:
+        """Some coefficients, which share the making of the weights."""
+        expansions, units = [_Expansion(self.fit, place) for place in places], len(self.fit.units)
+
+        def work(first: int, count: int) -> Floats:
+            weights, signs = self.weights(first, count), len(self.points) == 2
+            return np.concatenate([expansion(weights, signs) for expansion in expansions])
+
+        return Task(work, units * len(places) * len(self.fit), units + 16 * len(self.fit))
 
 
 class _Expansion:

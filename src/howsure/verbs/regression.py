@@ -9,7 +9,7 @@ from howsure.data.table import Table, to_table
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
 from howsure.inference import checks, data_checks
-from howsure.inference.intervals import Bounds
+from howsure.inference.intervals import Bounds, Interval
 from howsure.inference.notes import Note, note
 from howsure.linear import checks as linear_checks
 from howsure.linear.coefficients import INVERTED, Coefficient, Study, method_named
@@ -17,6 +17,7 @@ from howsure.linear.fit import fit
 from howsure.linear.formula import Formula, read_formula
 from howsure.linear.inversion import Inversion
 from howsure.linear.matrix import Matrix, build_matrix
+from howsure.linear.threads import one_blas_thread
 from howsure.results.values import Contrast, Results
 from howsure.schemes.values import Blocks, Scheme, Wild
 from howsure.verbs import designs, running
@@ -56,7 +57,8 @@ def regression(
             model.unusable,
         )
 
-    rows = running.with_resamples(settings, attempt, unsteadiness)
+    with one_blas_thread():
+        rows = running.with_resamples(settings, attempt, unsteadiness)
     answer: Results = running.deliver(rows, single=False)
     return answer
 
@@ -158,11 +160,11 @@ class _Model:
             bounds = Bounds(evidence, "symmetric" if method == INVERTED else method, alternative)
             fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
             if found.lone and self.method in ("auto", INVERTED):
-                fields |= _UNKNOWN | {"notes": tuple(checks.of_size(evidence.situation))}
+                fields |= _UNKNOWN | {"method": method, "notes": checks.of_size(evidence.situation)}
         return fields | {"intervals": found}
 
 
-_UNKNOWN = {"low": -math.inf, "high": math.inf, "low_error": 0.0, "high_error": 0.0, "p_value": 1.0}
+_UNKNOWN = vars(Interval(-math.inf, math.inf, 0, 0)) | {"p_value": 1.0, "standard_error": None}
 
 
 def _of_inversion(
