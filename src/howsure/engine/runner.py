@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -97,7 +97,10 @@ class Runner:
 
         with ThreadPoolExecutor(workers) as threads:
             try:
-                for future in [threads.submit(drain) for _ in range(workers)]:
+                futures = [threads.submit(drain) for _ in range(workers)]
+                while wait(futures, 0.05).not_done:  # An endless wait can sleep through Ctrl-C.
+                    pass
+                for future in futures:
                     future.result()
             except BaseException:
                 self._stopped = True
