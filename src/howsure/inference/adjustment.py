@@ -55,7 +55,7 @@ def max_t(p: Floats, nulls: Sequence[Floats], single_step: bool = False) -> Floa
     for place in range(len(p) - 1, -1, -1):
         own, rivals = p[order[place]], len(p) if single_step else len(p) - place
         least = np.minimum(least, nulls[order[place]])
-        chance = (1 + np.count_nonzero(least <= own)) / (len(least) + 1)
+        chance = (1 + np.count_nonzero(least <= own * (1 + 1e-9))) / (len(least) + 1)
         adjusted[place] = min(max(chance, own), own * rivals)  # Beyond these is only noise.
     return _step_down(p, order, adjusted)
 

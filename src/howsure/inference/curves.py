@@ -185,8 +185,9 @@ def influence(evidence: Evidence) -> Curve:
     if evidence.situation.effect is not None or evidence.situation.kind != "opaque":
         return curve
     least, most = min(values.min(), evidence.estimate), max(values.max(), evidence.estimate)
-    low = 0 if least >= 0 else -1 if -1 <= least and most <= 1 else -np.inf
-    high = 0 if most <= 0 else 1 if -1 <= least and most <= 1 else np.inf
+    within = max(-least, most) <= 1
+    low = 0 if least >= 0 else -1 if within else -np.inf
+    high = 0 if most <= 0 else 1 if within else np.inf
     return lambda p, shake=0.0: np.clip(curve(p, shake), low, high)
 
 

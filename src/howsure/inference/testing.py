@@ -25,7 +25,7 @@ class Null:
         return self.drawn[~np.isnan(self.drawn)]
 
     def _tail(self, values: Floats, observed: float) -> float:
-        count = np.count_nonzero(values >= observed - self.tolerance)
+        count = int(np.count_nonzero(values >= observed - self.tolerance))
         return max(count, 1) / len(values) if self.exact else (count + 1) / (len(values) + 1)
 
     @property

@@ -90,7 +90,9 @@ def scores(columns: Sequence[Column], positive: Any, prefer_one: bool = False) -
     [truth], classes = _classes(columns[:1])
     given = [finite(column) for column in columns[1:]]
     if len(given) == len(classes) > 1:
-        return Encoded([truth, *given])
+        if len(classes) > 2 and positive is None:
+            return Encoded([truth, *given])
+        given = [given[_positive(classes, positive, prefer_one)[0]]]
     if len(given) > 1 or (len(classes) > 2 and positive is None):
         raise HowsureError(
             f"{columns[0].name!r} has {len(classes)} classes ({listing(classes)}), but there are "
@@ -103,10 +105,23 @@ def scores(columns: Sequence[Column], positive: Any, prefer_one: bool = False) -
 
 def chances(columns: Sequence[Column], positive: Any) -> Encoded:
     encoded = scores(columns, positive)
-    for column, values in zip(columns[1:], encoded.columns[1:], strict=True):
+    for column in columns[1:]:
+        values = column.floats()
         if values.min() < 0 or values.max() > 1:
             raise HowsureError(
                 f"{column.name!r} runs from {values.min():g} to {values.max():g}. "
                 "This metric takes the truth, then probabilities between 0 and 1."
             )
+    if len(columns) > 2:
+        _check_complete(columns[1:])
     return encoded
+
+
+def _check_complete(columns: Sequence[Column]) -> None:
+    totals = np.sum([column.floats() for column in columns], axis=0)
+    worst = totals[np.abs(totals - 1).argmax()]
+    if abs(worst - 1) > 0.0051 * len(columns):  # Each may have been rounded to two decimals.
+        raise HowsureError(
+            f"{listing(column.name for column in columns)} add up to {worst:g} in one row. "
+            "Give each class's probability, so that they add up to 1."
+        )

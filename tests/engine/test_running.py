@@ -1,0 +1,130 @@
+"""The engine under threads, forks, cold starts, a read-only install and Ctrl-C."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import howsure as hs
+
+X = np.random.default_rng(1).lognormal(size=6000)
+SCRIPT = "import howsure as hs; print(hs.bootstrap([1, 5, 2, 8, 3] * 9, seed=1).high)"
+ANSWER = hs.bootstrap([1, 5, 2, 8, 3] * 9, seed=1).high
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+def answer(workers=None):
+    return hs.bootstrap(X, seed=1, resamples=1999, workers=workers).replicates.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("verb", "statistic", "options"),
+    [
+        (hs.bootstrap, ["mean", "skew", "mad"], {}),
+        (hs.bootstrap, "median", {"resamples": 40_000}),
+        (hs.bootstrap, "mean", {"by": np.arange(6000) % 7}),
+        (hs.bootstrap, "mean", {"scheme": hs.Blocks("stationary", 3)}),
+        (hs.bootstrap, "mean", {"scheme": hs.Bayesian()}),
+        (hs.bootstrap, "mean", {"scheme": hs.Parametric("lognorm")}),
+        (hs.bootstrap, lambda x: x[::2].mean(), {"cluster": np.arange(6000) // 7}),
+        (hs.compare, "mean", {"group": np.arange(6000) % 3}),
+        (hs.permutation_test, "mean", {"group": np.arange(6000) % 2, "resamples": 9999}),
+    ],
+)
+def test_any_number_of_workers_gives_the_same_bits(verb, statistic, options):
+    one, three = (
+        verb(X, statistic, **{"resamples": 999, "seed": 1, "workers": w} | options) for w in (1, 3)
+    )
+    for a, b in zip(one.rows, three.rows, strict=True):
+        assert a.replicates.tobytes() == b.replicates.tobytes() and a.low == b.low
+
+
+def test_several_threads_may_call_at_once():
+    with ThreadPoolExecutor(4) as threads:
+        assert set(threads.map(answer, [2] * 4)) == {answer(1)}
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_works():
+    expected, context = answer(2), multiprocessing.get_context("fork")
+    child = context.Process(target=lambda: os._exit(answer(2) != expected))
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+def start(script, **environment):
+    command = [sys.executable, "-W", "ignore", "-c", script]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    )
+
+
+def test_cold_processes_may_start_at_once(tmp_path):
+    children = [start(SCRIPT, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(3)]
+    assert {float(child.communicate()[0]) for child in children} == {ANSWER}
+    assert float(start(SCRIPT, NUMBA_CACHE_DIR=str(tmp_path)).communicate()[0]) == ANSWER
+
+
+def test_it_works_with_nowhere_to_write(tmp_path):
+    """A file stands where each cache folder would go, which stops even an administrator."""
+    package, blocked = tmp_path / "howsure", str(tmp_path / "howsure/kernels/__pycache__")
+    shutil.copytree(Path(hs.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    Path(blocked).touch()
+    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked)
+    child = start(SCRIPT + "; print(hs.__file__)", PYTHONPATH=str(tmp_path), **places)
+    assert child.communicate()[0].split() == [str(ANSWER), str(package / "__init__.py")]
+
+
+def test_importing_loads_no_numba():
+    script = "import howsure, sys; print('numba' in sys.modules)"
+    assert start(script).communicate()[0].strip() == "False"
+
+
+@posix
+def test_an_interrupt_stops_the_work_and_its_threads():
+    shares, before = [], threading.active_count()
+
+    def interrupt(share):
+        shares.append(share)
+        if len(shares) == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        hs.bootstrap(X, resamples=10**7, workers=2, progress=interrupt)
+    assert shares[-1] < 0.1 and threading.active_count() <= before
+
+
+@pytest.mark.parametrize("options", [{}, {"by": np.arange(6000) % 5}])
+def test_progress_rises_to_one(options):
+    shares = []
+    hs.bootstrap(X, progress=shares.append, **options)
+    assert len(shares) > 1 and shares == sorted(shares) and shares[-1] == pytest.approx(1)
+
+
+def test_a_functions_own_error_comes_back():
+    def fails(x):
+        return 1.0 if x[0] == X[0] else {}["inner"]
+
+    with pytest.raises(KeyError, match="inner"):
+        hs.bootstrap(X, fails)
+
+
+@pytest.mark.parametrize("statistic", ["mean", "mad", lambda x: x[0]])
+def test_memory_does_not_grow_with_the_resamples(statistic):
+    hs.bootstrap(X, statistic, resamples=99)
+    tracemalloc.start()
+    hs.bootstrap(X, statistic, resamples=5000, workers=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5000 * X.nbytes / 6

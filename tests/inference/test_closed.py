@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import howsure as hs
+
+
+@pytest.mark.parametrize(("heads", "n"), [(0, 10), (1, 29), (16, 20), (81, 263), (30, 30)])
+def test_a_share_gets_wilsons_interval(heads, n):
+    result = hs.bootstrap(np.arange(n) < heads)
+    expected = stats.binomtest(heads, n).proportion_ci(method="wilson")
+    assert (result.method, result.interval()) == ("wilson", pytest.approx(expected))
+    assert hs.bootstrap(np.arange(n) < heads, "100 * mean").interval() == pytest.approx(
+        np.multiply(expected, 100)
+    )
+
+
+@pytest.mark.parametrize(("n", "q"), [(20, 0.5), (57, 0.25), (400, 0.9)])
+def test_a_quantile_lies_just_inside_the_binomial_interval(n, q, rng):
+    x = rng.permutation(n) * 1.0
+    low, high = stats.quantile_test(x, p=q).confidence_interval()
+    found = hs.bootstrap(x, f"quantile({q})")
+    assert low <= found.low < low + 1 and high - 1 < found.high <= high
+    tied = x // 3
+    assert hs.bootstrap(tied, f"quantile({q})").interval() == tuple(
+        stats.quantile_test(tied, p=q).confidence_interval()
+    )
+
+
+def test_the_median_gets_hettmansperger_and_sheathers_interpolation():
+    n, k = 20, 6
+    wide, narrow = (1 - 2 * stats.binom.cdf(r - 1, n, 0.5) for r in (k, k + 1))
+    share = (wide - 0.95) / (wide - narrow)
+    part = (n - k) * share / (k + (n - 2 * k) * share)
+    assert hs.bootstrap(range(1, 21), "median").interval() == pytest.approx((k + part, 15 - part))
+
+
+def test_a_side_that_the_data_cannot_bound_is_infinite(rng):
+    x = rng.normal(size=36)
+    short = hs.bootstrap(x[:35], "quantile(0.9)")
+    assert short.high == np.inf and "36 rows" in short.notes[0].remedy
+    assert np.isfinite(hs.bootstrap(x, "quantile(0.9)").high)
+
+
+@pytest.mark.parametrize(
+    "metric", ["accuracy", "precision", "f1", "mcc", "auc", "average_precision"]
+)
+@pytest.mark.parametrize("design", [{}, {"strata": "x"}, {"cluster": np.arange(24) // 2}], ids=len)
+def test_a_perfect_score_has_a_width(metric, design):
+    y = np.arange(24) % 3 == 0
+    result = hs.bootstrap((y, y), f"{metric}(x, y)", resamples=199, **design)
+    assert 0 < result.low < 0.9 and result.high == 1

@@ -1,0 +1,130 @@
+"""The draws follow their exact distributions, and depend only on key and replicate."""
+
+import itertools
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from howsure.data.design import Units
+from howsure.data.draws import NO_PAIRS, Counted
+from howsure.kernels import draws
+from howsure.schemes import subsets
+from howsure.schemes.blocks import BlockSampler
+from howsure.schemes.keys import derive
+from howsure.schemes.replacement import DirichletWeights, PoissonCounts, Replacement
+
+
+def units(*sizes, copies=None):
+    return Units(np.cumsum([0, *sizes]), None if copies is None else np.array(copies))
+
+
+def assert_fits(observed, chances):
+    """Chi-squared, with the rare outcomes pooled."""
+    observed, expected = np.asarray(observed), np.asarray(chances) * np.sum(observed)
+    common = expected > 10
+    rest = observed[~common].sum(), observed.sum() - expected[common].sum()
+    assert rest[0] <= rest[1] + 5 * math.sqrt(abs(rest[1])) + 1
+    chi = ((observed[common] - expected[common]) ** 2 / expected[common]).sum()
+    assert stats.chi2.sf(chi, common.sum()) > 1e-4
+
+
+@pytest.mark.parametrize("need", ["totals", "picks"])
+def test_every_resample_of_four_has_its_multinomial_chance(need):
+    seen = Counter(map(tuple, Replacement(units(4), 1, need)(0, 100_000).counts.astype(int)))
+    assert len(seen) == 35
+    assert_fits(list(seen.values()), [stats.multinomial.pmf(c, 4, [0.25] * 4) for c in seen])
+
+
+@pytest.mark.parametrize("n", [63, 64, 300, 2048, 2049, 7000])
+def test_counts_are_binomial_and_even_over_the_units(n):
+    counts = Replacement(units(n), n)(0, 6_000_000 // n).counts
+    assert (counts.sum(axis=1) == n).all()
+    tally = np.bincount(counts.astype(int).ravel())
+    assert_fits(tally, stats.binom.pmf(range(len(tally)), n, 1 / n))
+    assert_fits(counts.sum(axis=0), np.full(n, 1 / n))
+    half = counts[:, : n // 2].sum(axis=1)
+    assert half.var() / (n / 4) == pytest.approx(1, abs=5 * math.sqrt(2 / len(counts)))
+
+
+@pytest.mark.parametrize("copies", [[3, 997], [40, 960], [300_000, 700_000], [1, 10**12]])
+def test_copies_are_drawn_as_one_binomial(copies):
+    first = Replacement(units(2, copies=copies), 5)(0, 200_000).counts[:, 0].astype(int)
+    tally = np.bincount(first)
+    assert_fits(tally, stats.binom.pmf(range(len(tally)), sum(copies), copies[0] / sum(copies)))
+
+
+def test_totals_equal_those_of_the_counts(rng):
+    sampler = Replacement(units(3000, 6, 2500), 9)
+    features, pairs = rng.normal(size=(3, 5506)), np.array([[0, 2]])
+    counts = sampler(7, 20).counts
+    assert (np.add.reduceat(counts, [0, 3000, 3006], axis=1) == [3000, 6, 2500]).all()
+    naive = counts @ np.vstack([features, features**2, features[0] * features[2]]).T
+    np.testing.assert_allclose(sampler(7, 20).sums(features, pairs).sum(axis=1), naive, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Replacement,
+        PoissonCounts,
+        DirichletWeights,
+        lambda u, key: Replacement(u, key, "picks"),
+        lambda u, key: BlockSampler(u, key, "stationary", 7.5),
+        lambda u, key: subsets.Subsampler(u, key, 40),
+    ],
+)
+def test_batching_changes_no_draw(make):
+    sampler = make(units(500), 3)
+    parts = [sampler(first, count).counts for first, count in [(0, 1), (1, 300), (301, 99)]]
+    assert (np.concatenate(parts) == sampler(0, 400).counts).all()
+
+
+def test_streams_of_adjacent_seeds_and_replicates_are_unrelated():
+    rows = [Replacement(units(2000), derive(seed))(0, 50).counts for seed in range(6)]
+    r = np.corrcoef(np.concatenate(rows))[np.triu_indices(300, 1)]
+    assert stats.kstest(r * math.sqrt(2000), "norm").pvalue > 1e-3
+    assert abs(r).max() * math.sqrt(2000) < 5.5
+
+
+def test_every_subset_and_order_is_equally_likely():
+    marks = subsets.choose(units(7), np.array([3]), 1, 0, 70_000)
+    orders = subsets.shuffled(np.arange(4), np.array([0, 4]), 1, 0, 48_000)
+    for rows, ways in [(marks, 35), (orders, 24), (subsets.coins(1, 0, 32_000, 5), 32)]:
+        seen = Counter(map(bytes, rows))
+        assert len(seen) == ways
+        assert_fits(list(seen.values()), [1 / ways] * ways)
+
+
+def test_subsets_of_copies_are_hypergeometric():
+    counts = subsets.choose(units(6, copies=[1, 1, 1, 1, 20, 30]), np.array([18]), 2, 0, 50_000)
+    assert (counts.sum(axis=1) == 18).all()
+    for found, marked in [(counts[:, 4], 20), (counts[:, :2].sum(axis=1), 2)]:
+        tally = np.bincount(found.astype(int))
+        assert_fits(tally, stats.hypergeom.pmf(range(len(tally)), 54, marked, 18))
+
+
+def test_arrangements_are_all_listed_once():
+    sizes = np.array([[2, 1, 2], [1, 1, 0]])
+    assert subsets.count_arrangements(sizes, 1000) == 60
+    both = itertools.product(itertools.permutations([0, 0, 1, 2, 2]), [(0, 1), (1, 0)])
+    assert set(map(tuple, subsets.arrangements(sizes, 0, 60))) == {a + b for a, b in both}
+
+
+@pytest.mark.parametrize("kind", ["circular", "moving", "stationary"])
+def test_block_totals_equal_those_of_the_picks(kind, rng):
+    draw, features = BlockSampler(units(103), 4, kind, 10)(5, 200), rng.normal(size=(2, 103))
+    naive = Counted(draw.units, draw.counts).moments(features, None).totals
+    np.testing.assert_allclose(draw.moments(features, NO_PAIRS).totals, naive, atol=1e-10)
+    steps = np.diff(draw.picks) if kind == "moving" else np.diff(draw.picks) % 103
+    assert kind == "stationary" or (np.delete(steps, np.s_[9::10], axis=1) == 1).all()
+
+
+def test_stationary_blocks_end_with_constant_chance():
+    picks = BlockSampler(units(100_000), 4, "stationary", 6.5)(0, 10).picks
+    lengths = np.diff(np.flatnonzero(np.diff(picks.ravel()) != 1))
+    tally = np.bincount(lengths)[1:]
+    assert_fits(tally, stats.geom.pmf(np.arange(1, len(tally) + 1), 1 / 6.5))
+    assert len(draws.block_guide(6.5)) == 4096
