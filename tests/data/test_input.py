@@ -130,15 +130,22 @@ ROWS = st.recursive(
     st.sampled_from(["x", "kind", "`my col`", "0", "2", "1e200", "'a'"]),
     lambda inner: st.one_of(
         st.builds(
-            "({} {} {})".format, inner, st.sampled_from("+ / ** % > == and in".split()), inner
+            "({} {} {})".format,
+            inner,
+            st.sampled_from(["+", "/", "**", "%", ">", "==", "and", "in"]),
+            inner,
         ),
         st.builds("{}({})".format, st.sampled_from(["log", "exp", "not", "-"]), inner),
     ),
     max_leaves=4,
 )
 LEAVES = st.one_of(
-    st.builds("{}({})".format, st.sampled_from("mean sum var skew max median mad".split()), ROWS),
-    st.builds("{}({}, {})".format, st.sampled_from("corr auc f1 quantile".split()), ROWS, ROWS),
+    st.builds(
+        "{}({})".format,
+        st.sampled_from(["mean", "sum", "var", "skew", "max", "median", "mad"]),
+        ROWS,
+    ),
+    st.builds("{}({}, {})".format, st.sampled_from(["corr", "auc", "f1", "quantile"]), ROWS, ROWS),
 )
 
 

@@ -41,7 +41,7 @@ def _of_product(product: Product, studentize: bool) -> Score:
         total = terms.sum(axis=1)
         if not studentize:
             return np.asarray(product.offset + total)
-        return np.nan_to_num(total / np.sqrt(np.einsum("ij,ij->i", terms, terms)))
+        return np.asarray(np.nan_to_num(total / np.sqrt(np.einsum("ij,ij->i", terms, terms))))
 
     return score
 

@@ -27,7 +27,7 @@ class _Plan:
     def removed(self, copies: Ints, first: int, count: int) -> Array:
         group = np.arange(first, first + count)[:, None]
         if self.consecutive:
-            return self.offsets * self.groups // len(copies) == group
+            return np.asarray(self.offsets * self.groups // len(copies) == group)
         return copies // self.groups + ((group - self.offsets) % self.groups < copies % self.groups)
 
 

@@ -146,7 +146,7 @@ class Pool:
     @lazy
     def ranks(self) -> Ints | None:
         """The order statistics of one column, if they are all that a resample is needed for."""
-        wanted = [getattr(leaf.rule, "ranks", None) for leaf in self.direct]
+        wanted: list[Any] = [getattr(leaf.rule, "ranks", None) for leaf in self.direct]
         if len(self.features) or len(self.units.sizes) > 1 or any(r is None for r in wanted):
             return None
         one_column = len({id(leaf.columns[0]) for leaf in self.direct}) == 1

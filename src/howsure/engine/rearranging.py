@@ -34,8 +34,8 @@ def _held(pool: Pool, member: Ints, kinds: int) -> tuple[Floats, Ints]:
     """The copies of each unit in each group, and their sums by stratum and group."""
     design, units, home = pool.problem.design, pool.units, pool.layout.home
     cells = member * len(units) + (np.arange(design.length) if home is None else home)
-    held = np.bincount(cells, design.counts, kinds * len(units)).reshape(kinds, -1)
-    held = np.asarray(held if design.cluster is None else held > 0, dtype=np.float64)
+    rows = np.bincount(cells, design.counts, kinds * len(units)).reshape(kinds, -1)
+    held = np.asarray(rows if design.cluster is None else rows > 0, dtype=np.float64)
     return held, np.add.reduceat(held, units.bounds[:-1], axis=1).T.astype(np.int64)
 
 

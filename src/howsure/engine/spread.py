@@ -37,7 +37,7 @@ def linearised(output: Output, pools: Sequence[Pool], index: int) -> Floats:
     terms = (
         s * pools[index].features[f] for f, s in zip(output.features[index], found, strict=True)
     )
-    return functools.reduce(operator.iadd, terms)
+    return np.asarray(functools.reduce(operator.iadd, terms))
 
 
 def _value_with(output: Output, views: Sequence[View], index: int, view: View) -> Array:
@@ -90,7 +90,7 @@ class Spread:
         slope = dict(zip(output.features[index], slopes(output, views, index), strict=True))
         own = sum(slope[a] * slope[a] * scatter[a] for a in slope)
         if len(slope) == 1:
-            return np.maximum(own, 0)
+            return np.asarray(np.maximum(own, 0))
         pairs = itertools.combinations(slope, 2)
         variance = own + 2 * sum(slope[a] * slope[b] * scatter[places[a, b]] for a, b in pairs)
         return np.asarray(variance * (variance > 1e-12 * own))

@@ -173,10 +173,12 @@ class Study:
             defined = np.isfinite(values)
             shifts = np.where(defined, values - np.fmax.reduce(values, axis=1)[:, None], 0)
             spread = np.square(shifts).sum(axis=1) - shifts.sum(axis=1) ** 2 / defined.sum(axis=1)
-            return np.sqrt(spread / (defined.sum(axis=1) - 1))[None]
+            return np.asarray(np.sqrt(spread / (defined.sum(axis=1) - 1))[None])
 
         rows = INNER * sum(max(pool.row_count, pool.units.total) for pool in self.pools)
-        return runner.run(Task(work, 8 * rows, rows, bool(self.problem.functions)), total)[0]
+        return np.asarray(
+            runner.run(Task(work, 8 * rows, rows, bool(self.problem.functions)), total)[0]
+        )
 
 
 def _picks_of(pool: Pool, draw: Draw) -> Ints:

@@ -22,7 +22,7 @@ Powers = tuple[tuple[float, float], float]  # Sums of squares and of cubes, and 
 
 def of_sparsity(values: Floats, copies: Ints | None) -> Iterator[Note]:
     if copies is None:
-        n, count = len(values), np.count_nonzero(values != centre_of(values))
+        n, count = len(values), int(np.count_nonzero(values != centre_of(values)))
     else:
         n, count = int(copies.sum()), int(copies[values != values[copies.argmax()]].sum())
     if 0 < count < 10 and count <= n / 4:
@@ -106,5 +106,5 @@ def of_gaps(times: Array) -> Iterator[Note]:
 
 def of_strata(situation: Situation, pools: Sequence[Units]) -> Iterator[Note]:
     if count := sum(np.count_nonzero(u.sizes == 1) for u in pools if len(u.sizes) > 1):
-        doubt = count > 0.02 * sum(units.total for units in pools)
+        doubt = bool(count > 0.02 * sum(units.total for units in pools))
         yield note("lone-stratum", doubt, count=count, unit=UNIT_NAMES[situation.dependence])

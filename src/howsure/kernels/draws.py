@@ -47,7 +47,7 @@ def _uniform(stream: Any, counter: int) -> float:
 
 
 @kernel
-def _below(stream: Any, counter: int, bound: int) -> Any:
+def _below(stream: Any, counter: int, bound: Any) -> Any:
     """Exactly uniform on [0, bound), by Lemire's multiply and reject."""
     word = _word(stream, counter)
     product = (word >> _U(32)) * _U(bound)
@@ -140,7 +140,7 @@ def _tally(stream: Any, draws: int, length: int, counts: Array, words: Array, cu
             # A rejected pick lands in the spare slot, and is drawn again.
             counts[span if np.uint16(product) < reject else np.uint32(product >> 16)] += 1
         used += _WORDS
-        draws += np.int64(counts[length]) - now
+        draws += int(counts[length]) - now
         counts[length] = 0
 
 

@@ -164,9 +164,9 @@ class Results(Shown, Sequence[Result]):
         return iter(self.rows)
 
     @overload
-    def __getitem__(self, key: slice) -> "Results": ...
-    @overload
     def __getitem__(self, key: int | str | tuple[Any, ...]) -> Result: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Results": ...
     def __getitem__(self, key: Any) -> "Result | Results":
         """A name that several terms share gives those terms."""
         if isinstance(key, slice):

@@ -100,7 +100,7 @@ class _Blocked(Draw):
         self._sampler, self._settings = sampler, (sampler.key, first, *sampler.settings)
 
     @lazy
-    def picks(self) -> Ints:  # type: ignore[override]
+    def picks(self) -> Ints:
         picks = np.empty((self.length, len(self.units)), np.int64)
         kernels.block_picks(*self._settings, picks)
         return picks

@@ -123,17 +123,13 @@ PARAMETERS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "lag": ("be a whole number from 1", lambda lag: isinstance(lag, int) and lag >= 1),
 }
 
-# NumPy's functions that have a built-in twin, with the parameters that keep their meaning.
-TWINS: dict[Any, tuple[str, dict[str, Any]]] = {
-    function: (name, parameters)
-    for name, parameters, functions in [
-        ("mean", {}, [np.mean, np.nanmean, np.average]),
-        ("sum", {}, [np.sum, np.nansum, sum]),
-        ("median", {}, [np.median, np.nanmedian]),
-        ("var", {"ddof": 0}, [np.var, np.nanvar]),
-        ("std", {"ddof": 0}, [np.std, np.nanstd]),
-        ("min", {}, [np.min, np.amin, np.nanmin, min]),
-        ("max", {}, [np.max, np.amax, np.nanmax, max]),
-    ]
-    for function in functions
-}
+# NumPy's functions that have a built-in twin of the same meaning.
+TWINS: list[tuple[str, tuple[Any, ...]]] = [
+    ("mean", (np.mean, np.nanmean, np.average)),
+    ("sum", (np.sum, np.nansum, sum)),
+    ("median", (np.median, np.nanmedian)),
+    ("var(ddof=0)", (np.var, np.nanvar)),
+    ("std(ddof=0)", (np.std, np.nanstd)),
+    ("min", (np.min, np.amin, np.nanmin, min)),
+    ("max", (np.max, np.amax, np.nanmax, max)),
+]

@@ -52,4 +52,4 @@ class Gatherer:
 
 def _ranges(starts: Ints, sizes: Ints) -> Ints:
     ends = np.cumsum(sizes)
-    return np.repeat(starts - ends + sizes, sizes) + np.arange(sizes.sum())
+    return np.asarray(np.repeat(starts - ends + sizes, sizes) + np.arange(sizes.sum()))

@@ -53,7 +53,7 @@ def _powers(x: Floats, highest: int, finish: Finish) -> Sums:
 
 
 def variance(x: Floats, ddof: float) -> Sums:
-    return _powers(x, 2, lambda t, size: _per_degree(scatter(*t, size.weight), size, ddof))
+    return _powers(x, 2, lambda t, size: _per_degree(scatter(t[0], t[1], size.weight), size, ddof))
 
 
 def deviation(x: Floats, ddof: float) -> Sums:
@@ -104,7 +104,7 @@ def correlation(x: Floats, y: Floats) -> Sums:
         spreads = scatter(t[0], t[3], size.weight) * scatter(t[1], t[4], size.weight)
         r = _crossed(t, size) / np.sqrt(spreads)
         perfect = np.abs(np.abs(r.real) - 1) < 1e-12  # Rounding must not carry it past 1.
-        return np.where(perfect, np.sign(r.real), r)
+        return np.asarray(np.where(perfect, np.sign(r.real), r))
 
     return _products(x, y, 2, finish)
 

@@ -72,7 +72,7 @@ class _Ranking(Direct):
     def values(self, draw: Draw) -> Floats:
         out = np.empty((2, draw.length))
         kernels.ranking_scores(self._weigh(draw), self._positive, self._last, out)
-        return np.clip(out[self.score_row], 0, 1)
+        return np.asarray(np.clip(out[self.score_row], 0, 1))
 
     def tallies(self) -> tuple[Floats, Floats]:
         """Positive and negative rows at each score, from the highest."""
@@ -90,7 +90,7 @@ class AreaUnderCurve(_Ranking):
         beaten, beating = n - np.cumsum(misses) + misses / 2, np.cumsum(hits) - hits / 2
         area = (hits * beaten).sum()
         less_hit, less_miss = (area - beaten) / ((p - 1) * n), (area - beating) / (p * (n - 1))
-        return np.where(self.truth > 0, less_hit[self.levels], less_miss[self.levels])
+        return np.asarray(np.where(self.truth > 0, less_hit[self.levels], less_miss[self.levels]))
 
 
 class AveragePrecision(_Ranking):

@@ -60,7 +60,7 @@ class Sample:
     def row_count(self, draw: Draw) -> Floats:
         """The number of rows in each replicate."""
         if self.unit_rows is None:
-            return np.zeros(draw.length) + draw.sizes.sum(axis=1)
+            return np.asarray(np.zeros(draw.length) + draw.sizes.sum(axis=1))
         return np.asarray((draw.counts * self.unit_rows).sum(axis=1))
 
     def weigher(self, order: Ints | None = None) -> Callable[[Draw], Floats]:

@@ -79,11 +79,8 @@ def _read(item: Any, columns: Sequence[str]) -> Tree:
             f"A statistic is a name, an expression, a function or a list of them, not {item!r:.80}. "
             "For two samples, use compare({'a': a, 'b': b})."
         )
-    twin = next((twin for function, twin in TWINS.items() if function is item), None)
-    if twin is None or len(columns) != 1:
-        return Custom(item)
-    keywords = tuple((name, Constant(value)) for name, value in twin[1].items())
-    return _use(Call(twin[0], (), keywords), columns)
+    twin = next((text for text, functions in TWINS if any(f is item for f in functions)), None)
+    return _tree(parse(twin), columns) if twin and len(columns) == 1 else Custom(item)
 
 
 def _tree(node: Node, columns: Sequence[str]) -> Tree:

@@ -139,11 +139,15 @@ class _Plan:
         resamples = len(estimates[0].bounds.evidence.drawn)
         each_level = self._joint_level(family, estimates) if self.simultaneous else level
         adjusted, notes = iter(family.adjusted), family.notes(level, resamples)
-        shared = {"null": self.null, "matters": self.matters, "simultaneous": self.simultaneous}
+        shared: dict[str, Any] = {
+            "null": self.null,
+            "matters": self.matters,
+            "simultaneous": self.simultaneous,
+        }
 
         def finished(row: Pending) -> Comparison:
             if row.estimate is None or row.member is None:
-                return Comparison(**row.fields, **shared)  # type: ignore[arg-type]
+                return Comparison(**row.fields, **shared)
             fields = row.estimate.fields(level, each_level)
             fields |= {"p_value": row.member.p_value, "p_adjusted": next(adjusted)}
             fields |= {"adjust": family.method, "verdict": self._verdict(fields)}

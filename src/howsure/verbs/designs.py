@@ -68,7 +68,7 @@ def times_of(column: Column) -> Array:
     texts = column.labels[present]
     try:
         if all(len(text) >= 7 and text[4] == "-" for text in texts):
-            return texts.astype("datetime64[us]")[codes]
+            return np.asarray(texts.astype("datetime64[us]")[codes])
     except ValueError:
         pass
     raise HowsureError(

@@ -84,7 +84,7 @@ def _matched(
         label: each[complete[own]][np.argsort(own[complete[own]])]
         for (label, each), own in zip(present.items(), found, strict=False)
     }
-    if lost := np.count_nonzero(~complete[codes]):
+    if lost := int(np.count_nonzero(~complete[codes])):
         names = [ids[place] for place in np.flatnonzero(~complete)]
         unmatched = note("unmatched-pairs", count=len(names), ids=listing(names, 8))
         segment = replace(

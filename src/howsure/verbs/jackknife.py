@@ -61,7 +61,7 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
             row(segment, output.name, (reason,))
             if reason
             else row(
-                segment, output.name, **_fields(study, output, *deleter(output, runner), settings)
+                segment, output.name, **_fields(study, output, deleter(output, runner)[0], settings)
             )
             for output, reason in reasons.items()
         ]

@@ -227,7 +227,8 @@ class Hypothesis:
         )
         rows = []
         for outcome in outcomes:
-            fields = {"null": self.null, "level": self.settings.level} | outcome.fields
+            fields: dict[str, Any] = {"null": self.null, "level": self.settings.level}
+            fields |= outcome.fields
             if null := outcome.null:
                 member, adjusted = next(found)
                 fields |= {
