@@ -205,6 +205,6 @@ def _condensed(columns: Floats, unit: Ints, count: int) -> tuple[Floats, Ints]:
         steps = np.arange(lengths[chosen].max())
         padded = columns.take(order.take(starts[chosen, None] + steps, mode="clip"), axis=1)
         padded *= steps < lengths[chosen, None]
-        triangles = np.linalg.qr(padded.transpose(1, 2, 0), mode="r")
+        triangles = np.asarray(np.linalg.qr(padded.transpose(1, 2, 0), mode="r"))
         rows[:, firsts[chosen, None] + np.arange(width)] = triangles.transpose(2, 0, 1)
     return rows, firsts

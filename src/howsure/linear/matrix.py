@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,7 @@ class _Variable:
     values: Floats
     levels: list[str] | None = None
 
-    def labels(self, reduced: bool) -> list[tuple[str, int | None]]:
+    def labels(self, reduced: bool) -> Sequence[tuple[str, int | None]]:
         if self.levels is None:
             return [(self.text, None)]
         if reduced and len(self.levels) == 1:
