@@ -1,5 +1,7 @@
 """The `howsure` command."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -12,6 +14,11 @@ REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
+    if arguments is None:
+        # The process is ours. Importing makes many lasting objects, and searching them for
+        # garbage, both as they are made and on the way out, is much of a short run.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings(action="ignore", category=HowsureWarning):  # Shown as notes.
             return _run(arguments)
@@ -35,6 +42,10 @@ def _run(arguments: Sequence[str] | None) -> int:
         output.refuse(f"{error} See {command} --help.")
     except HowsureError as error:
         output.refuse(str(error))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        output.refuse(f"The system refused: {error}.")
     except MemoryError:
         output.refuse("There is not enough memory. Use fewer rows, terms or resamples.")
     else:

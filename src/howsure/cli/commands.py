@@ -21,6 +21,7 @@ from howsure.cli.flags import (
     Scheduler,
     Statistics,
 )
+from howsure.distributed import is_dataset
 from howsure.errors import HowsureError
 from howsure.files import ReadOptions, open_table
 from howsure.request import Request
@@ -50,20 +51,8 @@ OUTPUTS, READING = Outputs(), ReadOptions()
 
 def _answer(request: Request, file: str, outputs: Outputs, scheduler: str | None = None) -> None:
     output.check(outputs, file)
-    output.deliver(
-        request.run_dataset(file, scheduler)
-        if scheduler or _is_dataset(file)
-        else request.run(file),
-        outputs,
-    )
-
-
-def _is_dataset(file: str) -> bool:
-    if file == "-" or Path(file).is_file():
-        return False
-    from howsure.distributed import is_dataset
-
-    return is_dataset(file)
+    many = scheduler is not None or is_dataset(file)
+    output.deliver(request.run_dataset(file, scheduler) if many else request.run(file), outputs)
 
 
 @app.command(sort_key=0)
@@ -232,7 +221,7 @@ def jackknife(
 
 @app.command(sort_key=5)
 def coverage(
-    population: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    population: str,
     statistic: str = "mean",
     /,
     *,

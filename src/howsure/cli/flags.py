@@ -54,11 +54,8 @@ class Design:
     @property
     def options(self) -> dict[str, Any]:
         lone = {k: v[0] for k, v in vars(self).items() if isinstance(v, list) and len(v) == 1}
-        return (
-            vars(self)
-            | lone
-            | {"scheme": None if self.scheme is None else scheme_from(self.scheme)}
-        )
+        scheme = None if self.scheme is None else scheme_from(self.scheme)
+        return vars(self) | lone | {"scheme": scheme}
 
 
 @Parameter(name="*", group=DRAWING)
@@ -154,7 +151,6 @@ Reading = Annotated[ReadOptions, Parameter(name="*", group=READING)]
 File = Annotated[
     str,
     Parameter(
-        allow_leading_hyphen=True,
         help="A CSV, TSV, XLSX, Parquet or JSON Lines file, or - for standard input.",
     ),
 ]
@@ -162,8 +158,8 @@ Statistics = Annotated[
     str,
     Parameter(
         name="STATISTIC",
-        help='Such as "median(salary)" or "sum(revenue) / sum(visits)". Put `backticks` round '
-        "awkward column names, and single quotes round it all. Default: mean.",
+        help='Such as "median(salary)" or "sum(revenue) / sum(visits)". Put backticks round '
+        "awkward column names, and then single quotes round it all. Default: mean.",
     ),
 ]
 Method = Annotated[
@@ -171,7 +167,7 @@ Method = Annotated[
     Parameter(
         group=OWN,
         help="auto (the default), percentile, basic, normal, bca, studentized, symmetric, "
-        "expanded, expanded_bca, wilson, newcombe, order, z or t.",
+        "expanded, expanded_bca, stretched, influence, wilson, newcombe, order, z or t.",
     ),
 ]
 Scheduler = Annotated[

@@ -16,7 +16,11 @@ _COUNTS = ("missing", "unreadable", "distinct")
 
 def describe(found: Inspection, width: int) -> str:
     size = f"{counted(found.rows, 'row')} and {counted(len(found.columns), 'column')}"
-    problems = [f"{c.name}: {problem}" for c in found.columns for problem in _problems(c)]
+    homes: dict[str, list[str]] = {}
+    for column in found.columns:
+        for problem in _problems(column):
+            homes.setdefault(problem, []).append(column.name)
+    problems = [f"{', '.join(names)}: {problem}" for problem, names in homes.items()]
     parts = [text.wrap(f"{found.name} has {size}.", width), text.layout(_table(found), width)]
     for title, lines in (("To check", problems + found.warnings), ("Assumed", found.assumptions)):
         if lines:

@@ -1,12 +1,16 @@
 """The request, and the answer that it gives."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
+
+import polars as pl
 
 import howsure
-from howsure.errors import HowsureError, unknown
+from howsure.errors import HowsureError, HowsureWarning, unknown
 from howsure.files import Loaded, ReadOptions, Source, open_table
 from howsure.request.loading import load, plain_read_agrees, rows_in_use
 from howsure.request.roles import Roles, roles_of
@@ -14,6 +18,7 @@ from howsure.results import repeat, words
 from howsure.results.call import Call
 from howsure.results.coverage import Coverage
 from howsure.results.digits import counted
+from howsure.results.values import Contrast, Result
 from howsure.results.words import Answered
 from howsure.schemes.values import Parametric
 
@@ -62,7 +67,9 @@ class Request:
         roles = self.roles(source.columns)
         loaded = load(source, roles or {source.columns[0]: "label"})
         path = name or (str(file) if isinstance(file, str | Path) else source.name)
-        return Answer(self, self.ask(loaded.frame, progress), path, source, loaded)
+        request = self._with_baseline_in(loaded.frame)
+        result = request.ask(loaded.frame, progress)
+        return Answer(request, result, path, loaded.warnings, source, loaded)
 
     def run_dataset(self, path: str, scheduler: str | None, progress: Progress = None) -> "Answer":
         """Answer from a folder or glob of files, with Dask."""
@@ -70,8 +77,12 @@ class Request:
 
         if self.verb not in ("bootstrap", "compare"):
             raise HowsureError("Only ci and compare read a folder or glob. Give one file.")
-        with open_dataset(path, self.roles([]), scheduler, self.reading) as frame:
-            return Answer(self, self.ask(frame, progress), path, scheduler=scheduler)
+        with ExitStack() as stack:
+            with catch_warnings(record=True, action="always", category=HowsureWarning) as caught:
+                opened = open_dataset(path, self.roles([]), scheduler, self.reading)
+                frame = stack.enter_context(opened)
+            doubts = tuple(str(w.message) for w in caught if w.category is HowsureWarning)
+            return Answer(self, self.ask(frame, progress), path, doubts, scheduler=scheduler)
 
     def run_distribution(self, distribution: Any, progress: Progress = None) -> "Answer":
         """For coverage, with a frozen SciPy distribution as the population."""
@@ -84,6 +95,14 @@ class Request:
         verb: Callable[..., Answered] = getattr(howsure, self.verb)
         return verb(data, self.statistic, **{"progress": progress, **self.options})
 
+    def _with_baseline_in(self, frame: pl.DataFrame) -> "Request":
+        """A baseline typed as 2 is the group 2.0, among doses such as 0.5."""
+        group, baseline = self.options.get("group"), self.options.get("baseline")
+        if isinstance(baseline, str) and group and frame[group].dtype == pl.Float64:
+            with suppress(ValueError):
+                return replace(self, options={**self.options, "baseline": float(baseline)})
+        return self
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -95,6 +114,7 @@ class Answer:
     request: Request
     result: Answered
     path: str
+    warnings: tuple[str, ...] = ()  # Doubts about the file; those about the answer are its notes.
     source: Source | None = None
     loaded: Loaded | None = None
     scheduler: str | None = None
@@ -104,31 +124,29 @@ class Answer:
         return self.loaded.assumptions if self.loaded else ()
 
     @property
-    def warnings(self) -> tuple[str, ...]:
-        """Doubts about the file. Those about the answer are the result's notes."""
-        return self.loaded.warnings if self.loaded else ()
-
-    @property
     def rows(self) -> dict[str, int]:
-        """How many were read, used by at least one term, and dropped as missing or unreadable."""
+        """How many were read, used, dropped as unusable, and filtered out by `where`."""
         if self.loaded is None:
             return {}
         read, dropped = self.loaded.rows_read, self.loaded.rows_dropped
         if isinstance(self.result, Coverage):
             return {"read": read}
         selected, used = rows_in_use(self.loaded.frame, self.request.options.get("where"))
+        if "counts" not in self.request.options:  # Or else a result's n is not a number of rows.
+            used = _rows_behind(self.result.rows)
         counts = {"used": used, "dropped": dropped + selected - used}
         return {"read": read, **counts, "filtered": read - dropped - selected}
 
     @property
     def reading(self) -> list[str]:
         """Sentences on the rows, and on all that was assumed or doubted in reading them."""
+        doubts = [f"Warning: {warning}" for warning in self.warnings]
         if not (rows := self.rows) or self.source is None:
-            return []
+            return doubts
         counts = f": {rows['used']:,} used, {rows['dropped']:,} dropped" if "used" in rows else ""
         counts += f", {rows['filtered']:,} left out by where" if rows.get("filtered") else ""
         summary = f"Read {counted(rows['read'], 'row')} of {self.source.name}{counts}."
-        return [summary, *self.assumptions, *self.warnings]
+        return [summary, *self.assumptions, *doubts]
 
     @property
     def python(self) -> str:
@@ -161,7 +179,7 @@ class Answer:
         """A self-contained HTML page."""
         from howsure.results.pages import report
 
-        return report(self.result, self.reading, self.python, self.shell)
+        return report(self.result, self.reading, self.python, self.shell, bool(self.warnings))
 
     @property
     def _call(self) -> Call:
@@ -193,3 +211,15 @@ class Answer:
             "from howsure.files import ReadOptions",
         ]
         return imports, f"with open_dataset({arguments}) as data:", "    "
+
+
+def _rows_behind(results: Sequence[Result]) -> int:
+    """Each group of each segment counts once. Unmatched pairs and unusable segments do not."""
+    sizes: dict[tuple[Any, ...], int] = {}
+    for row in (row for row in results if row.method):
+        place = tuple(row.segment.values())
+        if isinstance(row, Contrast) and row.baseline_n and row.group_n:
+            sizes |= {(*place, row.baseline): row.baseline_n, (*place, row.group): row.group_n}
+        else:
+            sizes[place] = row.n
+    return sum(sizes.values())

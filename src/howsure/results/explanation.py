@@ -26,6 +26,9 @@ METHODS = {
     "bca": "reads its ends from the resampled estimates, corrected for bias and skew",
     "studentized": "scales each resample by its own standard error, which allows for skew",
     "symmetric": "scales each resample by its own standard error, and treats both sides alike",
+    "stretched": "is the studentized one, with a longer upper reach to allow for an unseen tail",
+    "influence": "scales each resample by a standard error from the rows' influence values",
+    "inverted": "holds every value that a wild bootstrap test does not reject",
     "expanded": "reads its ends from the resampled estimates, widened for the size of the sample",
     "expanded_bca": "corrects for bias and skew, and is widened for the size of the sample",
     "wilson": "is a formula for a share, which holds up even near 0 or 1",
@@ -128,7 +131,7 @@ def _of_method(rows: Sequence[Result]) -> Iterator[str]:
         used = dict.fromkeys(row.method for row in rows)
         yield from (f"The {name} interval {METHODS[name]}." for name in used if name in METHODS)
     if error := facts.monte_carlo_error(rows):
-        yield f"Another seed would give a slightly different answer: that error is {error}."
+        yield f"Another seed would shift the answer a little: its Monte Carlo error is {error}."
     if len(rows) == 1:
         dropped = f", after dropping {first.dropped:,} with missing values" if first.dropped else ""
         yield f"It rests on {counted(first.n, 'row')}{dropped}."

@@ -7,6 +7,7 @@ from howsure.errors import listing
 from howsure.results import digits
 from howsure.results.coverage import Coverage
 from howsure.results.digits import Digits, counted
+from howsure.results.tables import has_one_size
 from howsure.results.values import Comparison, Contrast, Jackknife, Result, Test
 from howsure.results.words import Answered
 
@@ -25,15 +26,14 @@ def of_one(row: Result) -> Iterator[Fact]:
     """What a table would hold, besides what the sentence says."""
     written = Digits(row)
     if isinstance(row, Contrast) and row.group_estimate is not None:
-        yield str(row.baseline), f"{written.own(row.baseline_estimate)} (n = {row.baseline_n:,})"
-        yield str(row.group), f"{written.own(row.group_estimate)} (n = {row.group_n:,})"
+        yield f"in {row.baseline}", written.own(row.baseline_estimate)
+        yield f"in {row.group}", written.own(row.group_estimate)
     if row.standard_error is not None:
         yield "standard error", written.size(row.standard_error)
     if row.bias is not None:
         yield "bias", written.bias
     if isinstance(row, Jackknife) and row.corrected is not None:
-        yield "less the bias", written(row.corrected)
-    yield "rows", f"{row.n:,} used, {row.dropped:,} dropped"
+        yield "bias-corrected", written(row.corrected)
 
 
 def of_method(answer: Answered) -> Iterator[Fact]:
@@ -42,9 +42,19 @@ def of_method(answer: Answered) -> Iterator[Fact]:
         yield "resamples", f"{answer.resamples:,} in each experiment"
         yield "seed", str(answer.seed)
     elif rows := [row for row in answer.rows if row.method]:
+        if has_one_size(answer.rows):
+            yield "rows", _size(rows)
         yield from _of_design(rows)
         yield from _of_judging(rows)
         yield from _of_drawing(rows)
+
+
+def _size(rows: Sequence[Result]) -> str:
+    first, sides = rows[0], ""
+    if isinstance(first, Contrast) and first.baseline_n is not None:
+        sides = f" ({first.baseline_n:,} in the baseline, {first.group_n:,} in the other)"
+    each = " for each term" if len(rows) > 1 else ""
+    return f"{first.n:,} used{each}{sides}, {first.dropped:,} dropped"
 
 
 def _span(values: Iterable[float]) -> str:
@@ -85,9 +95,9 @@ def _of_design(rows: Sequence[Result]) -> Iterator[Fact]:
 
 def _of_judging(rows: Sequence[Result]) -> Iterator[Fact]:
     first = rows[0]
-    if len(rows) > 1 and isinstance(first, Contrast):
-        if first.effect:
-            yield "baseline", str(first.baseline)
+    if isinstance(first, Contrast) and first.effect:
+        yield "baseline", str(first.baseline)
+    if isinstance(first, Contrast) and len(rows) > 1:
         name = ADJUSTMENTS.get(first.adjust or "", first.adjust)
         yield "p-values", f"adjusted by {name}" if name else "not adjusted for their number"
     if isinstance(first, Comparison) and first.matters is not None:

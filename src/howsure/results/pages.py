@@ -3,6 +3,7 @@
 import functools
 import platform
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -13,10 +14,11 @@ from howsure.results import explanation, facts, repeat, words
 from howsure.results.coverage import Coverage
 from howsure.results.digits import printable
 from howsure.results.remarks import remarks
-from howsure.results.tables import table_of
+from howsure.results.tables import DETAIL, Table, table_of
 from howsure.results.words import Answered
 
 MOST_ROWS = 10_000
+MOST_COLUMNS = 10
 
 
 @functools.cache
@@ -36,11 +38,19 @@ def _parts(answer: Answered, most: int) -> dict[str, Any]:
     table = table_of(answer, most) if isinstance(answer, Coverage) or answer.rows else None
     return {
         "sentence": words.sentence(answer),
-        "table": table,
+        "tables": _narrowed(table) if table else [],
         "hidden": facts.hidden_rows(table.hidden) if table and table.hidden else None,
         "remarks": remarks(answer, most=10),
         "facts": list(facts.of_method(answer)),
     }
+
+
+def _narrowed(table: Table) -> list[Table]:
+    """The details get a table of their own if one would be too wide to print."""
+    if len(table.labels) + len(table.columns) <= MOST_COLUMNS:
+        return [table]
+    parts = ([c for c in table.columns if (c.rank == DETAIL) == later] for later in (False, True))
+    return [replace(table, columns=columns) for columns in parts if columns]
 
 
 def fragment(answer: Answered, most: int | None = None) -> str:
@@ -53,8 +63,12 @@ def report(
     reading: Sequence[str] = (),
     python: str | None = None,
     shell: str | None = None,
+    misread: bool = False,
 ) -> str:
-    """`reading` says how a file was read; `python` and `shell` repeat the answer from that file."""
+    """For a file: `reading` says how it was read, and `misread` whether that is in doubt.
+
+    `python` and `shell` repeat the answer from that file.
+    """
     from howsure.results.plots import svg
 
     chart = svg(answer)
@@ -66,6 +80,7 @@ def report(
         .render(
             _parts(answer, MOST_ROWS),
             chart=chart,
+            doubted=misread or any(note.doubt for note in answer.notes),
             reading=reading,
             meaning=list(explanation.meaning(answer)),
             cautions=list(explanation.cautions(answer)),

@@ -57,7 +57,8 @@ def table_of(answer: Answered, most: int | None = None) -> Table:
     labels = _labels(rows)
     sections = [printable(row.statistic) for row in rows] if labels and len(parts) > 1 else []
     labels = labels or [Column("term", [printable(row.statistic) for row in rows], False)]
-    columns = [*_answers(rows), *_marks(answer, rows), *_details(rows)]
+    sizes = () if has_one_size(answer.rows) else _sizes(rows)
+    columns = [*_answers(rows), *_marks(answer, rows), *sizes, *_details(rows)]
     filled = [column for column in columns if set(column.cells) - {ABSENT, ""}]
     return Table(labels, filled, sections, len(answer.rows) - len(rows))
 
@@ -79,10 +80,13 @@ def _p_column(header: str, rows: Sequence[Result], name: str, rank: int = ESSENT
 
 
 def _side_names(rows: Sequence[Any]) -> tuple[str, str]:
-    """The groups' own names, if they are short and the same in every row."""
-    names = [{printable(getattr(row, side)) for row in rows} for side in ("baseline", "group")]
-    base, other = (min(each) if len(each) == 1 and len(min(each)) <= 16 else "" for each in names)
-    return base or "baseline", other or "other"
+    """The groups' own names, if they are short words and the same in every row."""
+
+    def name(side: str, otherwise: str) -> str:
+        first, *others = {printable(getattr(row, side)) for row in rows}
+        return first if not others and len(first) <= 16 and first[:1].isalpha() else otherwise
+
+    return name("baseline", "baseline"), name("group", "other")
 
 
 def _answers(rows: Sequence[Result]) -> Iterator[Column]:
@@ -121,9 +125,12 @@ def _marks(answer: Answered, rows: Sequence[Result]) -> Iterator[Column]:
     yield Column("notes", [",".join(map(str, each)) for each in marks], numeric=False)
 
 
-def _details(rows: Sequence[Result]) -> Iterator[Column]:
-    if words.is_adjusted(rows):
-        yield _p_column("p", rows, "p_value", rank=DETAIL)
+def has_one_size(rows: Sequence[Result]) -> bool:
+    """Then the size is said once, under the table."""
+    return len({(row.n, row.dropped, getattr(row, "group_n", None)) for row in rows}) == 1
+
+
+def _sizes(rows: Sequence[Result]) -> Iterator[Column]:
     if getattr(rows[0], "baseline_n", None) is None:
         yield _column("n", rows, lambda row: f"{row.n:,}", rank=DETAIL)
     else:
@@ -132,6 +139,11 @@ def _details(rows: Sequence[Result]) -> Iterator[Column]:
         yield _column(f"n {other}", rows, lambda row: f"{row.group_n:,}", rank=DETAIL)
     if any(row.dropped for row in rows):
         yield _column("dropped", rows, lambda row: f"{row.dropped:,}", rank=DETAIL)
+
+
+def _details(rows: Sequence[Result]) -> Iterator[Column]:
+    if words.is_adjusted(rows):
+        yield _p_column("p", rows, "p_value", rank=DETAIL)
     usable = [row for row in rows if row.method]
     if len({row.units for row in usable}) > 1 and usable[0].unit != "row":
         yield _column(f"{usable[0].unit}s", rows, lambda row: f"{row.units:,}", rank=DETAIL)

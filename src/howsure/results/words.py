@@ -30,6 +30,8 @@ def sentence_of(row: Result) -> str:
         claim = _of_comparison(row)
     elif isinstance(row, Test):
         claim = _of_test(row)
+    elif isinstance(row, Contrast) and row.statistic == "Intercept":
+        claim = f"the intercept is {_estimate(row)}"
     elif isinstance(row, Contrast):
         claim = f"the coefficient of {row.statistic} is {_estimate(row)}"
     else:
@@ -120,9 +122,14 @@ def _of_test(row: Test) -> str:
     return f"{lead} {claim}: the {row.effect or 'estimate'} is {_estimate(row)}"
 
 
+def _each(noun: str, rows: Sequence[Result]) -> str:
+    claims = (f"of {row.statistic} is {_estimate(row)}" for row in rows)
+    return f"The {noun} {'; that '.join(claims)}."
+
+
 def _of_estimates(rows: Sequence[Result]) -> str:
     if len(rows) <= 3 and not rows[0].segment:
-        return f"The estimate {'; '.join(f'of {r.statistic} is {_estimate(r)}' for r in rows)}."
+        return _each("estimate", rows)
     first = [row for row in rows if row.statistic == rows[0].statistic]
     others = len({row.statistic for row in rows}) - 1
     rest = f"; {counted(others, 'more statistic')} follow{'s' * (others == 1)}" if others else ""
@@ -163,7 +170,7 @@ def _subject(rows: Sequence[Result]) -> str:
 
 
 def _of_comparisons(rows: Sequence[Result]) -> str:
-    clauses = []
+    clauses: list[str] = []
     for verdict in ("higher", "lower", "too small to matter", "cannot tell"):
         found = [row for row in rows if getattr(row, "verdict", None) == verdict]
         if found and verdict == "cannot tell":
@@ -174,7 +181,7 @@ def _of_comparisons(rows: Sequence[Result]) -> str:
             verb = "is" if len(found) == 1 else "are"
             clauses.append(f"{len(found):,} {verb} {verdict}{_named(found, rows)}")
     baselines = {str(getattr(row, "baseline", "")) for row in rows}
-    against = baselines.pop() if len(baselines) == 1 else "the baseline"
+    against = f"the baseline ({baselines.pop()})" if len(baselines) == 1 else "the baseline"
     found_in_all = ", ".join(clauses[:-1]) + " and " * (len(clauses) > 1) + clauses[-1]
     return f"In {len(rows):,} comparisons{_subject(rows)} with {against}, {found_in_all}."
 
@@ -185,9 +192,11 @@ def _of_tests(rows: Sequence[Result]) -> str:
     rows = [row for row in rows if tested or row.statistic != "Intercept"] or rows
     if len(rows) == 1:
         return sentence_of(rows[0])
+    if not tested and len(rows) <= 3 and not rows[0].segment:
+        return _each("coefficient", rows)
     found = [row for row in rows if has_evidence(row)]
     whole = f"{len(rows):,} tests{_subject(rows)}" if tested else f"{len(rows):,} coefficients"
-    claim = "against the null hypothesis" if tested else "that it is not 0"
+    claim = "against the null hypothesis" if tested else "of a value other than 0"
     cut = f"{'adjusted ' * is_adjusted(rows)}p"
     limit = digits.number(digits.threshold_of(rows[0]))
     if not found:

@@ -1,10 +1,12 @@
 """Several terms: a line for each, and a panel for each statistic that needs its own scale."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from howsure.arrays import Floats
 from howsure.results import digits, words
 from howsure.results.digits import Digits
 from howsure.results.plots import style
@@ -52,7 +54,7 @@ def draw(rows: Sequence[Result], ax: Axes) -> None:
         _panel(each, part, names)
         if title:
             style.title(each, title, width=60, lines=2)
-    axes[-1].set_xlabel("\n".join(style.label(line, 70) for line in _key(rows) if line), size=9)
+    axes[-1].set_xlabel("\n".join(style.label(line, 80) for line in _key(rows) if line), size=9)
 
 
 def _key(rows: Sequence[Result]) -> tuple[str, str]:
@@ -86,13 +88,13 @@ def _panel(ax: Axes, rows: Sequence[Result], names: list[str]) -> None:
     (_p_axis if isinstance(rows[0], Test) else _intervals)(ax, rows, values)
     filled = np.array([row.p_value is None or words.has_evidence(row) for row in rows])
     for chosen, face in ((filled, INK), (~filled, "white")):
-        look = {"markersize": 2 if crowded else 6, "markeredgewidth": 0.4 if crowded else 1.2}
+        look: dict[str, Any] = {"markersize": 2 if crowded else 6, "mew": 0.4 if crowded else 1.2}
         ax.plot(values[chosen], places[chosen], "o", color=INK, markerfacecolor=face, **look)
     named = np.linspace(0, len(rows) - 1, _NAMED_OF_MANY).astype(int) if crowded else places
     ax.set_yticks(named, [style.label(names[order[i]], _NAME_WIDTH) for i in named])
     for place in named:
-        beside = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
-        ax.annotate(_figures(rows[place]), (1, place), (10, 0), va="center", size=9, **beside)
+        coordinates = ("axes fraction", "data"), "offset points"
+        ax.annotate(_figures(rows[place]), (1, place), (10, 0), *coordinates, va="center", size=9)
     room = 0.02 * len(rows) if crowded else 0.6
     ax.set_ylim(len(rows) - 1 + room, -room)
     if crowded:
@@ -102,7 +104,7 @@ def _panel(ax: Axes, rows: Sequence[Result], names: list[str]) -> None:
     style.tidy(ax, "left")
 
 
-def _intervals(ax: Axes, rows: Sequence[Result], values: np.ndarray) -> None:
+def _intervals(ax: Axes, rows: Sequence[Result], values: Floats) -> None:
     first, crowded = rows[0], _is_crowded(rows)
     lows, highs = np.array([(row.low, row.high) for row in rows], dtype=float).T
     null = first.null if isinstance(first, Contrast) else None
@@ -120,7 +122,7 @@ def _intervals(ax: Axes, rows: Sequence[Result], values: np.ndarray) -> None:
     )
 
 
-def _p_axis(ax: Axes, rows: Sequence[Result], values: np.ndarray) -> None:
+def _p_axis(ax: Axes, rows: Sequence[Result], values: Floats) -> None:
     threshold = digits.threshold_of(rows[0])
     least = np.nanmin([*values, threshold])
     ax.set_xscale("log")

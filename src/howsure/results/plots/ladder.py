@@ -46,6 +46,6 @@ def draw(run: Coverage, ax: Axes) -> None:
         spare.set_axis_off()
     for tier in tiers:
         tier.set_ylabel(
-            f"{percent(run.level)} intervals of the first {len(order)} of {run.experiments:,} "
+            f"{percent(run.level)} intervals of the first {len(order)} "
             "samples,\nin order of estimate. Bold ones missed"
         )

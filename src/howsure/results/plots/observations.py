@@ -61,8 +61,10 @@ def influence(row: Jackknife, ax: Axes) -> None:
     for place in (place for place in largest[:3] if values[place]):
         point, up = (place + 1, values[place]), values[place] > 0
         ax.plot(*point, "D", color=VERMILION, markersize=5)
-        look = {"textcoords": "offset points", "ha": "center", "fontsize": 9}
-        ax.annotate(f"{place + 1:,}", point, (0, 6 if up else -13), **look)
+        offset = (0, 6 if up else -13)
+        ax.annotate(
+            f"{place + 1:,}", point, offset, textcoords="offset points", ha="center", size=9
+        )
     ax.set_ylim(limits := style.limits_of([values.min(), values.max(), 0], 0.12))
     style.numbered(ax.yaxis, limits)
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))

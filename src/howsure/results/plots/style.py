@@ -38,8 +38,14 @@ def tidy(ax: Axes, *also: str) -> None:
 
 def legend(ax: Axes, columns: int = 4) -> None:
     """Under the axis and its label, where it hides nothing."""
-    below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.2}
-    ax.legend(ncols=columns, frameon=False, fontsize=9, **below)
+    ax.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=3 + 1.2 * len(ax.get_xlabel().splitlines()),
+        ncols=columns,
+        frameon=False,
+        fontsize=9,
+    )
 
 
 class _Ticks(Formatter):

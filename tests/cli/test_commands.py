@@ -1,0 +1,172 @@
+import csv
+import io
+import re
+import shlex
+import signal
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import howsure as hs
+from howsure.cli import commands
+from howsure.request import Request
+
+MASS = "ci penguins.csv mean(body_mass_g) --resamples 199"
+PROGRAM = [sys.executable, "-m", "howsure"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+
+def test_the_command_gives_the_librarys_numbers(howsure):
+    frame = pl.read_csv("penguins.csv", null_values="NA")
+    expected = hs.bootstrap(frame, "mean(body_mass_g)", by="year", resamples=199, seed=3)
+    printed = howsure(f"{MASS} --by year --seed 3 --json").json
+    assert printed["results"] == expected.to_dict()["results"]
+    assert printed["rows"] == {"read": 344, "used": 342, "dropped": 2, "filtered": 0}
+
+
+def test_answers_and_remarks_take_separate_streams(howsure):
+    run = howsure(MASS)
+    assert run.out.startswith("The estimate of mean(body_mass_g) is 4,202 ")
+    assert "Read 344 rows of penguins.csv: 342 used, 2 dropped." in run.err
+    assert "dropped-rows" in run.err
+    assert "dropped-rows" not in run.out
+    assert "biased sample" in " ".join(howsure(f"{MASS} --explain").out.split())
+
+
+def test_standard_input_may_be_a_bare_column(howsure, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"1\n2\n6\n")))
+    assert howsure("ci - --json").json["results"][0]["estimate"] == 3
+
+
+def test_the_flags_choose_the_test(howsure):
+    line = "test penguins.csv mean(body_mass_g) --group sex --resamples 99 --json"
+    methods = [
+        howsure(f"{line} {flag}").json["results"][0]["method"]
+        for flag in ("", "--bootstrap", "--pooled")
+    ]
+    assert methods == ["permutation", "bootstrap", "pooled bootstrap"]
+
+
+def test_a_folder_is_read_as_one_table(howsure, folder):
+    pytest.importorskip("dask.dataframe")
+    (folder / "parts").mkdir()
+    for part in range(2):
+        values = [(i * 7 + part) % 10 for i in range(200)]
+        pl.DataFrame({"x": values}).write_parquet(folder / "parts" / f"{part}.parquet")
+    [row] = howsure("ci parts mean(x) --resamples 199 --json").json["results"]
+    assert (row["n"], row["estimate"]) == (400, pytest.approx(4.5))
+
+
+def test_labels_stay_text(howsure, folder):
+    labels = ["<script>", "[red]", "$x_{$", "=1+1", "\x1b[2J"]
+    pl.DataFrame({"g": labels * 12, "x": range(60)}).write_csv("odd.csv")
+    run = howsure("ci odd.csv mean(x) --by g --plot a.png --report a.html")
+    assert all(label in run.out for label in labels[:4])
+    assert "\x1b" not in run.out + run.err + howsure("inspect odd.csv").out
+    assert "<script>" not in (folder / "a.html").read_text()
+    assert (folder / "a.png").read_bytes().startswith(b"\x89PNG")
+    rows = csv.DictReader(io.StringIO(howsure("ci odd.csv mean(x) --by g --csv").out))
+    assert "'=1+1" in [row["g"] for row in rows]
+
+
+def test_inspect_names_what_would_go_wrong(howsure):
+    run = howsure("inspect 'my shop.csv'")
+    assert "junk: 1 unreadable cell, such as '$20/hr' in row 2." in run.out
+    assert max(map(len, run.out.splitlines())) <= 80
+    assert howsure("inspect 'my shop.csv' --json").json["rows"] == 120
+    assert "junk,number,0,1,1," in howsure("inspect 'my shop.csv' --csv").out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("ci penguins.csv mean(body_mas_g)", "Did you mean 'body_mass_g'"),
+        ("ci 'my shop.csv' mean(junk)", "row 2 has '$20/hr'"),
+        ("ci absent.csv", "absent.csv"),
+        ("ci", "FILE"),
+        (f"{MASS} --level 95", "0.95"),
+        (f"{MASS} --levle 0.9", "--level"),
+        (f"{MASS} --where ''", "Cannot read"),
+        (f"{MASS} --decimal x", "--decimal"),
+        (f"{MASS} --scheme blocs", "Did you mean 'blocks'"),
+        (f"{MASS} --scheme blocks(size=3)", "kind, length"),
+        (f"{MASS} --scheme parametric", "SciPy distribution"),
+        (f"{MASS} --json --csv", "Choose one"),
+        ("compare penguins.csv mean(year)", "--group"),
+        ("test penguins.csv mean(year) --bootstrap --exact", "permutation"),
+        ("regress penguins.csv 'year ~'", "year ~"),
+        ("jackknife . mean(x)", "folder"),
+        ("coverage lognorm --n 9", "lognorm(s, loc=0, scale=1)"),
+        ("coverage norm(0,-1) --n 9", "valid numbers"),
+        ("coverage norm(1/2) --n 9", "plain numbers"),
+    ],
+)
+def test_refusals_are_one_line(howsure, line, cause):
+    run = howsure(line)
+    assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
+    assert cause in run.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--report penguins.csv", "is the input"),
+        ("--report link.html", "is the input"),
+        ("--report notes.csv", ".html"),
+        ("--report nowhere/a.html", "does not exist"),
+        ("--plot .", "is a folder"),
+        ("--plot a.docx", ".png"),
+        ("--plot a.svg --report ./a.svg", "same file"),
+    ],
+)
+def test_bad_outputs_are_refused_before_the_work(howsure, folder, monkeypatch, flags, cause):
+    (folder / "link.html").symlink_to("penguins.csv")
+    monkeypatch.setattr(Request, "run", lambda *_: pytest.fail("The work began."))
+    run = howsure(f"{MASS} {flags}")
+    assert run.status == 2
+    assert cause in run.err
+
+
+def test_a_refused_run_leaves_an_old_report_whole(howsure, folder):
+    (folder / "old.html").write_text("old")
+    assert howsure("ci penguins.csv mean(species) --report old.html").status == 2
+    assert (folder / "old.html").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "name", ["ci", "compare", "test", "regress", "jackknife", "coverage", "inspect", "app"]
+)
+def test_help_has_examples_that_parse(howsure, name):
+    shown = re.sub(r"\\ *\n", "", howsure(f"{name} --help").out)
+    examples = re.findall(rf"^ *howsure ({name}\b.*)", shown, re.MULTILINE)
+    assert examples
+    for example in examples:
+        assert (
+            commands.app.parse_args(shlex.split(example))[0] is commands.app[name].default_command
+        )
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys; from howsure.cli import main; main(['ci', '--help']);"
+        "sys.exit(str({'numba', 'matplotlib', 'scipy', 'pandas', 'dask'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], **PIPES).stderr.strip() == "set()"
+
+
+def test_a_closed_pipe_is_quiet():
+    with subprocess.Popen([*PROGRAM, "inspect", "penguins.csv"], **PIPES) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 141)
+
+
+def test_an_interrupt_is_quiet(howsure, monkeypatch):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    monkeypatch.setattr(Request, "ask", lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        run = howsure(MASS)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert (run.status, run.out, run.err) == (130, "", "")

@@ -1,0 +1,102 @@
+import pytest
+import scipy.stats
+
+import howsure as hs
+from howsure.files import ReadOptions
+from howsure.request import Request
+
+SHOP, SALES = "my shop.csv", "mean(`Net sales`)"
+
+
+@pytest.mark.parametrize(
+    ("statistic", "options", "roles"),
+    [
+        ("median", {"by": "g"}, {"g": "label", "x": "number"}),
+        ("mean(x)", {"by": "x"}, {"x": "number"}),
+        ("mean(a == 'DE') / mean(b > 1)", {}, {"a": "label", "b": "number"}),
+        ("auc(y, s) - f1(y, p)", {}, {"y": "any", "s": "number", "p": "any"}),
+        ("rmse(y, p)", {}, {"y": "number", "p": "number"}),
+        ("sum(1)", {"where": "end > start"}, {"end": "time", "start": "time"}),
+        ("sum(x)", {"time": "t", "weights": "w"}, {"x": "number", "t": "time", "w": "number"}),
+    ],
+)  # fmt: skip
+def test_roles(statistic, options, roles):
+    assert Request("bootstrap", [statistic], options).roles(["g", "x"]) == roles
+
+
+def test_dates_are_compared_as_dates_and_unused_columns_do_no_harm():
+    answer = Request("bootstrap", [SALES], {"where": "day >= '2024-02-01'"}).run(SHOP)
+    assert answer.result.n == 120 - 28
+    assert answer.rows == {"read": 120, "used": 92, "dropped": 0, "filtered": 28}
+
+
+def test_labels_sort_as_numbers_only_if_nothing_is_lost():
+    def segments(by):
+        result = Request("bootstrap", [SALES], {"by": by, "resamples": 99}).run(SHOP).result
+        return [row.segment[by] for row in result]
+
+    assert segments("store") == list(range(1, 13))
+    assert segments("dose") == [0.5, 2, 10]
+    assert segments("zip") == ["007", "7"]
+
+
+def test_unmatched_pairs_count_as_dropped():
+    rows = [f"{i},{arm},{i * i % 7 + len(arm)}" for i in range(12) for arm in ("a", "bb")]
+    content = "\n".join(["id,arm,x", *rows[:-1]]).encode()
+    answer = Request("compare", ["mean(x)"], {"group": "arm", "pair": "id"}).run(content, "p.csv")
+    assert answer.reading[0] == "Read 23 rows of p.csv: 22 used, 1 dropped."
+
+
+def test_a_doubt_about_the_file_heads_the_report():
+    cells = [-999 if i % 10 == 0 else 20 + i * 7 % 13 for i in range(200)]
+    answer = Request("bootstrap", ["median"]).run("\n".join(map(str, ["x", *cells])).encode())
+    assert "-999" in answer.warnings[0]
+    assert "There is reason to doubt" in answer.report()
+
+
+# fmt: off
+REPEATED = [
+    ("bootstrap", [SALES, "median(visits)"], {"by": ["member", "dose"], "level": 0.9}, {}),
+    ("bootstrap", ["-mean(`net_sales`)"], {"cluster": "store", "where": "zip == '007'"}, {}),
+    ("bootstrap", [SALES], {"time": "day", "scheme": hs.Blocks("stationary", 2.5)}, {}),
+    ("bootstrap", [SALES], {"scheme": hs.Parametric("gamma", {"floc": 0})}, {}),
+    ("bootstrap", [SALES], {"scheme": hs.Parametric(scipy.stats.gamma(2, scale=10))}, {}),
+    ("bootstrap", ["mean(visits + junk)"], {},
+     {"drop_unreadable": True, "missing_values": ["-1", "8"]}),
+    ("jackknife", [SALES], {"cluster": "store"}, {"decimal": ",", "separator": ";"}),
+    ("compare", [SALES], {"group": "member", "baseline": "yes", "effect": "lift"}, {}),
+    ("compare", [SALES], {"group": "dose", "baseline": "2", "simultaneous": False}, {}),
+    ("permutation_test", [SALES],
+     {"group": "zip", "studentize": False, "null": -1.5, "exact": "auto"}, {}),
+    ("bootstrap_test", [SALES], {"group": "member", "pooled": True}, {}),
+    ("regression", ["`Net sales` ~ visits + member"],
+     {"cluster": "store", "scheme": hs.Wild("webb", False)}, {}),
+    ("coverage", [SALES], {"n": 20, "experiments": 10, "methods": ["t", "bca"]}, {}),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("verb", "statistics", "options", "reading"), REPEATED)
+def test_the_script_and_the_command_repeat_the_numbers(verb, statistics, options, reading, howsure):
+    options = options | ({} if verb == "jackknife" else {"resamples": 199})
+    answer = Request(verb, statistics, options, ReadOptions(**reading)).run(SHOP)
+    exec(answer.python, script := {})
+    assert script["result"].to_frame().equals(answer.result.to_frame())
+    _, command, rest = answer.shell.split(" ", 2)
+    printed = howsure(f"{command} --json {rest}").json["results"]
+    name = {"coverage": "width", "bootstrap": "low", "jackknife": "low"}.get(verb, "p_value")
+    assert [row[name] for row in printed] == answer.result.to_frame()[name].to_list()
+
+
+def test_an_ordinary_file_is_repeated_with_plain_read():
+    answer = Request("bootstrap", ["mean(body_mass_g)"], {"by": "year"}).run("penguins.csv")
+    assert "data = hs.read('penguins.csv')" in answer.python
+
+
+def test_a_distribution_is_repeated_too(howsure):
+    request = Request("coverage", ["median"], {"n": 15, "experiments": 10})
+    answer = request.run_distribution(scipy.stats.gamma(2, scale=3))
+    exec(answer.python, script := {})
+    printed = howsure(answer.shell.removeprefix("howsure") + " --json").json
+    assert printed["truth"] == scipy.stats.gamma(2, scale=3).median()
+    assert printed["results"][0]["width"] == script["result"][0].width == answer.result[0].width

@@ -1,0 +1,73 @@
+import csv
+import io
+import json
+import math
+import os
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import howsure as hs
+from howsure.results import export, saving
+
+
+def test_frames_and_json_hold_the_unrounded_values(any_result):
+    def refuse(constant):
+        raise AssertionError(constant)
+
+    frame = any_result.to_frame()
+    records = json.loads(export.to_json(export.plain(any_result)), parse_constant=refuse)["results"]
+    name = "coverage" if isinstance(any_result, hs.Coverage) else "low"
+    rows = any_result.methods if name == "coverage" else any_result.rows
+    values = [getattr(row, name) for row in rows]
+    assert frame[name].to_list() == values
+    assert [record[name] for record in records] == [None if v == -math.inf else v for v in values]
+    assert pl.Null not in frame.dtypes
+
+
+def test_an_unbounded_end_is_null_in_json_and_empty_in_csv(result):
+    row = result("unbounded")
+    assert row.to_frame()["high"].item() == math.inf
+    assert json.loads(export.to_json(export.plain(row)))["results"][0]["high"] is None
+    assert next(csv.DictReader(io.StringIO(export.to_csv(row.to_frame()))))["high"] == ""
+
+
+def test_csv_holds_no_formula_and_keeps_negative_numbers():
+    texts = ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "a=b"]
+    frame = pl.DataFrame({"=head": texts, "x": [-1.5] * 7})
+    header, *rows = csv.reader(io.StringIO(export.to_csv(frame)))
+    assert header == ["'=head", "x"]
+    assert [row[0] for row in rows] == [f"'{each}" for each in texts[:-1]] + ["a=b"]
+    assert {row[1] for row in rows} == {"-1.5"}
+
+
+def test_a_segment_named_like_a_field_keeps_both():
+    data = {"level": ["a", "b"] * 10, "x": range(20)}
+    frame = hs.bootstrap(data, "mean(x)", by="level", resamples=99, seed=2**200).to_frame()
+    assert frame.select("by_level", "level").rows() == [("a", 0.95), ("b", 0.95)]
+    assert int(frame["seed"][0]) == 2**200
+
+
+def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    def fill_the_disk(path, content):
+        path.write_text("par")
+        raise OSError(28, os.strerror(28))
+
+    target = tmp_path / "report.html"
+    target.write_text("old")
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(hs.HowsureError, match="No space left"):
+        saving.save(target, b"new")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+        ("report.html", "old")
+    ]
+
+
+def test_saving_keeps_a_link_and_the_permissions(tmp_path):
+    target, link = tmp_path / "private.html", tmp_path / "link.html"
+    target.touch(0o600)
+    link.symlink_to(target)
+    saving.save(link, b"new")
+    assert link.is_symlink()
+    assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"new", 0o600)

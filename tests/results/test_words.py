@@ -1,0 +1,96 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+import howsure as hs
+from howsure.inference.methods import METHODS
+from howsure.results import explanation, text
+from howsure.results.call import Call
+from howsure.results.values import Comparison, Results
+from howsure.results.words import sentence
+
+BASE = np.random.default_rng(1).normal(10, 1, 400)
+
+
+def flat(shown):
+    return " ".join(str(shown).split())
+
+
+def test_every_result_fits_and_says_nothing_false(any_result):
+    shown = f"{any_result!r}\n{any_result.explain()!r}"
+    assert max(map(cell_len, shown.splitlines())) <= 80
+    assert not re.search(r"no difference|% chance|\bsafe\b|\bnan\b|None\b(?!\))", flat(shown))
+    assert "No interval or test repairs a biased sample" in any_result.explain()
+
+
+def test_the_absence_of_notes_is_not_called_safety(result):
+    assert not result("one").notes
+    assert "not proof that the answer is right" in result("one").explain()
+    assert "No check raised a doubt" not in result("constant").explain()
+    assert result("constant").notes[0].remedy in result("constant").explain()
+
+
+def test_every_method_is_explained():
+    assert set(METHODS) <= set(explanation.METHODS)
+
+
+@pytest.mark.parametrize(
+    ("shift", "options", "words"),
+    [
+        (1, {}, "evidence that mean is higher in new than in old"),
+        (-1, {}, "evidence that mean is lower in new than in old"),
+        (0.01, {}, "cannot tell whether mean is higher or lower in new than in old"),
+        (-1, {"alternative": "greater"}, "cannot tell whether mean is higher in new"),
+        (0.01, {"matters": 0.5}, "between new and old is too small to matter"),
+    ],
+)
+def test_verdicts(shift, options, words):
+    groups = {"old": BASE, "new": BASE + shift}
+    assert words in sentence(hs.compare(groups, seed=1, resamples=999, **options))
+
+
+def test_a_test_is_judged_at_its_level():
+    groups = {"a": [1, 2, 3, 4], "b": [5, 6, 7, 9]}  # p = 2/70
+    assert sentence(hs.permutation_test(groups)).startswith("There is evidence")
+    assert sentence(hs.permutation_test(groups, level=0.99)).startswith("We cannot tell")
+
+
+def test_how_the_answer_was_found_is_shown(result):
+    assert "block length 7 " in flat(result("series"))
+    assert re.search(r"Monte Carlo error [\d.]+ at the low end", flat(result("one")))
+    assert re.search(r"Monte Carlo error [\d.]+ in p", flat(result("test")))
+    assert "400 used, 1 dropped" in flat(hs.bootstrap([*BASE, None], resamples=99))
+    assert "interval at least" in flat(result("unbounded"))
+    assert "lone=one: There is only one row" in flat(result("unusable"))
+
+
+def test_labels_stay_text(result, labels):
+    assert all(label in repr(result("labels")) for label in labels)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.text(max_size=120), min_size=5, max_size=5), st.integers(-40, 40))
+def test_any_labels_and_magnitudes_fit_with_no_number_lost(names, power):
+    size = 10.0**power
+    rows = [
+        Comparison(
+            term=str(i), statistic=names[i], segment={names[2]: names[3]}, call=Call("", "", {}),
+            group=names[4] + str(i), baseline=names[3], effect="difference", method="t", level=0.95,
+            estimate=size, low=-size, high=3 * size, p_value=0.123, p_adjusted=0.456,
+            verdict="cannot tell", baseline_n=1234, group_n=5678 + i, seed=1,
+        )
+        for i in range(2)
+    ]  # fmt: skip
+    shown = text.summary(Results(tuple(rows)))
+    assert max(map(cell_len, shown.split("\n"))) <= 80
+    assert "\x1b" not in shown
+    assert all(figure in shown for figure in ("0.12", "0.46", "1,234", "5,679"))
+
+
+def test_a_long_repr_says_what_it_left_out(result):
+    many = Results(result("unusable").rows * 50)
+    assert "and 40 more terms" in repr(many)
