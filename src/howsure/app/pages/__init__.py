@@ -1,0 +1,1 @@
+"""One module a page: its menus, and the work behind its requests."""

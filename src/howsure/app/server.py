@@ -1,0 +1,52 @@
+"""Listen on loopback, and run the site until interrupted."""
+
+import contextlib
+import socket
+import threading
+import warnings
+import webbrowser
+
+import uvicorn
+
+from howsure.app.jobs import load_libraries
+from howsure.app.site import build_site
+from howsure.errors import HowsureError, HowsureWarning
+
+LOOPBACK = "127.0.0.1"
+
+
+def run(port: int, browser: bool) -> None:
+    with _listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
+        port = listener.getsockname()[1]
+        config = uvicorn.Config(
+            build_site(port),
+            log_config=None,
+            log_level="critical",
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
+        )
+        address = f"http://{LOOPBACK}:{port}/"
+        print(f"howsure is at {address} (Ctrl-C stops it)", flush=True)
+        threading.Thread(target=load_libraries).start()  # While the first page is being read.
+        if browser:  # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        # The pages show each result's notes.
+        with warnings.catch_warnings(action="ignore", category=HowsureWarning):
+            uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise HowsureError(f"There is no port {port}. Choose one from 1024 to 65535.")
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0].lower()
+        raise HowsureError(
+            f"Cannot use port {port}: {cause}. Choose another, or give none to get a free one."
+        ) from None
+    # Connections inherit this. Without it the end of each reply can wait 40 ms to be sent.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
