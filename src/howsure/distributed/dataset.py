@@ -1,0 +1,98 @@
+"""Everything that is known of a Dask frame before it is resampled."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from howsure.arrays import Ints
+from howsure.distributed import clusters
+from howsure.distributed.bands import banded_columns
+from howsure.distributed.facts import facts_of
+from howsure.distributed.features import FixedPool, Recipe, Rules, of_terms
+from howsure.distributed.graph import Partitions
+from howsure.distributed.partition import on_partition
+from howsure.distributed.pools import banded_pool
+from howsure.distributed.reference import Reference
+from howsure.distributed.sweep import Member, Sweep
+from howsure.engine.pools import Pool
+from howsure.statistics.rules import Sums
+from howsure.statistics.terms import Use
+
+
+class Dataset:
+    """`homes` gives each cell's pools, with its place among their groups.
+
+    `arms` has the cells of each segment that will be used, with the baseline first.
+    """
+
+    def __init__(
+        self, reference: Reference, partitions: Partitions, arms: list[list[int]], keys: list[int]
+    ) -> None:
+        self.reference, self._partitions, self._keys = reference, partitions, keys
+        question = self.question = reference.question
+        self._totalled = of_terms(reference.problem, question, None)
+        self._alone = [FixedPool(self._totalled, [rows]) for rows in reference.rows]
+        self._recipe = Recipe(
+            question,
+            {label: number for number, label in enumerate(reference.labels)},
+            [_rules(pool) for pool in self._alone],
+            {label: number for number, label in enumerate(sorted(reference.survey.strata))},
+            reference.examples,
+        )
+        self.homes: list[list[tuple[Pool, int]]] = [[] for _ in reference.labels]
+        self.facts = self._facts()
+        self.sweep = self._sweep(arms) if self._totalled.terms else None
+        for pool in self.sweep.pools if self.sweep else ():
+            for part, cell in enumerate(pool.cells):
+                self.homes[cell].append((pool, part))
+        for cell, pool in self._banded():
+            self.homes[cell].append((pool, 0))
+
+    def cell_of(self, rows: Ints | None) -> int:
+        return int(self.reference.cell[0 if rows is None else rows[0]])
+
+    def _facts(self) -> dict[tuple[str, int, int], Any]:
+        fullest = [cell.fullest[1] for cell in self.reference.cells]
+        work = functools.partial(facts_of, self._recipe, fullest)
+        return self._partitions.reduce(functools.partial(on_partition, self.question, work))
+
+    def _sweep(self, arms: list[list[int]]) -> Sweep:
+        if "cluster" not in self.question.options:
+            members = [self._member([cell]) for cell in range(len(self._alone))]
+            return Sweep(self._partitions, self._recipe.shares, members)
+        width, fragments = len(self._alone[0].features), self.reference.survey.fragments
+        blocks = clusters.shuffled(self._recipe, self._partitions, width, fragments)
+        compared = [cells for cells in arms if len(cells) > 1]
+        shared = (
+            [compared[i] for i in sorted(clusters.overlapping(blocks, compared))]
+            if compared
+            else []
+        )
+        taken = {cell for cells in shared for cell in cells}
+        pools = [*shared, *([cell] for cell in range(len(self._alone)) if cell not in taken)]
+        name = self.question.options["cluster"][0]
+        shares = functools.partial(clusters.cluster_shares, pools, name)
+        return Sweep(blocks, shares, [self._member(cells) for cells in pools])
+
+    def _member(self, cells: list[int]) -> Member:
+        pool: Pool = self._alone[cells[0]]
+        if len(cells) > 1:
+            rules = [self._recipe.rules[cell] for cell in cells]
+            pool = FixedPool(self._totalled, [self.reference.rows[cell] for cell in cells], rules)
+        return Member(pool, cells, self._keys[cells[0]])
+
+    def _banded(self) -> Iterator[tuple[int, Pool]]:
+        problems = [
+            of_terms(self.reference.problem, self.question, n) for n in self.question.ordered
+        ]
+        pools = [[Pool(problem, [rows]) for rows in self.reference.rows] for problem in problems]
+        rules = [[leaf.rule for leaf in each[0].leaves[0].values()] for each in pools]
+        levels: Any = [[q for rule in each for q in vars(rule)["levels"]] for each in rules]
+        found = banded_columns(self._recipe, self._partitions, self.reference.cells, levels)
+        for (cell, column), band in found.items():
+            yield cell, banded_pool(pools[column][cell], *band)
+
+
+def _rules(pool: Pool) -> Rules:
+    leaves = pool.leaves[0].values()
+    return {x.use: x.rule for x in leaves if isinstance(x.use, Use) and isinstance(x.rule, Sums)}

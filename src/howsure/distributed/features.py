@@ -1,0 +1,114 @@
+"""Features that mean the same in every partition, so that their totals add up."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.data.design import Design, Units
+from howsure.distributed.partition import Label, Partition
+from howsure.distributed.question import Question, built_ins, refusal
+from howsure.engine.pools import Amount, Pool
+from howsure.engine.problem import Problem
+from howsure.errors import HowsureError
+from howsure.statistics.metrics import Confusion
+from howsure.statistics.rules import Direct, Sample, Sums
+from howsure.statistics.terms import Use
+
+MAX_AVERAGED = 30  # Classes that a score may average over: each takes three features.
+Rules = Mapping[Use, Sums]
+
+
+class FixedPool(Pool):
+    """A pool whose features do not depend on its rows, given the `rules` of each group."""
+
+    def __init__(
+        self, problem: Problem, groups: list[Ints | None], rules: Sequence[Rules] = ()
+    ) -> None:
+        self._given = iter([each[use] for each in rules for use in problem.inputs])
+        super().__init__(problem, groups)
+
+    def _rule(self, use: Use, sample: Sample, columns: list[Floats]) -> Sums | Direct:
+        rule = next(self._given, None) or super()._rule(use, sample, columns)
+        if isinstance(rule, Confusion):
+            if self.problem.inputs[use].parameters["classes"] <= MAX_AVERAGED:
+                return rule.as_sums()
+            what = f"{use.statistic.name} over more than {MAX_AVERAGED} classes"
+            raise refusal(what, "Use accuracy")
+        if isinstance(rule, Direct):
+            raise refusal(use.statistic.name)
+        return rule
+
+    def _amount(self, by_unit: Floats | None) -> Amount:
+        if by_unit is None:
+            return Amount(None)
+        self._features.append(by_unit)
+        return Amount(len(self._features) - 1)
+
+
+class Share(NamedTuple):
+    """The units of one pool that one partition has, and the number of each of their strata."""
+
+    units: Units
+    features: Floats
+    strata: Ints
+
+
+def changed_data() -> HowsureError:
+    return HowsureError(
+        "The partitions held other rows when they were read again. Leave the files alone until "
+        "the call ends, and persist() or save a frame that is random or shuffled."
+    )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a worker turns rows into features. Cells and strata have one number everywhere."""
+
+    question: Question
+    cells: dict[Label, int]
+    rules: list[Rules]
+    strata: dict[Label, int]
+    examples: Any  # A row of each class, or None if there are no classes.
+
+    def problem(self, part: Partition) -> Problem:
+        terms, strata, clusters = self.question.terms_of(None), None, part.clusters
+        if part.strata is not None:
+            strata = np.array(self._numbers(self.strata, part.strata[1]))[part.strata[0]]
+        codes = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
+        design = Design(len(part), codes, strata, part.counts, part.weights)
+        return Problem(terms, part.inputs(terms, self.examples), [], design)
+
+    def rows(self, part: Partition) -> dict[int, Ints | None]:
+        """The rows of each cell, by its number."""
+        return dict(zip(self._numbers(self.cells, part.cells), part.cells.values(), strict=True))
+
+    def pools(self, part: Partition) -> Iterator[tuple[int, Pool]]:
+        """Each cell's number and pool, one at a time."""
+        problem = self.problem(part) if len(part) else None
+        for cell, rows in self.rows(part).items():
+            assert problem is not None
+            yield cell, FixedPool(problem, [rows], [self.rules[cell]])
+
+    def shares(self, frame: Any) -> Iterator[tuple[int, Share]]:
+        """Each cell's number and share, where rows are the units."""
+        for cell, pool in self.pools(Partition(self.question, frame)):
+            strata, firsts = pool.problem.design.strata, pool.units.bounds[:-1]
+            own = (
+                np.zeros(1, np.int64) if strata is None else pool.layout.parts[0].of(strata)[firsts]
+            )
+            yield cell, Share(pool.units, pool.features, own)
+
+    @staticmethod
+    def _numbers(numbers: dict[Label, int], labels: Any) -> list[int]:
+        if not all(label in numbers for label in labels):
+            raise changed_data()
+        return [numbers[label] for label in labels]
+
+
+def of_terms(problem: Problem, question: Question, column: Any) -> Problem:
+    """The part of a problem that is about one ordered column, or with None, about totals."""
+    terms = question.terms_of(column)
+    return replace(problem, terms=terms, inputs={u: problem.inputs[u] for u in built_ins(terms)})

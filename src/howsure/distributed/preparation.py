@@ -1,0 +1,93 @@
+"""From a Dask frame and the user's options to a problem that the verbs treat like any other."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Ints
+from howsure.distributed.dataset import Dataset
+from howsure.distributed.graph import Partitions
+from howsure.distributed.partition import Label
+from howsure.distributed.question import ask
+from howsure.distributed.reference import Reference
+from howsure.distributed.study import PartitionedStudy
+from howsure.distributed.survey import take_survey
+from howsure.engine.problem import Problem
+from howsure.errors import HowsureError
+from howsure.schemes.keys import derive
+from howsure.verbs.groups import baseline_among
+from howsure.verbs.options import Settings
+from howsure.verbs.preparation import Frame, Segment, of_dropped
+from howsure.verbs.running import check_units
+from howsure.verbs.selection import nothing_left
+
+
+def prepare_partitions(
+    data: Any, statistic: Any, settings: Settings, baseline: Any
+) -> tuple[Problem, Frame]:
+    """The problem and its frame hold the reference rows. The studies hold the real totals."""
+    question, frame = ask(data, statistic, settings)
+    partitions = Partitions(frame, settings.workers)
+    survey = take_survey(question, partitions)
+    if not survey.cells:
+        if (
+            "counts" in question.options
+            and survey.length
+            and not (survey.lacking or question.where)
+        ):
+            raise HowsureError("counts is 0 in every row. Check the column.")
+        raise nothing_left(survey.length, survey.lacking)
+    reference = Reference(question, survey, settings)
+    cells = _cells_by_segment(reference)
+    keys = [derive(settings.seed, "cell", *map(str, label)) for label in reference.labels]
+    arms = list(_arms(reference, cells, baseline))
+    study = functools.partial(PartitionedStudy, Dataset(reference, partitions, arms, keys))
+    segments = [replace(segment, study=study) for segment in _segments(reference, cells)]
+    part, problem = reference.part, reference.problem
+    named = {option: part.named(option) for option in question.options}
+    return problem, Frame(part.table, None, named, problem.design, None, segments)
+
+
+def _cells_by_segment(reference: Reference) -> dict[Label, list[int]]:
+    """A segment whose rows were all dropped has no cells."""
+    width = len(reference.question.options.get("by", ()))
+    found: dict[Label, list[int]] = {}
+    for cell, label in enumerate(reference.labels):
+        found.setdefault(label[:width], []).append(cell)
+    empty = [label for label in reference.survey.dropped if label is not None]
+    return {label: found.get(label, []) for label in sorted({*found, *empty})}
+
+
+def _segments(reference: Reference, cells: dict[Label, list[int]]) -> Iterator[Segment]:
+    survey, by = reference.survey, reference.question.options.get("by", [])
+    unplaced = survey.dropped[None]
+    placed = sum(cell.rows for cell in reference.cells) + sum(survey.dropped.values()) - unplaced
+    shared = of_dropped(unplaced, placed, by)
+    for label, own in cells.items():
+        rows: Ints = np.concatenate([np.empty(0, np.int64), *(reference.rows[c] for c in own)])
+        dropped, kept = survey.dropped.get(label, 0), reference.problem.design.size(rows)
+        notes = (*of_dropped(dropped, kept, survey.lacking), *shared)
+        yield Segment(dict(zip(by, label, strict=True)), rows, dropped, notes)
+
+
+def _arms(
+    reference: Reference, cells: dict[Label, list[int]], baseline: Any
+) -> Iterator[list[int]]:
+    """Each segment's cells that can be compared, with the baseline first."""
+    if "group" not in reference.question.options:
+        return
+    baseline = baseline_among(baseline, reference.part.named("group")[0].factor()[1])
+    for own in cells.values():
+        usable = [cell for cell in own if _is_usable(reference, cell)]
+        yield sorted(usable, key=lambda cell: reference.labels[cell][-1] != baseline)
+
+
+def _is_usable(reference: Reference, cell: int) -> bool:
+    try:
+        check_units(reference.problem.design, reference.problem.dependence, reference.rows[cell])
+    except HowsureError:
+        return False
+    return True
