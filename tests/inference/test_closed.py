@@ -50,3 +50,11 @@ def test_a_perfect_score_has_a_width(metric, design):
     y = np.arange(24) % 3 == 0
     result = hs.bootstrap((y, y), f"{metric}(x, y)", resamples=199, **design)
     assert 0 < result.low < 0.9 and result.high == 1
+
+
+def test_a_far_quantile_of_a_small_group_leaves_a_comparison_open(rng):
+    data = {"a": rng.normal(size=2000), "b": rng.normal(size=50)}
+    far, middle = hs.compare(data, ["quantile(0.99)", "median"])
+    assert np.isfinite([far.low, middle.low, middle.high]).all() and far.high == np.inf
+    assert hs.compare(data, "quantile(0.99)", baseline="b").low == -np.inf
+    assert "unbounded" in [note.code for note in far.notes]

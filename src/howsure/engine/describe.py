@@ -56,6 +56,9 @@ def describe(
         rescaled=lone[1:] if lone else (0.0, 1.0),
         open_ends=_open_ends(output, pools),
     )
+    if lone and situation.kind == "quantile":
+        use = lone[0].leaf.use
+        situation = replace(situation, q=dict(use.parameters).get("q", 0.5))
     simple = problem.dependence == "rows" and problem.scheme is None and groups[0].strata == 1
     if lone and simple and not output.sides and situation.kind in ("quantile", "extreme"):
         return replace(situation, quantile=_quantile(lone[0].leaf))

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class View:
     known: dict[Sums | Direct, Array] = field(default_factory=dict)
 
 
-class Amount(NamedTuple):
+@dataclass(frozen=True)
+class Amount:
     """A group's weight or rows: the total of one feature, or the same for every unit."""
 
     feature: int | None

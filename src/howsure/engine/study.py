@@ -51,7 +51,8 @@ def task_for(pools: Sequence[Pool], work: Any, counts: bool = False) -> Task:
             light or isinstance(pool.problem.scheme, Blocks | Poisson)
         ):
             cells += pool.row_count * (4 if counts and len(pool.units) < 100 else 1)
-    return Task(work, rows, cells, foreign=bool(pools[0].problem.functions))
+    problem = pools[0].problem
+    return Task(work, rows, cells, bool(problem.functions), problem.vectorized)
 
 
 class Study:

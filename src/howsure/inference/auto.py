@@ -2,7 +2,7 @@
 
 from howsure.inference.evidence import Evidence, Situation
 from howsure.inference.influence import MOST_DELETIONS
-from howsure.schemes.values import Bayesian, Parametric, Subsample
+from howsure.schemes.values import Bayesian
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
@@ -13,9 +13,8 @@ _EQUAL_TAILED = ("mean", "sum", "loss", "ratio", "share", "f1")
 def choose(situation: Situation) -> str:
     """The first match wins."""
     kind, compared = situation.kind, situation.effect is not None
-    if isinstance(situation.scheme, Subsample | Parametric | Bayesian):
-        modelled = not isinstance(situation.scheme, Bayesian)
-        return "basic" if modelled and any(situation.open_ends) else "expanded"
+    if situation.scheme_is_model or isinstance(situation.scheme, Bayesian):
+        return "basic" if situation.scheme_is_model and any(situation.open_ends) else "expanded"
     if kind == "extreme" or situation.quantile is not None:
         return "order"
     if situation.dependence == "series":
@@ -26,6 +25,8 @@ def choose(situation: Situation) -> str:
         return "t"
     if kind == "opaque" and situation.scheme is None:
         return "influence" if has_influence(situation) else "expanded_bca"
+    if kind == "quantile" and compared and situation.dependence == "rows":
+        return "percentile"
     if not situation.smooth:
         return "expanded"
     if kind in ("variance", "deviation") and not compared:

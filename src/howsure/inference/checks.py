@@ -14,7 +14,6 @@ from howsure.inference.intervals import Bounds, Interval
 from howsure.inference.levels import tail_of
 from howsure.inference.notes import Note, note
 from howsure.inference.testing import Null
-from howsure.schemes.values import Parametric, Subsample
 
 TINY = 10
 
@@ -27,7 +26,7 @@ def of_size(situation: Situation) -> Iterator[Note]:
 
 
 def of_extremes(situation: Situation) -> Iterator[Note]:
-    if any(situation.open_ends) and not isinstance(situation.scheme, Subsample | Parametric):
+    if any(situation.open_ends) and not situation.scheme_is_model:
         yield note("extreme", what="its minimum or maximum")
 
 
@@ -53,8 +52,7 @@ def of_interval(bounds: Bounds, interval: Interval, level: float) -> Iterator[No
     yield from of_undefined(len(evidence.replicates), len(evidence.drawn))
     if evidence.crossed and bounds.loses_denominator(tail):
         yield note("denominator", share=evidence.crossed)
-    if bounds.method == "order":
-        yield from _of_order(bounds, interval, tail)
+    yield from _of_order(bounds, interval, tail)
     if bounds.method in methods.ACCELERATED and not evidence.constant:
         yield from of_grouping(evidence.situation, evidence.deletions)
 
@@ -104,9 +102,9 @@ def _of_tails(evidence: Evidence) -> Iterator[Note]:
 
 
 def _of_order(bounds: Bounds, interval: Interval, tail: float) -> Iterator[Note]:
-    quantile = bounds.evidence.situation.quantile
+    situation = bounds.evidence.situation
     ends = {"below": (interval.low, "less"), "above": (interval.high, "greater")}
     sides = [k for k, (end, free) in ends.items() if math.isinf(end) and bounds.alternative != free]
-    if quantile is not None and sides and 0 < quantile.q < 1:
-        needed = rows_to_bound(quantile.q, tail)
-        yield note("unbounded", n=quantile.n, side="from " + " or ".join(sides), needed=needed)
+    if situation.q is not None and sides and max(situation.unseen) > tail:
+        needed = rows_to_bound(situation.q, tail)
+        yield note("unbounded", n=situation.fewest, side=" or ".join(sides), needed=needed)

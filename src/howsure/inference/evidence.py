@@ -12,7 +12,7 @@ from howsure.data.design import Dependence
 from howsure.data.kinds import Effect, Kind
 from howsure.inference.influence import Deletions
 from howsure.lazy import lazy
-from howsure.schemes.values import Scheme
+from howsure.schemes.values import Parametric, Scheme, Subsample
 
 UNBOUNDED = (-math.inf, math.inf)
 
@@ -52,11 +52,26 @@ class Situation:
     shared: bool = False  # The two sides are drawn from the same units.
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
     quantile: Quantile | None = None
+    q: float | None = None  # Set for a quantile under any design.
     open_ends: tuple[bool, bool] = (False, False)  # Ends that rest on an unseen extreme.
 
     @property
     def fewest(self) -> int:
         return min(group.units for group in self.groups)
+
+    @property
+    def unseen(self) -> tuple[float, float]:
+        """The chances that a quantile lies beyond all the data, so as to move each end outwards."""
+        if self.q is None or self.dependence == "clusters" or self.scheme_is_model:
+            return 0.0, 0.0
+        q = self.q if self.rescaled[1] > 0 else 1 - self.q
+        *base, own = (((1 - q) ** group.effective, q**group.effective) for group in self.groups)
+        return (max(own[0], base[0][1]), max(own[1], base[0][0])) if base else own
+
+    @property
+    def scheme_is_model(self) -> bool:
+        """Whether the scheme assumes enough to say what lies beyond the data."""
+        return isinstance(self.scheme, Subsample | Parametric)
 
     @property
     def is_share(self) -> bool:
@@ -156,7 +171,7 @@ class Evidence:
 
     @lazy
     def freedom(self) -> tuple[float, float]:
-        """Degrees of freedom (Welch's, for two samples), and the factor that unbiases the spread."""
+        """Degrees of freedom (Welch's, for two samples), and a factor to unbias the spread."""
         situation = self.situation
         if situation.shared or not self.compared:
             return freedom_of(min(situation.groups, key=lambda g: g.effective), situation.block)

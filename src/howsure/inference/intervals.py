@@ -45,6 +45,10 @@ class Bounds:
         bound, situation = self._curve(p, shake), self.evidence.situation
         if self.method == "order" or (self._auto and self.method != "basic"):
             bound = _opened(bound, p, *situation.open_ends)
+        if self._auto and self.method != "order" and situation.q is not None:
+            bound = _opened(
+                bound, p, *(chance > np.minimum(p, 1 - p) for chance in situation.unseen)
+            )
         if self._auto and self.evidence.crossed:
             lost = self.loses_denominator(np.minimum(p, 1 - p))
             bound = _opened(bound, p, *(lost & side for side in self._sides_at_risk()))

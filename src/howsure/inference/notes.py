@@ -40,7 +40,7 @@ WORDING = {
         "Use a quantile such as 0.99; or, with a model of the tail, Subsample or Parametric.",
     ),
     "unbounded": (
-        "{n:,} rows cannot bound this quantile {side} at this level.",
+        "{n:,} rows cannot bound this quantile at this level, so there is no limit {side}.",
         "That takes at least {needed:,} rows. Or lower the level.",
     ),
     "denominator": (
@@ -53,7 +53,7 @@ WORDING = {
         "With few distinct values, a mean or a share such as mean(x >= 4) says more.",
     ),
     "constant": (
-        "Every resample gives the same value, which does not show that the population never varies.",
+        "Every resample gives the same value, but the population may still vary.",
         "Check that this is the right column. Rarer values may need more data to appear.",
     ),
     "serial": (
@@ -103,7 +103,7 @@ WORDING = {
         "Nothing to do: its figures are estimates of the full jackknife's.",
     ),
     "jackknife-rough": (
-        "The jackknife's standard error and bias fail for quantiles and other statistics that jump.",
+        "The jackknife's standard error and bias fail for quantiles, and all else that jumps.",
         "Use bootstrap.",
     ),
     "few-resamples": (

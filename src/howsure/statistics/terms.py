@@ -76,7 +76,7 @@ def _read(item: Any, columns: Sequence[str]) -> Tree:
         return tree
     if not callable(item):
         raise HowsureError(
-            f"A statistic is a name, an expression, a function or a list of them, not {item!r:.80}. "
+            f"A statistic is a name, an expression, a function or a list, not {item!r:.80}. "
             "For two samples, use compare({'a': a, 'b': b})."
         )
     twin = next((text for text, functions in TWINS if any(f is item for f in functions)), None)

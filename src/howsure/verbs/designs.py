@@ -45,7 +45,7 @@ def check_complete(named: Named, rows: Ints) -> None:
         for column in named.get(option, ()):
             if column.missing is not None and (count := np.count_nonzero(column.missing[rows])):
                 raise HowsureError(
-                    f"{option} is missing in {count:,} rows of {column.name!r}, the first at position "
+                    f"{option} is missing in {count:,} rows of {column.name!r}, first at position "
                     f"{rows[column.missing[rows]][0]}. Fill it in, or remove those rows."
                 )
 
@@ -81,7 +81,7 @@ def counts_of(column: Column, whole: bool = True) -> Ints:
     counts = amounts_of("counts", column, whole)
     if (counts % 1).any():
         raise HowsureError(
-            f"counts must be whole numbers, but {column.name!r} holds {counts[counts % 1 > 0][0]:g}. "
+            f"counts are whole numbers, but {column.name!r} has {counts[counts % 1 > 0][0]:g}. "
             "For sampling weights, use weights."
         )
     if counts.sum() > MAX_COUNT:

@@ -65,7 +65,7 @@ def check_replicates(name: str, evidence: Evidence) -> None:
     if len(evidence.replicates) < max(2, len(evidence.drawn) / 10):
         raise HowsureError(
             f"{name} is undefined in {len(evidence.drawn) - len(evidence.replicates):,} of "
-            f"{len(evidence.drawn):,} resamples. Give more data, or set strata to keep rare classes."
+            f"{len(evidence.drawn):,} resamples. Give more data, or set strata for rare classes."
         )
 
 

@@ -153,8 +153,8 @@ def _positions(group: Column) -> Column:
 def _check_count(labels: list[Any], column: Column) -> None:
     if len(labels) < 2:
         raise HowsureError(
-            f"There is only one group, {labels[0]!r}, in the rows in use. Check {column.name!r} and "
-            "any where; for one sample, use bootstrap."
+            f"There is only one group, {labels[0]!r}, in the rows in use. Check {column.name!r} "
+            "and any where; for one sample, use bootstrap."
         )
     if len(labels) > MAX_GROUPS:
         raise HowsureError(

@@ -72,7 +72,7 @@ class Hypothesis:
             self.problem, self.frame = prepare(to_table(data), statistic, settings)
 
     def values_only(self, problem: Problem) -> Problem:
-        """For tests that change values: functions then see only the columns that no option names."""
+        """When a test changes values, functions see only the columns that no option names."""
         form = problem.form
         if form is None:
             return problem
@@ -266,6 +266,6 @@ def check_location(problem: Problem, why: str, sums: bool = False) -> None:
             use in problem.functions and problem.form and len(problem.form.names) == 1
         ):
             raise HowsureError(
-                f"{why}, which suits a mean, median or the like of one column, but not {term.name}. "
+                f"{why}, which suits a mean, median or the like of one column, not {term.name}. "
                 "Use bootstrap_test without pooled."
             )
