@@ -1,7 +1,8 @@
-"""The one loop: it cuts work into batches, spreads them over threads, and shows progress."""
+"""The one loop: it cuts work into batches, spreads them over workers, and shows progress."""
 
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -9,11 +10,17 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Array, Floats
+from howsure.engine import processes
 from howsure.engine.progress import Progress, Watcher
+from howsure.errors import HowsureError
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+
+_TRIALS = 2  # Replicates of the user's function that are timed, one by one, to size the rest.
+_BATCH_SECONDS = 0.1
+_WORTH_PROCESSES = 3.0  # Seconds of work, below which starting processes costs more than it saves.
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,7 @@ class Task:
     rows: int  # Rows or units that one replicate passes over.
     cells: int  # Numbers that one replicate holds in memory.
     foreign: bool = False  # It calls the user's code, which may be slow or not thread-safe.
+    vectorized: bool = False  # That code sees whole batches.
 
     def batch(self, total: int) -> int:
         """Replicates in a batch: a few milliseconds' work, and never set by the workers."""
@@ -32,6 +40,22 @@ class Task:
         size = max(rows // self.rows, min(16, 64_000_000 // self.rows))
         size = min(size, (2**16 if self.foreign else 2**19) // self.cells, 2**14)
         return max(1, min(size, 256) if self.foreign else size)
+
+
+def _cut(first: int, stop: int, size: int) -> list[range]:
+    """Even batches of at most `size`."""
+    size = -(-(stop - first) // -(-(stop - first) // size))
+    return [range(start, min(start + size, stop)) for start in range(first, stop, size)]
+
+
+def _timed(run: Callable[[range], Floats]) -> tuple[list[Floats], float]:
+    """The first replicates, and the seconds that one takes. The very first may have compiled."""
+    found, seconds = [], []
+    for first in range(_TRIALS):
+        started = time.perf_counter()
+        found.append(run(range(first, first + 1)))
+        seconds.append(time.perf_counter() - started)
+    return found, max(min(seconds), 1e-9)
 
 
 class _Stopped(Exception):
@@ -60,26 +84,61 @@ class Runner:
     def run(self, task: Task, total: int, share: float = 0.0) -> Floats:
         """Replicates 0 to `total`. `share` is their part of the whole call, for the bar."""
         size = task.batch(total)
-        size = -(-total // -(-total // size))  # Even batches.
 
-        def batch(first: int) -> Floats:
+        def done(batch: range) -> None:
+            self.progress.advance(share * len(batch) / total)
+
+        def run_here(batch: range) -> Floats:
             if self._stopped:
                 raise _Stopped
-            count = min(size, total - first)
             with np.errstate(all="ignore"):  # Undefined replicates are counted afterwards.
-                found = task.work(first, count)
-            self.progress.advance(share * count / total)
+                found = task.work(batch.start, len(batch))
+            done(batch)
             return found
 
-        if size >= total:
-            return batch(0)
-        return np.concatenate(self.map(batch, range(0, total, size), task.foreign), axis=1)
+        if not task.foreign or total <= _TRIALS:
+            if size >= total:
+                return run_here(range(total))
+            return np.concatenate(self.map(run_here, _cut(0, total, size), task.foreign), axis=1)
+        found, seconds = _timed(run_here)
+        backend = self._backend(seconds * total / (share or 1))
+        if not task.vectorized:  # A batch's shape can change the last digits of a matrix product.
+            size = max(1, min(size, int(_BATCH_SECONDS / seconds), total // (4 * backend.jobs)))
+        batches = _cut(_TRIALS, total, size)
+        if (packed := self._packed(task, backend)) is None:
+            found += self._in_threads(run_here, batches, backend.jobs)
+        else:
+            found += processes.run_batches(packed, batches, backend.jobs, done)
+        return np.concatenate(found, axis=1)
+
+    def _backend(self, seconds: float) -> processes.Backend:
+        """Where the user's function runs, given the time that one core would take."""
+        if threading.get_ident() != self._owner or self.workers == 1:
+            return processes.Backend(1, uses_threads=True)
+        if (backend := processes.configured()) is not None:
+            return backend._replace(jobs=self.workers or backend.jobs)
+        return processes.Backend(self.workers or 1, not self.workers or seconds < _WORTH_PROCESSES)
+
+    @staticmethod
+    def _packed(task: Task, backend: processes.Backend) -> Array | None:
+        """None if the work stays here. `workers` alone does not promise processes."""
+        try:
+            return None if backend.uses_threads else processes.pack(task.work)
+        except HowsureError:
+            if processes.configured() is None:
+                return None
+            raise
 
     def map(
         self, function: Callable[[Item], Answer], items: Sequence[Item], foreign: bool = False
     ) -> list[Answer]:
         """`function` of each item, in order. Work started within a worker stays on its thread."""
-        workers = min(self.workers or (1 if foreign else usable_cores()), len(items))
+        return self._in_threads(function, items, self.workers or (1 if foreign else usable_cores()))
+
+    def _in_threads(
+        self, function: Callable[[Item], Answer], items: Sequence[Item], workers: int
+    ) -> list[Answer]:
+        workers = min(workers, len(items))
         if workers <= 1 or threading.get_ident() != self._owner:
             return [function(item) for item in items]
         answers: dict[int, Answer] = {}

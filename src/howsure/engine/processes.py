@@ -1,0 +1,77 @@
+"""Run batches of the user's function in other processes, or on a cluster, through joblib."""
+
+import pickle
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Array, Floats
+from howsure.errors import HowsureError
+
+Work = Callable[[int, int], Floats]
+
+_MAPPED_BYTES = 2**14  # Beyond this, joblib writes the work to one file that all processes map.
+_unpacked = threading.local()  # Each thread has its own copy, as a model is refitted in place.
+
+
+class Backend(NamedTuple):
+    jobs: int
+    uses_threads: bool
+
+
+def configured() -> Backend | None:
+    """What `joblib.parallel_config` has set, if that is more than one job."""
+    if "joblib" not in sys.modules:  # Then nobody has set it, and it is slow to import.
+        return None
+    from joblib.parallel import effective_n_jobs, get_active_backend
+
+    jobs = effective_n_jobs(None)
+    threads = getattr(get_active_backend()[0], "uses_threads", False)
+    return Backend(jobs, threads) if jobs > 1 else None
+
+
+def pack(work: Work) -> Array:
+    """The work and its data, as an array: joblib's backends send a large array only once."""
+    import cloudpickle
+
+    try:
+        return np.frombuffer(cloudpickle.dumps(work), np.uint8)
+    except (pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError) as error:
+        raise HowsureError(
+            f"The function cannot be sent to other processes: {error}. Open any file, lock or "
+            "connection inside it, or use joblib.parallel_config(backend='threading')."
+        ) from error
+
+
+def _batch(token: str, packed: Array, first: int, count: int) -> Floats:
+    if getattr(_unpacked, "token", None) != token:
+        _unpacked.work, _unpacked.token = pickle.loads(packed.data), token
+    work: Work = _unpacked.work
+    with np.errstate(all="ignore"):  # Undefined replicates are counted afterwards.
+        return work(first, count)
+
+
+def run_batches(
+    packed: Array, batches: Sequence[range], jobs: int, done: Callable[[range], None]
+) -> list[Floats]:
+    """The answer for each run of replicates, in order. `done` may raise, to cancel the rest."""
+    from joblib.parallel import Parallel, delayed, get_active_backend
+
+    token, found = uuid.uuid4().hex, []
+    streams = get_active_backend()[0].supports_return_generator
+    answers = Parallel(
+        jobs, return_as="generator" if streams else "list", batch_size=1, max_nbytes=_MAPPED_BYTES
+    )(delayed(_batch)(token, packed, batch.start, len(batch)) for batch in batches)
+    try:
+        for answer, batch in zip(answers, batches, strict=True):
+            found.append(answer)
+            done(batch)
+    except BaseException as error:
+        if streams:
+            answers.throw(error)  # Merely dropping it would warn of the cancelled batches.
+        raise
+    return found
