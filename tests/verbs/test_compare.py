@@ -34,8 +34,8 @@ def test_t_is_welchs(rng):
     assert result.p_value == pytest.approx(welch.pvalue, rel=0.02)
 
 
-def test_shares_get_newcombes_published_interval():
-    """56/70 against 48/80: example (a), method 10, of Newcombe (1998)."""
+def test_shares_get_newcombes_interval():
+    """56/70 against 48/80, by statsmodels' `confint_proportions_2indep`."""
     data = {"y": [1, 0, 1, 0], "n": [48, 32, 56, 14], "arm": list("aabb")}
     result = hs.compare(data, "mean(y)", group="arm", counts="n")
     assert (result.method, result.n) == ("newcombe", 150)
@@ -184,3 +184,17 @@ def test_refusals(verb, groups, options, message):
 def test_a_lift_over_zero_is_refused():
     with pytest.raises(hs.HowsureError, match="baseline's mean is 0"):
         hs.compare({"a": [0, 0, 0], "b": [1, 2, 3]}, effect="lift")
+
+
+def test_a_ratio_of_shares_gets_the_mover_interval():
+    (low_a, high_a), (low_b, high_b) = (
+        stats.binomtest(k, 34).proportion_ci(method="wilson") for k in (1, 7)
+    )
+    a, b = 1 / 34, 7 / 34
+    expected = [
+        (a * b + sign * np.sqrt((a * b) ** 2 - top * bottom * (2 * b - top) * (2 * a - bottom)))
+        / (bottom * (2 * a - bottom))
+        for sign, top, bottom in [(-1, low_b, high_a), (1, high_b, low_a)]
+    ]
+    data = {"a": np.arange(34) < 1, "b": np.arange(34) < 7}
+    assert hs.compare(data, effect="ratio").interval() == pytest.approx(expected)

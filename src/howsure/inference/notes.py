@@ -87,11 +87,11 @@ WORDING = {
         "If many are, the answer is doubtful. If a class is rare, set strata to its column.",
     ),
     "dropped-rows": (
-        "{count:,} of {total:,} rows had a missing value in {columns}, and were dropped.",
-        "If they differ from the rest, the answer is biased. missing='raise' refuses them.",
+        "Dropped {count:,} of {total:,} rows for a missing value in {columns}.",
+        "If such rows differ from the rest, the answer is biased. missing='raise' refuses them.",
     ),
     "unmatched-pairs": (
-        "{count:,} ids are in only one of the two groups, and were dropped: {ids}.",
+        "Dropped the ids that some group lacks, {count:,} in all: {ids}.",
         "Check the ids. If they differ from the rest, the answer is biased.",
     ),
     "positive-class": (

@@ -102,7 +102,8 @@ def _segments(
     for column in (column for column in by if column.missing is not None):
         dropped = dropped[~np.asarray(column.missing)[dropped]]
     unplaced = len(selection.dropped) - len(dropped)
-    shared += of_dropped(unplaced, design.length + len(dropped), [column.name for column in by])
+    holed = [column.name for column in by if column.name in selection.lacking]
+    shared += of_dropped(unplaced, design.length + len(dropped), holed)
     kept = np.arange(design.length) if selection.kept is None else selection.kept
     codes, labels = designs.factor([column.take(np.concatenate([kept, dropped])) for column in by])
     if len(labels) > MAX_SEGMENTS:
