@@ -101,7 +101,7 @@ def _brackets(levels: Sequence[float], cell: Cell) -> Iterator[Bracket]:
 def _look(
     recipe: Recipe, brackets: dict[Place, list[Bracket]], part: Partition, _: int
 ) -> dict[tuple[Place, int], Seen]:
-    found = {}
+    found: dict[tuple[Place, int], Seen] = {}
     for column, node in enumerate(recipe.question.ordered if len(part) else ()):
         [values] = next(iter(part.inputs(recipe.question.terms_of(node)).values())).columns
         for cell, rows in recipe.rows(part).items():

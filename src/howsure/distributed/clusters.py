@@ -11,7 +11,7 @@ import pandas as pd
 from howsure.arrays import Ints
 from howsure.data.design import Units, split
 from howsure.distributed.features import Recipe, Share
-from howsure.distributed.graph import Partitions
+from howsure.distributed.graph import Partitions, active_client
 from howsure.distributed.partition import Partition
 from howsure.verbs.designs import check_nested
 
@@ -27,9 +27,10 @@ def shuffled(recipe: Recipe, partitions: Partitions, width: int, fragments: int)
         _Fragments(recipe, empty), meta=empty, enforce_metadata=False, clear_divisions=True
     )
     blocks = min(len(partitions), -(-fragments // EACH_BLOCK))
-    frame = (
-        frame.repartition(npartitions=1) if blocks == 1 else frame.shuffle("id", npartitions=blocks)
-    )
+    if blocks == 1:
+        return Partitions(frame.repartition(npartitions=1), partitions.workers)
+    method = "disk" if active_client() is None else "p2p"  # Neither holds all blocks in memory.
+    frame = frame.shuffle("id", npartitions=blocks, shuffle_method=method)
     return Partitions(frame, partitions.workers)
 
 

@@ -45,8 +45,8 @@ class Dataset:
         for pool in self.sweep.pools if self.sweep else ():
             for part, cell in enumerate(pool.cells):
                 self.homes[cell].append((pool, part))
-        for cell, pool in self._banded():
-            self.homes[cell].append((pool, 0))
+        for cell, banded in self._banded():
+            self.homes[cell].append((banded, 0))
 
     def cell_of(self, rows: Ints | None) -> int:
         return int(self.reference.cell[0 if rows is None else rows[0]])

@@ -105,7 +105,7 @@ class Round:
             found |= {("sums", pool, int(place)): sums[:, i] for i, place in enumerate(places)}
             for family in plan.families if self.first == 0 else ():
                 own, sizes = share.features[list(family)], plan.sizes[places].astype(np.float64)
-                means = plan.means[np.ix_(family, places)]
+                means = plan.means[list(family)][:, places]
                 found["shape", pool, family] = shape_of(share.units, own, means, sizes)
         if (met != route.own).any():
             raise changed_data()

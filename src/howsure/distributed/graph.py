@@ -37,6 +37,11 @@ def _nothing(_: object) -> None:
     """A task that shows that another is done, without holding on to its answer."""
 
 
+def active_client() -> Any:
+    """The client of the cluster in use, or None for one of Dask's local schedulers."""
+    return getattr(get_scheduler(), "__self__", None)
+
+
 class Partitions:
     """A Dask frame, optimised once so that every pass meets the same partitions."""
 
@@ -78,11 +83,10 @@ class Partitions:
         return found
 
     def _run(self, graph: Any, root: Any, marks: list[Any], tick: Callable[[], None]) -> Any:
-        get = get_scheduler() or threaded.get
-        if (client := getattr(get, "__self__", None)) is not None:
+        if (client := active_client()) is not None:
             return _on_cluster(client, graph, root, marks, tick)
-        watched = set(marks)
-        callbacks = [(None, None, None, lambda key, *_: key in watched and tick(), None)]
+        get, watched = get_scheduler() or threaded.get, set(marks)
+        callbacks = [(None, None, None, lambda key, *_: tick() if key in watched else None, None)]
         return get(graph, [root, *marks], num_workers=self.workers, callbacks=callbacks)[0]
 
 
@@ -93,7 +97,7 @@ def _on_cluster(
 
     answer, *others = client.get(graph, [root, *marks], sync=False)
     try:
-        for future in as_completed(others, loop=client.loop):  # type: ignore[no-untyped-call]
+        for future in as_completed(others, loop=client.loop):
             if future.status != "finished":
                 break
             future.release()  # Or the loss of its worker would have the work done again.

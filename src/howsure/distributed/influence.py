@@ -54,7 +54,7 @@ class Linearised(Deletions):
     slopes: Floats
 
     @lazy
-    def influence(self) -> Floats:  # type: ignore[override]
+    def influence(self) -> Floats:
         """Of the outermost units only."""
         return np.asarray(self.units.total * (self.slopes @ self.shape.outermost))
 

@@ -114,7 +114,7 @@ class PartitionedStudy(Study):
         self.pools, self._keys, self.terms = [], [], {}
         homes: dict[Leaf, tuple[Pool, int]] = {}
         for label, rows in groups.items():
-            cell, named = dataset.cell_of(rows), {}
+            cell, named = dataset.cell_of(rows), dict[str, Output]()
             for place, (pool, part) in enumerate(dataset.homes[cell]):
                 if pool not in self.pools:
                     self.pools.append(pool)
@@ -128,7 +128,7 @@ class PartitionedStudy(Study):
         self._check_units()
 
     @lazy
-    def _viewers(self) -> list[Viewer]:  # type: ignore[override]
+    def _viewers(self) -> list[Viewer]:
         return [
             functools.partial(self._view, pool) if _is_remote(pool) else viewer_for(pool, key, None)
             for pool, key in zip(self.pools, self._keys, strict=True)
