@@ -16,6 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from threadpoolctl import threadpool_limits
 
 from howsure import ml
 
@@ -42,14 +43,15 @@ def both(estimator, **options):
     return [getattr(library, name)(estimator, **options) for library in (ml, ensemble)]
 
 
-def best_times(tasks: list[Callable[[], object]], repeats: int) -> str:
-    """Tasks take turns, so that a busy spell slows both."""
+def best_times(tasks: list[Callable[[], object]], repeats: int, serial: bool) -> str:
+    """Tasks take turns. On one thread, processor time leaves out the waits of a busy machine."""
+    clock = time.process_time if serial else time.perf_counter
     best = [float("inf")] * len(tasks)
     for _ in range(repeats):
         for place, task in enumerate(tasks):
-            start = time.perf_counter()
+            start = clock()
             task()
-            best[place] = min(best[place], time.perf_counter() - start)
+            best[place] = min(best[place], clock() - start)
     return f"{best[0] * 1000:,.0f} / {best[1] * 1000:,.0f} ({best[1] / best[0]:.2f}x)"
 
 
@@ -73,9 +75,9 @@ def speed(repeats: int) -> None:
         models = both(estimator, n_estimators=50, random_state=0)
         for model in models:
             model.set_params(**{k: v for k, v in options.items() if k in model.get_params()})
-        tries = max(2, repeats // 4)
-        fit = best_times([partial(model.fit, X, y) for model in models], tries)
-        predict = best_times([partial(model.predict, X) for model in models], 2 * tries)
+        tries, serial = max(2, repeats // 4), "n_jobs" not in options
+        fit = best_times([partial(model.fit, X, y) for model in models], tries, serial)
+        predict = best_times([partial(model.predict, X) for model in models], 2 * tries, serial)
         row(
             ", ".join([name, f"{rows:,}", *(f"`{k}={v}`" for k, v in options.items())]),
             fit,
@@ -166,4 +168,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in arguments.parts or parts:
-        parts[name](arguments.repeats)
+        with threadpool_limits(1):
+            parts[name](arguments.repeats)

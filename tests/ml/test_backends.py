@@ -66,6 +66,13 @@ def test_same_answers_as_a_serial_run(name):
             check_lambdas_run_elsewhere()
 
 
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_progress_is_told(n_jobs):
+    told = []
+    prediction_error(LinearRegression(), X, Y, resamples=20, n_jobs=n_jobs, progress=told.append)
+    assert told == pytest.approx(np.arange(1, 21) / 20)
+
+
 def test_an_error_comes_back_with_its_own_traceback():
     def faulty_step(X):
         raise KeyError("no such feature")
@@ -74,10 +81,3 @@ def test_an_error_comes_back_with_its_own_traceback():
     with pytest.raises(KeyError, match="no such feature") as caught:
         BaggingRegressor(steps, 4, n_jobs=2).fit(X, Y)
     assert "in faulty_step" in "".join(traceback.format_exception(caught.value))
-
-
-@pytest.mark.parametrize("n_jobs", [None, 2])
-def test_progress_is_told(n_jobs):
-    told = []
-    prediction_error(LinearRegression(), X, Y, resamples=20, n_jobs=n_jobs, progress=told.append)
-    assert told == pytest.approx(np.arange(1, 21) / 20)

@@ -307,6 +307,9 @@ def test_out_of_bag_by_cluster_tracks_new_clusters_where_by_row_flatters():
         (BaggingClassifier(SVC(class_weight={"egg": 2})), {"y": LABELS}, "No class 'egg'"),
         (BaggingClassifier(), {}, "continuous"),
         (BaggingClassifier(), {"y": [None, *LABELS[1:]]}, "missing labels"),
+        (BaggingClassifier(), {"y": pd.Series([None, *LABELS[1:]], dtype="string")}, "1 missing"),
+        (BaggingRegressor(), {"y": LABELS}, "needs a number"),
+        (BaggingRegressor(), {"X": pd.DataFrame({"id": LABELS})}, "keep ids"),
         (BaggingRegressor(n_estimators=0), {}, "n_estimators must lie"),
         (BaggingRegressor(n_jobs=0), {}, "n_jobs"),
         (BaggingRegressor(random_state=-1), {}, "random_state"),
@@ -326,7 +329,12 @@ def test_out_of_bag_by_cluster_tracks_new_clusters_where_by_row_flatters():
 )
 def test_refusals(model, arguments, message):
     with pytest.raises(hs.HowsureError, match=message):
-        model.fit(X, **({"y": Y} | arguments))
+        model.fit(**({"X": X, "y": Y} | arguments))
+
+
+def test_a_bare_row_is_refused():
+    with pytest.raises(hs.HowsureError, match="Reshape your data"):
+        BaggingRegressor(Recorder(), 2).fit(X, Y).predict(X[0])
 
 
 def test_one_model_has_no_spread():

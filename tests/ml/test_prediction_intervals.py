@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 
 import howsure as hs
@@ -80,5 +81,7 @@ def test_refusals():
         model.predict_interval(X)
     with pytest.raises(hs.HowsureError, match=r"give 0\.9"):
         model.predict_interval(X, level=90)
+    with pytest.raises(hs.HowsureError, match="no rows"):
+        BaggingRegressor(DummyRegressor(), 2).fit(X, y).predict_interval(X[:0])
     with pytest.raises(hs.HowsureError, match="intervals=False"):
         model.set_params(intervals=False).fit(X, y).predict_interval(X, level=0.5)

@@ -137,13 +137,17 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def _features(self, estimator: Any, X: Any, reset: bool = False) -> Any:
         framed = hasattr(X, "columns")  # Wrong names explain more than the values under them.
         X = X if framed else inputs.features(estimator, X)
-        with inputs.refusing():
+        flat = len(X.shape) == 1
+        with inputs.refusing("Reshape your data to a row for each case." if flat else ""):
             validate_data(self, X, "no_validation", reset=reset, skip_check_array=True)
         return inputs.features(estimator, X) if framed else X
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self._features(self.estimator_, X)
+        features = self._features(self.estimator_, X)
+        if not inputs.length(features):
+            raise HowsureError("X has no rows. Give at least one to predict for.")
+        return features
 
     def _predictions(self, X: Any) -> Iterator[Floats]:
         return self._each_model(self._checked(X))
@@ -156,7 +160,7 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             (features,),
             models,
             count=len(models),
-            cells=max(cells, 1),
+            cells=cells,
             n_jobs=self.n_jobs,
             prefer="threads",
         )

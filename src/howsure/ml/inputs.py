@@ -12,19 +12,24 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from howsure.arrays import Array, Ints
+from howsure.data.columns import to_column
 from howsure.errors import HowsureError
 
 # These never read column names, and would convert a frame again for every resample.
 _NAME_BLIND = ("sklearn.tree.", "sklearn.linear_model.", "sklearn.neighbors.", "sklearn.svm.")
+_NUMBERS_ONLY = (
+    "This estimator takes X as a table of numbers. Encode text in a pipeline; and keep ids and "
+    "dates out of X, giving them to cluster, strata or time as arrays."
+)
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
+def refusing(remedy: str = "") -> Iterator[None]:
     """Turn scikit-learn's complaints about input into refusals, in the same words."""
     try:
         yield
     except ValueError as error:
-        raise HowsureError(str(error)) from None
+        raise HowsureError(f"{error}\n{remedy}".strip()) from None
 
 
 def check_estimator(estimator: Any) -> None:
@@ -51,7 +56,7 @@ def features(estimator: Any, X: Any) -> Any:
     home = type(estimator).__module__
     if home.startswith(_NAME_BLIND):
         dtype = np.float32 if home.startswith("sklearn.tree.") else "numeric"
-        with refusing():
+        with refusing(_NUMBERS_ONLY):
             return check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False)
     if issparse(X):
         return X.tocsr()
@@ -67,7 +72,9 @@ def outcomes(estimator: Any, X: Any, y: Any) -> tuple[Array, Array | None]:
     if y is None:
         raise HowsureError("Fitting requires y to be passed, but the target y is None.")
     labelled = is_classifier(estimator)
-    with refusing():
+    if labelled:
+        _check_labelled(y)
+    with refusing("" if labelled else "A regressor needs a number for every row of y."):
         dtype = None if labelled else np.float64
         y = check_array(y, ensure_2d=False, dtype=dtype, ensure_min_samples=2, input_name="y")
         check_consistent_length(X, y)
@@ -75,11 +82,17 @@ def outcomes(estimator: Any, X: Any, y: Any) -> tuple[Array, Array | None]:
             y = column_or_1d(y, warn=True)
         if not labelled:
             return y, None
-        if y.dtype == object and any(label is None for label in y):
-            raise HowsureError("y has missing labels. Fill them in, or remove those rows.")
         check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     return codes, classes
+
+
+def _check_labelled(y: Any) -> None:
+    labels = np.asarray(y)
+    if labels.dtype == object and (gone := to_column("y", labels.ravel()).missing) is not None:
+        raise HowsureError(
+            f"y has {gone.sum():,} missing labels. Fill them in, or remove those rows."
+        )
 
 
 def length(data: Any) -> int:
