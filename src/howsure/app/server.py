@@ -15,6 +15,21 @@ from howsure.errors import HowsureError, HowsureWarning
 LOOPBACK = "127.0.0.1"
 
 
+class _Server(uvicorn.Server):
+    """Announces itself only once Uvicorn handles Ctrl-C. Earlier, that could strand an import."""
+
+    def __init__(self, config: uvicorn.Config, address: str, browser: bool) -> None:
+        super().__init__(config)
+        self._address, self._browser = address, browser
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        print(f"howsure is at {self._address} (Ctrl-C stops it)", flush=True)
+        threading.Thread(target=load_libraries).start()  # While the first page is being read.
+        if self._browser:  # Some browsers do not return until they are closed.
+            threading.Thread(target=webbrowser.open, args=[self._address], daemon=True).start()
+
+
 def run(port: int, browser: bool) -> None:
     with _listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
@@ -27,14 +42,9 @@ def run(port: int, browser: bool) -> None:
             proxy_headers=False,
             timeout_graceful_shutdown=1,
         )
-        address = f"http://{LOOPBACK}:{port}/"
-        print(f"howsure is at {address} (Ctrl-C stops it)", flush=True)
-        threading.Thread(target=load_libraries).start()  # While the first page is being read.
-        if browser:  # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         # The pages show each result's notes.
         with warnings.catch_warnings(action="ignore", category=HowsureWarning):
-            uvicorn.Server(config).run([listener])
+            _Server(config, f"http://{LOOPBACK}:{port}/", browser).run([listener])
 
 
 def _listen(port: int) -> socket.socket:

@@ -4,7 +4,7 @@ import { offerColumns, offerLabels } from "./menus.js";
 import { all, ask, cancel, choicesOf, fillText, one, refuse } from "./page.js";
 
 const [form, reading] = [one("#choices"), one("#reading")];
-let [file, columns] = [null, []];
+let [file, columns, rereading] = [null, [], null];
 
 const readingChoices = () => ({ name: file.name, ...choicesOf(reading) });
 
@@ -23,7 +23,7 @@ async function open(chosen, { firstQuestion, onDisk } = {}) {
   file = chosen;
   one("#data").hidden = Boolean(onDisk);
   link(one("#data"), "href", file).download = file.name;
-  if (!(await read())) return;
+  if (!(await (rereading = read()))) return;
   one("#how-read").open ||= !firstQuestion;
   if (!firstQuestion) return;
   for (const [name, value] of Object.entries(firstQuestion)) form.elements[name].value = value;
@@ -37,7 +37,7 @@ async function read() {
   const reply = await ask("read", readingChoices(), file);
   one("#columns").innerHTML = reply?.html ?? ""; // The server's templates escape every value.
   fillText({ size: reply?.size ?? "" });
-  one("#how-read").open ||= reply?.doubtful ?? true;
+  for (const id of ["#how-read", "#reread"]) one(id).open ||= reply?.doubtful ?? true;
   if (reply) offerColumns(form, (columns = reply.columns));
   update();
   showAnswer(false);
@@ -51,6 +51,7 @@ function update() {
 }
 
 async function answer() {
+  await rereading; // Asking now would cancel it.
   if (!file) return;
   const asked = choicesOf(form);
   one("#answer").classList.add("stale");
@@ -119,7 +120,7 @@ one("#another").addEventListener("click", () => {
   showBench(false);
 });
 
-reading.addEventListener("change", read);
+reading.addEventListener("change", () => (rereading = read()));
 form.addEventListener("change", update);
 form.addEventListener("input", () => one("#answer").classList.add("stale"));
 form.addEventListener("submit", (event) => {

@@ -28,7 +28,8 @@ export async function ask(work, choices, file = "") {
     refuse(end.refusal ?? "");
     return end.reply ?? null;
   } catch {
-    if (!request.signal.aborted) refuse("The app is not answering. Check that it is still running.");
+    const more = file ? " If the file has changed since you chose it, choose it again." : "";
+    if (!request.signal.aborted) refuse(`The request failed. Check that the app is still running.${more}`);
     return null;
   } finally {
     if (current === request) {

@@ -1,0 +1,132 @@
+"""A real server, and the system's Chromium to drive it."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+PATIENCE = 120_000  # Milliseconds. A first request may have to compile the kernels.
+
+
+@pytest.fixture(scope="session")
+def address(tmp_path_factory):
+    """The app must say nothing on its console, and stop cleanly on Ctrl-C."""
+    console = tmp_path_factory.mktemp("app") / "console.txt"
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "import howsure.app; howsure.app.serve(browser=False)"
+    )
+    with console.open("w") as errors:
+        server = subprocess.Popen(
+            [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=errors, text=True
+        )
+    try:
+        announced = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())
+        assert announced, console.read_text()
+        yield announced[0]
+        server.send_signal(signal.SIGINT)
+        assert (server.wait(60), console.read_text()) == (0, "")
+    finally:
+        server.kill()
+        server.communicate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module only, as Playwright holds an event loop that other tests would trip on."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        required = os.environ.get("HOWSURE_REQUIRE_BROWSER") == "1"
+        (pytest.fail if required else pytest.skip)("The app's pages need chromium on the PATH.")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+class Visit:
+    """One page in a browser of its own."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def settle(self):
+        self.page.wait_for_selector("main[aria-busy=false]")
+        return self
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name).click()
+        return self.settle()
+
+    def choose(self, **choices):
+        for name, value in choices.items():
+            control = self.page.locator(f"[name={name}]")
+            if name == "question":
+                self.page.check(f"[name=question][value={value}]")
+            elif value is True:
+                control.check()
+            elif control.evaluate("node => node.tagName") == "SELECT":
+                control.select_option(value)
+            else:
+                control.fill(str(value))
+                control.blur()
+        return self.settle()
+
+    def text(self, name):
+        return self.page.locator(f"[data-text={name}]").first.text_content()
+
+    def count(self, selector):
+        return self.page.locator(selector).count()
+
+    @property
+    def refusal(self):
+        return self.page.locator("#refusal").text_content()
+
+
+@pytest.fixture
+def visit(browser, address):
+    """Opens pages, and fails on any console error or any request that is not to the app."""
+    faults, contexts = [], []
+
+    def check(request):
+        if not request.url.removeprefix("blob:").startswith(address + "/"):
+            faults.append(request.url)
+
+    def open_page(path, size=(1280, 720), motion="reduce"):
+        context = browser.new_context(
+            viewport={"width": size[0], "height": size[1]},
+            reduced_motion=motion,
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        contexts.append(context)
+        context.set_default_timeout(PATIENCE)
+        context.on("request", check)
+        context.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        context.on("weberror", lambda fault: faults.append(fault.error.stack))
+        page = context.new_page()
+        page.goto(address + path)
+        return Visit(page) if path == "/" else Visit(page).settle()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+@pytest.fixture(scope="session")
+def shows():
+    """Whether the numbers in a text are the given values, to the digits that it has."""
+
+    def agrees(text, *values):
+        found = [each.replace(",", "") for each in re.findall(r"-?\d[\d,]*(?:\.\d+)?", text)]
+        return len(found) == len(values) and all(
+            abs(float(each) - value) <= 0.5001 * 10 ** -len(each.partition(".")[2])
+            for each, value in zip(found, values, strict=True)
+        )
+
+    return agrees
