@@ -17,7 +17,7 @@ from functools import partial
 
 import numpy as np
 
-ROWS, CLUSTERS, RESAMPLES, REPEATS = 20_000, 50, 9999, 5
+ROWS, CLUSTERS, RESAMPLES, REPEATS = 20_000, 50, 9999, 2
 Data = dict[str, np.ndarray]
 Cell = tuple[str, Callable[[np.random.Generator], Data]]
 

@@ -26,8 +26,14 @@ def situation_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Sit
     )
 
 
-def of_order(matrix: Matrix, fit: Fit, design: Design) -> Iterator[Note]:
-    """Whether neighbouring rows have like residuals, for rows taken to be independent."""
+def of_design(matrix: Matrix, fit: Fit, design: Design, situation: Situation) -> Iterator[Note]:
+    yield from data_checks.of_strata(situation, [fit.units])
+    if situation.dependence == "rows" and design.counts is None:
+        yield from _of_order(matrix, fit, design)
+
+
+def _of_order(matrix: Matrix, fit: Fit, design: Design) -> Iterator[Note]:
+    """Whether neighbouring rows have like residuals. Sorting by the response does not count."""
     first = slice(data_checks.SERIAL_ROWS)
     strata = None if design.strata is None else design.strata[first]
     response = matrix.response[first]

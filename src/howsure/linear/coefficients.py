@@ -1,8 +1,9 @@
 """Resample a fit, and put an interval and a p-value on each coefficient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -25,9 +26,12 @@ from howsure.schemes.values import Bayesian, Residual, Wild
 
 INVERTED = "inverted"
 MANY_UNITS = 2000
+MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
 
 
 class Resampler(Protocol):
+    """`draw` gives each coefficient's changes, and then any standard errors, by resample."""
+
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats: ...
 
     def errors(self) -> Floats: ...
@@ -56,7 +60,7 @@ def _is_spread_out(fit: Fit) -> bool:
         return False
     shares = np.square(fit.influence / np.abs(fit.influence).max(axis=1, keepdims=True))
     repeats = fit.units.repeats()
-    return bool((np.square(shares @ repeats) / (np.square(shares) @ repeats)).min() >= 200)
+    return bool((np.square(shares @ repeats) / (np.square(shares) @ repeats)).min() >= MANY_SHARES)
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,8 @@ class Study:
     def __init__(self, fit: Fit, situation: Situation, key: int, asked: str, resamples: int):
         self.fit, self.situation, self.total = fit, situation, resamples
         self.usual = choose(fit, situation)
+        self._workers: int | None = None
+        self._errors: Floats | None = None  # By coefficient and resample, once found.
         check_inverted(asked, self.usual)
         self.method = self.usual if asked == "auto" else asked
         methods.check_method(self.method, situation)
@@ -114,7 +120,7 @@ class Study:
             self.total = patterns if patterns and exact else resamples
 
     def run(self, runner: Runner, share: float) -> list[Coefficient]:
-        self.workers, places = runner.workers, range(len(self.fit))
+        self._workers, places = runner.workers, range(len(self.fit))
         if self.usual == INVERTED:
             assert isinstance(self.resampler, Multipliers)
             terms = self.resampler.terms(runner, self.total, share)
@@ -122,7 +128,7 @@ class Study:
         studentized = self.method in methods.STUDENTIZED
         drawn = self.resampler.draw(runner, self.total, studentized, share)
         if studentized:
-            self.__dict__["_errors"] = drawn[len(places) :]
+            self._errors = drawn[len(places) :]
         return [self._coefficient(j, drawn[j], partial(self._errors_of, j)) for j in places]
 
     def _of_wild(self, place: int, terms: Floats, exact: bool) -> Coefficient:
@@ -133,7 +139,9 @@ class Study:
         inversion = Inversion(estimate, error, terms, exact)
         return found if self.fit.flat[place] else replace(found, inversion=inversion)
 
-    def _coefficient(self, place: int, changes: Floats, find_errors: Any) -> Coefficient:
+    def _coefficient(
+        self, place: int, changes: Floats, find_errors: Callable[[], tuple[float, Floats]]
+    ) -> Coefficient:
         estimate = float(self.fit.estimates[place])
         evidence = Evidence(
             self.situation,
@@ -156,13 +164,10 @@ class Study:
     def _sample_errors(self) -> Floats:
         return self.resampler.errors()
 
-    @lazy
-    def _errors(self) -> Floats:
-        """The same key gives the same resamples again."""
-        with one_blas_thread(), Runner(self.workers, None) as runner:
-            return self.resampler.draw(runner, self.total, True, 1.0)[len(self.fit) :]
-
     def _errors_of(self, place: int) -> tuple[float, Floats]:
+        if self._errors is None:  # The same key gives the same resamples again.
+            with one_blas_thread(), Runner(self._workers, None) as runner:
+                self._errors = self.resampler.draw(runner, self.total, True, 1.0)[len(self.fit) :]
         return float(self._sample_errors[place]), self._errors[place]
 
     @lazy

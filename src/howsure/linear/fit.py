@@ -4,12 +4,13 @@ Regressors are replaced by an orthonormal basis, so that a resample's Gram matri
 identity whatever the data's offsets and scales. `loadings` leads back to the coefficients.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from howsure.arrays import EPSILON, Bools, Floats, Ints
-from howsure.data.design import Layout, Units
+from howsure.data.design import Layout, Rows, Units
 from howsure.errors import HowsureError, listing
 from howsure.lazy import lazy
 from howsure.linear.matrix import Matrix
@@ -127,20 +128,9 @@ class Fit:
 def fit(matrix: Matrix, layout: Layout) -> Fit:
     """`layout` arranges the matrix's rows as units."""
     [rows], units = layout.parts, layout.units
-    columns = np.vstack([matrix.regressors, matrix.response])
-    columns = columns if rows.index is None else columns[:, rows.index]
-    mass = np.ones(columns.shape[1])
-    for amounts in (rows.weights, rows.counts, units.copies):
-        mass = mass if amounts is None else mass * amounts
-    repeats = rows.counts if units.copies is None else units.copies
-    _check_rows(len(matrix.names), mass, repeats)
-    mass /= mass.max()
-    means = np.einsum("ai,i->a", columns, mass) / mass.sum() * matrix.intercept
-    means[0] = 0
-    columns -= means[:, None]
-    columns *= np.sqrt(mass)
+    columns, means, total = _centred(matrix, rows, units)
     norms = np.sqrt(np.einsum("ai,ai->a", columns, columns))
-    offsets = np.abs(means) * np.sqrt(mass.sum())
+    offsets = np.abs(means) * np.sqrt(total)
     basis, triangle = np.linalg.qr(columns[:-1].T)
     _check_rank(matrix.names, triangle, norms[:-1], offsets[:-1])
     loadings = np.linalg.inv(triangle)
@@ -160,6 +150,23 @@ def fit(matrix: Matrix, layout: Layout) -> Fit:
     return Fit(
         matrix.names, estimates, loadings, columns[:-1], columns[-1], units, starts, rounding
     )
+
+
+def _centred(matrix: Matrix, rows: Rows, units: Units) -> tuple[Floats, Floats, float]:
+    """Weighted regressors and response, the means that an intercept takes, and the total weight."""
+    columns = np.vstack([matrix.regressors, matrix.response])
+    columns = columns if rows.index is None else columns[:, rows.index]
+    mass = np.ones(columns.shape[1])
+    for amounts in (rows.weights, rows.counts, units.copies):
+        mass = mass if amounts is None else mass * amounts
+    repeats = rows.counts if units.copies is None else units.copies
+    _check_rows(len(matrix.names), mass, repeats)
+    mass /= mass.max()
+    means = np.einsum("ai,i->a", columns, mass) / mass.sum() * matrix.intercept
+    means[0] = 0
+    columns -= means[:, None]
+    columns *= np.sqrt(mass)
+    return columns, means, float(mass.sum())
 
 
 def _check_rows(size: int, mass: Floats, repeats: Floats | Ints | None) -> None:
@@ -198,13 +205,18 @@ def _condensed(columns: Floats, unit: Ints, count: int) -> tuple[Floats, Ints]:
     kept, starts = np.minimum(lengths, width), np.cumsum(lengths) - lengths
     firsts = np.cumsum(kept) - kept
     rows = columns.take(order[np.repeat(starts - firsts, kept) + np.arange(kept.sum())], axis=1)
-    # Units of about one length are padded with zeros, and factored in one call.
-    bands = np.frexp(lengths)[1] * (lengths > width)
-    for band in np.unique(bands[bands > 0]):
-        chosen = np.flatnonzero(bands == band)
+    for chosen in _of_like_length(lengths, width):  # Padded with zeros, and factored in one call.
         steps = np.arange(lengths[chosen].max())
         padded = columns.take(order.take(starts[chosen, None] + steps, mode="clip"), axis=1)
         padded *= steps < lengths[chosen, None]
         triangles = np.asarray(np.linalg.qr(padded.transpose(1, 2, 0), mode="r"))
         rows[:, firsts[chosen, None] + np.arange(width)] = triangles.transpose(2, 0, 1)
     return rows, firsts
+
+
+def _of_like_length(lengths: Ints, width: int) -> Iterator[Ints]:
+    """The units with more than `width` rows, in batches whose lengths are within a factor of 2."""
+    bands = np.frexp(lengths)[1] * (lengths > width)
+    for band in np.unique(bands[bands > 0]).tolist():
+        chosen, step = np.flatnonzero(bands == band), max(1, _CHUNK // (width << band))
+        yield from np.split(chosen, range(step, len(chosen), step))

@@ -16,7 +16,6 @@ from howsure.statistics.encoding import finite
 
 MAX_COEFFICIENTS = 200
 MAX_CELLS = 100_000_000  # Rows times coefficients.
-MAX_CROSSED = 7  # More categories than this in one term have over 200 cells.
 INTERCEPT = "Intercept"
 
 
@@ -102,9 +101,20 @@ def _products(formula: Formula, variables: list[_Variable]) -> list[Coding]:
     places = {factor: place for place, factor in enumerate(formula.factors)}
     terms = tuple(tuple(places[factor] for factor in term) for term in formula.terms)
     categorical = tuple(variable.levels is not None for variable in variables)
-    crossed = max(sum(categorical[place] for place in term) for term in terms)
-    _check_size(2**crossed if crossed > MAX_CROSSED else len(terms), 0, variables)
+    _check_size(_fewest_columns(terms, categorical), 0, variables)
     return codings(terms, categorical)
+
+
+def _fewest_columns(terms: Sequence[tuple[int, ...]], categorical: tuple[bool, ...]) -> int:
+    """A term spans itself less any of its categories. Counting that is quicker than coding it."""
+    spanned: set[frozenset[int | None]] = set()
+    for term in terms:
+        options = [(place, None) if categorical[place] else (place,) for place in term]
+        parts = itertools.islice(itertools.product(*options), MAX_COEFFICIENTS + 1)
+        spanned.update(frozenset((*part, None)) for part in parts)
+        if len(spanned) > MAX_COEFFICIENTS:
+            break
+    return len(spanned)
 
 
 def _check_size(count: int, rows: int, variables: list[_Variable]) -> None:

@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-from howsure.data.design import UNIT_NAMES, arrange
+from howsure.arrays import Ints
+from howsure.data.design import UNIT_NAMES, Design, arrange
 from howsure.data.table import Table, to_table
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
-from howsure.inference import checks, data_checks
+from howsure.inference import checks
 from howsure.inference.intervals import Bounds, Interval
 from howsure.inference.notes import Note, note
 from howsure.linear import checks as linear_checks
@@ -49,7 +50,8 @@ def regression(
 
     def attempt(runner: Runner, resamples: int) -> list[Contrast]:
         segments = model.frame.segments
-        running.check_memory(len(model.whole.names) * len(segments) * model.kept, resamples)
+        held = 3 if isinstance(model.settings.scheme, Wild) else 1  # It keeps six numbers, not two.
+        running.check_memory(held * len(model.whole.names) * len(segments), resamples)
         return running.over_segments(
             runner,
             segments,
@@ -103,49 +105,39 @@ class _Model:
     settings: Settings
     method: str
 
-    @property
-    def kept(self) -> int:
-        """The numbers that each replicate of a coefficient keeps, in pairs."""
-        return 3 if isinstance(self.settings.scheme, Wild) else 1
-
     def unusable(self, segment: Segment, reason: Note) -> list[Contrast]:
-        return [self._row(segment, name, notes=(reason,)) for name in self.whole.names]
+        return [self._row(segment, name, [reason]) for name in self.whole.names]
 
     def rows(self, segment: Segment, runner: Runner, total: int, share: float) -> list[Contrast]:
-        settings, dependence = self.settings, designs.dependence_of(self.settings)
-        matrix, design, rows = self.whole, self.frame.design, segment.rows
-        running.check_units(design, dependence, rows)
-        if rows is not None:
-            kept = rows if self.frame.kept is None else self.frame.kept[rows]
-            matrix = build_matrix(self.formula, lambda name: self.frame.table[name].take(kept))
-            design = design.take(rows)
+        dependence = designs.dependence_of(self.settings)
+        running.check_units(self.frame.design, dependence, segment.rows)
+        matrix, design = self._part(segment.rows)
         fitted = fit(matrix, arrange(design, [None]))
-        situation = linear_checks.situation_of(fitted, dependence, settings.scheme)
+        situation = linear_checks.situation_of(fitted, dependence, self.settings.scheme)
         shared = [
             *linear_checks.of_baselines(matrix.baselines, self.whole.baselines),
-            *data_checks.of_strata(situation, [fitted.units]),
+            *linear_checks.of_design(matrix, fitted, design, situation),
         ]
-        if dependence == "rows" and design.counts is None:
-            shared += linear_checks.of_order(matrix, fitted, design)
-        study = Study(fitted, situation, running.key_of(settings, segment), self.method, total)
-        return [
-            self._row(
-                segment,
-                name,
-                [*linear_checks.of_coefficient(fitted, place, found), *shared],
-                **self._fields(name, found, study.method),
-            )
-            for place, (name, found) in enumerate(
-                zip(fitted.names, study.run(runner, share), strict=True)
-            )
-        ]
+        study = Study(fitted, situation, running.key_of(self.settings, segment), self.method, total)
+        rows = []
+        for place, found in enumerate(study.run(runner, share)):
+            fields = self._fields(fitted.names[place], found, study.method)
+            notes = [*linear_checks.of_coefficient(fitted, place, found), *fields.pop("notes")]
+            rows.append(self._row(segment, fitted.names[place], notes + shared, **fields))
+        return rows
 
-    def _row(
-        self, segment: Segment, name: str, more: Any = (), *, notes: Any, **fields: Any
-    ) -> Contrast:
+    def _part(self, rows: Ints | None) -> tuple[Matrix, Design]:
+        frame = self.frame
+        if rows is None:
+            return self.whole, frame.design
+        kept = rows if frame.kept is None else frame.kept[rows]
+        matrix = build_matrix(self.formula, lambda name: frame.table[name].take(kept))
+        return matrix, frame.design.take(rows)
+
+    def _row(self, segment: Segment, name: str, notes: list[Note], **fields: Any) -> Contrast:
         fields |= running.identity(self.settings, segment, name)
         n = self.frame.design.size(segment.rows)
-        return Contrast(n=n, notes=running.merged(more, notes, segment.notes), **fields)
+        return Contrast(n=n, notes=running.merged(notes, segment.notes), **fields)
 
     def _fields(self, name: str, found: Coefficient, method: str) -> dict[str, Any]:
         level, alternative, evidence = (
