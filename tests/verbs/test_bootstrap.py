@@ -63,17 +63,19 @@ def test_the_ends_are_the_stated_functions_of_the_replicates(rng):
     assert result.probability(ordered[100], ordered[599]) == 500 / 999
 
 
-@pytest.mark.parametrize("n", [20, 80])
+@pytest.mark.parametrize("n", [6, 600])
 def test_studentized_ends_equal_a_naive_loop(n, rng):
-    """The jackknife's standard error for few rows, and the delta method's for more."""
+    """The jackknife's standard error for a few rows, and the delta method's for many."""
 
     def ratio_and_error(x, y):
         ratio, rest = x.sum() / y.sum(), (x.sum() - x) / (y.sum() - y)
-        delta = stats.sem(x - ratio * y) / y.mean()
-        return ratio, delta if n > 50 else np.sqrt(n - 1) * rest.std()
+        delta = stats.sem(x - ratio * y) / x.mean()
+        error = delta if n > 6 else np.sqrt(n - 1) * np.log(rest).std()
+        return np.log(ratio), error
 
     data = tuple(rng.lognormal(size=(2, n)))
-    fast, ratio, error = hs.bootstrap(data, ["sum(x) / sum(y)", ratio_and_error], resamples=999)
+    asked = ["log(sum(x) / sum(y))", ratio_and_error]
+    fast, ratio, error = hs.bootstrap(data, asked, resamples=999, seed=2)
     t = (ratio.replicates - ratio.estimate) / error.replicates
     ends = ratio.estimate - error.estimate * np.sort(t)[[974, 24]]
     assert fast.interval("studentized") == pytest.approx(ends)

@@ -81,8 +81,7 @@ def _kind(output: Output) -> Kind:
     if kinds <= _ADDITIVE:
         if formulas.is_linear(tree):
             return "mean"
-        divided = [formulas.is_linear(each) for each in getattr(tree, "arguments", ())]
-        if getattr(tree, "operation", None) == "/" and all(divided):
+        if formulas.is_ratio(tree):
             return "ratio"
     if all(isinstance(slot.leaf.rule, Sums) for slot in output.slots):
         return "smooth"

@@ -15,7 +15,8 @@ from howsure.engine.pools import Pool, View
 from howsure.statistics import formulas
 from howsure.statistics.terms import Use
 
-FEW_UNITS = 50  # Up to here the jackknife is worth its cost; beyond, the delta method agrees.
+FEW_UNITS = 500  # Beyond this, no unit is likely to have much leverage.
+LEADERS = 6
 _STEP = 1e-30
 _PROPORTIONAL = ("mean", "sum", "loss", "variance", "deviation")
 
@@ -46,36 +47,42 @@ def _value_with(output: Output, views: Sequence[View], index: int, view: View) -
 
 
 class Spread:
-    """Standard errors of some outputs. `pools` has the pool behind each view."""
+    """Standard errors of some outputs. `pools` has the pool behind each view.
+
+    They come from the delta method, which understates what a unit of high leverage does. So in a
+    small sample the leading units count by what deleting them does, as in the jackknife.
+    """
 
     def __init__(self, pools: Sequence[Pool], outputs: Sequence[Output], series: bool = False):
         self.pools = pools
         few = [len(p.units) <= FEW_UNITS and len(p.units.sizes) == 1 and not series for p in pools]
-        self._jackknifed = {
-            (output, index)
+        self._leaders = {
+            (output, index): _leaders(pools[index], features)
             for output in outputs
-            for index in output.features
+            for index, features in output.features.items()
             if few[index] and not _delta_is_enough(output)
         }
         self._places: list[dict[tuple[int, int], int]] = [{} for _ in pools]
         for output in outputs:
             for index, features in output.features.items():
-                if (output, index) not in self._jackknifed:
-                    # Views of one pool keep one list, so that they can share their totals.
-                    places = self._places[index] = self._places[pools.index(pools[index])]
-                    for pair in itertools.combinations(features, 2):
-                        places.setdefault(pair, len(pools[index].features) + len(places))
+                # Views of one pool keep one list, so that they can share their totals.
+                places = self._places[index] = self._places[pools.index(pools[index])]
+                for pair in itertools.combinations(features, 2):
+                    places.setdefault(pair, len(pools[index].features) + len(places))
         self.pairs: list[Ints] = [np.array(list(p)) if p else NO_PAIRS for p in self._places]
 
     @property
     def needs_counts(self) -> bool:
-        return bool(self._jackknifed)
+        return bool(self._leaders)
 
     def error(self, output: Output, views: Sequence[View]) -> Floats:
         variance: Array = np.zeros(1)
-        for index in output.features:
-            method = self._jackknife if (output, index) in self._jackknifed else self._delta
-            variance = variance + method(output, views, index)
+        for index, features in output.features.items():
+            slope = dict(zip(features, slopes(output, views, index), strict=True))
+            part, size = self._delta(slope, views[index], index)
+            if (output, index) in self._leaders:
+                part = part + self._correction(output, views, index, slope)
+            variance = variance + part * (part > 1e-12 * size)  # Less is only rounding error.
         return np.sqrt(variance)
 
     def of_sample(self, outputs: Sequence[Output]) -> dict[Output, float]:
@@ -84,37 +91,47 @@ class Spread:
         views = [pool.view(Whole(pool.units), pairs) for pool, pairs in pools if outputs]
         return {output: float(self.error(output, views)[0]) for output in outputs}
 
-    def _delta(self, output: Output, views: Sequence[View], index: int) -> Floats:
-        scatter, places = views[index].scatter, self._places[index]
+    def _delta(self, slope: dict[int, Floats], view: View, index: int) -> tuple[Array, Array]:
+        """The variance, and the size of the terms that it is the sum of."""
+        scatter, places = view.scatter, self._places[index]
         assert scatter is not None
-        slope = dict(zip(output.features[index], slopes(output, views, index), strict=True))
-        own = sum(slope[a] * slope[a] * scatter[a] for a in slope)
-        if len(slope) == 1:
-            return np.asarray(np.maximum(own, 0))
+        own = np.asarray(sum(slope[a] * slope[a] * scatter[a] for a in slope))
         pairs = itertools.combinations(slope, 2)
-        variance = own + 2 * sum(slope[a] * slope[b] * scatter[places[a, b]] for a, b in pairs)
-        return np.asarray(variance * (variance > 1e-12 * own))
+        return own + 2 * sum(slope[a] * slope[b] * scatter[places[a, b]] for a, b in pairs), own
 
-    def _jackknife(self, output: Output, views: Sequence[View], index: int) -> Floats:
-        view, features = views[index], self.pools[index].features
+    def _correction(
+        self, output: Output, views: Sequence[View], index: int, slope: dict[int, Floats]
+    ) -> Array:
+        """The leaders' part of the jackknife's variance, less their part of the delta method's."""
+        view, leaders, n = views[index], self._leaders[output, index], views[index].drawn
         assert view.draw is not None
-        totals, drawn = list(view.totals), view.drawn
-        for feature in output.features[index]:
-            totals[feature] = totals[feature] - features[feature][:, None]
-        deleted = View(totals, drawn - 1, view.share * (drawn - 1) / drawn)
-        centre, counts = output.value(views), view.draw.counts.T
-        shifts = np.where(counts > 0, _value_with(output, views, index, deleted) - centre, 0)
-        # Without some unit the statistic may be undefined; the others still tell its spread.
-        shifts = np.nan_to_num(shifts, copy=False, posinf=0, neginf=0)
-        weighted = counts * shifts
-        spread = (weighted * shifts).sum(axis=0) - weighted.sum(axis=0) ** 2 / drawn
-        return np.asarray(spread * (spread > (1e-14 * centre) ** 2) * (drawn - 1) / drawn)
+        totals, linear = list(view.totals), sum(slope[f] * view.totals[f] for f in slope) / n
+        for feature in slope:
+            held = self.pools[index].features[feature, leaders][:, None]
+            totals[feature], linear = totals[feature] - held, linear - slope[feature] * held
+        linear *= n / (n - 1)
+        deleted = View(totals, n - 1, view.share * (n - 1) / n)
+        excess = _value_with(output, views, index, deleted) - output.value(views) - linear
+        excess[~np.isfinite(excess)] = 0  # Without some unit the statistic may be undefined.
+        counted = excess * view.draw.counts.T[leaders]
+        change = (counted * (excess + 2 * linear)).sum(axis=0) - counted.sum(axis=0) ** 2 / n
+        return np.asarray(change * (n - 1) / n)
+
+
+def _leaders(pool: Pool, features: list[int]) -> Ints:
+    """The units with the largest shares of the features' variation."""
+    values = pool.features[features]
+    squares = np.square(values - np.average(values, axis=1, weights=pool.units.copies)[:, None])
+    shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
+    return np.argsort(-shares.sum(axis=0), kind="stable")[:LEADERS]
 
 
 def _delta_is_enough(output: Output) -> bool:
-    """For a plain mean or variance, the two methods differ by a factor that cancels."""
-    sides = output.sides or (output,)
+    """For plain means, variances and their ratios, deletion changes little but a factor."""
     leaves = [slot.leaf for slot in output.slots]
     plain = all(leaf.weight.feature is None and leaf.rows.feature is None for leaf in leaves)
     simple = all(isinstance(x.use, Use) and x.use.statistic.kind in _PROPORTIONAL for x in leaves)
-    return plain and simple and all(formulas.is_linear(side.tree) for side in sides)
+    sides = [side.tree for side in output.sides or (output,)]
+    by_rows = all(leaf.sample.rows.unit is None for leaf in leaves)
+    parts = [p for t in sides for p in (t.arguments if by_rows and formulas.is_ratio(t) else [t])]
+    return plain and simple and all(map(formulas.is_linear, parts))

@@ -49,7 +49,7 @@ def choose_length(scheme: Blocks, signals: list[Floats], n: int) -> float:
             )
         return scheme.length
     best = max((politis_white(signal, scheme.kind) for signal in signals), default=n ** (1 / 3))
-    return max(1, min(round(2 * best), n // 4))
+    return max(1, min(round(2.5 * best), n // 4))
 
 
 def block_error(series: Floats, length: float) -> float:

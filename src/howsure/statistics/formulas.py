@@ -66,6 +66,12 @@ def is_linear(tree: Tree) -> bool:
     return (added or scaled or not any(varying)) and all(map(is_linear, tree.arguments))
 
 
+def is_ratio(tree: Tree) -> bool:
+    """Whether it is one linear formula over another."""
+    divided = isinstance(tree, Formula) and tree.operation == "/"
+    return divided and all(map(is_linear, tree.arguments))
+
+
 def rescaling(tree: Tree) -> tuple[Any, float, float] | None:
     """The leaf, offset and factor of a formula such as `100 * mean(x)`, if it is one."""
     leaves = leaves_of(tree)
