@@ -29,6 +29,8 @@ def spread(
     if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
         raise HowsureError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     workers, rest = effective_n_jobs(n_jobs), iter(items)
+    if workers == 1:  # joblib would run it here too, at a cost that small predictions notice.
+        return (work(*shared, item) for item in rest)
     size = max(1, min(-(-count // (workers * _BATCHES_PER_WORKER)), _BATCH_CELLS // cells))
     batches = iter(lambda: list(itertools.islice(rest, size)), [])
     streams = get_active_backend(prefer=prefer)[0].supports_return_generator
