@@ -8,6 +8,7 @@ second, and scaled to the full number: 9,999, or 199 from 100,000 rows up. All d
 """
 
 import argparse
+import re
 import time
 import warnings
 from functools import partial
@@ -158,7 +159,7 @@ _median, _plain = STATISTICS["median(x)"], gathered(_mean)
 JOBS = {
     text: (
         call(hs.bootstrap, text),
-        gathered(function, [c for c in "tpsyx" if c in text.partition("(")[2]]),
+        gathered(function, re.findall(r"\b[tpsyx]\b", text)),
     )
     for text, function in STATISTICS.items()
 }
@@ -173,7 +174,9 @@ JOBS |= {
 JOBS |= {
     "function": (lambda d, b: hs.bootstrap(d["x"], lambda x: x.std(), resamples=b), looped),
     "vectorized function": (
-        lambda d, b: hs.bootstrap(d["x"], lambda x, axis: x.std(axis), resamples=b, vectorized=True),
+        lambda d, b: hs.bootstrap(
+            d["x"], lambda x, axis: x.std(axis), resamples=b, vectorized=True
+        ),
         gathered(STATISTICS["std(x)"]),
     ),
     "strata": (call(hs.bootstrap, strata="stratum"), _plain),
@@ -181,14 +184,22 @@ JOBS |= {
     "cluster": (call(hs.bootstrap, cluster="id"), by_cluster),
     "cluster, median": (call(hs.bootstrap, "median(x)", cluster="id"), gathered(_median)),
     "counts": (call(hs.bootstrap, counts="w"), lambda d, b: _plain({"x": d["x"].repeat(2)}, b)),
-    "weights": (call(hs.bootstrap, weights="w"), gathered(lambda x, w: _mean(x * w) / _mean(w), "xw")),
+    "weights": (
+        call(hs.bootstrap, weights="w"),
+        gathered(lambda x, w: _mean(x * w) / _mean(w), "xw"),
+    ),
     "time": (call(hs.bootstrap, time="day"), by_blocks),
     "time, median": (call(hs.bootstrap, "median(x)", time="day"), gathered(_median)),
     "Bayesian": (call(hs.bootstrap, scheme=hs.Bayesian()), weighted(RNG.standard_exponential)),
     "Poisson": (call(hs.bootstrap, scheme=hs.Poisson()), weighted(partial(RNG.poisson, 1))),
     "Subsample": (
         call(hs.bootstrap, scheme=hs.Subsample()),
-        lambda d, b: np.array([RNG.choice(d["x"], round(len(d["x"]) ** (2 / 3)), False, shuffle=False).mean() for _ in range(b)]),
+        lambda d, b: np.array(
+            [
+                RNG.choice(d["x"], round(len(d["x"]) ** (2 / 3)), False, shuffle=False).mean()
+                for _ in range(b)
+            ]
+        ),
     ),
     "Parametric": (
         call(hs.bootstrap, scheme=hs.Parametric("norm")),
@@ -201,14 +212,29 @@ JOBS |= {
     "compare, median": (call(hs.compare, "median(x)", group="arm"), gathered(two_halves(_median))),
     "compare, pairs": (call(hs.compare, group="arm", pair="pair"), gathered(two_halves(_mean))),
     "bootstrap_test": (call(hs.bootstrap_test, group="arm"), gathered(two_halves(_studentized))),
-    "permutation_test": (call(hs.permutation_test, group="arm"), shuffled(two_halves(_studentized))),
-    "permutation_test, median": (call(hs.permutation_test, "median(x)", group="arm"), shuffled(two_halves(_median))),
-    "permutation_test, 3 groups": (call(hs.permutation_test, group="three"), shuffled(two_halves(_studentized))),
-    "permutation_test, signs": (call(hs.permutation_test), lambda d, b: _studentized(RNG.choice([-1.0, 1.0], (b, len(d["x"]))) * d["x"])),
-    "permutation_test, corr": (call(hs.permutation_test, "corr(x, y)"), shuffled(lambda x, d: x @ d["y"])),
+    "permutation_test": (
+        call(hs.permutation_test, group="arm"),
+        shuffled(two_halves(_studentized)),
+    ),
+    "permutation_test, median": (
+        call(hs.permutation_test, "median(x)", group="arm"),
+        shuffled(two_halves(_median)),
+    ),
+    "permutation_test, 3 groups": (
+        call(hs.permutation_test, group="three"),
+        shuffled(two_halves(_studentized)),
+    ),
+    "permutation_test, signs": (
+        call(hs.permutation_test),
+        lambda d, b: _studentized(RNG.choice([-1.0, 1.0], (b, len(d["x"]))) * d["x"]),
+    ),
+    "permutation_test, corr": (
+        call(hs.permutation_test, "corr(x, y)"),
+        shuffled(lambda x, d: x @ d["y"]),
+    ),
     "regression": (call(hs.regression, "y ~ x"), gathered(STATISTICS["slope(y, x)"], "yx")),
     "jackknife": (lambda d, b: hs.jackknife(d, ["mean(x)", "median(x)", "corr(x, y)"]), None),
-}  # fmt: skip
+}
 
 
 def best_time(run):

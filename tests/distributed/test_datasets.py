@@ -65,6 +65,12 @@ def test_labels_keep_their_spelling(tmp_path):
     assert list(load(tmp_path, {"id": "label"}).id.fillna("?")) == ["7", "8", "007", "?"]
 
 
+def test_assumptions_name_their_files(tmp_path):
+    write(tmp_path, {"a.csv": "x,y\n0.12,0\n0.3,0\n", "b.csv": "x,y\n12%,0\n30%,0\n"})
+    with pytest.warns(hs.HowsureWarning, match=r"b\.csv: 'x' is in percent"):
+        load(tmp_path)
+
+
 def test_unreadable_rows_are_refused_or_counted(tmp_path):
     write(tmp_path, {"a.csv": "x,y\n1,0\n2,0\n", "b.csv": "x,y\n3,0\n4o,0\n5,0\n6,0\n"})
     with pytest.raises(hs.HowsureError, match=r"b\.csv.*row 3 has '4o'"):

@@ -79,20 +79,12 @@ class Draw:
 
 
 def to_moments(sums: Floats, sizes: Array, kinds: int, pairs: Ints | None) -> Moments:
-    """Pool the strata of `Draw.sums`. Variation counts only within each stratum."""
-    sums = np.ascontiguousarray(sums.transpose(2, 1, 0))
-    totals, n = sums[:kinds], sizes.T
-    if pairs is None:
-        return Moments(_add_strata(totals), None)
-    crossed = np.concatenate([totals * totals, totals[pairs[:, 0]] * totals[pairs[:, 1]]])
-    within = sums[kinds:] * n - crossed
-    within[np.abs(within) <= 1e-13 * np.abs(crossed)] = 0  # Rounding error of a constant feature.
-    return Moments(_add_strata(totals), _add_strata(within / np.maximum(n - 1, 1)))
-
-
-def _add_strata(values: Floats) -> Floats:
-    # A running sum adds in one order whatever the batch size; `sum` does not.
-    return values[:, 0] if values.shape[1] == 1 else np.cumsum(values, axis=1)[:, -1]
+    """Pool the strata of `Draw.sums`."""
+    totals = np.zeros((kinds, len(sums)))
+    scatter = np.zeros((0 if pairs is None else kinds + len(pairs), len(sums)))
+    sums, sizes = (np.ascontiguousarray(each, np.float64) for each in (sums, sizes))
+    kernels.pool_strata(sums, sizes, NO_PAIRS if pairs is None else pairs, totals, scatter)
+    return Moments(totals, None if pairs is None else scatter)
 
 
 class Counted(Draw):

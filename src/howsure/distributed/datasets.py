@@ -24,7 +24,7 @@ def open_dataset(
     """A Dask frame of the columns in `roles`, under the names as they were typed.
 
     Every file is first read once, so that a fault in any of them is refused before the work
-    starts. Doubts are issued as `HowsureWarning`. With `scheduler`, the work inside the block
+    starts. Doubts and assumptions are issued as `HowsureWarning`. With `scheduler`, the work inside the block
     runs on that cluster, whose workers must see the files at the same paths.
     """
     try:
@@ -69,9 +69,10 @@ def _connected(scheduler: str | None) -> contextlib.AbstractContextManager[Any]:
 
 def _warn(findings: "list[Findings]") -> None:
     homes: dict[str, list[str]] = {}
-    for each in findings:
-        for message in each.warnings:
-            homes.setdefault(message, []).append(str(each.path))
+    said = [(text, each.path) for each in findings for text in each.warnings]
+    # Files are judged one by one, so even a mild assumption may not be the same for all.
+    for text, path in said + [(text, each.path) for each in findings for text in each.assumptions]:
+        homes.setdefault(text, []).append(str(path))
     messages = [f"{listing(dict.fromkeys(paths), 2)}: {text}" for text, paths in homes.items()]
     if len(messages) > _SHOWN:
         rest = len(messages) - _SHOWN

@@ -86,9 +86,10 @@ class Piece:
 
     def check(self, roles: Mapping[str, Role], options: ReadOptions) -> "Findings":
         loaded = self._load(roles, options)
-        weighty = [each for each in loaded.assumptions if isinstance(each, Weighty)]
+        weighty = [str(each) for each in loaded.assumptions if isinstance(each, Weighty)]
+        others = [each for each in loaded.assumptions if not isinstance(each, Weighty)]
         types = {c.name: c.dtype for c in loaded.frame if c.null_count() < len(c)}
-        return Findings(self.path, types, [*map(str, weighty), *loaded.warnings])
+        return Findings(self.path, types, [*weighty, *loaded.warnings], others)
 
     def read(self, roles: Mapping[str, Role], options: ReadOptions, schema: pl.Schema) -> Any:
         """As a pandas frame. Unreadable rows come back empty, so that they are counted."""
@@ -99,11 +100,12 @@ class Piece:
 
 @dataclass(frozen=True)
 class Findings:
-    """The type of each column that has a value, and whatever could change an answer."""
+    """The type of each column that has a value, and how the cells were read."""
 
     path: Path
     types: dict[str, pl.DataType]
     warnings: list[str]
+    assumptions: list[str]
 
 
 def pieces_of(path: Path, constants: Mapping[str, str | None]) -> list[Piece]:

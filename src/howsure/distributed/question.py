@@ -4,6 +4,8 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+import dask.dataframe as dd
+
 from howsure.data.columns import to_column
 from howsure.data.syntax import Node, names_in, parse
 from howsure.data.table import Form, Table
@@ -73,7 +75,7 @@ class Question:
         return [
             *columns_in(self.terms),
             *named,
-            *(names_in(parse(self.where)) if self.where else ()),
+            *(names_in(parse(self.where)) if self.where is not None else ()),
         ]
 
     def terms_of(self, column: Node | None) -> list[Term]:
@@ -112,9 +114,9 @@ def ask(data: Any, statistic: Any, settings: Settings) -> tuple[Question, Any]:
 def _as_frame(data: Any) -> tuple[Any, Form]:
     if hasattr(data, "to_dask_dataframe") and data.ndim == 1:
         data = data.to_dask_dataframe(columns="x")
-    if hasattr(data, "to_frame"):
-        return data.to_frame(str(data.name or "x")), "array"
-    if not hasattr(data, "map_partitions") or not hasattr(type(data), "columns"):
+    if isinstance(data, dd.Series):
+        return data.to_frame(name=str(data.name or "x")), "array"
+    if not isinstance(data, dd.DataFrame):
         raise HowsureError("Give Dask data as a frame, a series or an array of one dimension.")
     return data, "frame"
 

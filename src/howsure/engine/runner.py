@@ -38,7 +38,7 @@ class Task:
         rows = min(max(total * self.rows // 8, 2_500_000), 16_000_000)
         # Several replicates at once share each tile's trip from memory.
         size = max(rows // self.rows, min(16, 64_000_000 // self.rows))
-        size = min(size, (2**16 if self.foreign else 2**19) // self.cells, 2**14)
+        size = min(size, (2**16 if self.foreign else 2**18) // self.cells, 2**14)
         return max(1, min(size, 256) if self.foreign else size)
 
 
@@ -76,6 +76,9 @@ class Runner:
         self._stopped, self._owner = False, threading.get_ident()
 
     def __enter__(self) -> Self:
+        # Once it has freed a block this large, glibc reuses smaller ones instead of mapping fresh
+        # pages for every batch, which can cost more than the batch's work.
+        np.empty(30_000_000, np.uint8)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -188,7 +188,9 @@ def tile_draws(
         start, length, stratum = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2]
         chance = tiles[tile, 3] / tiles[tile, 4]
         for b in range(left.shape[0]):
-            draws = _binomial(_stream(key, first + b, 2 * tile), left[b, stratum], chance)
+            draws = left[b, stratum]
+            if chance < 1:
+                draws = _binomial(_stream(key, first + b, 2 * tile), draws, chance)
             left[b, stratum] -= draws
             if length == 1:  # One heavy unit can be drawn more often than 16 bits hold.
                 whole[0] = draws
@@ -218,6 +220,23 @@ def counted_totals(
 
 
 @kernel
+def pool_strata(sums: Floats, sizes: Floats, pairs: Ints, totals: Floats, scatter: Floats) -> None:
+    """Add up `sums` (replicate, stratum, moment). Variation counts only within each stratum."""
+    kinds = len(totals)
+    for b in range(sums.shape[0]):
+        for stratum in range(sums.shape[1]):
+            n = sizes[b if len(sizes) > 1 else 0, stratum]
+            for a in range(kinds):
+                totals[a, b] += sums[b, stratum, a]
+            for j in range(len(scatter)):
+                left, right = (j, j) if j < kinds else (pairs[j - kinds, 0], pairs[j - kinds, 1])
+                crossed = sums[b, stratum, left] * sums[b, stratum, right]
+                within = sums[b, stratum, kinds + j] * n - crossed
+                if abs(within) > 1e-13 * abs(crossed):  # Less is the rounding of a constant.
+                    scatter[j, b] += within / (n - 1 if n > 2 else 1.0)
+
+
+@kernel
 def uniform_picks(key: int, first: int, bounds: Ints, sizes: Ints, out: Ints) -> None:
     """Pick `sizes[h]` units with replacement from each stratum, in the order drawn."""
     for b in range(out.shape[0]):
@@ -233,6 +252,14 @@ def uniform_picks(key: int, first: int, bounds: Ints, sizes: Ints, out: Ints) ->
             for j in range(len(row) if doubtful else 0):
                 row[j] = start + np.int64(_below(stream, j, np.int64(span)))
             place += len(row)
+
+
+@kernel
+def uniforms(key: int, first: int, out: Floats) -> None:
+    for b in range(out.shape[0]):
+        stream = _stream(key, first + b, 0)
+        for i in range(_U(out.shape[1])):
+            out[b, i] = _uniform(stream, i)
 
 
 @kernel

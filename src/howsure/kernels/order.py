@@ -2,11 +2,19 @@
 
 import numpy as np
 
-from howsure.arrays import Bools, Floats, Ints
+from howsure.arrays import Array, Bools, Floats, Ints
 from howsure.kernels.compiler import kernel, summing_kernel
 
 _STRIDE = 64
 _U = np.uint64
+
+
+@kernel
+def gather(counts: Array, units: Ints, out: Floats) -> None:
+    """Each row's count, from that of its unit."""
+    for b in range(len(out)):
+        for i in range(_U(len(units))):
+            out[b, i] = counts[b, _U(units[i])]
 
 
 @summing_kernel

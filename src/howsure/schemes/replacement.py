@@ -1,6 +1,7 @@
 """Units with replacement, within strata: the ordinary bootstrap and its weighted cousins."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -101,10 +102,13 @@ def _places(uniforms: Floats, n: int) -> Ints:
 
 def _order_uniforms(key: int, first: int, count: int, n: int, ranks: Ints) -> Floats:
     shapes = np.diff(np.concatenate([[-1], ranks, [n]])).astype(np.float64)
-    width = len(shapes)
-    gaps = in_runs(key, first, count, width, lambda rng, k: rng.standard_gamma(shapes, (k, width)))
+    gaps = in_runs(key, first, count, len(shapes), partial(_gammas, shapes))
     edges = np.cumsum(gaps, axis=1)
     return np.asarray(edges[:, :-1] / edges[:, -1:])
+
+
+def _gammas(shapes: Array, rng: np.random.Generator, rows: int) -> Floats:
+    return rng.standard_gamma(shapes, (rows, len(shapes)))
 
 
 def pick(key: int, first: int, count: int, bounds: Ints, sizes: Ints) -> Ints:
@@ -160,12 +164,12 @@ class DirichletWeights:
     def __call__(self, first: int, count: int) -> Draw:
         units, width = self.units, len(self.units)
 
-        def gammas(rng: np.random.Generator, rows: int) -> Floats:
-            if units.copies is None:
-                return rng.standard_exponential((rows, width))
-            return rng.standard_gamma(units.copies, (rows, width))
-
-        weights = in_runs(self.key, first, count, width, gammas)
+        if units.copies is None:
+            kernels.uniforms(self.key, first, weights := np.empty((count, width)))
+            np.log(weights, out=weights)  # Exponentials, but for a sign that the scaling undoes.
+        else:
+            gammas = partial(_gammas, units.copies)
+            weights = in_runs(self.key, first, count, width, gammas)
         scale = units.sizes / np.add.reduceat(weights, units.bounds[:-1], axis=1)
         weights *= scale if len(units.sizes) == 1 else scale[:, units.stratum]
         return Counted(units, weights, units.sizes[None])

@@ -9,6 +9,7 @@ import numpy as np
 from howsure.arrays import Array, Floats, Ints
 from howsure.data.design import Rows, Units
 from howsure.data.draws import Draw, Whole
+from howsure.kernels import order as kernels
 from howsure.lazy import lazy
 
 
@@ -70,7 +71,9 @@ class Sample:
             units, mass = order if units is None else units[order], _at(mass, order)
 
         def weights(draw: Draw) -> Floats:
-            counts = draw.counts if units is None else np.take(draw.counts, units, axis=1)
+            counts = draw.counts
+            if units is not None:
+                kernels.gather(draw.counts, units, counts := np.empty((draw.length, len(units))))
             return np.asarray(counts if mass is None else counts * mass, np.float64)
 
         return weights
