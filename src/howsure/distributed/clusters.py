@@ -13,7 +13,7 @@ from howsure.data.design import Units, split
 from howsure.distributed.features import Recipe, Share
 from howsure.distributed.graph import Partitions, active_client
 from howsure.distributed.partition import Partition
-from howsure.verbs.designs import check_nested
+from howsure.preparation.designs import check_nested
 
 EACH_BLOCK = 200_000  # Fragments in a partition after the shuffle, where there are enough.
 _KEYS = ("id", "cell", "stratum", "source")

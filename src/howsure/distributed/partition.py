@@ -12,11 +12,11 @@ from howsure.data.design import split
 from howsure.distributed.question import Question, built_ins, table_of
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
+from howsure.preparation import designs
+from howsure.preparation.problems import encode
+from howsure.preparation.selection import sift
 from howsure.statistics.encoding import Encoded
 from howsure.statistics.terms import Term, Use, columns_in
-from howsure.verbs import designs
-from howsure.verbs.preparation import encode
-from howsure.verbs.selection import sift
 
 Label: TypeAlias = tuple[Any, ...]
 Found = TypeVar("Found")

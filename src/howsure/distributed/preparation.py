@@ -17,12 +17,12 @@ from howsure.distributed.study import PartitionedStudy
 from howsure.distributed.survey import take_survey
 from howsure.engine.problem import Problem
 from howsure.errors import HowsureError
+from howsure.preparation.designs import check_units
+from howsure.preparation.groups import baseline_among
+from howsure.preparation.options import Settings
+from howsure.preparation.problems import Frame, Segment, of_dropped
+from howsure.preparation.selection import nothing_left
 from howsure.schemes.keys import derive
-from howsure.verbs.groups import baseline_among
-from howsure.verbs.options import Settings
-from howsure.verbs.preparation import Frame, Segment, of_dropped
-from howsure.verbs.running import check_units
-from howsure.verbs.selection import nothing_left
 
 
 def prepare_partitions(

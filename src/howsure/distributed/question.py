@@ -10,13 +10,13 @@ from howsure.data.columns import to_column
 from howsure.data.syntax import Node, names_in, parse
 from howsure.data.table import Form, Table
 from howsure.errors import HowsureError
+from howsure.preparation import designs
+from howsure.preparation.combinations import check_combination
+from howsure.preparation.options import Settings
+from howsure.preparation.problems import bare_columns
 from howsure.schemes.values import Poisson
 from howsure.statistics import encoding
 from howsure.statistics.terms import Custom, Term, Use, columns_in, read_terms, uses_in
-from howsure.verbs import designs
-from howsure.verbs.combinations import check_combination
-from howsure.verbs.options import Settings
-from howsure.verbs.preparation import bare_columns
 
 _NEED_EVERY_ROW = ("mad", "trimmed_mean", "spearman", "auc", "average_precision", "autocorr")
 _ORDER_KINDS = ("quantile", "extreme", "spread")

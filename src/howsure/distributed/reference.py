@@ -8,8 +8,8 @@ from howsure.distributed.partition import Partition
 from howsure.distributed.question import Question
 from howsure.distributed.survey import Survey, class_examples
 from howsure.engine.problem import Problem
-from howsure.verbs import designs
-from howsure.verbs.options import Settings
+from howsure.preparation import designs
+from howsure.preparation.options import Settings
 
 
 class Reference:

@@ -18,8 +18,8 @@ from howsure.distributed.graph import Partitions, add_up
 from howsure.distributed.partition import Label, Partition, on_partition
 from howsure.distributed.question import Question
 from howsure.errors import HowsureError
+from howsure.preparation import designs
 from howsure.schemes.keys import generator
-from howsure.verbs import designs
 
 MAX_LABELS = 10_000  # Of cells, and of strata.
 MAX_CLASSES = 1000

@@ -15,7 +15,7 @@ from howsure.ml.learner import Fitted, Learner
 from howsure.ml.out_of_bag import Replay, Tally, scorer_of
 from howsure.ml.parallel import spread
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
-from howsure.verbs.options import whole_number
+from howsure.preparation.options import whole_number
 
 
 class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]

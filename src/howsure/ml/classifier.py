@@ -12,7 +12,7 @@ from howsure.errors import HowsureError
 from howsure.ml.bagging import Bagging
 from howsure.ml.learner import Fitted
 from howsure.ml.out_of_bag import Tally
-from howsure.verbs.options import choice
+from howsure.preparation.options import choice
 
 
 class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]

@@ -12,8 +12,8 @@ from howsure.ml.learner import Learner
 from howsure.ml.losses import loss_of, no_information
 from howsure.ml.out_of_bag import Tally
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
+from howsure.preparation.options import whole_number
 from howsure.schemes.values import Subsample
-from howsure.verbs.options import whole_number
 
 _IN_BAG, _OUT_OF_BAG = 0.632, 0.368
 

@@ -62,7 +62,7 @@ def plain_read_agrees(source: Source, loaded: Loaded, roles: Mapping[str, Role])
 def rows_in_use(frame: pl.DataFrame, where: str | None) -> tuple[int, int]:
     """How many rows `where` keeps, and how many of those have no missing value."""
     from howsure.data.table import to_table
-    from howsure.verbs.selection import select
+    from howsure.preparation.selection import select
 
     if where is None and not any(column.has_nulls() for column in frame):
         return len(frame), len(frame)

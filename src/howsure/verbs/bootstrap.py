@@ -2,14 +2,16 @@
 
 from typing import Any, Unpack
 
+from howsure.data.columns import is_dask
+from howsure.data.table import to_table
 from howsure.engine.runner import Runner
 from howsure.inference.methods import method_named
 from howsure.inference.notes import Note
+from howsure.preparation.options import Options, settle
+from howsure.preparation.problems import Segment, prepare
 from howsure.results.values import Result
 from howsure.verbs import running
 from howsure.verbs.estimation import estimate
-from howsure.verbs.options import Options, settle
-from howsure.verbs.preparation import Segment, prepare_data
 from howsure.verbs.studies import keep_defined, study_of
 
 
@@ -30,7 +32,12 @@ def bootstrap(
     method = method_named(method)
     settings = settle("bootstrap", statistic, options, method=None if method == "auto" else method)
     unsteadiness = running.interval_unsteadiness(settings)
-    problem, frame = prepare_data(data, statistic, settings)
+    if is_dask(data):
+        from howsure.distributed.preparation import prepare_partitions
+
+        problem, frame = prepare_partitions(data, statistic, settings, None)
+    else:
+        problem, frame = prepare(to_table(data), statistic, settings)
 
     def row(segment: Segment, name: str, notes: tuple[Note, ...], **fields: Any) -> Result:
         fields |= running.identity(settings, segment, name)

@@ -17,12 +17,12 @@ from howsure.inference import auto, checks
 from howsure.inference.curves import pivots_of
 from howsure.inference.evidence import Evidence
 from howsure.inference.intervals import Redrawn
+from howsure.preparation.options import Options, changed, settle
+from howsure.preparation.problems import Segment
 from howsure.schemes.keys import derive, generator
 from howsure.verbs import running
 from howsure.verbs.contrasts import Contrasts, with_reason
 from howsure.verbs.estimation import check_replicates, data_notes, summary_of
-from howsure.verbs.options import Options, changed, settle
-from howsure.verbs.preparation import Segment
 from howsure.verbs.studies import keep_defined, study_of
 from howsure.verbs.testing import Hypothesis, Named, Outcome
 

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from howsure.arrays import Floats
+from howsure.data.columns import is_dask
 from howsure.data.kinds import Effect
 from howsure.engine.outputs import Output
 from howsure.engine.runner import Runner
@@ -15,14 +16,14 @@ from howsure.inference.adjustment import adjustment_named
 from howsure.inference.intervals import Bounds
 from howsure.inference.levels import tail_of
 from howsure.inference.notes import Note
+from howsure.preparation.groups import grouping_of, prepare_groups
+from howsure.preparation.options import Options, Settings, changed, choice, finite_number, settle
+from howsure.preparation.problems import Segment
 from howsure.results.values import Comparison, Verdict
 from howsure.verbs import running
 from howsure.verbs.contrasts import Contrasts, unusable_contrasts
 from howsure.verbs.estimation import Estimate, estimate
-from howsure.verbs.groups import prepare_groups
 from howsure.verbs.multiplicity import Family, Member
-from howsure.verbs.options import Options, Settings, changed, choice, finite_number, settle
-from howsure.verbs.preparation import Segment
 
 PLOTTED = 2000
 
@@ -62,7 +63,13 @@ def compare(
         matters,
     )
     unsteadiness = running.interval_unsteadiness(settings)
-    grouping, frame = prepare_groups(data, statistic, settings, baseline)
+    if is_dask(data) and settings.group is not None:
+        from howsure.distributed.preparation import prepare_partitions
+
+        problem, frame = prepare_partitions(data, statistic, settings, baseline)
+        grouping, frame = grouping_of(problem, frame, baseline)
+    else:
+        grouping, frame = prepare_groups(data, statistic, settings, baseline)
 
     def attempt(runner: Runner, resamples: int) -> list[Comparison]:
         def work(segment: Segment, share: float) -> list[Pending]:

@@ -6,10 +6,10 @@ from howsure.data.kinds import Effect
 from howsure.engine.outputs import Output, contrast
 from howsure.errors import HowsureError
 from howsure.inference.notes import Note
+from howsure.preparation.groups import Arms, Grouping
+from howsure.preparation.options import Settings
+from howsure.preparation.problems import Segment
 from howsure.verbs import running
-from howsure.verbs.groups import Arms, Grouping
-from howsure.verbs.options import Settings
-from howsure.verbs.preparation import Segment
 from howsure.verbs.studies import keep_defined
 
 _JOINS = {"difference": "-", "ratio": "/", "lift": "vs"}

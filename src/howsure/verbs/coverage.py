@@ -15,13 +15,20 @@ from howsure.inference.evidence import Evidence, Situation
 from howsure.inference.intervals import Bounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.methods import method_named
+from howsure.preparation.options import (
+    Options,
+    Settings,
+    changed,
+    finite_number,
+    settle,
+    whole_number,
+)
+from howsure.preparation.problems import prepare
 from howsure.results.coverage import Coverage, MethodCoverage
 from howsure.schemes.keys import derive, generator
 from howsure.verbs import running
 from howsure.verbs.estimation import check_replicates, wants_errors
-from howsure.verbs.options import Options, Settings, changed, finite_number, settle, whole_number
 from howsure.verbs.populations import Population, population_of, truth_of
-from howsure.verbs.preparation import prepare
 from howsure.verbs.studies import study_of
 
 MAX_EXPERIMENTS = 10_000_000

@@ -19,11 +19,11 @@ from howsure.inference.evidence import Situation, freedom_of
 from howsure.inference.influence import Deletions, standard_error
 from howsure.inference.intervals import Classical
 from howsure.inference.notes import Note, note
+from howsure.preparation.options import Options, Settings, settle
+from howsure.preparation.problems import Segment, prepare
 from howsure.results.values import Jackknife
 from howsure.verbs import running
 from howsure.verbs.estimation import units_of
-from howsure.verbs.options import Options, Settings, settle
-from howsure.verbs.preparation import Segment, prepare
 from howsure.verbs.studies import keep_defined, study_of
 
 MOST_UNITS = 10_000  # Beyond this, a statistic with no quick jackknife leaves out groups.

@@ -14,10 +14,11 @@ from howsure.engine.runner import Runner
 from howsure.engine.study import shares_units
 from howsure.engine.trials import run_trials
 from howsure.errors import HowsureError
+from howsure.preparation import designs
+from howsure.preparation.options import Options, changed, choice, settle
+from howsure.preparation.problems import Segment
 from howsure.schemes.keys import derive
 from howsure.verbs import running
-from howsure.verbs.options import Options, changed, choice, settle
-from howsure.verbs.preparation import Segment
 from howsure.verbs.testing import Hypothesis, Named, Outcome, check_location
 
 MOST_EXACT = 10_000_000
@@ -129,7 +130,7 @@ class _Permutation:
             )
         for label, rows in present if len(present) > 1 else [(None, np.empty(0, int))]:
             where = " in any other group" if label is None else f" in group {label!r}"
-            running.check_units(
+            designs.check_units(
                 hypothesis.problem.design, hypothesis.problem.dependence, rows, where
             )
         member = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])

@@ -15,13 +15,13 @@ from howsure.engine.outputs import Slot
 from howsure.engine.study import Study
 from howsure.errors import HowsureError
 from howsure.inference.notes import Note, note
+from howsure.preparation.options import Settings
+from howsure.preparation.problems import Frame, prepare
 from howsure.schemes.keys import generator
 from howsure.schemes.parametric import distribution
 from howsure.schemes.values import Parametric
 from howsure.statistics.formulas import value_of
 from howsure.statistics.terms import Use
-from howsure.verbs.options import Settings
-from howsure.verbs.preparation import Frame, prepare
 
 MANY = 500_000  # Rows that stand for an endless population.
 

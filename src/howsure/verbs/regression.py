@@ -19,13 +19,14 @@ from howsure.linear.formula import Formula, read_formula
 from howsure.linear.inversion import Inversion
 from howsure.linear.matrix import Matrix, build_matrix
 from howsure.linear.threads import one_blas_thread
+from howsure.preparation import designs
+from howsure.preparation.combinations import check_combination
+from howsure.preparation.options import Options, Settings, settle
+from howsure.preparation.problems import Frame, Segment, frame_of
 from howsure.results.values import Contrast, Results
 from howsure.schemes.values import Blocks, Scheme, Wild
-from howsure.verbs import designs, running
-from howsure.verbs.combinations import check_combination
+from howsure.verbs import running
 from howsure.verbs.estimation import Estimate, check_replicates, summary_of
-from howsure.verbs.options import Options, Settings, settle
-from howsure.verbs.preparation import Frame, Segment, frame_of
 
 
 def regression(
@@ -110,7 +111,7 @@ class _Model:
 
     def rows(self, segment: Segment, runner: Runner, total: int, share: float) -> list[Contrast]:
         dependence = designs.dependence_of(self.settings)
-        running.check_units(self.frame.design, dependence, segment.rows)
+        designs.check_units(self.frame.design, dependence, segment.rows)
         matrix, design = self._part(segment.rows)
         fitted = fit(matrix, arrange(design, [None]))
         situation = linear_checks.situation_of(fitted, dependence, self.settings.scheme)

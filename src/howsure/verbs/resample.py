@@ -11,16 +11,17 @@ from howsure.data.forms import form_of
 from howsure.data.table import Table, to_table
 from howsure.engine.sampling import sampler_for
 from howsure.errors import HowsureError
+from howsure.preparation import designs
+from howsure.preparation.combinations import check_combination
+from howsure.preparation.options import DesignOptions, Settings, choice, settle, whole_number
+from howsure.preparation.problems import Frame, frame_of
 from howsure.schemes.blocks import choose_length
 from howsure.schemes.parametric import FreshSampler, fit
 from howsure.schemes.values import Blocks, Parametric
 from howsure.statistics.encoding import finite
 from howsure.statistics.gathering import Gatherer
 from howsure.statistics.rules import Sample
-from howsure.verbs import designs, running
-from howsure.verbs.combinations import check_combination
-from howsure.verbs.options import DesignOptions, Settings, choice, settle, whole_number
-from howsure.verbs.preparation import Frame, frame_of
+from howsure.verbs import running
 
 
 class Split(NamedTuple):
@@ -52,7 +53,7 @@ def resample(
     in_use = [] if table.form in ("frame", "mapping") else [table[name] for name in table.names]
     frame = frame_of(table, in_use, designs.named_columns(table, settings), settings)
     [segment] = frame.segments
-    running.check_units(frame.design, designs.dependence_of(settings), None)
+    designs.check_units(frame.design, designs.dependence_of(settings), None)
     running.warn([("resample", each) for each in segment.notes])
     key = running.key_of(settings, segment)
     if isinstance(settings.scheme, Parametric):

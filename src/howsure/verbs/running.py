@@ -8,18 +8,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from howsure.arrays import Ints
-from howsure.data.design import UNIT_NAMES, Design
 from howsure.engine.problem import Problem
 from howsure.engine.runner import Runner
 from howsure.engine.study import Study
 from howsure.errors import HowsureError, HowsureWarning, listing
 from howsure.inference.levels import check_resamples, tail_of
 from howsure.inference.notes import Note, note
+from howsure.preparation.options import Settings
+from howsure.preparation.problems import Segment
 from howsure.results.values import Result, Results
 from howsure.schemes.keys import derive
-from howsure.verbs.options import Settings
-from howsure.verbs.preparation import Segment
 
 Found = TypeVar("Found")
 Row = TypeVar("Row", bound=Result)
@@ -32,19 +30,6 @@ _SMALL = 2000  # Segments with fewer rows share out the cores better whole than 
 def key_of(settings: Settings, segment: Segment) -> int:
     """Keyed by label, so that a segment's draws do not depend on which others there are."""
     return derive(settings.seed, *map(str, segment.label.values()))
-
-
-def check_units(design: Design, dependence: str, rows: Ints | None, place: str = "") -> None:
-    count = design.size(rows)
-    if design.cluster is not None and count:
-        clusters = design.cluster if rows is None else design.cluster[rows]
-        count = 1 + int(clusters.min() < clusters.max())
-    if count < 2:
-        unit = UNIT_NAMES[dependence]
-        raise HowsureError(
-            f"There is {'only one' if count else 'no usable'} {unit}{place}, and resampling needs "
-            f"at least two. Give more {unit}s."
-        )
 
 
 def check_memory(terms: int, resamples: int) -> None:

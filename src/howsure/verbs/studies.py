@@ -6,9 +6,10 @@ from howsure.engine.problem import Problem
 from howsure.engine.study import Study
 from howsure.errors import HowsureError
 from howsure.inference.notes import Note, note
-from howsure.verbs.options import Settings
-from howsure.verbs.preparation import Segment
-from howsure.verbs.running import check_units, key_of
+from howsure.preparation.designs import check_units
+from howsure.preparation.options import Settings
+from howsure.preparation.problems import Segment
+from howsure.verbs.running import key_of
 
 
 def keep_defined(study: Study, segment: Segment) -> dict[Output, Note | None]:

@@ -21,14 +21,15 @@ from howsure.inference import auto, checks
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.notes import Note, note
 from howsure.inference.testing import Null, tails_for
+from howsure.preparation import designs
+from howsure.preparation.groups import Grouping, holds_columns, prepare_groups
+from howsure.preparation.options import Settings, choice, finite_number
+from howsure.preparation.problems import Segment, bare_columns, prepare
 from howsure.results.values import Test
 from howsure.statistics.terms import Use
 from howsure.verbs import running
 from howsure.verbs.contrasts import contrast_fields, unusable_contrasts, with_reason
-from howsure.verbs.groups import Grouping, holds_columns, prepare_groups
 from howsure.verbs.multiplicity import Family, Member
-from howsure.verbs.options import Settings, choice, finite_number
-from howsure.verbs.preparation import Segment, bare_columns, prepare
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Hypothesis:
         return problem, member
 
     def one_sample(self, segment: Segment, test: Callable[[], Named]) -> list[Outcome]:
-        running.check_units(self.problem.design, self.problem.dependence, segment.rows)
+        designs.check_units(self.problem.design, self.problem.dependence, segment.rows)
         return [outcome.within(self.fields(segment, name)) for name, outcome in test()]
 
     def fields(self, segment: Segment, name: str) -> dict[str, Any]:

@@ -8,26 +8,26 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array, Ints
-from howsure.data.columns import Column, is_dask
+from howsure.data.columns import Column
 from howsure.data.design import Design, split
 from howsure.data.expressions import Lookup, evaluate
 from howsure.data.forms import Form, form_of
 from howsure.data.syntax import Node
-from howsure.data.table import Table, to_table
+from howsure.data.table import Table
 from howsure.engine.problem import Problem
 from howsure.engine.study import Study
 from howsure.errors import HowsureError, listing
 from howsure.inference.data_checks import of_gaps
 from howsure.inference.notes import Note, note
+from howsure.preparation import designs
+from howsure.preparation.combinations import check_combination
+from howsure.preparation.designs import Named
+from howsure.preparation.options import Settings
+from howsure.preparation.selection import Selection, select
 from howsure.schemes.values import Blocks, Parametric
 from howsure.statistics.callables import read_answer
 from howsure.statistics.encoding import Encoded, finite
 from howsure.statistics.terms import Custom, Term, Use, columns_in, read_terms, uses_in
-from howsure.verbs import designs
-from howsure.verbs.combinations import check_combination
-from howsure.verbs.designs import Named
-from howsure.verbs.options import Settings
-from howsure.verbs.selection import Selection, select
 
 MAX_SEGMENTS = 100_000
 
@@ -160,17 +160,6 @@ def prepare(
         settings.vectorized,
     )
     return _expanded(problem, frame) if functions else (problem, frame)
-
-
-def prepare_data(
-    data: Any, statistic: Any, settings: Settings, baseline: Any = None
-) -> tuple[Problem, Frame]:
-    """`prepare`, for the verbs that also take a Dask frame."""
-    if is_dask(data) and settings.call.verb in ("bootstrap", "compare"):
-        from howsure.distributed.preparation import prepare_partitions
-
-        return prepare_partitions(data, statistic, settings, baseline)
-    return prepare(to_table(data), statistic, settings)
 
 
 def _with_scheme(settings: Settings, uses: Sequence[Use | Custom]) -> Settings:

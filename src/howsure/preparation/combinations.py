@@ -1,7 +1,7 @@
 """Which designs, schemes and verbs go together. docs/designs.md shows the same as a table."""
 
 from howsure.errors import HowsureError
-from howsure.verbs.options import Settings
+from howsure.preparation.options import Settings
 
 _DESIGNS = ("cluster", "strata", "time", "counts", "weights", "pair")
 _MODELS = ("Wild", "Residual")

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Ints
-from howsure.data.columns import Column, is_dask
+from howsure.data.columns import Column
 from howsure.data.design import split
 from howsure.data.table import stack_groups, to_table
 from howsure.engine.problem import Problem
 from howsure.errors import HowsureError, listing, unknown
 from howsure.inference.notes import Note, note
+from howsure.preparation.designs import Named, check_units
+from howsure.preparation.options import Settings
+from howsure.preparation.problems import Frame, Segment, prepare
 from howsure.statistics.terms import columns_in, read_terms
-from howsure.verbs.designs import Named
-from howsure.verbs.options import Settings
-from howsure.verbs.preparation import Frame, Segment, prepare, prepare_data
-from howsure.verbs.running import check_units
 
 MAX_GROUPS = 1000
 
@@ -107,8 +106,6 @@ def prepare_groups(
     data: Any, statistic: Any, settings: Settings, baseline: Any
 ) -> tuple[Grouping, Frame]:
     more: Named = {}
-    if is_dask(data) and settings.group is not None:
-        return _grouping(*prepare_data(data, statistic, settings, baseline), baseline)
     if settings.group is not None:
         table, given = to_table(data), None
     elif isinstance(data, Mapping):
@@ -123,10 +120,10 @@ def prepare_groups(
         more["pair"] = [
             _positions(more["group"][0] if given else table.option("group", settings.group))
         ]
-    return _grouping(*prepare(table, statistic, settings, more), baseline, given)
+    return grouping_of(*prepare(table, statistic, settings, more), baseline, given)
 
 
-def _grouping(
+def grouping_of(
     problem: Problem, frame: Frame, baseline: Any, given: list[Any] | None = None
 ) -> tuple[Grouping, Frame]:
     [column] = frame.named["group"]

@@ -7,12 +7,12 @@ import numpy as np
 
 from howsure.arrays import Array, Floats, Ints
 from howsure.data.columns import Column
-from howsure.data.design import Dependence, Design
+from howsure.data.design import UNIT_NAMES, Dependence, Design
 from howsure.data.table import Table
 from howsure.errors import HowsureError
+from howsure.preparation.options import Settings
 from howsure.schemes.values import Blocks
 from howsure.statistics.encoding import finite
-from howsure.verbs.options import Settings
 
 Named = dict[str, list[Column]]
 OPTIONS = ("by", "group", "pair", "cluster", "strata", "time", "counts", "weights")
@@ -132,4 +132,17 @@ def check_nested(cluster: Ints, strata: Ints, name: str) -> None:
         raise HowsureError(
             f"Some {name!r} lies in two strata, so it cannot be drawn whole from one. If ids start "
             "again in each stratum, give cluster both columns; otherwise leave strata out."
+        )
+
+
+def check_units(design: Design, dependence: str, rows: Ints | None, place: str = "") -> None:
+    count = design.size(rows)
+    if design.cluster is not None and count:
+        clusters = design.cluster if rows is None else design.cluster[rows]
+        count = 1 + int(clusters.min() < clusters.max())
+    if count < 2:
+        unit = UNIT_NAMES[dependence]
+        raise HowsureError(
+            f"There is {'only one' if count else 'no usable'} {unit}{place}, and resampling needs "
+            f"at least two. Give more {unit}s."
         )
