@@ -180,10 +180,8 @@ def report(cells):
         summary(name, cells, lambda c, i, name=name: fair(c, i) and c.statistic == name)
     summary("**Tied, 0/1 or mostly zero**", cells, lambda c, i: c.tied and not c.unbounded[i])
     summary("**An infinite end**", cells, lambda c, i: c.unbounded[i])
-    for tied in (False, True):
-        print(
-            f"\n| Worst at 95%, {'tied' if tied else 'continuous'} | n | howsure | too low | SciPy |"
-        )
+    for tied, name in ((False, "continuous"), (True, "tied")):
+        print(f"\n| Worst at 95%, {name} | n | howsure | too low | SciPy |")
         print("|---|---|---|---|---|")
         for c in sorted((c for c in cells if c.tied == tied), key=lambda c: c.coverage[0, 1])[:8]:
             figures = f"{c.coverage[0, 1]:.1f} | {c.too_low[0, 1]:.1f} | {c.coverage[1, 1]:.1f}"
