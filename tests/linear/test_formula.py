@@ -40,7 +40,7 @@ def matrix_of(text, data=DATA):
 def test_matrix_is_formulaics(right):
     expected, found = formulaic.model_matrix(right, pd.DataFrame(DATA)), matrix_of(f"y ~ {right}")
     assert found.names == list(expected.columns)
-    np.testing.assert_allclose(found.regressors.T, expected.to_numpy(float))
+    np.testing.assert_allclose(found.columns()[:-1].T, expected.to_numpy(float))
 
 
 def test_case_does_not_make_a_new_factor():
@@ -50,7 +50,7 @@ def test_case_does_not_make_a_new_factor():
 def test_baseline_can_be_chosen():
     found = matrix_of("y ~ C(a, baseline='q')")
     assert found.names == ["Intercept", "C(a)[T.p]", "C(a)[T.r]"]
-    np.testing.assert_array_equal(found.regressors[1:], [DATA["a"] == "p", DATA["a"] == "r"])
+    np.testing.assert_array_equal(found.columns()[1:-1], [DATA["a"] == "p", DATA["a"] == "r"])
 
 
 def test_columns_of():
@@ -103,4 +103,4 @@ def test_any_text_is_read_or_refused(pieces):
     except hs.HowsureError as error:
         assert str(error).endswith(".")
     else:
-        assert found.regressors.shape == (len(set(found.names)), 90)
+        assert found.columns()[:-1].shape == (len(set(found.names)), 90)

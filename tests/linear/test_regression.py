@@ -10,10 +10,12 @@ from threadpoolctl import threadpool_info
 
 import howsure as hs
 from howsure.data.design import Design, arrange
+from howsure.data.table import to_table
 from howsure.engine.runner import Runner
 from howsure.engine.sampling import sampler_for
 from howsure.linear.fit import fit
-from howsure.linear.matrix import Matrix
+from howsure.linear.formula import read_formula
+from howsure.linear.matrix import build_matrix
 from howsure.linear.pairs import Pairs
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -101,7 +103,7 @@ def test_each_resample_is_a_refit(clustered):
     data = simulate(60)
     design, unit = design_of(data), data["g"] if clustered else np.arange(60)
     layout = arrange(Design(60, unit if clustered else None, weights=data["w"]), [None])
-    fitted = fit(Matrix(["1", "x", "z"], design.T, data["y"], True, {}), layout)
+    fitted = fit(build_matrix(read_formula("y ~ x + z"), to_table(data).__getitem__), layout)
     drawn = Pairs(fitted, key=5).draw(Runner(), 8, True, 0)
     for counts, found in zip(
         sampler_for(None, layout.units, 5, "totals")(0, 8).counts, drawn.T, strict=True

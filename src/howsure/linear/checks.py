@@ -16,7 +16,8 @@ from howsure.schemes.values import Bayesian, Blocks, Scheme
 def situation_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Situation:
     units, block = fit.units, None
     if isinstance(scheme, Blocks):
-        block = choose_length(scheme, list(fit.influence), len(units))
+        signals = map(fit.influence_on, range(len(fit)))
+        block = max(choose_length(scheme, [signal], len(units)) for signal in signals)
     # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
     spare = units.total - (len(fit) - 1 if fit.starts is None else 0)
     group = Group(units.total, spare, len(units.sizes))
@@ -39,7 +40,7 @@ def _of_order(matrix: Matrix, fit: Fit, design: Design) -> Iterator[Note]:
     response = matrix.response[first]
     if fit.flat.all() or data_checks.neighbour_correlation(response, strata) is None:
         return
-    residuals = response - fit.estimates @ matrix.regressors[:, first]
+    residuals = response - fit.estimates @ matrix.columns(first)[:-1]
     alike = data_checks.neighbour_correlation(residuals, strata)
     yield from data_checks.of_order([(len(response), [alike])])
 
@@ -51,10 +52,11 @@ def of_baselines(used: dict[str, str], usual: dict[str, str]) -> Iterator[Note]:
 
 
 def of_coefficient(fit: Fit, place: int, found: Coefficient) -> Iterator[Note]:
-    situation, influence = found.evidence.situation, fit.influence[place]
+    situation = found.evidence.situation
     if found.lone:
         yield note("lone-unit", unit=UNIT_NAMES[situation.dependence])
     elif not fit.flat[place]:
+        influence = fit.influence_on(place)
         yield from data_checks.of_influence(situation, [(influence, fit.units)])
         if situation.block is not None:
             error = found.evidence.standard_error

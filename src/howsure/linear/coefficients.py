@@ -58,9 +58,12 @@ def _is_spread_out(fit: Fit) -> bool:
     """Whether so many units share in every variance that it is as good as known."""
     if fit.units.total < MANY_UNITS or fit.flat.any():
         return False
-    shares = np.square(fit.influence / np.abs(fit.influence).max(axis=1, keepdims=True))
-    repeats = fit.units.repeats()
-    return bool((np.square(shares @ repeats) / (np.square(shares) @ repeats)).min() >= MANY_SHARES)
+    totals, squares = np.zeros((2, len(fit)))
+    for _, part in fit.parts():
+        shares, repeats = np.square(part.influence / fit.sandwich[:, None]), part.units.repeats()
+        totals += shares @ repeats
+        squares += np.square(shares) @ repeats
+    return bool((np.square(totals) / squares).min() >= MANY_SHARES)
 
 
 @dataclass(frozen=True)
@@ -170,9 +173,5 @@ class Study:
                 self._errors = self.resampler.draw(runner, self.total, True, 1.0)[len(self.fit) :]
         return float(self._sample_errors[place]), self._errors[place]
 
-    @lazy
-    def _deleted(self) -> Floats:
-        return self.fit.jackknife()
-
     def _deletions_of(self, place: int) -> list[Deletions]:
-        return [Deletions(self._deleted[place], self.fit.units)]
+        return [Deletions(self.fit.jackknife(place), self.fit.units)]

@@ -5,7 +5,7 @@ identity whatever the data's offsets and scales. `loadings` leads back to the co
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,32 +13,65 @@ from howsure.arrays import EPSILON, Bools, Floats, Ints
 from howsure.data.design import Layout, Rows, Units
 from howsure.errors import HowsureError, listing
 from howsure.lazy import lazy
+from howsure.linear import kernels
+from howsure.linear.factoring import CHUNK, condensed, orthonormalise, tiles
 from howsure.linear.matrix import Matrix
 
 SINGULAR = 1e-12  # A Gram matrix holds nothing in a direction with a smaller eigenvalue.
 _NEGLIGIBLE = 1e-10  # A smaller share of a coefficient's squared loadings is rounding error.
-_CHUNK = 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The columns of `basis` are weighted rows, unit by unit.
+    """`columns` has the basis and then the residuals, in weighted rows, unit by unit.
 
     Where units hold several, `starts` has the first of each. A long unit is condensed to a few
     rows with the same sums of products, so that no later step costs more for its length.
+    Nothing else of that size is ever held: `scores` and `influence` are for `parts`.
     """
 
     names: list[str]
     estimates: Floats
     loadings: Floats  # Coefficient by basis vector.
-    basis: Floats
-    residuals: Floats
+    columns: Floats
     units: Units
     starts: Ints | None
     rounding: Floats  # For each coefficient, the most that rounding error can amount to.
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def basis(self) -> Floats:
+        return self.columns[:-1]
+
+    @property
+    def residuals(self) -> Floats:
+        return np.asarray(self.columns[-1])
+
+    @property
+    def is_small(self) -> bool:
+        return self.columns.size <= 8 * CHUNK
+
+    def parts(self) -> Iterator[tuple[slice, "Fit"]]:
+        """Runs of units that are small enough to work on whole, each as a view of the fit."""
+        count, width = len(self.units), len(self.columns)
+        if self.is_small:
+            yield slice(0, count), self
+            return
+        step = max(1, CHUNK // width * count // len(self.residuals))
+        for first in range(0, count, step):
+            yield (span := slice(first, min(first + step, count))), self._part(span)
+
+    def _part(self, span: slice) -> "Fit":
+        rows, starts = span, None
+        if self.starts is not None:
+            starts = self.starts[span]
+            rows = slice(starts[0], starts[-1] + self.lengths[span][-1])
+            starts = starts - starts[0]
+        copies = None if self.units.copies is None else self.units.copies[span]
+        units = Units(np.array([0, span.stop - span.start]), copies)
+        return replace(self, columns=self.columns[:, rows], units=units, starts=starts)
 
     def by_unit(self, values: Floats) -> Floats:
         """Totals along the last axis, which runs over rows."""
@@ -63,48 +96,69 @@ class Fit:
         """What each unit adds to each coefficient."""
         return self.loadings @ self.scores
 
+    def influence_on(self, place: int) -> Floats:
+        if self.is_small:
+            return np.asarray(self.influence[place])
+        values = self.loadings[place] @ self.basis
+        values *= self.residuals
+        return self.by_unit(values)
+
+    @lazy
+    def sandwich(self) -> Floats:
+        """Standard errors with no small-sample factor, and each unit counted once."""
+        norms = [np.linalg.norm(part.influence, axis=1) for _, part in self.parts()]
+        return np.asarray(np.linalg.norm(norms, axis=0))
+
     @lazy
     def flat(self) -> Bools:
         """The coefficients that no unit's residuals move."""
-        return np.asarray(np.linalg.norm(self.influence, axis=1) <= self.rounding)
+        return self.sandwich <= self.rounding
 
-    @lazy
     def leverage(self) -> Floats:
         return self.by_unit(np.einsum("ai,ai->i", self.basis, self.basis))
 
     @lazy
     def lone(self) -> Bools:
         """The coefficients that could not be estimated without some one unit."""
-        return np.asarray(np.isnan(self._without(self._suspects)).any(axis=1))
+        return np.asarray(np.isnan(self._suspects[1]).any(axis=1))
 
     @lazy
-    def _suspects(self) -> Ints:
+    def _suspects(self) -> tuple[Ints, Floats]:
         # Leverages add up to the number of coefficients, so at most that many reach 1.
-        return np.flatnonzero(self.leverage > 1 - 1e-9)
+        suspects = np.flatnonzero(self.leverage() > 1 - kernels.LONE)
+        return suspects, self._without(suspects)
 
-    def jackknife(self) -> Floats:
-        """Each coefficient without each unit in turn. NaN if it is lost."""
+    def jackknife(self, place: int) -> Floats:
+        """A coefficient without each unit in turn. NaN if it is lost."""
         if self.starts is None:
-            changes = -self.influence / np.maximum(1 - self.leverage, 1e-9)
-            changes[:, self._suspects] = self._without(self._suspects)
+            changes = -self.influence_on(place) / np.maximum(1 - self.leverage(), kernels.LONE)
+            changes[self._suspects[0]] = self._suspects[1][place]
         else:
-            changes = self._without(np.arange(len(self.units)))
-        return np.asarray(self.estimates[:, None] + changes)
+            changes = self._without_clusters[place]
+        return np.asarray(self.estimates[place] + changes)
+
+    @lazy
+    def _without_clusters(self) -> Floats:
+        return self._without(np.arange(len(self.units)))
 
     def _without(self, chosen: Ints) -> Floats:
         """Each coefficient's change when each chosen unit is left out. NaN if it is lost."""
         size, changes = len(self), np.empty((len(self), len(chosen)))
-        step = max(1, _CHUNK // size**2)
+        step = max(1, CHUNK // (size + 1) ** 2)
         for first in range(0, len(chosen), step):
-            some = chosen[first : first + step]
-            grams = np.eye(size) - np.array([rows @ rows.T for rows in map(self._rows, some)])
-            changes[:, first : first + step] = self.solve(grams, -self.scores.T[some])[0]
+            rows = self._rows(chosen[first : first + step])
+            sums = rows[:, :-1] @ rows.transpose(0, 2, 1)
+            grams = np.eye(size) - sums[:, :, :-1]
+            changes[:, first : first + step] = self.solve(grams, -sums[:, :, -1])[0]
         return changes
 
-    def _rows(self, unit: int) -> Floats:
+    def _rows(self, chosen: Ints) -> Floats:
+        """By unit, column and row, padded with zeros."""
         if self.starts is None:
-            return self.basis[:, unit : unit + 1]
-        return self.basis[:, self.starts[unit] : self.starts[unit] + self.lengths[unit]]
+            return self.columns.T[chosen, :, None]
+        steps = np.arange(self.lengths[chosen].max())
+        rows = self.columns.take(self.starts[chosen, None] + steps, axis=1, mode="clip")
+        return np.asarray(rows * (steps < self.lengths[chosen, None])).transpose(1, 0, 2)
 
     def solve(self, grams: Floats, scores: Floats) -> tuple[Floats, Floats, Floats]:
         """Refit, given each resample's Gram matrix and scores.
@@ -112,61 +166,85 @@ class Fit:
         Gives the changes by coefficient and resample, those in the basis, and the inverses. A
         singular resample loses only the coefficients that it cannot tell, which become NaN.
         """
+        inverses, sound = grams.copy(), np.empty(len(grams), np.bool_)
+        kernels.invert(inverses, sound)
+        doubtful, lost = np.flatnonzero(~sound), np.empty((len(self), 0), np.bool_)
+        if len(doubtful):
+            inverses[doubtful], lost = self._pseudo_inverses(grams[doubtful])
+        moves = np.einsum("bij,bj->bi", inverses, scores, order="C")
+        changes = self.loadings @ moves.T
+        changes[:, doubtful] = np.where(lost, np.nan, changes[:, doubtful])
+        return changes, moves, inverses
+
+    def _pseudo_inverses(self, grams: Floats) -> tuple[Floats, Bools]:
+        """Also gives, by coefficient and resample, whether it is lost."""
         values, vectors = np.linalg.eigh(grams)
         held = values > SINGULAR * np.maximum(values[:, -1:], 1)
         scaled = vectors * (held / np.where(held, values, 1))[:, None]
-        inverses = scaled @ vectors.transpose(0, 2, 1)
-        moves = np.einsum("bij,bj->bi", inverses, scores)
-        changes = self.loadings @ moves.T
-        singular = np.flatnonzero(~held[:, 0])
         directions = self.loadings / np.linalg.norm(self.loadings, axis=1, keepdims=True)
-        unseen = np.square(directions @ (vectors[singular] * ~held[singular, None])).sum(axis=2)
-        changes[:, singular] = np.where(unseen.T > _NEGLIGIBLE, np.nan, changes[:, singular])
-        return changes, moves, inverses
+        unseen = np.square(directions @ (vectors * ~held[:, None])).sum(axis=2)
+        return scaled @ vectors.transpose(0, 2, 1), unseen.T > _NEGLIGIBLE
 
 
 def fit(matrix: Matrix, layout: Layout) -> Fit:
     """`layout` arranges the matrix's rows as units."""
     [rows], units = layout.parts, layout.units
     columns, means, total = _centred(matrix, rows, units)
+    starts = None
+    if rows.unit is not None:
+        columns, starts = condensed(columns, np.bincount(rows.unit, minlength=len(units)))
     norms = np.sqrt(np.einsum("ai,ai->a", columns, columns))
     offsets = np.abs(means) * np.sqrt(total)
-    basis, triangle = np.linalg.qr(columns[:-1].T)
+    triangle = orthonormalise(columns[:-1])
     _check_rank(matrix.names, triangle, norms[:-1], offsets[:-1])
     loadings = np.linalg.inv(triangle)
     loadings[0] -= means[:-1] @ loadings
-    along = columns[-1] @ basis
-    columns[-1] -= basis @ along
-    columns[:-1] = basis.T
+    # The second pass removes the first's rounding error, which can be large beside the residuals.
+    along = _project_out(columns) + _project_out(columns)
     estimates = loadings @ along
     estimates[0] += means[-1]
     rounding = 32 * EPSILON * norms[-1] * np.linalg.norm(loadings, axis=1)
     estimates[np.abs(estimates) <= rounding] = 0  # Or an exact fit would find an effect in it.
-    starts = None
-    if rows.unit is not None:
-        columns, starts = _condensed(columns, rows.unit, len(units))
-    elif units.copies is not None:
+    if units.copies is not None:
         columns /= np.sqrt(units.copies)
-    return Fit(
-        matrix.names, estimates, loadings, columns[:-1], columns[-1], units, starts, rounding
-    )
+    return Fit(matrix.names, estimates, loadings, columns, units, starts, rounding)
+
+
+def _project_out(columns: Floats) -> Floats:
+    """Take the basis out of the last row, and give how much of each vector that was."""
+    along = np.sum([tile[:-1] @ tile[-1] for tile in tiles(columns)], axis=0)
+    for tile in tiles(columns):
+        tile[-1] -= along @ tile[:-1]
+    return np.asarray(along)
 
 
 def _centred(matrix: Matrix, rows: Rows, units: Units) -> tuple[Floats, Floats, float]:
     """Weighted regressors and response, the means that an intercept takes, and the total weight."""
-    columns = np.vstack([matrix.regressors, matrix.response])
-    columns = columns if rows.index is None else columns[:, rows.index]
-    mass = np.ones(columns.shape[1])
-    for amounts in (rows.weights, rows.counts, units.copies):
-        mass = mass if amounts is None else mass * amounts
-    repeats = rows.counts if units.copies is None else units.copies
-    _check_rows(len(matrix.names), mass, repeats)
-    mass /= mass.max()
-    means = np.einsum("ai,i->a", columns, mass) / mass.sum() * matrix.intercept
+    index, mass = rows.index, _mass(matrix, rows, units)
+    if rows.unit is not None:
+        small = len(units) < 2**16
+        order = np.argsort(rows.unit.astype(np.uint16) if small else rows.unit, kind="stable")
+        index = order if index is None else index[order]
+        mass = None if mass is None else mass[order]
+    columns = matrix.columns(slice(None) if index is None else index)
+    total = float(columns.shape[1] if mass is None else mass.sum())
+    sums = columns.sum(axis=1) if mass is None else np.einsum("ai,i->a", columns, mass)
+    means = sums / total * matrix.intercept
     means[0] = 0
     columns -= means[:, None]
-    columns *= np.sqrt(mass)
-    return columns, means, float(mass.sum())
+    if mass is not None:
+        columns *= np.sqrt(mass, out=mass)
+    return columns, means, total
+
+
+def _mass(matrix: Matrix, rows: Rows, units: Units) -> Floats | None:
+    """Each row's weight, at most 1, if any is given."""
+    given = [each for each in (rows.weights, rows.counts, units.copies) if each is not None]
+    mass = np.ones(len(matrix.response))
+    for amounts in given:
+        mass *= amounts
+    _check_rows(len(matrix.names), mass, rows.counts if units.copies is None else units.copies)
+    return mass / mass.max() if given else None
 
 
 def _check_rows(size: int, mass: Floats, repeats: Floats | Ints | None) -> None:
@@ -196,27 +274,3 @@ def _check_rank(names: list[str], triangle: Floats, norms: Floats, offsets: Floa
         f"The regressors are collinear: {names[last]} {cause} in the rows used, so its effect "
         "cannot be told apart. Take a term out of the formula, or merge rare categories."
     )
-
-
-def _condensed(columns: Floats, unit: Ints, count: int) -> tuple[Floats, Ints]:
-    """Rows in order of unit, with the triangle of its QR factors in place of each long one."""
-    width, lengths = len(columns), np.bincount(unit, minlength=count)
-    order = np.argsort(unit.astype(np.uint16) if count < 2**16 else unit, kind="stable")
-    kept, starts = np.minimum(lengths, width), np.cumsum(lengths) - lengths
-    firsts = np.cumsum(kept) - kept
-    rows = columns.take(order[np.repeat(starts - firsts, kept) + np.arange(kept.sum())], axis=1)
-    for chosen in _of_like_length(lengths, width):  # Padded with zeros, and factored in one call.
-        steps = np.arange(lengths[chosen].max())
-        padded = columns.take(order.take(starts[chosen, None] + steps, mode="clip"), axis=1)
-        padded *= steps < lengths[chosen, None]
-        triangles = np.asarray(np.linalg.qr(padded.transpose(1, 2, 0), mode="r"))
-        rows[:, firsts[chosen, None] + np.arange(width)] = triangles.transpose(2, 0, 1)
-    return rows, firsts
-
-
-def _of_like_length(lengths: Ints, width: int) -> Iterator[Ints]:
-    """The units with more than `width` rows, in batches whose lengths are within a factor of 2."""
-    bands = np.frexp(lengths)[1] * (lengths > width)
-    for band in np.unique(bands[bands > 0]).tolist():
-        chosen, step = np.flatnonzero(bands == band), max(1, _CHUNK // (width << band))
-        yield from np.split(chosen, range(step, len(chosen), step))

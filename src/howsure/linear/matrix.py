@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Array, Floats, Ints
 from howsure.data.columns import Column
 from howsure.data.expressions import Lookup, evaluate
 from howsure.errors import HowsureError, unknown
@@ -19,15 +19,40 @@ MAX_CELLS = 100_000_000  # Rows times coefficients.
 INTERCEPT = "Intercept"
 
 
+Product = tuple[tuple[Array, int | None], ...]  # Each factor's values, and any level to pick out.
+Chosen = Ints | slice
+
+
 @dataclass(frozen=True)
 class Matrix:
-    """`regressors` has one row for each name. An intercept comes first."""
+    """`products` says how to make each name's regressor, so that only a fit need hold them.
+
+    An intercept comes first.
+    """
 
     names: list[str]
-    regressors: Floats
+    products: list[Product]
     response: Floats
-    intercept: bool
     baselines: dict[str, str]  # The level that each factor's others are measured from.
+
+    @property
+    def intercept(self) -> bool:
+        return not self.products[0]
+
+    def columns(self, rows: Chosen = slice(None)) -> Floats:
+        """A new array of the regressors, and then the response, in these rows."""
+        length = len(self.response[rows] if isinstance(rows, slice) else rows)
+        columns = np.empty((len(self.names) + 1, length))
+        for product, out in zip([*self.products, ((self.response, None),)], columns, strict=True):
+            _multiply(product, rows, out)
+        return columns
+
+
+def _multiply(product: Product, rows: Chosen, out: Floats) -> Floats:
+    out[:] = 1
+    for values, level in product:
+        out *= values[rows] if level is None else values[rows] == level
+    return out
 
 
 @dataclass(frozen=True)
@@ -35,7 +60,7 @@ class _Variable:
     """A factor's values: numbers, or places among `levels`, of which the first is the baseline."""
 
     text: str
-    values: Floats
+    values: Array
     levels: list[str] | None = None
 
     def labels(self, reduced: bool) -> Sequence[tuple[str, int | None]]:
@@ -61,7 +86,8 @@ def _variable(factor: Factor, lookup: Lookup) -> _Variable:
         first = levels.index(factor.baseline)
         codes = np.where(codes == first, 0, codes + (codes < first))
         levels = [levels[first], *levels[:first], *levels[first + 1 :]]
-    return _Variable(factor.text, codes.astype(np.float64), [str(level) for level in levels])
+    narrow = codes.astype(np.min_scalar_type(len(levels)))
+    return _Variable(factor.text, narrow, [str(level) for level in levels])
 
 
 def _numbers(factor: Factor, column: Column) -> Floats:
@@ -82,19 +108,19 @@ def build_matrix(formula: Formula, lookup: Lookup) -> Matrix:
     count = sum(math.prod(map(len, each)) for each in choices)
     _check_size(count, len(response), variables)
     names: list[str] = []
-    regressors = np.ones((count, len(response)))
+    recipes: list[Product] = []
     for product, each in zip(products, choices, strict=True):
         # The first factor varies fastest, as in R and Formulaic.
         for cell in (cell[::-1] for cell in itertools.product(*each[::-1])):
-            for (place, _), (_, level) in zip(product, cell, strict=True):
-                values = variables[place].values
-                regressors[len(names)] *= values if level is None else values == level
+            factors = zip(product, cell, strict=True)
+            recipes.append(tuple((variables[at].values, level) for (at, _), (_, level) in factors))
             names.append(":".join(name for name, _ in cell) or INTERCEPT)
             if len(product) > 1:
-                finite(Column(names[-1], regressors[len(names) - 1]))
+                values = _multiply(recipes[-1], slice(None), np.empty(len(response)))
+                finite(Column(names[-1], values))
     reduced = [variables[place] for product in products for place, lost in product if lost]
     baselines = {each.text: each.levels[0] for each in reduced if each.levels}
-    return Matrix(_distinct(names), regressors, response, () in products, baselines)
+    return Matrix(_distinct(names), recipes, response, baselines)
 
 
 def _products(formula: Formula, variables: list[_Variable]) -> list[Coding]:

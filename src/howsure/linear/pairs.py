@@ -10,6 +10,7 @@ from howsure.data.draws import Counted, Draw, Whole
 from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
 from howsure.lazy import lazy
+from howsure.linear import kernels
 from howsure.linear.fit import Fit
 from howsure.schemes.values import Scheme
 
@@ -29,7 +30,10 @@ class Pairs:
         sampler = sampler_for(self.scheme, fit.units, self.key, "totals", self.block)
         tiled = self.scheme is None and fit.starts is None
         cells = size**2 * (4 + len(fit.units.sizes))
-        cells += 4 * size * rows if errors else 0 if tiled else rows
+        if errors:  # The kernel holds only counts, and gains if several resamples share a tile.
+            cells += min(rows, max(2**15, rows // 8)) if self._is_narrow else 4 * size * rows
+        elif not tiled:
+            cells += rows
         task = Task(
             lambda *batch: self._refit(sampler(*batch), errors), rows * size**2 // 4 + 1, cells
         )
@@ -40,13 +44,13 @@ class Pairs:
         whole = Whole(self.fit.units)
         return self._refit(whole, errors=True)[len(self.fit) :, 0]
 
-    @lazy
-    def _features(self) -> Floats:
-        return np.vstack([self.fit.basis, self.fit.residuals])
+    @property
+    def _is_narrow(self) -> bool:
+        return self.fit.starts is None and self.block is None and len(self.fit) <= kernels.NARROW
 
     @lazy
     def _products(self) -> Ints:
-        return np.ascontiguousarray(np.transpose(np.triu_indices(len(self._features), 1)))
+        return np.ascontiguousarray(np.transpose(np.triu_indices(len(self.fit) + 1, 1)))
 
     def _refit(self, draw: Draw, errors: bool) -> Floats:
         counts = draw.counts if errors else None  # Asked for first, so that it is drawn once.
@@ -54,12 +58,11 @@ class Pairs:
         changes, moves, inverses = self.fit.solve(grams[:, :-1, :-1], grams[:, :-1, -1])
         if counts is None:
             return changes
-        deleted = self.fit.loadings @ self._deleted(moves, inverses)
         if self.block is None:
-            variances = _within_strata(deleted, counts, draw)
+            variances = self._within_strata(draw, moves, inverses)
         else:
-            variances = _between_blocks(deleted, np.asarray(draw.picks), round(self.block))
-        return np.vstack([changes, np.sqrt(variances).T])
+            variances = self._between_blocks(draw, round(self.block), moves, inverses)
+        return np.vstack([changes, np.sqrt(np.maximum(variances, 0)).T])
 
     def _grams(self, draw: Draw) -> Floats:
         """Each resample's sums of products of the basis and the residuals."""
@@ -67,46 +70,64 @@ class Pairs:
             draw = Counted(
                 Units(np.array([0, len(self.fit.residuals)])), self.fit.by_row(draw.counts)
             )
-        width, (left, right) = len(self._features), self._products.T
-        sums = draw.sums(self._features, self._products).sum(axis=1)
+        width, (left, right) = len(self.fit) + 1, self._products.T
+        sums = draw.sums(self.fit.columns, self._products)
+        sums = sums[:, 0] if sums.shape[1] == 1 else sums.sum(axis=1)
         grams = np.empty((draw.length, width, width))
         grams[:, range(width), range(width)] = sums[:, width : 2 * width]
         grams[:, left, right] = grams[:, right, left] = sums[:, 2 * width :]
         return grams
 
-    def _deleted(self, moves: Floats, inverses: Floats) -> Floats:
-        """How far each resample's fit moves, in the basis, without one copy of each unit.
+    def _within_strata(self, draw: Draw, moves: Floats, inverses: Floats) -> Floats:
+        """Jackknife variances, by resample and coefficient."""
+        fit, bounds, sizes = self.fit, draw.units.bounds, draw.sizes.astype(np.float64)
+        squares = np.zeros((draw.length, len(fit)))
+        if self._is_narrow:
+            refits = moves, inverses, fit.loadings
+            places = tuple(range(len(fit)))
+            kernels.row_variances(places, fit.columns, bounds, draw.counts, sizes, *refits, squares)
+            return squares
+        totals = np.zeros((*squares.shape, len(bounds) - 1))
+        for span, part in fit.parts():
+            values = fit.loadings @ _deleted(part, moves, inverses)
+            counted = values * draw.counts[:, None, span]
+            squares += np.einsum("bai,bai->ba", counted, values)
+            strata = np.flatnonzero((bounds[1:] > span.start) & (bounds[:-1] < span.stop))
+            starts = np.maximum(bounds[strata] - span.start, 0)
+            totals[:, :, strata] += np.add.reduceat(counted, starts, axis=2)
+        return np.asarray(squares - (totals * totals / np.maximum(sizes, 1)[:, None]).sum(axis=2))
 
-        The first-order step is stretched by the unit's leverage along it. For a row that is
-        exact (HC3), and for a cluster it saves a solve.
+    def _between_blocks(self, draw: Draw, length: int, moves: Floats, inverses: Floats) -> Floats:
+        """A series' variances, from the scores of the blocks that it was drawn in.
+
+        A refit's scores add up to 0, so they need no centring.
         """
-        fit, basis = self.fit, self.fit.basis
-        residuals = fit.residuals - moves @ basis
-        if fit.starts is None:
-            steps = inverses @ basis
-            leverage, sizes = np.einsum("bai,ai->bi", steps, basis), residuals
-        else:
-            scores = fit.by_unit(basis * residuals[:, None])
-            steps = inverses @ scores
-            along = fit.by_unit(np.square(np.einsum("bai,ai->bi", fit.by_row(steps), basis)))
-            leverage, sizes = along / np.einsum("bai,bai->bi", steps, scores), np.ones(1)
-        if self.block is not None:  # A series is studentized by its replicates' own spread.
-            leverage = np.zeros((1, 1))
-        steps *= np.where(leverage < 1 - 1e-9, sizes / (1 - leverage), 0)[:, None]
-        return np.asarray(steps)
+        fit, picks = self.fit, np.asarray(draw.picks)
+        starts, blocks = np.arange(0, picks.shape[1], length), []
+        residuals = moves @ fit.basis
+        np.subtract(fit.residuals, residuals, out=residuals)
+        for vector in fit.basis:  # One at a time, so as to hold no copy of the whole basis.
+            drawn = np.take_along_axis(fit.by_unit(vector * residuals), picks, axis=1)
+            blocks.append(np.add.reduceat(drawn, starts, axis=1))
+        totals = fit.loadings @ inverses @ np.stack(blocks, axis=1)
+        return np.asarray(np.einsum("bai,bai->ba", totals, totals))
 
 
-def _within_strata(values: Floats, counts: Floats, draw: Draw) -> Floats:
-    """The variance of a total, by resample and coefficient, from each unit's part in it."""
-    counted, starts = values * counts[:, None], draw.units.bounds[:-1]
-    totals, sizes = np.add.reduceat(counted, starts, axis=2), np.maximum(draw.sizes, 1)[:, None]
-    squares = np.einsum("bai,bai->ba", counted, values)
-    return np.asarray(np.maximum(squares - (totals * totals / sizes).sum(axis=2), 0))
+def _deleted(fit: Fit, moves: Floats, inverses: Floats) -> Floats:
+    """How far each resample's fit moves, in the basis, without one copy of each unit.
 
-
-def _between_blocks(values: Floats, picks: Ints, length: int) -> Floats:
-    """The same for a series, from the totals of the blocks that it was drawn in."""
-    drawn = np.take_along_axis(values, picks[:, None], axis=2)
-    drawn -= drawn.mean(axis=2, keepdims=True)
-    totals = np.add.reduceat(drawn, np.arange(0, picks.shape[1], length), axis=2)
-    return np.asarray(np.einsum("bai,bai->ba", totals, totals))
+    The first-order step is stretched by the unit's leverage along it. For a row that is
+    exact (HC3), and for a cluster it saves a solve.
+    """
+    basis = fit.basis
+    residuals = fit.residuals - moves @ basis
+    if fit.starts is None:
+        steps = inverses @ basis
+        leverage, sizes = np.einsum("bai,ai->bi", steps, basis), residuals
+    else:
+        scores = fit.by_unit(basis * residuals[:, None])
+        steps = inverses @ scores
+        along = fit.by_unit(np.square(np.einsum("bai,ai->bi", fit.by_row(steps), basis)))
+        leverage, sizes = along / np.einsum("bai,bai->bi", steps, scores), np.ones(1)
+    steps *= np.where(leverage < 1 - kernels.LONE, sizes / (1 - leverage), 0)[:, None]
+    return np.asarray(steps)

@@ -9,6 +9,7 @@ from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
 from howsure.lazy import lazy
 from howsure.linear.fit import Fit
+from howsure.linear.kernels import LONE
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +35,12 @@ class Residuals:
     @lazy
     def _pool(self) -> Floats:
         """Residuals, centred and given back the spread that fitting took from them."""
-        spare = 1 - self.fit.leverage
-        pool = np.where(spare > 1e-9, self.fit.residuals / np.sqrt(np.maximum(spare, 1e-9)), 0)
-        return np.asarray(pool - pool.mean())
+        pool = np.empty(len(self.fit.units))
+        for span, part in self.fit.parts():
+            spare = 1 - part.leverage()
+            pool[span] = np.where(spare > LONE, part.residuals / np.sqrt(spare.clip(LONE)), 0)
+        pool -= pool.mean()
+        return pool
 
     def _refit(self, noise: Floats) -> Floats:
         fit = self.fit

@@ -6,10 +6,11 @@ its t statistic under every null. They come from the units' scores, with no refi
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Array, Floats
 from howsure.engine.runner import Runner, Task
 from howsure.linear.fit import Fit
 from howsure.schemes.replacement import pick
@@ -41,22 +42,23 @@ class Multipliers:
     points: Floats
     exact: bool = False
 
-    def weights(self, first: int, count: int) -> Floats:
-        """By resample and unit."""
+    def weights(self, first: int, count: int) -> Array:
+        """By resample and unit. A large fit's signs are left as bytes."""
         units, base = len(self.fit.units), len(self.points)
         if self.exact:
             return self.points[
                 np.arange(first, first + count)[:, None] // base ** np.arange(units) % base
             ]
         if base == 2:
-            return np.asarray(
-                1 - 2 * coins(self.key, first, count, units).view(np.int8), np.float64
-            )
+            signs = coins(self.key, first, count, units).view(np.int8)
+            signs *= -2
+            signs += 1
+            return signs.astype(np.float64) if self.fit.is_small else signs
         return self.points[pick(self.key, first, count, np.array([0, base]), np.array([units]))]
 
     def errors(self) -> Floats:
         """Sandwich standard errors. A small-sample factor would cancel from every comparison."""
-        return np.asarray(np.linalg.norm(self.fit.influence, axis=1))
+        return self.fit.sandwich
 
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
         """Each coefficient's change in each resample; then, with `errors`, its standard error."""
@@ -73,41 +75,63 @@ class Multipliers:
         size = len(self.fit)
         step = max(1, _TOGETHER // (size * len(self.fit.units)))
         groups = [range(size)[first : first + step] for first in range(0, size, step)]
-        found = [runner.run(self._task(g), total, share * len(g) / size) for g in groups]
-        return np.concatenate(found).reshape(size, 5, total)
+        terms = np.empty((size * 5, total))
+        for group in groups:
+            found = runner.run(self._task(group), total, share * len(group) / size)
+            terms[5 * group.start : 5 * group.stop] = found
+        return terms.reshape(size, 5, total)
 
     def _task(self, places: range) -> Task:
         """Some coefficients, which share the making of the weights."""
-        expansions, units = [_Expansion(self.fit, place) for place in places], len(self.fit.units)
+        fit, units = self.fit, len(self.fit.units)
+        expansions = [_Expansion(fit, place, len(self.points) == 2) for place in places]
 
         def work(first: int, count: int) -> Floats:
-            weights, signs = self.weights(first, count), len(self.points) == 2
-            return np.concatenate([expansion(weights, signs) for expansion in expansions])
+            weights = self.weights(first, count)
+            return np.concatenate([expansion(weights) for expansion in expansions])
 
-        return Task(work, units * len(places) * len(self.fit), units + 16 * len(self.fit))
+        # A large fit's factors are found anew for each batch, so several resamples should share it.
+        if not fit.is_small and len(self.points) == 2:
+            return Task(work, units, 1 + units // 256)
+        return Task(work, units * len(places) * len(fit), units + 16 * len(fit))
 
 
 class _Expansion:
     """Index 0 is the part that comes from the residuals, and 1 the part that grows with x."""
 
-    def __init__(self, fit: Fit, place: int) -> None:
+    def __init__(self, fit: Fit, place: int, signs: bool) -> None:
         norm = np.linalg.norm(fit.loadings[place])
-        error = 0.0 if fit.flat[place] else norm / np.linalg.norm(fit.influence[place])
-        self.direction = fit.loadings[place] / norm
-        # How a change in the fit alters each unit's score for this coefficient.
-        pull = fit.by_unit(fit.basis * (self.direction @ fit.basis))
-        scores = np.array([fit.scores * error, pull])
-        own = self.direction @ scores
-        self.crossed = pull @ pull.T
-        self.linear = np.concatenate([scores, pull * own[:, None]]).reshape(-1, len(fit.units))
-        self.squares = own[[0, 0, 1]] * own[[0, 1, 1]]
+        self.fit, self.signs, self.direction = fit, signs, fit.loadings[place] / norm
+        self.error = 0.0 if fit.flat[place] else norm / fit.sandwich[place]
+        self.crossed = np.zeros((len(fit), len(fit)))
+        for _, part in fit.parts():
+            pull = self._pull(part)
+            self.crossed += pull @ pull.T
+        self.held = self._factors(fit) if fit.is_small else None
 
-    def __call__(self, weights: Floats, signs: bool) -> Floats:
-        sums = (self.linear @ weights.T).reshape(4, -1, len(weights))
-        moves, mixed = sums[:2], sums[2:]
-        gross = self.squares.sum(axis=1)[:, None] if signs else self.squares @ np.square(weights.T)
+    def _pull(self, part: Fit) -> Floats:
+        """How a change in the fit alters each unit's score for this coefficient."""
+        return part.by_unit(part.basis * (self.direction @ part.basis))
+
+    def _factors(self, part: Fit) -> tuple[Floats, Floats]:
+        """What multiplies each unit's weight, and its square."""
+        pull = self._pull(part)
+        scores = np.array([part.scores * self.error, pull])
+        own = self.direction @ scores
         # A unit's score after the refit is its weighted score, less its pull times the move.
-        rest = self.crossed @ moves - 2 * mixed
+        rest = self.crossed @ scores - 2 * pull * own[:, None]
+        linear = np.concatenate([scores, rest]).reshape(-1, len(part.units))
+        return linear, own[[0, 0, 1]] * own[[0, 1, 1]]
+
+    def _sums(self, part: Fit, weights: Array) -> tuple[Floats, Floats]:
+        linear, squares = self.held or self._factors(part)
+        gross = squares.sum(axis=1)[:, None] if self.signs else squares @ np.square(weights.T)
+        return linear @ weights.T, gross
+
+    def __call__(self, weights: Array) -> Floats:
+        each = (self._sums(part, weights[:, span]) for span, part in self.fit.parts())
+        sums, gross = reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), each)
+        moves, rest = sums.reshape(2, 2, -1, len(weights))
         products = np.einsum("paj,qaj->pqj", moves, rest)
         constant, square = gross[0] + products[0, 0], gross[2] + products[1, 1]
         cross = 2 * gross[1] + products[0, 1] + products[1, 0]
