@@ -191,3 +191,26 @@ def test_the_order_of_day_and_month_must_be_settled(table, cell, order, expected
 def test_an_impossible_date_stops_the_run(load):
     with pytest.raises(HowsureError, match=r"as a date.*row 3 has '2024-02-30'"):
         load(column("2024-02-28", "2024-02-30"), {"x": "time"})
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal"),
+    [
+        ("x\n955\n1.360\n2.100\n", ","),
+        ("k\tx\na\t955\nb\t1.360\nc\t2.100\n", ","),
+        ("k;x\n0,5;955\n1,5;1,360\n2,5;2,100\n", "."),
+    ],
+)
+def test_hundreds_beside_three_decimals_may_be_thousands(table, text, decimal):
+    with pytest.raises(HowsureError, match="ambiguous"):
+        table(text, {"x": "number"})
+    assert table(text, {"x": "number"}, decimal=decimal)["x"] == [955, 1360, 2100]
+
+
+@pytest.mark.parametrize(
+    "cells", [["9.2023", "10.2023", "1.2024"], ["2023.9", "2023.10", "2024.1"]]
+)
+def test_months_with_a_point_keep_their_order(table, cells):
+    months = [date(2023, 9, 1), date(2023, 10, 1), date(2024, 1, 1)]
+    assert table(column(*cells), {"x": "time"})["x"] == months
+    assert table(column("2023.5", "2024.0"), {"x": "time"})["x"] == [2023.5, 2024]

@@ -23,7 +23,13 @@ def save(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"before": "A title\n\n", "after": "\nSource: here\n"}, {"encoding": "utf-16"}]
+    "changes",
+    [
+        {},
+        {"before": "A title\n\n", "after": "\nSource: here\n"},
+        {"encoding": "utf-16"},
+        {"line": f'{AT},"1,5",'},
+    ],
 )
 def test_a_regular_file_takes_the_quick_way(save, monkeypatch, changes):
     monkeypatch.delattr(delimited.Delimited, "_made_regular")
@@ -61,8 +67,12 @@ def test_late_faults_are_found_with_their_row(save, line, message):
         open_table(save(line), ReadOptions()).load({"n": "number"})
 
 
-def test_a_late_short_row_is_pointed_out(save):
-    assert "row 120002" in open_table(save("5,1"), ReadOptions()).load({"n": "any"}).warnings[0]
+@pytest.mark.parametrize("first", ["0,0,g", "0,0,", '0,0,"a,b"\n0,0,', "0,0"])
+@pytest.mark.parametrize("line", ["5,1", "5,1,234,"])
+def test_a_late_uneven_row_is_pointed_out(load, first, line):
+    rows = [*LINES[:500], *first.split("\n"), *LINES[: AT - first.count("\n")], line, *LINES[:500]]
+    [warning] = load("\n".join(["id,n,group", *rows]), {"n": "any"}).warnings
+    assert str(AT + 503) in warning
 
 
 def test_long_columns_of_ids_truths_and_moments(table):

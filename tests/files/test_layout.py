@@ -130,8 +130,17 @@ def test_totals_elsewhere_are_pointed_out(load, table):
     text = "k,n\na,1\nSubtotal,1\nb,2\nc,4\n"
     assert "Totals in row 3 count as data" in load(text).warnings[0]
     assert table(text, totals="drop")["n"] == [1, 2, 4]
-    unlabelled = load("n\n100\n250\n75\n30\n455\n")
-    assert "Row 6 of 'n' equals the sum" in unlabelled.warnings[0]
+    assert "Row 2 of 'n' equals the sum" in load("n\n455\n100\n250\n75\n30\n").warnings[0]
+
+
+@pytest.mark.parametrize("ending", [",455\n", "All,455\n", "\n,455\n,113.75\n"])
+def test_a_closing_sum_needs_no_label(load, table, ending):
+    text, roles = "k,n\na,100\nb,250\nc,75\nd,30\n" + ending, {"n": "number"}
+    with pytest.raises(HowsureError, match=r"looks like totals: in 'n' .*--totals drop"):
+        load(text, roles)
+    assert "looks like totals" in load(text).warnings[0]
+    assert table(text, roles, totals="drop")["n"] == [100, 250, 75, 30]
+    assert table(text, roles, totals="keep")["n"][4] == 455
 
 
 def test_a_row_with_too_many_cells_stops_the_run(load):

@@ -6,6 +6,7 @@ import polars as pl
 
 from howsure.errors import listing
 from howsure.files.columns import Column
+from howsure.files.totals import is_sum
 from howsure.files.wording import counted, quoted, setting
 
 
@@ -13,7 +14,7 @@ def cautions(column: Column, rows: pl.Series) -> list[str]:
     """What the user should know before trusting an answer from this column."""
     values = column.values
     if values.dtype.is_numeric():
-        return _codes(values) + _sums(values, rows)
+        return _codes(values) + _opening_sum(values, rows)
     groups = [" / ".join(map(quoted, group[:4])) for group in label_variants(column.spellings)]
     if not groups:
         return []
@@ -65,20 +66,11 @@ def _codes(values: pl.Series) -> list[str]:
     ]
 
 
-def _sums(values: pl.Series, rows: pl.Series) -> list[str]:
-    """A first or last value that adds up its neighbours is a total without the word."""
-    if len(values) < 5:
+def _opening_sum(values: pl.Series, rows: pl.Series) -> list[str]:
+    top = values.head(100).cast(pl.Float64)
+    if not any(is_sum(top[0], total) for total in top[1:].cum_sum()[2:]) or top[0] != values.max():
         return []
-    top, bottom = values.head(100).cast(pl.Float64), values.tail(10_000).cast(pl.Float64)
-    ends = {
-        rows[0]: (top[0], top[1:].cum_sum()[2:]),
-        rows[-1]: (bottom[-1], pl.Series([bottom[:-1].sum()])),
-    }
     return [
-        f"Row {row} of {values.name!r} equals the sum of other rows. If it is a total, remove it "
-        "or leave it out with where= (--where)."
-        for row, (value, sums) in ends.items()
-        # Small whole numbers add up by chance.
-        if value and (value > 100 or value % 1) and ((sums - value).abs() < 1e-9 * value).any()
-        if value == values.max()
+        f"Row {rows[0]} of {values.name!r} equals the sum of other rows. If it is a total, "
+        "remove it or leave it out with where= (--where)."
     ]

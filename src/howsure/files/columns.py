@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from howsure.files.dates import parse_dates, plain_iso
+from howsure.files.dates import are_months, parse_dates, plain_iso
 from howsure.files.missing import LABEL_MARKERS, MARKERS, na_is_a_code
 from howsure.files.numbers import Convention, Numbers, looks_like_number, parse_numbers
 from howsure.files.options import ReadOptions
@@ -112,8 +112,7 @@ class Converter:
 
     def _time(self, text: pl.Series) -> Column:
         sample = self._present(_sample(text.drop_nulls())).drop_nulls()
-        months = sample.str.contains(r"^(0[1-9]|1[0-2])\.(19|20)\d\d$").all()
-        numeric = 2 * sum(map(looks_like_number, sample)) > len(sample) and not months
+        numeric = 2 * sum(map(looks_like_number, sample)) > len(sample) and not are_months(sample)
         return self._numbers(self._present(text)) if numeric else self._dates(text)
 
     def _label(self, text: pl.Series) -> Column:
@@ -145,7 +144,7 @@ class Converter:
             f"or {setting('decimal', ',')} if they follow a comma."
         )
         column = Column(self._without_codes(numbers.values), _lost(present, numbers.values))
-        if doubt and not self.convention.shown:
+        if doubt and not numbers.backed:
             return replace(column, doubt=doubt)
         warning = f"{present.name!r} follows the decimal mark of other cells, but {doubt}"
         notes = _describe(numbers, present.name)

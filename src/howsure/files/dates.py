@@ -60,6 +60,13 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Dates:
     return Dates(values.cast(moments.dtype), best if ordered else None, doubt)
 
 
+def are_months(cells: pl.Series) -> bool:
+    """Whether all are like 9.2024 or 2024.10, which as numbers would fall out of order."""
+    month, year = "(0?[1-9]|1[0-2])", r"(19|20)\d\d"
+    alike = cells.str.contains(rf"^({month}\.{year}|{year}\.{month})$").all()
+    return alike and cells.str.contains(r"\.\d\d").any()  # 2024.5 may be the middle of a year.
+
+
 def plain_iso(cells: pl.Series) -> pl.Series | None:
     """The dates, if every cell is spelled as programs write them. This way is far quicker."""
     first = str(cells.head(1000).drop_nulls().first())

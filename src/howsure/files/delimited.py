@@ -10,6 +10,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from howsure.files.columns import Role
 from howsure.files.content import SMALL_BYTES, Content, decode
 from howsure.files.dialect import find_separator
 from howsure.files.layout import SAMPLE_ROWS, Row, find_table
-from howsure.files.numbers import Convention, shown_decimal
+from howsure.files.numbers import convention_of
 from howsure.files.options import SEPARATORS, ReadOptions
 from howsure.files.table import Body, Cells, trim, visible_names
 
@@ -48,10 +49,7 @@ class Delimited:
         self._head = head[self._layout.start :]
         self._positions = visible_names(self._layout, head, len(head) < SAMPLE_ROWS)
         self.names = list(self._positions)
-        # Between commas, a quoted '1,2' is more often a list than a sign of decimal commas.
-        shown = shown_decimal(self._head)
-        doubtful = shown == "," == self._separator
-        self.convention = Convention(None if doubtful else shown, self._separator == ";")
+        self.convention = convention_of(self._head, self._separator)
         for word, separator in SEPARATORS.items():
             if separator == self._separator != "," and not options.separator:
                 self._notes.append(f"Cells are separated by {word}s.")
@@ -143,12 +141,14 @@ class Delimited:
             return None
         points = options.decimal == "." or (not options.decimal and self.convention.trusts_points)
         kinds = {name: self._kind(name, role, points) for name, role in roles.items()}
-        collected = self._collect(kinds) or self._collect(dict.fromkeys(roles, str))
-        if collected is None:
+        tail = self._tail()
+        with ThreadPoolExecutor(1) as beside:
+            lines = beside.submit(self._full_lines, len(tail))
+            collected = self._collect(kinds) or self._collect(dict.fromkeys(roles, str))
+        if collected is None or not any(map(any, tail[-50:])):
             return None
         frame, gaps = collected
-        tail = self._tail(frame.height)
-        if not any(map(any, tail[-50:])) or not self._is_regular(frame.height, tail, gaps):
+        if lines.result() != frame.height - len(tail):
             return None
         uneven = {
             number: row
@@ -169,6 +169,7 @@ class Delimited:
             return str
         if all(re.fullmatch(r"-?(0|[1-9][0-9]*)", cell) for cell in cells):
             return int
+        points = points and role != "time"  # Which may be a month, as in 2024.10.
         plain = r"-?(0|[1-9][0-9]{0,14})?(\.[0-9]+)?([eE][-+]?[0-9]+)?"
         return float if points and all(re.fullmatch(plain, cell) for cell in cells) else str
 
@@ -197,29 +198,12 @@ class Delimited:
         named = pl.DataFrame({name: frame[key] for name, key in keys.items()})
         return None if frame["fault"].any() else (named, frame["gap"].any())
 
-    def _tail(self, height: int) -> list[Row]:
+    def _tail(self) -> list[Row]:
         lines = self._content.data[-(2**18) :].split(b"\n")[1:][-SAMPLE_ROWS - 1 :]
-        rows = list(self._reader(b"\n".join(lines).decode(errors="replace")))
-        return rows[max(len(rows) - height, 0) :]
+        return list(self._reader(b"\n".join(lines).decode(errors="replace")))
 
-    def _is_regular(self, height: int, tail: list[Row], gaps: bool) -> bool:
-        """Whether each line became one row, and all rows before the tail are of full width."""
-        data, offset = self._content.data, 0
-        for _ in range(self._layout.start):
-            offset = data.find(b"\n", offset) + 1
-        quotes = data.find(b'"', offset) >= 0
-        if quotes and self._count("\n", offset) + (data[-1:] != b"\n") != height:
-            return False
-        if not gaps:
-            return True
-        expected = (height - len(tail)) * (self._layout.width - 1)
-        expected += sum(max(len(row) - 1, 0) for row in tail)
-        separators = self._count(self._separator, offset)
-        return separators >= expected if quotes else separators == expected
+    def _full_lines(self, leave: int) -> int | None:
+        from howsure.files.regular import count_full_lines  # NumPy is slow to import.
 
-    def _count(self, character: str, offset: int) -> int:
-        import numpy as np
-
-        codes, step = np.frombuffer(self._content.data, np.uint8), 2**18
-        blocks = (codes[at : at + step] for at in range(offset, len(codes), step))
-        return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+        data, layout = self._content.data, self._layout
+        return count_full_lines(data, self._separator, layout.width, layout.start, leave)

@@ -1,7 +1,9 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, with currency, percent and brackets."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import polars as pl
 
@@ -41,13 +43,17 @@ _GRAMMARS = {decimal: _grammar(decimal, mark) for decimal, mark in _THOUSANDS.it
 
 @dataclass(frozen=True)
 class Numbers:
-    """Cells read as numbers, null where that failed. `doubt` is a cell that reads two ways."""
+    """Cells read as numbers, null where that failed.
+
+    `doubt` is a cell that reads two ways. It is `backed` if other columns show which is meant.
+    """
 
     values: pl.Series
     decimal: Decimal = "."
     unit: str | None = None
     grouped: bool = False
     doubt: str | None = None
+    backed: bool = False
 
 
 def looks_like_number(cell: str) -> bool:
@@ -60,23 +66,38 @@ def _possible_decimals(cell: str) -> list[Decimal]:
     return [mark for mark, grammar in _GRAMMARS.items() if match and re.match(grammar, match[1])]
 
 
-def shown_decimal(rows: list[list[str]]) -> Decimal | None:
-    """The decimal mark that some of the first cells prove and none contradicts."""
-    cells = {cell.strip() for row in rows[:50] for cell in row[:100]}
-    proven = {marks[0] for marks in map(_possible_decimals, cells) if len(marks) == 1}
-    return proven.pop() if len(proven) == 1 else None
-
-
 @dataclass(frozen=True)
 class Convention:
-    """What the rest of the file says about 1.234 and 1,234, for a column that does not tell."""
+    """What the rest of the file says about 1.234 and 1,234, for a column that does not tell.
+
+    `shown` is the decimal mark that cells prove. `suspect` is a hint that points group thousands.
+    """
 
     shown: Decimal | None = None
-    semicolons: bool = False
+    suspect: bool = False
 
     @property
     def trusts_points(self) -> bool:
-        return self.shown == "." or (self.shown is None and not self.semicolons)
+        return self.shown == "." or (self.shown is None and not self.suspect)
+
+
+def convention_of(rows: list[list[str]], separator: str | None = None) -> Convention:
+    """Judge by the first rows of data."""
+    cells = {cell.strip() for row in rows[:50] for cell in row[:100]}
+    proven = {marks[0] for marks in map(_possible_decimals, cells) if len(marks) == 1}
+    shown = proven.pop() if len(proven) == 1 else None
+    columns = zip_longest(*(row[:100] for row in rows), fillvalue="")
+    suspect = separator == ";" or any(_looks_grouped(set(column), ".") for column in columns)
+    # Between commas, a quoted '1,2' is more often a list than a sign of decimal commas.
+    return Convention(None if shown == "," == separator else shown, suspect)
+
+
+def _looks_grouped(cells: Iterable[str], mark: str) -> bool:
+    """Whether cells such as 955 stand beside 1.360, and no others have the mark."""
+    digits = [match[0] for cell in cells if (match := re.search(_DIGITS, cell))]
+    marked = [each for each in digits if mark in each]
+    grouped = all(re.fullmatch(rf"[1-9]\d{{0,2}}[{mark}]\d{{3}}", each) for each in marked)
+    return bool(marked) and grouped and any(re.fullmatch(r"[1-9]\d\d", each) for each in digits)
 
 
 def parse_numbers(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers:
@@ -96,9 +117,9 @@ def parse_numbers(cells: pl.Series, decimal: Decimal | None, convention: Convent
         values = values.cast(pl.Int64)
     grouped = readings["digits"].str.contains(_THOUSANDS[chosen], literal=True).any()
     found = cells.replace_strict(readings["cell"], values, default=None, return_dtype=values.dtype)
-    return Numbers(
-        found.cast(values.dtype), chosen if marks or grouped else ".", unit, grouped, doubt
-    )
+    backed = bool(doubt and convention.shown) and not _looks_grouped(readings["digits"], chosen)
+    mark = chosen if marks or grouped else "."
+    return Numbers(found.cast(values.dtype), mark, unit, grouped, doubt, backed)
 
 
 def _all_cast(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:

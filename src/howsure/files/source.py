@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from howsure.files.inspection import Inspection, describe
 from howsure.files.options import DateOrder, Decimal, ReadOptions, Totals, as_texts
 from howsure.files.records import Records
 from howsure.files.table import Cells, Table
+from howsure.files.totals import CHOICE, closing_sum
 from howsure.files.wording import Weighty, counted, quoted, row_list, setting
 from howsure.files.workbook import Workbook
 
@@ -62,7 +63,9 @@ class Source:
         for typed, column in columns.items():
             if problem := self._problem(column, cells, roles[typed]):
                 raise HowsureError(problem)
-        return _assemble(columns, cells)
+        if problem := self._unlabelled_totals(columns.values(), cells):
+            raise HowsureError(problem)
+        return self._assemble(columns, cells)
 
     def load_all(self) -> Loaded:
         """Read every column in its best type. One that would be refused stays text."""
@@ -77,7 +80,8 @@ class Source:
                 cells.warnings.append(f"{raw.name!r} holds infinite values.")
                 column = Column(raw)
             columns[raw.name] = column
-        return _assemble(columns, cells)
+        cells.warnings += filter(None, [self._unlabelled_totals(columns.values(), cells)])
+        return self._assemble(columns, cells)
 
     def inspect(self) -> Inspection:
         """Describe every column. What would stop a run is reported instead."""
@@ -88,12 +92,12 @@ class Source:
             lenient = replace(self.options, totals="keep", drop_unreadable=True)
             cells = self._table.fetch(roles, lenient)
             cells.warnings.append(str(error))
-        facts = []
-        for raw in cells.frame:
-            column = self._converter.best(raw)
-            facts.append(describe(column, raw, cells.rows))
+        columns = list(map(self._converter.best, cells.frame))
+        facts = [describe(*each, cells.rows) for each in zip(columns, cells.frame, strict=True)]
+        for column in columns:
             cells.assumptions += column.assumptions
             cells.warnings += column.warnings
+        cells.warnings += filter(None, [self._unlabelled_totals(columns, cells)])
         return Inspection(self.name, len(cells.rows), facts, cells.assumptions, cells.warnings)
 
     @property
@@ -108,6 +112,33 @@ class Source:
                 f"or check {setting('header_row')}."
             )
         return cells
+
+    def _assemble(self, columns: Mapping[str, Column], cells: Cells) -> Loaded:
+        bad: set[int] = set()
+        for column in columns.values():
+            cells.assumptions += column.assumptions
+            cells.warnings += [*column.warnings, *cautions(column, cells.rows)]
+            if numbers := cells.rows.gather(column.unreadable).to_list():
+                note = f"Dropped {row_list(numbers)}: unreadable in {column.values.name!r}."
+                cells.assumptions.append(Weighty(note))
+                bad.update(numbers)
+        cells.frame = pl.DataFrame({typed: column.values for typed, column in columns.items()})
+        cells.remove(list(bad))
+        drop = self.options.totals == "drop" and cells.may_have_totals
+        if drop and (found := closing_sum(cells.frame)):
+            cells.leave_out_totals(cells.rows[found[0] :].to_list())
+        notes, doubts = (tuple(dict.fromkeys(t)) for t in (cells.assumptions, cells.warnings))
+        dropped = cells.dropped + len(bad)
+        return Loaded(cells.frame, notes, len(cells.rows) + dropped, dropped, doubts)
+
+    def _unlabelled_totals(self, columns: Iterable[Column], cells: Cells) -> str | None:
+        ask = self.options.totals is None and cells.may_have_totals
+        if not ask or not (found := closing_sum(each.values for each in columns)):
+            return None
+        return (
+            f"Row {cells.rows[found[0]]} of {self.name} looks like totals: in {found[1]!r} it is "
+            f"the sum of the rows above. {CHOICE}"
+        )
 
     def _find(self, typed: str) -> str:
         if typed in self._table.names:
@@ -210,21 +241,3 @@ def _table(content: Content, options: ReadOptions) -> Table:
 
 def _fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
-
-
-def _assemble(columns: Mapping[str, Column], cells: Cells) -> Loaded:
-    rows_read = len(cells.rows) + cells.dropped
-    bad: set[int] = set()
-    for column in columns.values():
-        cells.assumptions += column.assumptions
-        cells.warnings += [*column.warnings, *cautions(column, cells.rows)]
-        if numbers := cells.rows.gather(column.unreadable).to_list():
-            name = column.values.name
-            cells.assumptions.append(
-                Weighty(f"Dropped {row_list(numbers)}: unreadable in {name!r}.")
-            )
-            bad.update(numbers)
-    cells.frame = pl.DataFrame({typed: column.values for typed, column in columns.items()})
-    cells.remove(list(bad))
-    notes, doubts = (tuple(dict.fromkeys(texts)) for texts in (cells.assumptions, cells.warnings))
-    return Loaded(cells.frame, notes, rows_read, cells.dropped + len(bad), doubts)

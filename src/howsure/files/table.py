@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Protocol
 
 import polars as pl
@@ -13,13 +12,8 @@ from howsure.files.columns import Role
 from howsure.files.layout import Layout, Row, count_footer, first_cell, is_value
 from howsure.files.numbers import Convention
 from howsure.files.options import ReadOptions
+from howsure.files.totals import CHOICE, TOTAL, closing_totals
 from howsure.files.wording import Weighty, counted, quoted, row_list, setting
-
-_TOTAL = r"(?i)^\s*((grand |sub-?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale)\s*:?\s*$"
-_LAST_TOTAL = re.compile(r"(?i)(grand )?totals?\b.*|.*\btotal|overall:?")
-_MEAN = re.compile(r"(?i)(average|avg|mean|median)[.:]?")
-# These may be names or codes, unless they stand beside a mean.
-_SUMMARY = re.compile(r"(?i)(sd|sem?|st(d|andard)?\.? ?(dev|err)\w*|std|min|max|count|n)[.:]?")
 
 
 @dataclass
@@ -31,11 +25,16 @@ class Cells:
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     dropped: int = 0
+    may_have_totals: bool = False  # Parquet and JSON come from programs, which add none.
 
     def remove(self, numbers: list[int]) -> None:
         if numbers:
             keep = ~self.rows.is_in(numbers)
             self.frame, self.rows = self.frame.filter(keep), self.rows.filter(keep)
+
+    def leave_out_totals(self, numbers: list[int]) -> None:
+        self.remove(numbers)
+        self.assumptions.append(f"Left out the totals in {row_list(numbers)}.")
 
 
 class Table(Protocol):
@@ -86,6 +85,7 @@ def trim(frame: pl.DataFrame, body: Body, layout: Layout, options: ReadOptions, 
     end = layout.start + height
     rows = row_numbers(layout.start + 1, height)
     cells = Cells(frame.head(height), rows, list(layout.assumptions), list(layout.warnings))
+    cells.may_have_totals = True
     numbered = enumerate(body.tail, end + footer - len(body.tail) + 1)
     tail = {number: list(map(str.strip, row)) for number, row in numbered if "".join(row).strip()}
     if notes := [number for number in tail if number > end]:
@@ -121,46 +121,18 @@ def _settle_totals(
     options: ReadOptions,
     name: str,
 ) -> None:
-    closing = _closing_totals(tail)
+    closing = closing_totals(tail)
     totals = set(closing)
-    seen = [row for row in (*head, *tail.values()) if re.match(_TOTAL, first_cell(row))]
+    seen = [row for row in (*head, *tail.values()) if re.match(TOTAL, first_cell(row))]
     if options.totals == "drop" or any(is_value(cell.strip()) for row in seen for cell in row):
-        totals.update(_rows_where(text_rows, pl.coalesce(pl.exclude("row")).str.contains(_TOTAL)))
-    choice = f"Set {setting('totals', 'drop')} to leave totals out, or {setting('totals', 'keep')}."
+        totals.update(_rows_where(text_rows, pl.coalesce(pl.exclude("row")).str.contains(TOTAL)))
     if totals and options.totals == "drop":
-        cells.remove(list(totals))
-        cells.assumptions.append(f"Left out the totals in {row_list(sorted(totals))}.")
+        cells.leave_out_totals(sorted(totals))
     elif closing:
         number, label = min(closing.items())
-        raise HowsureError(f"Row {number} of {name} looks like totals ({quoted(label)}). {choice}")
+        raise HowsureError(f"Row {number} of {name} looks like totals ({quoted(label)}). {CHOICE}")
     elif totals:
-        cells.warnings.append(f"Totals in {row_list(sorted(totals))} count as data. {choice}")
-
-
-def _closing_totals(tail: dict[int, Row]) -> dict[int, str]:
-    """The numbers and labels of the rows of totals, means and the like that end the table."""
-    above, labels = dict(tail), {}
-    while above:
-        number, row = above.popitem()
-        if not (label := _summary_label(row, list(above.values()))):
-            break
-        labels[number] = label
-    if any(map(_MEAN.fullmatch, labels.values())):
-        return labels
-    return dict(takewhile(lambda item: not _SUMMARY.fullmatch(item[1]), labels.items()))
-
-
-def _summary_label(row: Row, above: list[Row]) -> str | None:
-    """The word that marks a row as a summary, unless it is an ordinary label of its column."""
-    first = first_cell(row)
-    for position, cell in enumerate(row if any(map(is_value, row)) else []):
-        new = not any(other[position : position + 1] == [cell] for other in above)
-        if re.match(_TOTAL, cell) and (cell == first or new):
-            return cell
-        words = (_LAST_TOTAL, _MEAN, _SUMMARY)
-        if cell == first and new and any(word.fullmatch(cell) for word in words):
-            return cell
-    return None
+        cells.warnings.append(f"Totals in {row_list(sorted(totals))} count as data. {CHOICE}")
 
 
 def _settle_uneven(

@@ -13,7 +13,7 @@ from howsure.errors import HowsureError, listing, unknown
 from howsure.files.columns import Role
 from howsure.files.content import Content, check_size, damaged
 from howsure.files.layout import SAMPLE_ROWS, Row, find_table, is_value
-from howsure.files.numbers import Convention, shown_decimal
+from howsure.files.numbers import convention_of
 from howsure.files.options import ReadOptions
 from howsure.files.table import Body, Cells, trim, visible_names
 from howsure.files.wording import Weighty, setting
@@ -47,7 +47,7 @@ class Workbook:
         # Only cells typed as text say anything on the decimal mark.
         first = (self._body(frame.head(len(head))) for frame in (self._text, self._numbers))
         typed = (cell.set(value.is_not_null(), None) for cell, value in zip(*first, strict=True))
-        self.convention = Convention(shown_decimal(_rows(pl.DataFrame(typed))))
+        self.convention = convention_of(_rows(pl.DataFrame(typed)))
         self._decimal = options.decimal or self.convention.shown or "."
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:

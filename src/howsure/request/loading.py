@@ -43,7 +43,8 @@ def _survive(labels: pl.Series, dtype: type[pl.DataType]) -> bool:
 
 def plain_read_agrees(source: Source, loaded: Loaded, roles: Mapping[str, Role]) -> bool:
     """Whether `hs.read`, which knows no roles, gives these columns the same rows and values."""
-    if source.options.drop_unreadable or not set(roles) <= set(source.columns):
+    drops_rows = source.options.drop_unreadable or source.options.totals == "drop"
+    if drops_rows or not set(roles) <= set(source.columns):
         return False
     try:
         plain = source.load({n: "time" if r == "time" else "any" for n, r in roles.items()}).frame

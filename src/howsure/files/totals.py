@@ -1,0 +1,64 @@
+"""Recognise rows of totals, by their labels or by their sums."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from itertools import takewhile
+
+import polars as pl
+
+from howsure.files.layout import Row, first_cell, is_value
+from howsure.files.wording import setting
+
+CHOICE = f"Set {setting('totals', 'drop')} to leave totals out, or {setting('totals', 'keep')}."
+TOTAL = r"(?i)^\s*((grand |sub-?)?totals?|sum|summe|gesamt|insgesamt|totaal|totale)\s*:?\s*$"
+_LAST_TOTAL = re.compile(r"(?i)(grand )?totals?\b.*|.*\btotal|overall:?")
+_MEAN = re.compile(r"(?i)(average|avg|mean|median)[.:]?")
+# These may be names or codes, unless they stand beside a mean.
+_SUMMARY = re.compile(r"(?i)(sd|sem?|st(d|andard)?\.? ?(dev|err)\w*|std|min|max|count|n)[.:]?")
+_BELOW_SUM = 3  # Rows that may follow it, such as a mean and a count.
+
+
+def closing_totals(tail: dict[int, Row]) -> dict[int, str]:
+    """The numbers and labels of the rows of totals, means and the like that end the table."""
+    above, labels = dict(tail), {}
+    while above:
+        number, row = above.popitem()
+        if not (label := _summary_label(row, list(above.values()))):
+            break
+        labels[number] = label
+    if any(map(_MEAN.fullmatch, labels.values())):
+        return labels
+    return dict(takewhile(lambda item: not _SUMMARY.fullmatch(item[1]), labels.items()))
+
+
+def _summary_label(row: Row, above: list[Row]) -> str | None:
+    """The word that marks a row as a summary, unless it is an ordinary label of its column."""
+    first = first_cell(row)
+    for position, cell in enumerate(row if any(map(is_value, row)) else []):
+        new = not any(other[position : position + 1] == [cell] for other in above)
+        if re.match(TOTAL, cell) and (cell == first or new):
+            return cell
+        words = (_LAST_TOTAL, _MEAN, _SUMMARY)
+        if cell == first and new and any(word.fullmatch(cell) for word in words):
+            return cell
+    return None
+
+
+def is_sum(value: float | None, total: float | Decimal | None) -> bool:
+    if not value or total is None:
+        return False
+    # Small whole numbers add up by chance.
+    return bool(value > 100 or value % 1) and abs(float(total) - value) < 1e-9 * value
+
+
+def closing_sum(columns: Iterable[pl.Series]) -> tuple[int, str] | None:
+    """The position and column of a value near the end that adds up all those above it."""
+    for values in (each for each in columns if each.dtype.is_numeric()):
+        last = values.tail(_BELOW_SUM + 1)
+        at = len(values) - len(last) + (last.arg_max() or 0)
+        above = values.head(at)
+        stands_out = at and values[at] and (above.tail(1000) < values[at]).all()
+        if stands_out and is_sum(values[at], above.sum()) and (above != 0).sum() >= 4:
+            return at, values.name
+    return None
