@@ -174,7 +174,7 @@ def test_too_few_arrangements_are_mentioned():
 @pytest.mark.parametrize(
     ("data", "statistic", "options", "message"),
     [
-        (range(30), "var", {}, "flips signs"),
+        (range(30), "var", {}, "flips values"),
         (range(30), "mean", {"exact": True}, "at most 10,000,000"),
         ((range(9), range(9)), "corr(x, y) - spearman(x, y)", {}, "one statistic at a time"),
         ((range(9), range(9)), "corr", {"null": 0.5}, "bootstrap_test"),
