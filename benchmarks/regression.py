@@ -1,13 +1,15 @@
-"""Time the wild cluster bootstrap beside wildboottest, and measure regression's coverage.
+"""Time the wild cluster bootstrap beside wildboottest, and measure memory and coverage.
 
 Run: python benchmarks/regression.py speed PYTHON_WITH_WILDBOOTTEST
-     python benchmarks/regression.py rows|clusters|series [EXPERIMENTS]
+     python benchmarks/regression.py rows|clusters|shapes|series [EXPERIMENTS]
+     python benchmarks/regression.py memory ROWS
 
 All data is simulated, and the coefficient of x is always 1.
 """
 
 import itertools
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -71,6 +73,55 @@ def speed(python: str) -> None:
         )
 
 
+def memory_jobs() -> dict[str, tuple[str, dict[str, object]]]:
+    import howsure as hs
+
+    five = "y ~ x + a + b + c + d"
+    return {
+        "pairs": ("y ~ x", {}),
+        "pairs, studentized": ("y ~ x", {"method": "symmetric"}),
+        "pairs, studentized, 5 regressors": (five + " + x:a", {"method": "symmetric"}),
+        "weights": ("y ~ x", {"weights": "w"}),
+        "strata": ("y ~ x", {"strata": "few"}),
+        "50 clusters": ("y ~ x", {"cluster": "few"}),
+        "50 clusters, 5 regressors": (five, {"cluster": "few"}),
+        "clusters of 2": ("y ~ x", {"cluster": "twos"}),
+        "series": ("y ~ x", {"time": "t"}),
+        "Wild": ("y ~ x", {"scheme": hs.Wild()}),
+        "Residual": ("y ~ x", {"scheme": hs.Residual()}),
+        "Bayesian": ("y ~ x", {"scheme": hs.Bayesian()}),
+        "10 categories": ("y ~ x + C(ten)", {}),
+    }
+
+
+def peak(job: str, rows: int) -> None:
+    """Runs in a process of its own, which holds only the columns in use."""
+    import howsure as hs
+    from howsure.verbs.regression import columns_of
+
+    formula, options = memory_jobs()[job]
+    named = [options[key] for key in ("weights", "strata", "cluster", "time") if key in options]
+    random = np.random.default_rng(0)
+    makers = {
+        "w": lambda: random.uniform(1, 2, rows),
+        "few": lambda: random.integers(50, size=rows),
+        "ten": lambda: random.integers(10, size=rows),
+        "twos": lambda: np.arange(rows) // 2,
+        "t": lambda: np.arange(rows),
+    }
+    normal = partial(random.normal, size=rows)
+    data = {name: makers.get(name, normal)() for name in [*columns_of(formula), *named]}
+    hs.regression(data, formula, resamples=39, seed=1, **options)
+    used = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6  # Linux counts KiB.
+    print(f"{job} | {used:.0f} MB | {400 + 4 * len(data) * 8 * rows / 1e6:.0f} MB")
+
+
+def memory(rows: str) -> None:
+    print("job | peak of the whole process | 400 MB and four times the columns", flush=True)
+    for job in memory_jobs():
+        subprocess.run([sys.executable, __file__, "peak", rows, job], check=True)
+
+
 def independent(regressor: str, noise: str, n: int, random: np.random.Generator) -> Data:
     x = {
         "normal": random.normal(size=n),
@@ -93,6 +144,34 @@ def clustered(regressor: str, sizes: str, count: int, random: np.random.Generato
     x = 1.0 * (unit < count // 2) if regressor == "treatment" else shared(0.5)
     z = shared(0.3)
     return {"x": x, "z": z, "y": x + z + shared(0.3) * (1 + np.abs(x) / 2), "unit": unit}
+
+
+SHAPES = (
+    "one giant", "few treated", "skewed regressor", "heavy tails", "binary response",
+    "random slopes", "no cluster effect", "tiny clusters",
+)  # fmt: skip
+
+
+def shaped(shape: str, count: int, random: np.random.Generator) -> Data:
+    """Clusters unlike those that the default was chosen on."""
+    lengths = random.integers(*((2, 5) if shape == "tiny clusters" else (8, 30)), count)
+    if shape == "one giant":
+        lengths[0] = lengths[1:].sum()
+    unit = np.repeat(np.arange(count), lengths)
+    x, z, noise = random.normal(size=(3, count))[:, unit] + random.normal(size=(3, len(unit)))
+    if shape == "few treated":
+        x = 1.0 * (unit < max(2, count // 5))
+    elif shape == "skewed regressor":
+        x = random.lognormal(size=count)[unit]
+    elif shape == "heavy tails":
+        noise = random.standard_t(3, count)[unit] + random.standard_t(3, len(unit))
+    elif shape == "binary response":
+        x, noise = 1.0 * (unit % 2), 1.0 * (noise > 1.2)
+    elif shape == "random slopes":
+        noise += x * random.normal(size=count)[unit]
+    elif shape == "no cluster effect":
+        noise = random.normal(size=len(unit))
+    return {"x": x, "z": z, "y": x + z + noise, "unit": unit}
 
 
 def serial(coefficient: float, n: int, random: np.random.Generator) -> Data:
@@ -121,7 +200,12 @@ def coverage(study: str, experiments: int) -> None:
         "clusters": (
             cells(clustered, ("continuous", "treatment"), ("equal", "unequal"), (6, 10, 16, 30)),
             {"cluster": "unit"},
-            ("auto", "t", "symmetric", "percentile"),
+            ("auto", "wild", "t", "percentile"),
+        ),
+        "shapes": (
+            cells(shaped, SHAPES, (4, 5, 7, 12, 25)),
+            {"cluster": "unit"},
+            ("auto", "wild", "t"),
         ),
         "series": (
             cells(serial, (0.0, 0.5, 0.8), (50, 100, 500)),
@@ -134,8 +218,12 @@ def coverage(study: str, experiments: int) -> None:
     for place, (name, make) in enumerate(chosen):
         random, ends = np.random.default_rng(place), []
         for seed in range(experiments):
-            fit = hs.regression(make(random), "y ~ x + z", resamples=999, seed=seed, **options)
-            ends.append([fit["x"].interval(m) for m in methods])
+            fit = partial(hs.regression, make(random), "y ~ x + z", resamples=999, seed=seed)
+            usual = fit(**options)["x"]
+            wild = fit(scheme=hs.Wild(), **options)["x"] if "wild" in methods else usual
+            ends.append(
+                [(wild.low, wild.high) if m == "wild" else usual.interval(m) for m in methods]
+            )
         low, high = np.transpose(ends, (2, 1, 0))
         held, widths = 100 * ((low <= 1) & (high >= 1)).mean(axis=1), np.median(high - low, axis=1)
         misses.append(np.abs(held - 95))
@@ -144,10 +232,14 @@ def coverage(study: str, experiments: int) -> None:
     print(" | ".join(["mean distance from 95", *(f"{m:.1f}" for m in np.mean(misses, axis=0))]))
 
 
-def main(job: str, argument: str = "1000") -> None:
+def main(job: str, argument: str = "1000", name: str = "") -> None:
     warnings.simplefilter("ignore")
     if job == "speed":
         speed(argument)
+    elif job == "memory":
+        memory(argument)
+    elif job == "peak":
+        peak(name, int(argument))
     elif job == "peer":
         time_peer(int(argument))
     else:

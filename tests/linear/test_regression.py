@@ -2,6 +2,8 @@
 
 import math
 import pickle
+import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -98,8 +100,45 @@ def test_offsets_and_scales_cost_no_accuracy(options):
         assert getattr(moved, field) == pytest.approx(getattr(near, field), rel=1e-6)
 
 
-@pytest.mark.parametrize("clustered", [False, True])
-def test_each_resample_is_a_refit(clustered):
+@pytest.mark.parametrize("options", [*DESIGNS, {"cluster": "uneven"}], ids=str)
+@pytest.mark.parametrize("formula", ["y ~ x + I(t < 2) + I(t == 9)", "y ~ x * z * w"])
+def test_working_in_parts_changes_no_answer(options, formula, monkeypatch):
+    data = simulate(600) | {"uneven": np.maximum(np.arange(600) ** 2 // 5000, 35)}
+
+    def answer():
+        found = hs.regression(data, formula, seed=1, resamples=99, **options)
+        return [[row.estimate, row.low, row.high, row.p_value, *row.interval("t")] for row in found]
+
+    whole = answer()
+    for module in ("factoring", "fit", "pairs"):
+        monkeypatch.setattr(f"howsure.linear.{module}.CHUNK", 100)
+    np.testing.assert_allclose(answer(), whole, rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "columns"),
+    [
+        ("y ~ x + z", {"method": "symmetric"}, 3),
+        ("y ~ x + z", {"scheme": hs.Wild()}, 3),
+        ("y ~ x + C(s)", {"cluster": "s"}, 3),
+    ],
+)
+def test_memory_is_within_four_times_the_columns(formula, options, columns):
+    data = simulate(n := 1_000_000)
+    call = partial(hs.regression, formula=formula, resamples=39, workers=1, **options)
+    call(simulate())
+    tracemalloc.start()
+    try:
+        call(data)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak <= 10e6 + 3 * columns * 8 * n  # The data itself is the fourth.
+
+
+@pytest.mark.parametrize(("clustered", "narrow"), [(False, 6), (False, 0), (True, 6)])
+def test_each_resample_is_a_refit(clustered, narrow, monkeypatch):
+    monkeypatch.setattr("howsure.linear.kernels.NARROW", narrow)
     data = simulate(60)
     design, unit = design_of(data), data["g"] if clustered else np.arange(60)
     layout = arrange(Design(60, unit if clustered else None, weights=data["w"]), [None])

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -76,7 +77,7 @@ def test_p_value_and_ends_match_refitting(seed, clusters, alternative, level, we
 
 def test_few_clusters_get_every_pattern_of_webbs_weights():
     data, points = simulate(1, 4), [s * math.sqrt(v) for s in (1, -1) for v in (0.5, 1, 1.5)]
-    found = hs.regression(data, "y ~ x + z", cluster="g")["x"]
+    found = hs.regression(data, "y ~ x + z", cluster="g", scheme=hs.Wild())["x"]
     assert (found.method, found.resamples, found.unit) == ("inverted", 6**4, "cluster")
     assert found.p_value == refitted_p(data, 0, points=points)
 
@@ -96,7 +97,8 @@ def test_enumeration_is_wildboottests_with_ties_counted(modulus, peer):
     ("modulus", "peer"), [(30, [0.25611, 0.00035, 0.30465]), (9, [0.47504, 0.00915, 0.75847])]
 )
 def test_random_weights_agree_with_wildboottest(modulus, peer):
-    found = hs.regression(waves(modulus), "y ~ x + z", cluster="g", resamples=199_999, seed=1)
+    options = {"cluster": "g", "scheme": hs.Wild(), "resamples": 199_999, "seed": 1}
+    found = hs.regression(waves(modulus), "y ~ x + z", **options)
     for row, p in zip(found, peer, strict=True):
         assert row.p_value == pytest.approx(p, abs=4 * math.sqrt(2 * p * (1 - p) / 199_999))
 
@@ -109,6 +111,51 @@ def test_five_clusters_cannot_reach_95_percent_with_signs(slope):
         found = hs.regression(data, "y ~ x + z", cluster="g", scheme=SIGNS)["x"]
     assert (found.p_value, found.low, found.high) == (2 / 32, -math.inf, math.inf)
     assert np.isfinite(found.interval(level=0.9)).all()
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(0, 10**6),
+    st.integers(5, 14),
+    st.sampled_from(["two-sided", "less", "greater"]),
+    st.sampled_from([0.95, 0.8, 0.4]),
+)
+def test_default_rejects_only_what_the_jackknife_rejects_too(seed, clusters, alternative, level):
+    from scipy import stats
+
+    data = simulate(seed, clusters)
+    options = {"cluster": "g", "alternative": alternative, "level": level, "seed": 1}
+    found, wild = (
+        hs.regression(data, "y ~ x", scheme=scheme, resamples=999, **options)["x"]
+        for scheme in (None, hs.Wild())
+    )
+    others = (data["g"] != each for each in range(clusters))
+    deleted = [np.polyfit(data["x"][kept], data["y"][kept], 1)[0] for kept in others]
+    t = stats.t(clusters - 1, found.estimate, np.std(deleted) * math.sqrt(clusters - 1))
+    p, low, high = {
+        "two-sided": (2 * min(t.cdf(0), t.sf(0)), *t.interval(level)),
+        "greater": (t.cdf(0), t.isf(level), math.inf),
+        "less": (t.sf(0), -math.inf, t.ppf(level)),
+    }[alternative]
+    assert found.p_value == pytest.approx(max(p, wild.p_value))
+    assert (found.low, found.high) == pytest.approx((min(low, wild.low), max(high, wild.high)))
+    assert (found.low <= 0 <= found.high) == (found.p_value > 1 - level + 1e-12)
+
+
+def test_four_clusters_get_the_jackknife_alone():
+    call = partial(hs.regression, simulate(1, 4), "y ~ x", cluster="g", seed=1)
+    found = call()["x"]
+    assert (found.method, found.interval()) == ("t", (found.low, found.high))
+    assert call(method="inverted")["x"].method == "inverted"
+
+
+def test_default_covers_with_six_clusters_half_treated():
+    random, g, held = np.random.default_rng(0), np.repeat(np.arange(6), 10), []
+    for seed in range(600):
+        noise = (random.normal(size=6)[g] + random.normal(size=60)) * (1 + (g < 3) / 2)
+        data = {"x": 1.0 * (g < 3), "y": noise, "g": g}
+        held.append(hs.regression(data, "y ~ x", cluster="g", resamples=199, seed=seed)["x"])
+    assert 0.93 <= np.mean([row.low <= 0 <= row.high for row in held]) <= 0.975
 
 
 def test_one_treated_cluster_gets_a_note():
@@ -151,10 +198,12 @@ def test_counts_in_clusters_are_the_rows_written_out():
     assert (short.low, short.high) == pytest.approx((written.low, written.high))
 
 
-def test_monte_carlo_error_of_the_ends_is_their_spread_over_seeds():
+@pytest.mark.parametrize("scheme", [None, hs.Wild()])
+def test_monte_carlo_error_of_the_ends_is_their_spread_over_seeds(scheme):
     data = simulate(7, 25)
     runs = [
-        hs.regression(data, "y ~ x", cluster="g", resamples=1999, seed=s)["x"] for s in range(60)
+        hs.regression(data, "y ~ x", cluster="g", scheme=scheme, resamples=1999, seed=s)["x"]
+        for s in range(60)
     ]
     stated = np.mean([run.low_error for run in runs])
     assert stated == pytest.approx(np.std([run.low for run in runs]), rel=0.35)

@@ -12,8 +12,8 @@ from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
 from howsure.inference import methods
 from howsure.inference.evidence import UNBOUNDED, Evidence, Situation
-from howsure.inference.influence import Deletions
-from howsure.inference.intervals import Redrawn
+from howsure.inference.influence import Deletions, standard_error
+from howsure.inference.intervals import Classical, Redrawn
 from howsure.inference.levels import check_level
 from howsure.lazy import lazy
 from howsure.linear.fit import Fit
@@ -25,6 +25,7 @@ from howsure.linear.wild import Multipliers, patterns_within, points_for
 from howsure.schemes.values import Bayesian, Residual, Wild
 
 INVERTED = "inverted"
+FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test only adds width.
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
 
@@ -41,9 +42,11 @@ def method_named(name: object) -> str:
     return INVERTED if str(name).lower() == INVERTED else methods.method_named(name)
 
 
-def choose(fit: Fit, situation: Situation) -> str:
+def choose(fit: Fit, situation: Situation, guarded: bool) -> str:
     """The rule behind `method="auto"`. docs/regression.md gives the evidence."""
     if isinstance(situation.scheme, Wild):
+        if guarded and situation.fewest <= FEW_CLUSTERS:
+            return "t"
         return INVERTED if situation.scheme.restricted else "symmetric"
     if isinstance(situation.scheme, Bayesian):
         return "expanded"
@@ -102,11 +105,13 @@ def check_inverted(method: str, usual: str) -> None:
 
 
 class Study:
-    """The resamples of one fit."""
+    """The resamples of one fit. `guarded` has the jackknife's t test second the wild one."""
 
-    def __init__(self, fit: Fit, situation: Situation, key: int, asked: str, resamples: int):
-        self.fit, self.situation, self.total = fit, situation, resamples
-        self.usual = choose(fit, situation)
+    def __init__(
+        self, fit: Fit, situation: Situation, key: int, asked: str, resamples: int, guarded: bool
+    ):
+        self.fit, self.situation, self.total, self.guarded = fit, situation, resamples, guarded
+        self.usual = choose(fit, situation, guarded and asked != INVERTED)
         self._workers: int | None = None
         self._errors: Floats | None = None  # By coefficient and resample, once found.
         check_inverted(asked, self.usual)
@@ -139,8 +144,12 @@ class Study:
         found = self._coefficient(
             place, error * terms[0], lambda: (error, error * np.sqrt(terms[2]))
         )
-        inversion = Inversion(estimate, error, terms, exact)
-        return found if self.fit.flat[place] else replace(found, inversion=inversion)
+        if self.fit.flat[place]:
+            return found
+        second = None
+        if self.guarded and (spread := standard_error(self._deletions_of(place))) > 0:
+            second = Classical(estimate, spread, found.evidence.freedom[0])
+        return replace(found, inversion=Inversion(estimate, error, terms, exact, second))
 
     def _coefficient(
         self, place: int, changes: Floats, find_errors: Callable[[], tuple[float, Floats]]

@@ -1,19 +1,24 @@
 """QR factors of a matrix that is too large to copy. Its rows here are variables."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints
 
 CHUNK = 2**18  # The most numbers that a step over rows copies at once.
+Source = Callable[[Ints], Floats]  # Makes the columns at these places.
 
 
 def tiles(columns: Floats) -> list[Floats]:
     """Views that share out the columns. Each is at least as long as it is wide, if the whole is."""
-    width, length = columns.shape
-    count = length // max(CHUNK // width, 16 * width)
-    return np.array_split(columns, count, axis=1) if count > 1 else [columns]
+    return [columns[:, first:stop] for first, stop in _spans(*columns.shape)]
+
+
+def _spans(width: int, length: int) -> Iterator[tuple[int, int]]:
+    count = max(1, length // max(CHUNK // width, 16 * width))
+    return itertools.pairwise(length * each // count for each in range(count + 1))
 
 
 def orthonormalise(columns: Floats) -> Floats:
@@ -30,41 +35,42 @@ def orthonormalise(columns: Floats) -> Floats:
     return triangle
 
 
-def condensed(columns: Floats, lengths: Ints) -> tuple[Floats, Ints]:
-    """Put the triangle of its QR factors in place of each long unit, and give the units' starts.
+def condensed(source: Source, width: int, lengths: Ints) -> tuple[Floats, Ints]:
+    """Units' columns, with the triangle of its QR factors in place of each long one; and starts.
 
-    `columns` runs unit by unit, and is used up.
+    `source` runs unit by unit, and is never made whole.
     """
-    width, starts = len(columns), np.cumsum(lengths) - lengths
-    if lengths.max() <= width:
-        return columns, starts
-    keep = np.repeat(lengths <= width, lengths)
+    starts, firsts = np.cumsum(lengths) - lengths, np.cumsum(np.minimum(lengths, width))
+    columns = np.empty((width, firsts[-1]))
+    firsts -= np.minimum(lengths, width)
     for chosen in _of_like_length(lengths, width):
-        places = starts[chosen, None] + np.arange(width)
-        columns[:, places] = _triangles(columns, starts[chosen], lengths[chosen]).transpose(2, 0, 1)
-        keep[places] = True
-    kept = np.minimum(lengths, width)
-    packed = columns.reshape(-1)[: width * kept.sum()].reshape(width, -1)
-    for source, target in zip(columns, packed, strict=True):
-        target[:] = source[keep]
-    return packed.copy() if packed.size < columns.size / 4 else packed, np.cumsum(kept) - kept
+        steps = np.arange(width)
+        if lengths[chosen[0]] <= width:
+            held = steps < lengths[chosen, None]
+            places = (starts[chosen, None] + steps)[held]
+            columns[:, (firsts[chosen, None] + steps)[held]] = source(places)
+        else:
+            triangles = _triangles(source, width, starts[chosen], lengths[chosen])
+            columns[:, firsts[chosen, None] + steps] = triangles.transpose(2, 0, 1)
+    return columns, firsts
 
 
-def _triangles(columns: Floats, starts: Ints, lengths: Ints) -> Floats:
-    if len(starts) == 1:
-        pieces = tiles(columns[:, starts[0] : starts[0] + lengths[0]])
-        stack = np.concatenate([np.linalg.qr(piece.T, mode="r") for piece in pieces])[None]
-    else:  # Padded with zeros, and factored in one call.
-        steps = np.arange(lengths.max())
-        padded = columns.take(starts[:, None] + steps, axis=1, mode="clip")
+def _triangles(source: Source, width: int, starts: Ints, lengths: Ints) -> Floats:
+    """Units are padded with zeros and factored together, a stretch at a time if they are long."""
+    found = []
+    for first, stop in _spans(width, lengths.max()):
+        steps = np.arange(first, stop)
+        places = starts[:, None] + np.minimum(steps, lengths[:, None] - 1)
+        padded = source(places.ravel()).reshape(width, *places.shape)
         padded *= steps < lengths[:, None]
-        stack = padded.transpose(1, 2, 0)
-    return np.asarray(np.linalg.qr(stack, mode="r"))
+        found.append(np.asarray(np.linalg.qr(padded.transpose(1, 2, 0), mode="r")))
+    return found[0] if len(found) == 1 else np.asarray(np.linalg.qr(np.hstack(found), mode="r"))
 
 
 def _of_like_length(lengths: Ints, width: int) -> Iterator[Ints]:
-    """The units with more than `width` rows, in batches whose lengths are within a factor of 2."""
-    bands = np.frexp(lengths)[1] * (lengths > width)
-    for band in np.unique(bands[bands > 0]).tolist():
-        chosen, step = np.flatnonzero(bands == band), max(1, CHUNK // (width << band))
+    """Batches of units that have at most `width` rows, or more and within a factor of 2."""
+    bands = np.frexp(lengths.astype(np.float32))[1] * (lengths > width)
+    for band in np.unique(bands).tolist():
+        chosen = np.flatnonzero(bands == band)
+        step = max(1, CHUNK // (width << band if band else width * width))
         yield from np.split(chosen, range(step, len(chosen), step))

@@ -15,7 +15,7 @@ from howsure.errors import HowsureError, listing
 from howsure.lazy import lazy
 from howsure.linear import kernels
 from howsure.linear.factoring import CHUNK, condensed, orthonormalise, tiles
-from howsure.linear.matrix import Matrix
+from howsure.linear.matrix import Chosen, Matrix
 
 SINGULAR = 1e-12  # A Gram matrix holds nothing in a direction with a smaller eigenvalue.
 _NEGLIGIBLE = 1e-10  # A smaller share of a coefficient's squared loadings is rounding error.
@@ -146,16 +146,16 @@ class Fit:
         size, changes = len(self), np.empty((len(self), len(chosen)))
         step = max(1, CHUNK // (size + 1) ** 2)
         for first in range(0, len(chosen), step):
-            rows = self._rows(chosen[first : first + step])
+            rows = self.rows_of(chosen[first : first + step])
             sums = rows[:, :-1] @ rows.transpose(0, 2, 1)
             grams = np.eye(size) - sums[:, :, :-1]
             changes[:, first : first + step] = self.solve(grams, -sums[:, :, -1])[0]
         return changes
 
-    def _rows(self, chosen: Ints) -> Floats:
+    def rows_of(self, chosen: Ints) -> Floats:
         """By unit, column and row, padded with zeros."""
         if self.starts is None:
-            return self.columns.T[chosen, :, None]
+            return np.asarray(self.columns.take(chosen, axis=1).T[:, :, None])
         steps = np.arange(self.lengths[chosen].max())
         rows = self.columns.take(self.starts[chosen, None] + steps, axis=1, mode="clip")
         return np.asarray(rows * (steps < self.lengths[chosen, None])).transpose(1, 0, 2)
@@ -189,15 +189,12 @@ class Fit:
 def fit(matrix: Matrix, layout: Layout) -> Fit:
     """`layout` arranges the matrix's rows as units."""
     [rows], units = layout.parts, layout.units
-    columns, means, total = _centred(matrix, rows, units)
-    starts = None
-    if rows.unit is not None:
-        columns, starts = condensed(columns, np.bincount(rows.unit, minlength=len(units)))
+    columns, starts, means, total = _centred(matrix, rows, units)
     norms = np.sqrt(np.einsum("ai,ai->a", columns, columns))
     offsets = np.abs(means) * np.sqrt(total)
     triangle = orthonormalise(columns[:-1])
     _check_rank(matrix.names, triangle, norms[:-1], offsets[:-1])
-    loadings = np.linalg.inv(triangle)
+    loadings = np.asarray(np.linalg.inv(triangle), np.float64)
     loadings[0] -= means[:-1] @ loadings
     # The second pass removes the first's rounding error, which can be large beside the residuals.
     along = _project_out(columns) + _project_out(columns)
@@ -218,33 +215,47 @@ def _project_out(columns: Floats) -> Floats:
     return np.asarray(along)
 
 
-def _centred(matrix: Matrix, rows: Rows, units: Units) -> tuple[Floats, Floats, float]:
-    """Weighted regressors and response, the means that an intercept takes, and the total weight."""
-    index, mass = rows.index, _mass(matrix, rows, units)
+def _centred(matrix: Matrix, rows: Rows, units: Units) -> tuple[Floats, Ints | None, Floats, float]:
+    """Weighted regressors and response, the means that an intercept takes, and the total weight.
+
+    After the first comes where each unit starts, if any holds several rows.
+    """
+    index, mass, length = rows.index, _mass(matrix, rows, units), len(matrix.response)
+    total = float(length if mass is None else mass.sum())
+    means = matrix.totals(mass) / total * matrix.intercept
+    means[0] = 0
     if rows.unit is not None:
         small = len(units) < 2**16
         order = np.argsort(rows.unit.astype(np.uint16) if small else rows.unit, kind="stable")
         index = order if index is None else index[order]
-        mass = None if mass is None else mass[order]
-    columns = matrix.columns(slice(None) if index is None else index)
-    total = float(columns.shape[1] if mass is None else mass.sum())
-    sums = columns.sum(axis=1) if mass is None else np.einsum("ai,i->a", columns, mass)
-    means = sums / total * matrix.intercept
-    means[0] = 0
-    columns -= means[:, None]
-    if mass is not None:
-        columns *= np.sqrt(mass, out=mass)
-    return columns, means, total
+
+    def source(places: Chosen) -> Floats:
+        chosen = places if index is None else index[places]
+        columns = matrix.columns(chosen)
+        columns -= means[:, None]
+        if mass is not None:
+            columns *= np.sqrt(mass[chosen])
+        return columns
+
+    if rows.unit is None:
+        return source(slice(None)), None, means, total
+    lengths = np.bincount(rows.unit, minlength=len(units))
+    return *condensed(source, len(means), lengths), means, total
 
 
 def _mass(matrix: Matrix, rows: Rows, units: Units) -> Floats | None:
-    """Each row's weight, at most 1, if any is given."""
+    """Each row's weight, at most 1 and in the matrix's order, if any is given."""
     given = [each for each in (rows.weights, rows.counts, units.copies) if each is not None]
     mass = np.ones(len(matrix.response))
     for amounts in given:
         mass *= amounts
     _check_rows(len(matrix.names), mass, rows.counts if units.copies is None else units.copies)
-    return mass / mass.max() if given else None
+    if not given:
+        return None
+    mass /= mass.max()
+    if rows.index is not None:
+        mass[rows.index] = mass.copy()
+    return mass
 
 
 def _check_rows(size: int, mass: Floats, repeats: Floats | Ints | None) -> None:

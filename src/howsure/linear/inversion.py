@@ -6,9 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtr
 
 from howsure.arrays import Floats
-from howsure.inference.intervals import Interval
+from howsure.inference.intervals import Classical, Interval
 from howsure.inference.testing import Null
 
 FAR = 1e8  # A null that stands this many standard errors away shows that the side is unbounded.
@@ -17,12 +18,16 @@ _TIE = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Inversion:
-    """`terms` are those of `Multipliers.terms`. With `exact` they hold every pattern once."""
+    """`terms` are those of `Multipliers.terms`. With `exact` they hold every pattern once.
+
+    With a `second` test, a null stands unless both reject it.
+    """
 
     estimate: float
     error: float
     terms: Floats
     exact: bool
+    second: Classical | None = None
 
     def _statistics(self, x: float) -> Floats:
         """Each resample's t statistic, under the null at which the sample's is x."""
@@ -37,14 +42,25 @@ class Inversion:
     def p_value(self, null: float, alternative: str) -> float:
         x = (self.estimate - null) / self.error
         tails = "absolute" if alternative == "two-sided" else alternative
-        return Null(x, self._statistics(x), tails, _tolerance(x), exact=self.exact).p_value
+        p = Null(x, self._statistics(x), tails, _tolerance(x), exact=self.exact).p_value
+        if self.second is None:
+            return p
+        t = (self.estimate - null) / self.second.error
+        less, greater = stdtr(self.second.degrees, [t, -t]).tolist()
+        return max(p, {"less": less, "greater": greater}.get(alternative, 2 * min(less, greater)))
 
     def interval(self, level: float, alternative: str) -> Interval:
         (below, low_error), (above, high_error) = (
             (math.inf, 0.0) if alternative == free else self._reach(side, level, alternative)
             for side, free in ((1, "less"), (-1, "greater"))
         )
-        return Interval(self.estimate - below, self.estimate + above, low_error, high_error)
+        low, high = self.estimate - below, self.estimate + above
+        if self.second is not None:
+            least, most = self.second.ends("t", level, alternative)
+            low_error = _error_beyond(least - low, low_error)
+            high_error = _error_beyond(high - most, high_error)
+            low, high = min(low, least), max(high, most)
+        return Interval(low, high, low_error, high_error)
 
     def _reach(self, side: int, level: float, alternative: str) -> tuple[float, float]:
         """How far one end lies from the estimate, and its Monte Carlo error."""
@@ -77,6 +93,11 @@ class Inversion:
         # The critical value moves with the null, which magnifies its error.
         stretch = max(1.0, x / usual) if usual > 1 else 1.0
         return x * self.error, float(more - less) / 4 * stretch * self.error
+
+
+def _error_beyond(lead: float, error: float) -> float:
+    """The Monte Carlo error of the outer of two ends, if the random one is `lead` further out."""
+    return error * min(max(0.5 + lead / (4 * error), 0.0), 1.0) if error else 0.0
 
 
 def _tolerance(x: float) -> float:

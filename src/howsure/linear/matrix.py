@@ -43,9 +43,19 @@ class Matrix:
         """A new array of the regressors, and then the response, in these rows."""
         length = len(self.response[rows] if isinstance(rows, slice) else rows)
         columns = np.empty((len(self.names) + 1, length))
-        for product, out in zip([*self.products, ((self.response, None),)], columns, strict=True):
+        for product, out in zip(self._all, columns, strict=True):
             _multiply(product, rows, out)
         return columns
+
+    def totals(self, mass: Floats | None) -> Floats:
+        """Of each of `columns`, with these weights."""
+        out = np.empty(len(self.response))
+        each = (_multiply(product, slice(None), out) for product in self._all)
+        return np.array([values.sum() if mass is None else values @ mass for values in each])
+
+    @property
+    def _all(self) -> list[Product]:
+        return [*self.products, ((self.response, None),)]
 
 
 def _multiply(product: Product, rows: Chosen, out: Floats) -> Floats:

@@ -11,6 +11,7 @@ from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
 from howsure.lazy import lazy
 from howsure.linear import kernels
+from howsure.linear.factoring import CHUNK
 from howsure.linear.fit import Fit
 from howsure.schemes.values import Scheme
 
@@ -52,6 +53,12 @@ class Pairs:
     def _products(self) -> Ints:
         return np.ascontiguousarray(np.transpose(np.triu_indices(len(self.fit) + 1, 1)))
 
+    @lazy
+    def _outer(self) -> Floats:
+        """Each unit's own Gram matrix, flattened."""
+        columns = self.fit.columns
+        return self.fit.by_unit((columns[:, None] * columns).reshape(len(columns) ** 2, -1))
+
     def _refit(self, draw: Draw, errors: bool) -> Floats:
         counts = draw.counts if errors else None  # Asked for first, so that it is drawn once.
         grams = self._grams(draw)
@@ -66,11 +73,13 @@ class Pairs:
 
     def _grams(self, draw: Draw) -> Floats:
         """Each resample's sums of products of the basis and the residuals."""
+        width, (left, right) = len(self.fit) + 1, self._products.T
+        if draw.has_counts and width * self.fit.columns.size <= CHUNK // 4:
+            return np.asarray(draw.counts @ self._outer.T).reshape(-1, width, width)
         if self.fit.starts is not None:
             draw = Counted(
                 Units(np.array([0, len(self.fit.residuals)])), self.fit.by_row(draw.counts)
             )
-        width, (left, right) = len(self.fit) + 1, self._products.T
         sums = draw.sums(self.fit.columns, self._products)
         sums = sums[:, 0] if sums.shape[1] == 1 else sums.sum(axis=1)
         grams = np.empty((draw.length, width, width))
@@ -103,14 +112,17 @@ class Pairs:
         A refit's scores add up to 0, so they need no centring.
         """
         fit, picks = self.fit, np.asarray(draw.picks)
-        starts, blocks = np.arange(0, picks.shape[1], length), []
-        residuals = moves @ fit.basis
-        np.subtract(fit.residuals, residuals, out=residuals)
-        for vector in fit.basis:  # One at a time, so as to hold no copy of the whole basis.
-            drawn = np.take_along_axis(fit.by_unit(vector * residuals), picks, axis=1)
-            blocks.append(np.add.reduceat(drawn, starts, axis=1))
-        totals = fit.loadings @ inverses @ np.stack(blocks, axis=1)
-        return np.asarray(np.einsum("bai,bai->ba", totals, totals))
+        squares, leads = np.zeros((draw.length, len(fit))), fit.loadings @ inverses
+        step = length * max(1, CHUNK // (length * len(fit.columns)))
+        for first in range(0, picks.shape[1], step):
+            some = picks[:, first : first + step]
+            rows = fit.rows_of(some.ravel()).transpose(1, 0, 2)
+            rows = rows.reshape(len(rows), draw.length, -1).transpose(1, 0, 2)
+            rows[:, :-1] *= rows[:, -1:] - moves[:, None] @ rows[:, :-1]
+            starts = np.arange(0, some.shape[1], length) * (rows.shape[2] // some.shape[1])
+            totals = leads @ np.add.reduceat(rows[:, :-1], starts, axis=2)
+            squares += np.einsum("bai,bai->ba", totals, totals)
+        return squares
 
 
 def _deleted(fit: Fit, moves: Floats, inverses: Floats) -> Floats:

@@ -34,8 +34,9 @@ def regression(
 ) -> Results:
     """Fit a linear model by least squares, and say how sure each coefficient is.
 
-    Rows are resampled, unless `cluster` calls for the wild cluster bootstrap, `time` for blocks,
-    or `scheme` names another way. docs/regression.md describes formulas, schemes and methods.
+    Rows are resampled, unless `cluster` calls for the wild cluster bootstrap (never narrower than
+    the cluster jackknife's t interval), `time` for blocks, or `scheme` names another way.
+    docs/regression.md describes formulas, schemes and methods.
 
     >>> import howsure as hs
     >>> data = {"dose": range(12), "effect": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
@@ -47,7 +48,7 @@ def regression(
     settings = settle("regression", formula, options, method=None if method == "auto" else method)
     unsteadiness = running.interval_unsteadiness(settings)
     check_combination(settings)
-    model = _model(to_table(data), formula, replace(settings, scheme=_scheme(settings)), method)
+    model = _model(to_table(data), formula, settings, method)
 
     def attempt(runner: Runner, resamples: int) -> list[Contrast]:
         segments = model.frame.segments
@@ -90,10 +91,11 @@ def _model(table: Table, text: str, settings: Settings, method: str) -> "_Model"
             "regression needs named columns. Give a data frame, a mapping such as "
             "{'x': x, 'y': y}, or a tuple of columns, which are called x, y and z."
         )
+    guarded, settings = settings.scheme is None, replace(settings, scheme=_scheme(settings))
     formula = read_formula(text, table.resolve)
     in_use = [table[name] for name in formula.columns]
     frame = frame_of(table, in_use, designs.named_columns(table, settings), settings)
-    return _Model(formula, frame, build_matrix(formula, frame.column), settings, method)
+    return _Model(formula, frame, build_matrix(formula, frame.column), settings, method, guarded)
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class _Model:
     whole: Matrix
     settings: Settings
     method: str
+    guarded: bool  # No scheme was named, so a wild test is seconded by the jackknife's.
 
     def unusable(self, segment: Segment, reason: Note) -> list[Contrast]:
         return [self._row(segment, name, [reason]) for name in self.whole.names]
@@ -119,7 +122,8 @@ class _Model:
             *linear_checks.of_baselines(matrix.baselines, self.whole.baselines),
             *linear_checks.of_design(matrix, fitted, design, situation),
         ]
-        study = Study(fitted, situation, running.key_of(self.settings, segment), self.method, total)
+        key = running.key_of(self.settings, segment)
+        study = Study(fitted, situation, key, self.method, total, self.guarded)
         rows = []
         for place, found in enumerate(study.run(runner, share)):
             fields = self._fields(fitted.names[place], found, study.method)
