@@ -49,16 +49,6 @@ def test_the_flags_choose_the_test(howsure):
     assert methods == ["permutation", "bootstrap", "pooled bootstrap"]
 
 
-def test_a_folder_is_read_as_one_table(howsure, folder):
-    pytest.importorskip("dask.dataframe")
-    (folder / "parts").mkdir()
-    for part in range(2):
-        values = [(i * 7 + part) % 10 for i in range(200)]
-        pl.DataFrame({"x": values}).write_parquet(folder / "parts" / f"{part}.parquet")
-    [row] = howsure("ci parts mean(x) --resamples 199 --json").json["results"]
-    assert (row["n"], row["estimate"]) == (400, pytest.approx(4.5))
-
-
 def test_labels_stay_text(howsure, folder):
     labels = ["<script>", "[red]", "$x_{$", "=1+1", "\x1b[2J"]
     pl.DataFrame({"g": labels * 12, "x": range(60)}).write_csv("odd.csv")
@@ -98,6 +88,9 @@ def test_inspect_names_what_would_go_wrong(howsure):
         ("test penguins.csv mean(year) --bootstrap --exact", "permutation"),
         ("regress penguins.csv 'year ~'", "year ~"),
         ("jackknife . mean(x)", "folder"),
+        ("inspect .", "one file"),
+        ("ci penguins.csv 'my shop.csv' mean(x)", "glob in quotes"),
+        ("ci . mean(x) --report a.html", "input folder"),
         ("coverage lognorm --n 9", "lognorm(s, loc=0, scale=1)"),
         ("coverage norm(0,-1) --n 9", "valid numbers"),
         ("coverage norm(1/2) --n 9", "plain numbers"),

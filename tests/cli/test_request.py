@@ -50,7 +50,7 @@ def test_unmatched_pairs_count_as_dropped():
 def test_a_doubt_about_the_file_heads_the_report():
     cells = [-999 if i % 10 == 0 else 20 + i * 7 % 13 for i in range(200)]
     answer = Request("bootstrap", ["median"]).run("\n".join(map(str, ["x", *cells])).encode())
-    assert "-999" in answer.warnings[0]
+    assert "-999" in answer.read.warnings[0]
     assert "There is reason to doubt" in answer.report()
 
 

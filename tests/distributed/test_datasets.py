@@ -65,6 +65,19 @@ def test_labels_keep_their_spelling(tmp_path):
     assert list(load(tmp_path, {"id": "label"}).id.fillna("?")) == ["7", "8", "007", "?"]
 
 
+def test_labels_that_are_numbers_match_across_files_and_keep_their_digits(tmp_path):
+    write(tmp_path, {"a.csv": "x,id\n1,7\n2,8\n", "b.csv": "x,id\n3,7.0\n4,8.5\n"})
+    assert list(load(tmp_path, {"id": "label"}).id) == [7, 8, 7, 8.5]
+    write(tmp_path, {"b.csv": f"x,id\n3,{2**60 + 1}\n4,\n"})
+    assert list(load(tmp_path, {"id": "label"}).id.dropna()) == [7, 8, 2**60 + 1]
+
+
+def test_labels_that_files_spell_differently_are_pointed_out(tmp_path):
+    write(tmp_path, {"a.csv": "x,arm\n1,Control\n", "b.csv": "x,arm\n3,control\n"})
+    with pytest.warns(hs.HowsureWarning, match="'Control' / 'control'"):
+        load(tmp_path, {"arm": "label"})
+
+
 def test_assumptions_name_their_files(tmp_path):
     write(tmp_path, {"a.csv": "x,y\n0.12,0\n0.3,0\n", "b.csv": "x,y\n12%,0\n30%,0\n"})
     with pytest.warns(hs.HowsureWarning, match=r"b\.csv: 'x' is in percent"):

@@ -1,5 +1,6 @@
 """The commands. Each fills in a request."""
 
+from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -50,6 +51,11 @@ OUTPUTS, READING = Outputs(), ReadOptions()
 
 
 def _answer(request: Request, file: str, outputs: Outputs, scheduler: str | None = None) -> None:
+    if files := [each for each in request.statistics if Path(each).suffix and isfile(each)]:
+        raise HowsureError(
+            f"{files[0]!r} is a second file. For several, give their folder, or a glob in quotes, "
+            'as in "data/*.csv".'
+        )
     output.check(outputs, file)
     many = scheduler is not None or is_dataset(file)
     output.deliver(request.run_dataset(file, scheduler) if many else request.run(file), outputs)
@@ -293,6 +299,8 @@ def inspect(
     from howsure.cli import inspection
 
     output.check(Outputs(json=json, csv=csv), file)
+    if is_dataset(file):
+        raise HowsureError("inspect reads one file at a time. Name one of those files.")
     found = open_table(file, reading).inspect()
     if json:
         output.write(export.to_json(found.to_dict()))

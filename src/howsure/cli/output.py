@@ -55,6 +55,10 @@ def check(outputs: Outputs, file: str) -> None:
             raise HowsureError(
                 f"{path!r} is the input, which is never overwritten. Choose another."
             )
+        if Path(file).expanduser().resolve() in target.parents:
+            raise HowsureError(
+                f"{path!r} is in the input folder, where it would be read as data. Choose another."
+            )
     if outputs.report is not None and Path(outputs.report).suffix.lower() not in (".html", ".htm"):
         raise HowsureError("A report is a web page: end its name in .html. Print that for a PDF.")
     if outputs.plot is not None:
@@ -85,7 +89,7 @@ def deliver(answer: Answer, outputs: Outputs) -> None:
 def _printed(answer: Answer, outputs: Outputs) -> str:
     result = answer.result
     if outputs.json:
-        reading = {"assumptions": answer.assumptions, "warnings": answer.warnings}
+        reading = {"assumptions": answer.read.assumptions, "warnings": answer.read.warnings}
         said = {"summary": answer.sentence(), "seed": result.seed, "command": answer.shell}
         return export.to_json(export.plain(result) | said | {"rows": answer.rows} | reading)
     if outputs.csv:

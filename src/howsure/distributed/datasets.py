@@ -3,14 +3,18 @@
 import contextlib
 import functools
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from howsure.distributed.paths import data_files
 from howsure.errors import HowsureError, HowsureWarning, listing, missing_extra
 
 if TYPE_CHECKING:
-    from howsure.distributed.pieces import Findings
+    import polars as pl
+
+    from howsure.distributed.pieces import Count, Findings, Piece
     from howsure.files import ReadOptions, Role
 
 CONNECT_SECONDS = 10
@@ -24,33 +28,73 @@ def open_dataset(
     """A Dask frame of the columns in `roles`, under the names as they were typed.
 
     Every file is first read once, so that a fault in any of them is refused before the work
-    starts. Doubts and assumptions are issued as `HowsureWarning`. With `scheduler`, the work inside the block
+    starts. Doubts are issued as `HowsureWarning`. With `scheduler`, the work inside the block
     runs on that cluster, whose workers must see the files at the same paths.
     """
-    try:
+    with Folder(path, options).load(roles, scheduler) as loaded:
+        for message in loaded.warnings:
+            warnings.warn(message, HowsureWarning, stacklevel=3)
+        yield loaded.frame
+
+
+@dataclass(frozen=True)
+class LoadedFolder:
+    """A Dask frame, what all its files were taken to mean, and the doubts about any of them."""
+
+    frame: Any
+    schema: "pl.Schema"
+    rows: Mapping[str, int]
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+class Folder:
+    """The files of a folder or glob, as one table."""
+
+    def __init__(self, path: str, options: "ReadOptions") -> None:
+        try:
+            import dask.dataframe  # noqa: F401
+            import distributed  # noqa: F401
+        except ImportError:
+            raise HowsureError(missing_extra("Reading a folder or glob", "dask")) from None
+        from howsure.distributed.pieces import pieces_of
+
+        self.files, self._options = data_files(path), options
+        self._pieces: list[Piece] = [p for file in self.files.items() for p in pieces_of(*file)]
+        if not self._pieces:
+            raise HowsureError(f"The files in {path!r} are all empty. Check the folder or pattern.")
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the first file."""
+        return self._pieces[0].source(self._options).columns
+
+    @contextlib.contextmanager
+    def load(
+        self, roles: "Mapping[str, Role]", scheduler: str | None, count: "Count" = lambda _: {}
+    ) -> Iterator[LoadedFolder]:
+        """Check every file. What `count` gives for each piece is added up as `rows`."""
         import dask.dataframe as dd
-        import distributed  # noqa: F401
-    except ImportError:
-        raise HowsureError(missing_extra("Reading a folder or glob", "dask")) from None
-    from dask.base import compute
-    from dask.delayed import delayed
+        from dask.base import compute
+        from dask.delayed import delayed
 
-    from howsure.distributed.pieces import Piece, pieces_of, shared_schema
+        from howsure.distributed.pieces import Piece, shared_schema
 
-    if not roles:
-        raise HowsureError("For a folder or glob, name the column, as in mean(spend).")
-    pieces = [piece for file in data_files(path).items() for piece in pieces_of(*file)]
-    if not pieces:
-        raise HowsureError(f"The files in {path!r} are all empty. Check the folder or pattern.")
-    with _connected(scheduler):
-        checks = (delayed(functools.partial(piece.check, roles, options))() for piece in pieces)
-        findings = list(compute(*checks))
-        schema = shared_schema(findings, list(roles))
-        _warn(findings)
-        reader = functools.partial(Piece.read, roles=roles, options=options, schema=schema)
-        yield dd.from_map(
-            reader, pieces, meta=schema.to_frame().to_pandas(), enforce_metadata=False
-        )
+        if not roles:
+            raise HowsureError("For a folder or glob, name the column, as in mean(spend).")
+        options, rows = self._options, Counter[str]()
+        checks = (functools.partial(piece.check, roles, options, count) for piece in self._pieces)
+        with _connected(scheduler):
+            findings = list(compute(*(delayed(check)() for check in checks)))
+            for each in findings:
+                rows.update(each.rows)
+            schema = shared_schema(findings, roles)
+            reader = functools.partial(Piece.read, roles=roles, options=options, schema=schema)
+            meta = schema.to_frame().to_pandas()
+            frame = dd.from_map(reader, self._pieces, meta=meta, enforce_metadata=False)
+            shared = _shared_assumptions(findings)
+            doubts = (*_lookalikes(findings, list(roles)), *_doubts(findings, shared))
+            yield LoadedFolder(frame, schema, dict(rows), shared, doubts)
 
 
 def _connected(scheduler: str | None) -> contextlib.AbstractContextManager[Any]:
@@ -67,15 +111,32 @@ def _connected(scheduler: str | None) -> contextlib.AbstractContextManager[Any]:
         ) from None
 
 
-def _warn(findings: "list[Findings]") -> None:
+def _shared_assumptions(findings: "list[Findings]") -> tuple[str, ...]:
+    said = [each.assumptions for each in findings if each.types] or [[]]
+    return tuple(text for text in said[0] if all(text in each for each in said))
+
+
+def _lookalikes(findings: "list[Findings]", names: list[str]) -> Iterator[str]:
+    """Labels that one file spells differently from another."""
+    import polars as pl
+
+    from howsure.files.labels import lookalikes
+
+    said = {text for each in findings for text in each.warnings}
+    for name in names:
+        labels = {label for each in findings for label in each.labels.get(name, ())}
+        yield from set(lookalikes(name, pl.Series(list(labels), dtype=pl.String))) - said
+
+
+def _doubts(findings: "list[Findings]", shared: tuple[str, ...]) -> list[str]:
     homes: dict[str, list[str]] = {}
     said = [(text, each.path) for each in findings for text in each.warnings]
-    # Files are judged one by one, so even a mild assumption may not be the same for all.
-    for text, path in said + [(text, each.path) for each in findings for text in each.assumptions]:
+    # Even a mild assumption is a doubt when it holds for only some files: 12% beside 0.12.
+    said += [(t, each.path) for each in findings for t in each.assumptions if t not in shared]
+    for text, path in said:
         homes.setdefault(text, []).append(str(path))
     messages = [f"{listing(dict.fromkeys(paths), 2)}: {text}" for text, paths in homes.items()]
     if len(messages) > _SHOWN:
         rest = len(messages) - _SHOWN
         messages[_SHOWN:] = [f"{rest:,} more warnings are not shown. Inspect the files singly."]
-    for message in messages:
-        warnings.warn(message, HowsureWarning, stacklevel=4)
+    return messages

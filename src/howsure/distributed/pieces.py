@@ -1,10 +1,11 @@
 """The part of a file that becomes one partition. It is read with the care of a lone file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as parquet
@@ -12,11 +13,15 @@ import pyarrow.parquet as parquet
 from howsure.errors import HowsureError
 from howsure.files import Loaded, ReadOptions, Role, Source, open_table
 from howsure.files.content import damaged
+from howsure.files.labels import as_numbers
 from howsure.files.numbers import Convention
 from howsure.files.table import Cells, Table, row_numbers
 from howsure.files.wording import Weighty
 
 ROWS = 1_000_000  # Row groups are joined up to about this many rows.
+_FEW_LABELS = 1000  # More than this in a piece are ids, whose spellings are not compared.
+
+Count = Callable[[Loaded], Mapping[str, int]]
 
 
 @dataclass(frozen=True)
@@ -76,36 +81,51 @@ class Piece:
     constants: Mapping[str, str | None]
     groups: _RowGroups | None = None
 
-    def _load(self, roles: Mapping[str, Role], options: ReadOptions) -> Loaded:
+    def source(self, options: ReadOptions) -> Source:
         name = str(self.path)
         table = self.groups or open_table(self.path, options, name)._table
+        return Source(name, options, _WithFolders(table, self.constants))
+
+    def _load(self, roles: Mapping[str, Role], options: ReadOptions) -> Loaded:
         try:
-            return Source(name, options, _WithFolders(table, self.constants)).load(roles)
+            return self.source(options).load(roles)
         except _NoRows:
             return Loaded(pl.DataFrame(schema=list(roles)), (), 0, 0)
 
-    def check(self, roles: Mapping[str, Role], options: ReadOptions) -> "Findings":
+    def check(self, roles: Mapping[str, Role], options: ReadOptions, count: Count) -> "Findings":
         loaded = self._load(roles, options)
         weighty = [str(each) for each in loaded.assumptions if isinstance(each, Weighty)]
         others = [each for each in loaded.assumptions if not isinstance(each, Weighty)]
-        types = {c.name: c.dtype for c in loaded.frame if c.null_count() < len(c)}
-        return Findings(self.path, types, [*weighty, *loaded.warnings], others)
+        filled = [column for column in loaded.frame if column.null_count() < len(column)]
+        labels = {c.name: c.drop_nulls().unique() for c in filled if c.dtype == pl.String}
+        types = {c.name: c.dtype for c in filled}
+        types |= {n: as_numbers(each).dtype for n, each in labels.items() if roles[n] == "label"}
+        few = {name: each.to_list() for name, each in labels.items() if len(each) <= _FEW_LABELS}
+        return Findings(self.path, types, few, [*weighty, *loaded.warnings], others, count(loaded))
 
     def read(self, roles: Mapping[str, Role], options: ReadOptions, schema: pl.Schema) -> Any:
         """As a pandas frame. Unreadable rows come back empty, so that they are counted."""
         loaded = self._load(roles, options)
         frame = loaded.frame.cast(schema)
-        return pl.concat([frame, frame.clear(loaded.rows_dropped)]).to_pandas()
+        return _to_pandas(pl.concat([frame, frame.clear(loaded.rows_dropped)]))
+
+
+def _to_pandas(frame: pl.DataFrame) -> Any:
+    """Whole numbers stay whole beside a missing value. As floats, long ids would run together."""
+    holed = any(column.has_nulls() for column in frame if column.dtype == pl.Int64)
+    return frame.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get if holed else None)
 
 
 @dataclass(frozen=True)
 class Findings:
-    """The type of each column that has a value, and how the cells were read."""
+    """The type of each column that has a value, its labels, and how the cells were read."""
 
     path: Path
     types: dict[str, pl.DataType]
+    labels: dict[str, list[str]]
     warnings: list[str]
     assumptions: list[str]
+    rows: Mapping[str, int]
 
 
 def pieces_of(path: Path, constants: Mapping[str, str | None]) -> list[Piece]:
@@ -130,13 +150,15 @@ def pieces_of(path: Path, constants: Mapping[str, str | None]) -> list[Piece]:
     return pieces
 
 
-def shared_schema(findings: list[Findings], names: list[str]) -> pl.Schema:
+def shared_schema(findings: list[Findings], roles: Mapping[str, Role]) -> pl.Schema:
     """One type for each column. Files that disagree about its kind are refused."""
-    return pl.Schema({name: _shared_type(findings, name) for name in names})
+    return pl.Schema({name: _shared_type(findings, name, role) for name, role in roles.items()})
 
 
-def _shared_type(findings: list[Findings], name: str) -> pl.DataType:
+def _shared_type(findings: list[Findings], name: str, role: Role) -> pl.DataType:
     homes = {each.types[name]: each.path for each in reversed(findings) if name in each.types}
+    if role == "label" and pl.String() in homes:
+        return pl.String()
     kinds = {_kind(dtype): path for dtype, path in homes.items()}
     if len(kinds) > 1:
         (one, here), (other, there), *_ = kinds.items()

@@ -4,10 +4,10 @@ import re
 
 import polars as pl
 
-from howsure.errors import listing
 from howsure.files.columns import Column
+from howsure.files.labels import lookalikes
 from howsure.files.totals import is_sum
-from howsure.files.wording import counted, quoted, setting
+from howsure.files.wording import counted, setting
 
 
 def cautions(column: Column, rows: pl.Series) -> list[str]:
@@ -15,24 +15,7 @@ def cautions(column: Column, rows: pl.Series) -> list[str]:
     values = column.values
     if values.dtype.is_numeric():
         return _codes(values) + _opening_sum(values, rows)
-    groups = [" / ".join(map(quoted, group[:4])) for group in label_variants(column.spellings)]
-    if not groups:
-        return []
-    return [
-        f"Labels in {values.name!r} differ only in case or spaces: {listing(groups, 3)}. Spaces "
-        "around a label are ignored; other spellings count as different labels until you fix them."
-    ]
-
-
-def label_variants(spellings: pl.Series | None, limit: int = 20) -> list[list[str]]:
-    """Groups of labels that differ only in case or spaces."""
-    if spellings is None:
-        return []
-    label = pl.col("label")
-    key = label.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s\pC'\u2019]|\.$", "")
-    keyed = spellings.to_frame("label").lazy().with_columns(key=key)
-    groups = keyed.filter(pl.col("key").is_duplicated()).group_by("key").agg(label.sort())
-    return list(groups.sort("key").head(limit).collect()["label"].to_list())
+    return lookalikes(values.name, column.spellings)
 
 
 def likely_codes(values: pl.Series) -> list[float]:

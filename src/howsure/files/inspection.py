@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from howsure.files.cautions import label_variants, likely_codes
+from howsure.files.cautions import likely_codes
 from howsure.files.columns import Column
+from howsure.files.labels import label_variants
 
 
 @dataclass(frozen=True)

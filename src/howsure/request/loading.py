@@ -9,6 +9,7 @@ import polars as pl
 
 from howsure.errors import HowsureError
 from howsure.files import Loaded, ReadOptions, Role, Source, open_table
+from howsure.files.labels import as_numbers
 
 # Text that `hs.read` might turn into dates.
 _DATED = r"\d-[A-Za-z]{3}-\d|\d{4}[-/. ]|[-/. ]\d{4}"
@@ -21,24 +22,8 @@ def read_columns(path: str | Path, roles: Mapping[str, Role], **settings: Any) -
 
 def load(source: Source, roles: Mapping[str, Role]) -> Loaded:
     loaded = source.load(roles)
-    labels = [_as_numbers(loaded.frame[name]) for name, role in roles.items() if role == "label"]
+    labels = [as_numbers(loaded.frame[name]) for name, role in roles.items() if role == "label"]
     return replace(loaded, frame=loaded.frame.with_columns(labels))
-
-
-def _as_numbers(labels: pl.Series) -> pl.Series:
-    """Labels become numbers if that loses nothing, so 2 sorts before 10 and 007 stays as it is."""
-    for dtype in (pl.Int64, pl.Float64):
-        if all(_survive(cells, dtype) for cells in (labels.head(100), labels)):
-            return labels.cast(dtype)
-    return labels
-
-
-def _survive(labels: pl.Series, dtype: type[pl.DataType]) -> bool:
-    distinct = labels.drop_nulls().unique()
-    numbers = distinct.cast(dtype, strict=False)
-    back = numbers.cast(pl.String)
-    same = back.eq_missing(distinct) | back.eq_missing(distinct + ".0")
-    return bool((same & numbers.is_finite()).all()) and numbers.n_unique() == len(distinct)
 
 
 def plain_read_agrees(source: Source, loaded: Loaded, roles: Mapping[str, Role]) -> bool:
@@ -60,15 +45,20 @@ def plain_read_agrees(source: Source, loaded: Loaded, roles: Mapping[str, Role])
     )
 
 
-def rows_in_use(frame: pl.DataFrame, where: str | None) -> tuple[int, int]:
-    """How many rows `where` keeps, and how many of those have no missing value."""
+def count_rows(loaded: Loaded, where: str | None) -> dict[str, int]:
+    """How many were read, are fit for use, were dropped, and were filtered out by `where`."""
     from howsure.data.table import to_table
-    from howsure.preparation.selection import select
+    from howsure.preparation.selection import sift
 
-    if where is None and not any(column.has_nulls() for column in frame):
-        return len(frame), len(frame)
-    table = to_table(frame)
-    holed = [table[column.name] for column in frame if column.has_nulls()]
-    selection = select(table, holed, where, "drop")
-    used = len(frame) if selection.kept is None else len(selection.kept)
-    return used + len(selection.dropped), used
+    frame = loaded.frame
+    used, lacking = len(frame), 0
+    if used and (where is not None or any(column.has_nulls() for column in frame)):
+        table = to_table(frame)
+        holed = [table[column.name] for column in frame if column.has_nulls()]
+        selection = sift(table, holed, where, "drop")
+        used, lacking = (
+            used if selection.kept is None else len(selection.kept),
+            len(selection.dropped),
+        )
+    dropped, filtered = loaded.rows_dropped + lacking, len(frame) - used - lacking
+    return {"read": loaded.rows_read, "used": used, "dropped": dropped, "filtered": filtered}
