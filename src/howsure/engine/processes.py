@@ -4,8 +4,10 @@ import pickle
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,19 +61,27 @@ def run_batches(
     packed: Array, batches: Sequence[range], jobs: int, done: Callable[[range], None]
 ) -> list[Floats]:
     """The answer for each run of replicates, in order. `done` may raise, to cancel the rest."""
-    from joblib.parallel import Parallel, delayed, get_active_backend
+    from joblib.parallel import Parallel, delayed
 
     token, found = uuid.uuid4().hex, []
-    streams = get_active_backend()[0].supports_return_generator
-    answers = Parallel(
-        jobs, return_as="generator" if streams else "list", batch_size=1, max_nbytes=_MAPPED_BYTES
-    )(delayed(_batch)(token, packed, batch.start, len(batch)) for batch in batches)
-    try:
+    calls = (delayed(_batch)(token, packed, batch.start, len(batch)) for batch in batches)
+    with closing(in_order(Parallel, calls, n_jobs=jobs, max_nbytes=_MAPPED_BYTES)) as answers:
         for answer, batch in zip(answers, batches, strict=True):
             found.append(answer)
             done(batch)
-    except BaseException as error:
-        if streams:
-            answers.throw(error)  # Merely dropping it would warn of the cancelled batches.
-        raise
     return found
+
+
+def in_order(parallel: type, calls: Iterable[Any], **options: Any) -> Generator[Any, None, None]:
+    """Each call's answer, as soon as the backend can give it. Closing cancels the rest."""
+    from joblib.parallel import get_active_backend
+
+    streams = get_active_backend(prefer=options.get("prefer"))[0].supports_return_generator
+    answers = parallel(return_as="generator" if streams else "list", batch_size=1, **options)(calls)
+    try:
+        for answer in answers:  # noqa: UP028  `yield from` would close it, which warns.
+            yield answer
+    finally:
+        if streams:
+            with suppress(CancelledError):
+                answers.throw(CancelledError())

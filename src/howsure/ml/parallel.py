@@ -2,13 +2,13 @@
 
 import itertools
 import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
 from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
+from howsure.engine.processes import in_order
 from howsure.errors import HowsureError
 
 _BATCHES_PER_WORKER = 4  # Enough to even out the load and move a progress bar.
@@ -24,7 +24,7 @@ def spread(
     cells: int,
     n_jobs: int | None,
     prefer: str | None = None,
-) -> Iterator[Any]:
+) -> Generator[Any, None, None]:
     """`work(*shared, item)` for each of `count` items, which hold about `cells` numbers each."""
     if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
         raise HowsureError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
@@ -33,13 +33,11 @@ def spread(
         return (work(*shared, item) for item in rest)
     size = max(1, min(-(-count // (workers * _BATCHES_PER_WORKER)), _BATCH_CELLS // cells))
     batches = iter(lambda: list(itertools.islice(rest, size)), [])
-    streams = get_active_backend(prefer=prefer)[0].supports_return_generator
-    run = Parallel(
-        n_jobs=n_jobs, prefer=prefer, batch_size=1, return_as="generator" if streams else "list"
-    )
     # As arguments of their own, large arrays are mapped into memory or scattered just once.
-    answers = run(delayed(_each)(work, batch, *shared) for batch in batches)
-    return itertools.chain.from_iterable(answers)
+    calls = (delayed(_each)(work, batch, *shared) for batch in batches)
+    # scikit-learn's Parallel carries its settings and the warning filters to the workers.
+    answers = in_order(Parallel, calls, n_jobs=n_jobs, prefer=prefer)
+    return (answer for batch in answers for answer in batch)
 
 
 def _each(work: Callable[..., Any], batch: list[Any], *shared: Any) -> list[Any]:
