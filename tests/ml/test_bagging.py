@@ -324,12 +324,19 @@ def test_out_of_bag_by_cluster_tracks_new_clusters_where_by_row_flatters():
         (BaggingRegressor(), {"groups": CLUSTER}, "Use cluster="),
         (BaggingRegressor(), {"sample_weight": -np.ones(60)}, "none negative"),
         (BaggingRegressor(Recorder()), {"sample_weight": np.ones(60)}, "takes no sample_weight"),
-        (BaggingRegressor(n_estimators=3, oob_score=True), {"strata": "y"}, "0 of 60 rows"),
+        (BaggingRegressor(), {"strata": Y}, "Every stratum has one row"),
+        (BaggingRegressor(), {"strata": CLUSTER, "cluster": CLUSTER}, "has one cluster"),
     ],
 )
 def test_refusals(model, arguments, message):
     with pytest.raises(hs.HowsureError, match=message):
         model.fit(**({"X": X, "y": Y} | arguments))
+
+
+def test_strata_that_mostly_hold_one_row_are_warned_of():
+    with pytest.warns(hs.HowsureWarning, match="58 of the strata have one row") as caught:
+        BaggingRegressor(n_estimators=2).fit(X, Y, strata=np.r_[Y[1], Y[1:]])
+    assert caught[0].filename == __file__
 
 
 def test_a_bare_row_is_refused():

@@ -78,5 +78,5 @@ def test_refusals():
         BootstrapSplit(0)
     with pytest.raises(hs.HowsureError, match="one of the two"):
         BootstrapSplit(cluster=GROUPS).split(X, Y, GROUPS)
-    with pytest.raises(hs.HowsureError, match="coarser strata"):
+    with pytest.raises(hs.HowsureError, match="Every stratum has one row"):
         list(BootstrapSplit(strata=np.arange(150)).split(X))

@@ -61,7 +61,4 @@ def _next_usable(splits: Iterator[Split]) -> Split:
     for split in itertools.islice(splits, _TRIES):
         if len(split.rows) and len(split.out_of_bag):
             return split
-    raise HowsureError(
-        "No resample leaves out any row to test on, as each stratum has only one row or cluster. "
-        "Use coarser strata."
-    )
+    raise HowsureError("No resample leaves out any row to test on. Make the resamples smaller.")
