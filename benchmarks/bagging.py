@@ -67,7 +67,7 @@ def speed(repeats: int) -> None:
         ("Ridge", Ridge(), 300, {}),
         ("Ridge", Ridge(), 50_000, {}),
         ("Nearest neighbours", KNeighborsRegressor(), 1000, {}),
-        ("Nearest neighbours", KNeighborsRegressor(), 1000, {"intervals": False}),
+        ("Nearest neighbours", KNeighborsRegressor(), 1000, {"oob_score": True}),
     ]
     for name, estimator, rows, options in jobs:
         X, y = datasets.make_friedman1(rows, noise=1, random_state=0)

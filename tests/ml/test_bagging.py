@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,18 @@ from scipy import sparse
 from sklearn import datasets, ensemble, metrics
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
-from sklearn.dummy import DummyRegressor
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
-from sklearn.naive_bayes import MultinomialNB
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    KFold,
+    cross_val_score,
+    cross_validate,
+)
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -166,6 +174,97 @@ def test_any_scorer_scores_out_of_bag():
         fitted(lambda model, X, y: (model.predict(X[::-1]) == y[::-1]).mean())
 
 
+@pytest.mark.parametrize("labels", [LABELS, (Y > 0) * 1, np.digitize(Y, [-1, 1])])
+def test_a_metric_of_probabilities_is_given_probabilities(labels):
+    def own(truth, probabilities):
+        return metrics.log_loss(truth, probabilities)
+
+    auc = partial(metrics.roc_auc_score, multi_class="ovr")
+    brier = partial(metrics.brier_score_loss, pos_label=max(labels))
+    for metric in (auc, metrics.log_loss, brier, own):
+        model = BaggingClassifier(n_estimators=15, oob_score=metric, random_state=0).fit(X, labels)
+        chances = model.oob_decision_function_
+        assert model.oob_score_ == metric(
+            labels, chances if model.n_classes_ > 2 else chances[:, 1]
+        )
+
+
+class Unfittable(DummyClassifier):
+    def fit(self, X, y, sample_weight=None):
+        raise AssertionError("The refusal comes too late.")
+
+
+@pytest.mark.parametrize(
+    ("scorer", "arguments", "message"),
+    [
+        ("f1", {}, "Name the positive class"),
+        ("average_precision", {}, "Name the positive class"),
+        (metrics.recall_score, {}, "Name the positive class"),
+        ("r2", {}, "suits y"),
+        ("roc_auc", {"y": np.arange(60) % 3}, "multi_class"),
+        (metrics.confusion_matrix, {}, "suits y"),
+        (lambda truth, guess: 0, {"sample_weight": np.ones(60)}, "a sample_weight argument"),
+        (lambda model, X, y=None: 0, {"sample_weight": np.ones(60)}, "a sample_weight argument"),
+        (False, {"weights": np.ones(60)}, "Use sample_weight="),
+        (False, {"stratas": LABELS}, "Did you mean 'strata'"),
+    ],
+)
+def test_refusals_come_before_any_fit(scorer, arguments, message):
+    with pytest.raises(hs.HowsureError, match=message):
+        BaggingClassifier(Unfittable(), oob_score=scorer).fit(**{"X": X, "y": LABELS} | arguments)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GridSearchCV(
+            GaussianNB(),
+            {"var_smoothing": [1e-9, 10]},
+            scoring=metrics.make_scorer(metrics.f1_score, pos_label="spam"),
+            cv=2,
+            error_score="raise",
+        ),
+        FixedThresholdClassifier(GaussianNB(), threshold=0.9, pos_label="ham"),
+        DummyClassifier(strategy="constant", constant="spam"),
+    ],
+)
+def test_settings_may_name_a_class(estimator):
+    votes = [clone(estimator).fit(X[r], LABELS[r]).predict(X) == "spam" for r, _ in splits(3, 0)]
+    model = BaggingClassifier(estimator, 3, voting="hard", random_state=0)
+    model.fit(X, pd.Series(LABELS))
+    assert model.predict_proba(X)[:, 1] == pytest.approx(np.mean(votes, axis=0))
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting"),
+    [
+        (GaussianNB, "priors"),
+        (LinearDiscriminantAnalysis, "priors"),
+        (MultinomialNB, "class_prior"),
+    ],
+)
+def test_priors_are_shared_among_the_classes_in_a_resample(kind, setting):
+    labels, features, expected = np.r_[0, 1 + (Y[1:] > 0)], abs(X), np.zeros((60, 3))
+    for rows, _ in splits(8, 0):
+        priors = [0.2, 0.2, 0.6] if 0 in rows else [0.25, 0.75]
+        fit = kind(**{setting: priors}).fit(features[rows], labels[rows])
+        expected[:, fit.classes_] += fit.predict_proba(features) / 8
+    model = BaggingClassifier(kind(**{setting: [0.2, 0.2, 0.6]}), 8, random_state=0)
+    assert model.fit(features, labels).predict_proba(features) == pytest.approx(expected, abs=1e-6)
+    assert {len(each.classes_) for each in model.estimators_} == {2, 3}
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+def test_resamples_that_cannot_be_fitted_are_counted_and_left_out(n_jobs):
+    labels, base = np.r_[0, 0, 0, 1 + (Y[3:] > 0)], QuadraticDiscriminantAnalysis(tol=1e-12)
+    kept = sum(len({0, 1, 2} & set(rows)) != 1 for rows, _ in splits(20, 0))
+    model = BaggingClassifier(base, 20, n_jobs=n_jobs, random_state=0)
+    with pytest.warns(hs.HowsureWarning, match=f"{20 - kept} of 20 resamples could not"):
+        assert len(model.fit(X[:, :1], labels).estimators_) == kept
+    with pytest.raises(hs.HowsureError, match="Most resamples"):
+        model.fit(X[:, :2], labels)
+
+
 @pytest.mark.parametrize("estimator", [None, LogisticRegression(), SVC()])
 @pytest.mark.parametrize("labels", [["a"] + ["b"] * 11, ["a"] * 6 + ["b"] + ["c"] * 5])
 def test_a_resample_may_lack_a_class(estimator, labels):
@@ -305,6 +404,11 @@ def test_out_of_bag_by_cluster_tracks_new_clusters_where_by_row_flatters():
         (BaggingClassifier(SVC(), voting="soft"), {"y": LABELS}, "no probabilities"),
         (BaggingClassifier(voting="sof"), {"y": LABELS}, "Did you mean 'soft'"),
         (BaggingClassifier(SVC(class_weight={"egg": 2})), {"y": LABELS}, "No class 'egg'"),
+        (BaggingClassifier(GaussianNB(priors=[1])), {"y": LABELS}, "each of the 2 classes"),
+        (BaggingRegressor(DecisionTreeRegressor(max_depth=0)), {}, "these data.*max_depth"),
+        (BaggingRegressor(make_pipeline(OneHotEncoder(), Recorder())), {}, "handle_unknown"),
+        (BaggingRegressor(make_pipeline(Recorder())), {"recorder__tog": Y}, "No option"),
+        (BaggingRegressor(oob_score="accuracy"), {}, "suits y"),
         (BaggingClassifier(), {}, "continuous"),
         (BaggingClassifier(), {"y": [None, *LABELS[1:]]}, "missing labels"),
         (BaggingClassifier(), {"y": pd.Series([None, *LABELS[1:]], dtype="string")}, "1 missing"),

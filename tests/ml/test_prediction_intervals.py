@@ -1,11 +1,16 @@
 """Jackknife+-after-bootstrap against its definition, and its coverage."""
 
 import math
+import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import howsure as hs
 from howsure.ml import BaggingRegressor, jackknife_plus, regressor
@@ -64,6 +69,22 @@ def test_batches_and_several_outcomes_change_nothing(monkeypatch):
     both = model.fit(X, np.c_[y, -2 * y]).predict_interval(X)
     assert both[0] == pytest.approx(np.c_[low, -2 * high])
     assert both[1] == pytest.approx(np.c_[high, -2 * low])
+
+
+def test_neighbours_leave_the_work_to_the_first_interval():
+    (X, y), (new, _) = simulate(40, 0), simulate(5, 1)
+    base = make_pipeline(FunctionTransformer(np.copy), KNeighborsRegressor())
+    eager = BaggingRegressor(base, 9, oob_score=True, random_state=0).fit(X, y)
+    with mock.patch.object(KNeighborsRegressor, "predict", side_effect=AssertionError):
+        lazy = BaggingRegressor(base, 9, random_state=0).fit(X, y)
+    X[:], y[:] = 0, 0
+    for model in (pickle.loads(pickle.dumps(lazy)), lazy, lazy):
+        np.testing.assert_allclose(model.predict_interval(new), eager.predict_interval(new))
+
+
+def test_other_models_keep_no_training_rows():
+    X, y = simulate(40, 0)
+    assert X[0].tobytes() not in pickle.dumps(BaggingRegressor(LinearRegression(), 3).fit(X, y))
 
 
 def test_rows_with_no_weight_do_not_widen_the_interval():

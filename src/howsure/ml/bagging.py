@@ -1,5 +1,6 @@
 """What bagged classifiers and regressors share."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.ml import inputs
 from howsure.ml.learner import Fitted, Learner
-from howsure.ml.out_of_bag import Replay, Tally, scorer_of
+from howsure.ml.out_of_bag import Replay, Tally, rehearse, scorer_of
 from howsure.ml.parallel import spread
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
 from howsure.preparation.options import whole_number
@@ -20,7 +21,6 @@ from howsure.preparation.options import whole_number
 
 class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     _default_estimator: ClassVar[type]
-    _default_scorer: ClassVar[str]
 
     estimator: Any
     n_estimators: int
@@ -49,7 +49,7 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # Nothing of an earlier fit may outlive this one.
         estimator, count = self._checked_estimator(), self.n_estimators
-        scorer, seed = scorer_of(self.oob_score, self._default_scorer), seed_of(self.random_state)
+        seed = seed_of(self.random_state)
         features = self._features(estimator, X, reset=True)
         truth, classes = inputs.outcomes(estimator, features, y)
         learner = Learner(estimator, classes, self._averages(estimator), seed)
@@ -58,6 +58,9 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         splits = draw_splits(
             named, truth, count, seed, self.scheme, cluster=cluster, strata=strata, time=time
         )
+        scorer, weights = scorer_of(self.oob_score, classes), extras.get("sample_weight")
+        if scorer is not None:
+            rehearse(scorer, named, truth, classes, weights)
         fits = learner.fit_each(
             features,
             truth,
@@ -65,19 +68,25 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             splits,
             count=count,
             keep=True,
-            predict=scorer is not None or self._needs_out_of_bag(),
+            predict=scorer is not None or self._needs_out_of_bag(estimator),
             n_jobs=self.n_jobs,
             progress=bool(self.verbose),
         )
         self.estimator_, self.seed_, self._read = estimator, seed, learner.read
+        if classes is not None:
+            self.classes_, self.n_classes_ = classes, len(classes)
         tally = Tally(truth.shape if classes is None else (len(truth), len(classes)))
-        weights = extras.get("sample_weight")
-        models = self._collect(_tallied(fits, tally), tally, truth, classes, weights)
+        models = self._collect(_tallied(fits, tally), tally, features, truth, weights)
         if scorer is not None:
             rows, means = tally.scored_rows("n_estimators", depth=2), tally.means()
             replay = Replay(inputs.take(named, rows), means[rows], classes)
             carried = None if weights is None else weights[rows]
             self.oob_score_ = replay.scored(scorer, truth[rows], carried)
+            if math.isnan(self.oob_score_):
+                raise HowsureError(
+                    "The score is undefined on the rows that were out of bag, which may lack a "
+                    "class. Raise n_estimators, or choose another oob_score."
+                )
             self.oob_counts_, self.n_never_oob_ = tally.counts, len(truth) - len(rows)
             self._keep_out_of_bag(means)
         self.estimators_ = models
@@ -103,19 +112,14 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """Whether to average probabilities, rather than count votes."""
         return False
 
-    def _needs_out_of_bag(self) -> bool:
+    def _needs_out_of_bag(self, estimator: Any) -> bool:
         return False
 
     def _collect(
-        self,
-        fits: Iterator[Fitted],
-        tally: Tally,
-        truth: Array,
-        classes: Array | None,
-        weights: Floats | None,
+        self, fits: Iterator[Fitted], tally: Tally, X: Any, truth: Array, weights: Floats | None
     ) -> list[Any]:
         """Run through the fits, which fills the tally, and give the models."""
-        raise NotImplementedError
+        return [fitted.model for fitted in fits]
 
     def _keep_out_of_bag(self, means: Floats) -> None:
         raise NotImplementedError
@@ -154,7 +158,7 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _each_model(self, features: Any) -> Iterator[Floats]:
         """In the models' order, so that sums have the same bits on any backend."""
-        models, cells = self.estimators_, inputs.length(features) * (self._read.classes or 1)
+        models, cells = self.estimators_, inputs.length(features) * self._read.width
         return spread(
             self._read,
             (features,),

@@ -1,6 +1,5 @@
 """Bagging for classes."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,6 @@ from sklearn.tree import DecisionTreeClassifier
 from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.ml.bagging import Bagging
-from howsure.ml.learner import Fitted
-from howsure.ml.out_of_bag import Tally
 from howsure.preparation.options import choice
 
 
@@ -29,7 +26,6 @@ class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]
     """
 
     _default_estimator = DecisionTreeClassifier
-    _default_scorer = "accuracy"
 
     def __init__(
         self,
@@ -68,18 +64,6 @@ class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]
                 f'{type(estimator).__name__} gives no probabilities to average. Use voting="hard".'
             )
         return able and self.voting != "hard"
-
-    def _collect(
-        self,
-        fits: Iterator[Fitted],
-        tally: Tally,
-        truth: Array,
-        classes: Array | None,
-        weights: Floats | None,
-    ) -> list[Any]:
-        assert classes is not None
-        self.classes_, self.n_classes_ = classes, len(classes)
-        return [fitted.model for fitted in fits]
 
     def _keep_out_of_bag(self, means: Floats) -> None:
         labels, never = self.classes_[means.argmax(axis=1)], np.isnan(means[:, 0])

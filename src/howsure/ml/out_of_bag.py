@@ -1,7 +1,7 @@
 """Each row's mean over the models that left it out, and its score by any scorer."""
 
 import inspect
-import math
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +12,14 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from howsure.arrays import Array, Floats, Ints
 from howsure.errors import HowsureError, HowsureWarning, unknown
+
+# What scikit-learn's metrics call their second argument, when it is not a label.
+_SOFT = re.compile("prob|score|decision")
+_REMEDIES = {
+    "sample_weight": "Give the function a sample_weight argument, as the score is weighted too.",
+    "pos_label": "Name the positive class, as in functools.partial(f1_score, pos_label='spam').",
+    "": "Choose a score that suits y, or set a metric's options with functools.partial.",
+}
 
 
 class Tally:
@@ -44,14 +52,24 @@ class Tally:
         return rows
 
 
-def scorer_of(asked: Any, default: str) -> Callable[..., float] | None:
+def scorer_of(asked: Any, classes: Array | None) -> Callable[..., float] | None:
     """From a flag, a scorer's name, a scorer(model, X, y) or a metric(truth, predicted)."""
     if isinstance(asked, bool | np.bool_):
-        return get_scorer(default) if asked else None
+        return get_scorer("r2" if classes is None else "accuracy") if asked else None
     if callable(asked):
-        parameters = inspect.signature(asked).parameters.values()
-        needed = [p for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
-        return make_scorer(asked) if len(needed) == 2 else asked  # type: ignore[no-any-return]
+        places = [
+            p for p in inspect.signature(asked).parameters.values() if p.kind < p.VAR_POSITIONAL
+        ]
+        if (
+            len(places) < 2
+            or places[1].name == "X"
+            or any(p.default is p.empty for p in places[2:])
+        ):
+            return asked  # type: ignore[no-any-return]
+        # Before scikit-learn 1.9, log_loss calls its probabilities y_pred.
+        soft = _SOFT.search(places[1].name) or "log_loss" in repr(asked)
+        method = "predict_proba" if soft and classes is not None else "predict"
+        return make_scorer(asked, response_method=method)  # type: ignore[no-any-return]
     if not isinstance(asked, str) or asked not in get_scorer_names():
         raise unknown("scorer", asked, get_scorer_names(), "scikit-learn, for oob_score")
     return get_scorer(asked)  # type: ignore[no-any-return]
@@ -87,10 +105,22 @@ class Replay(BaseEstimator):  # type: ignore[misc]
     def scored(self, scorer: Callable[..., float], y: Array, weights: Floats | None) -> float:
         truth = y if self.classes is None else self.classes[y]
         weighting = {} if weights is None else {"sample_weight": weights}
-        score = float(scorer(self, self.X, truth, **weighting))
-        if math.isnan(score):
-            raise HowsureError(
-                "The score is undefined on the rows that were out of bag, which may lack a class. "
-                "Raise n_estimators, or choose another oob_score."
-            )
-        return score
+        try:
+            return float(scorer(self, self.X, truth, **weighting))
+        except HowsureError:
+            raise
+        except (ValueError, TypeError, AttributeError) as error:
+            remedy = next(text for word, text in _REMEDIES.items() if word in str(error))
+            raise HowsureError(f"oob_score cannot score these data: {error}\n{remedy}") from error
+
+
+def rehearse(
+    scorer: Callable[..., float], X: Any, y: Array, classes: Array | None, weights: Floats | None
+) -> None:
+    """Score made-up predictions, so that an unsuitable scorer is refused before any fit."""
+    if classes is None:
+        means = (y + y.mean(axis=0)) / 2
+    else:
+        means = ((y[:, None] == np.arange(len(classes))) + 1 / len(classes)) / 2
+    with warnings.catch_warnings(action="ignore"):
+        Replay(X, means, classes).scored(scorer, y, weights)

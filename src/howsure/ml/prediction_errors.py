@@ -111,7 +111,7 @@ def prediction_error(
     design = {"cluster": cluster, "strata": strata, "time": time}
     splits = draw_splits(named, truth, resamples, seed, scheme, **design)
     learner = Learner(estimator, classes, measure.soft, seed)
-    own = learner.read(features, learner.fit(features, truth, {}, np.arange(rows), 0))
+    own = learner.read(features, learner.fit_all(features, truth, {}))
     apparent, tally = float(measure(truth, own).mean()), Tally((rows,))
     for _, left_out, predictions in learner.fit_each(
         features,

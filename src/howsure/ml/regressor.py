@@ -5,10 +5,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.neighbors import KNeighborsRegressor, RadiusNeighborsRegressor
+from sklearn.svm import SVR, NuSVR
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import gen_batches
 
-from howsure.arrays import Array, Floats
+from howsure.arrays import Array, Bools, Floats
 from howsure.errors import HowsureError
 from howsure.ml import inputs
 from howsure.ml.bagging import Bagging
@@ -17,13 +21,17 @@ from howsure.ml.learner import Fitted
 from howsure.ml.out_of_bag import Tally
 
 _CELLS = 2**23  # Predictions held at once for intervals: models times new rows.
+# These keep training rows, and predict slowly by comparing with them.
+_MEMORISERS = (
+    KNeighborsRegressor, RadiusNeighborsRegressor, SVR, NuSVR, KernelRidge, GaussianProcessRegressor
+)  # fmt: skip
 
 
 class BaggingRegressor(RegressorMixin, Bagging):  # type: ignore[misc]
     """Average a regressor, by default a tree, over resamples of rows, clusters or blocks.
 
     `oob_score` is True for R squared, or any scorer or its name. `intervals=False` gives up
-    `predict_interval`, and so spares `fit` from predicting the rows that are out of bag.
+    `predict_interval`, and with it the work that it needs or the rows that are kept for it.
 
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)
@@ -34,7 +42,8 @@ class BaggingRegressor(RegressorMixin, Bagging):  # type: ignore[misc]
     """
 
     _default_estimator = DecisionTreeRegressor
-    _default_scorer = "r2"
+    # Ready; or the rows, their outcomes and which models left them out; or given up.
+    _jackknife: JackknifePlus | tuple[Any, Array, Bools] | None
 
     def __init__(
         self,
@@ -58,26 +67,36 @@ class BaggingRegressor(RegressorMixin, Bagging):  # type: ignore[misc]
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """The low and high ends for a new outcome at each row, by jackknife+-after-bootstrap."""
         features = self._checked(X)
-        if self._jackknife is None:
-            raise HowsureError("This model was fitted with intervals=False. Fit it with True.")
-        rank, rows = self._jackknife.rank(level), np.arange(inputs.length(features))
+        jackknife = self._calibrated()
+        rank, rows = jackknife.rank(level), np.arange(inputs.length(features))
         parts = gen_batches(len(rows), max(1, _CELLS // len(self.estimators_)))
         stacks = (np.stack(list(self._each_model(inputs.take(features, rows[p])))) for p in parts)
-        low, high = np.concatenate([self._jackknife.ends(each, rank) for each in stacks], axis=1)
+        low, high = np.concatenate([jackknife.ends(each, rank) for each in stacks], axis=1)
         return low, high
 
-    def _needs_out_of_bag(self) -> bool:
-        return bool(self.intervals)
+    def _calibrated(self) -> JackknifePlus:
+        held = self._jackknife
+        if held is None:
+            raise HowsureError("This model was fitted with intervals=False. Fit it with True.")
+        if isinstance(held, JackknifePlus):
+            return held
+        X, truth, left_out = held
+        tally = Tally(truth.shape)
+        for model, marks in zip(self.estimators_, left_out, strict=True):
+            if len(rows := np.flatnonzero(marks)):
+                tally.add(rows, self._read.left_out(X, rows, model))
+        self._jackknife = ready = JackknifePlus(left_out, np.abs(truth - tally.means()))
+        return ready
+
+    def _needs_out_of_bag(self, estimator: Any) -> bool:
+        """Rows are kept for later only beside models that hold training rows anyway."""
+        parts = [estimator, *estimator.get_params().values()]
+        return bool(self.intervals) and not any(isinstance(part, _MEMORISERS) for part in parts)
 
     def _collect(
-        self,
-        fits: Iterator[Fitted],
-        tally: Tally,
-        truth: Array,
-        classes: Array | None,
-        weights: Floats | None,
+        self, fits: Iterator[Fitted], tally: Tally, X: Any, truth: Array, weights: Floats | None
     ) -> list[Any]:
-        self._jackknife: JackknifePlus | None = None
+        self._jackknife = None
         if not self.intervals:
             return [fitted.model for fitted in fits]
         rows, models, left_out = calibration_rows(len(truth), weights, self.seed_), [], []
@@ -86,7 +105,10 @@ class BaggingRegressor(RegressorMixin, Bagging):  # type: ignore[misc]
             marks[fitted.out_of_bag] = True
             models.append(fitted.model)
             left_out.append(marks[rows])
-        self._jackknife = JackknifePlus(np.array(left_out), np.abs(truth - tally.means())[rows])
+        if tally.counts.any():
+            self._jackknife = JackknifePlus(np.array(left_out), np.abs(truth - tally.means())[rows])
+        else:  # The first predict_interval does the work.
+            self._jackknife = inputs.take(X, rows), truth[rows], np.array(left_out)
         return models
 
     def _keep_out_of_bag(self, means: Floats) -> None:
