@@ -75,7 +75,7 @@ def run_association(
     share: float,
 ) -> list[Trial]:
     """Shuffles stay within strata. Given the number of `ways`, all are tried."""
-    units, outputs = pool.units, outputs_of(pool, 0, 0)
+    units, problem, outputs = pool.units, pool.problem, outputs_of(pool, 0, 0)
     n, products = len(units), [_product(pool, output) for output in outputs]
     studentize = studentize and len(units.sizes) == 1  # Across strata the t has no known centre.
     scores = [
@@ -102,7 +102,9 @@ def run_association(
     trials = []
     for output, product, (observed, drawn) in zip(outputs, products, found, strict=True):
         estimate, is_t = float(output.value([pool.whole])[0]), studentize and product is not None
-        tolerance = tie_tolerance(abs(observed), pool.problem.columns(), drawn, observed)
+        tolerance = tie_tolerance(
+            abs(observed), problem.columns(), problem.operands, drawn, observed
+        )
         centre = float(np.nanmedian(drawn)) if product is None else 0.0 if is_t else product.offset
         error = float(np.linalg.norm(product.u * product.v)) if product and is_t else None
         trials.append(

@@ -42,7 +42,8 @@ def describe(
 ) -> Situation:
     problem, sides = pools[0].problem, output.sides or (output,)
     lone = formulas.rescaling(sides[0].tree)
-    groups = tuple(_group(side, pools, census or Census()) for side in sides)
+    census = census or Census()
+    groups = tuple(_group(side, pools, census) for side in sides)
     situation = Situation(
         _kind(sides[0]),
         groups,
@@ -54,6 +55,9 @@ def describe(
         smooth,
         shared=len(sides) > 1 and len(output.features) == 1,
         rescaled=lone[1:] if lone else (0.0, 1.0),
+        shares=_shares(output, pools, census)
+        if formulas.is_linear(output.tree) and not lone
+        else None,
         open_ends=_open_ends(output, pools),
     )
     if lone and situation.kind == "quantile":
@@ -114,6 +118,17 @@ def _group(output: Output, pools: Sequence[Pool], census: Census) -> Group:
         return group
     binomial = found[1] and sample.rows.plain and group.strata == 1 and problem.dependence == "rows"
     return replace(group, trials=min(found[0], group.effective), binomial=binomial)
+
+
+def _shares(output: Output, pools: Sequence[Pool], census: Census) -> tuple[float, float] | None:
+    fewest, slots = math.inf, output.slots
+    for leaf, index in slots:
+        counted = isinstance(leaf.use, Use) and leaf.use.statistic.trials
+        if not (found := counted and census.trials(leaf, pools[index])):
+            return None
+        fewest = min(fewest, found[0], census.units(leaf).effective)
+    values = formulas.value_of(output.tree, lambda slot: np.eye(len(slots) + 1)[slots.index(slot)])
+    return fewest, float(np.abs(values - values[-1]).max())
 
 
 def _count_units(sample: Sample) -> Group:

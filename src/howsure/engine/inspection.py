@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from howsure.arrays import Floats, Ints
 from howsure.engine.outputs import Output
 from howsure.engine.pools import Leaf, Pool
@@ -11,6 +13,7 @@ from howsure.engine.spread import linearised
 from howsure.inference import data_checks
 from howsure.inference.evidence import Situation
 from howsure.inference.notes import Note, note
+from howsure.lazy import lazy
 from howsure.statistics.rules import Sums
 from howsure.statistics.terms import Use
 
@@ -28,12 +31,26 @@ class Inspector:
         guesses = {self.problem.inputs[use].assumed for use in uses} - {None}
         notes = [note("positive-class", False, label=label) for label in sorted(guesses, key=str)]
         notes += data_checks.of_strata(situation, [pool.units for pool in dict.fromkeys(pools)])
+        if self._uneven and situation.kind != "score":
+            notes.append(note("uneven-strata"))
         if self.problem.dependence == "rows" and self.problem.design.counts is None:
             columns = [c for use in uses for c in self.problem.inputs[use].columns]
             notes += self._of_order(
                 list({id(c): c for c in columns or self.problem.columns()}.values())
             )
         return notes
+
+    @lazy
+    def _uneven(self) -> bool:
+        design = self.problem.design
+        if design.strata is None or len(self.groups) < 2:
+            return False
+        strata, counts, kinds = design.strata, design.counts, int(design.strata.max()) + 1
+        mixes = [
+            np.bincount(strata[rows], None if counts is None else counts[rows], kinds)
+            for rows in self.groups
+        ]
+        return any(data_checks.mixes_differ(mixes[0], other) for other in mixes[1:])
 
     def _of_order(self, columns: list[Floats]) -> Iterator[Note]:
         strata, found = self.problem.design.strata, []

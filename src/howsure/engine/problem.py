@@ -27,6 +27,7 @@ class Problem:
     dependence: Dependence = "rows"
     times: Array | None = None
     vectorized: bool = False
+    operands: float = 0.0  # The largest number that a row expression reads, for a test's ties.
 
     def columns(self) -> list[Floats]:
         """The distinct columns of numbers that the statistics read."""

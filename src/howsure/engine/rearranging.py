@@ -28,6 +28,7 @@ class Dealing:
     observed: list[Draw]
     deal: Callable[[int, int], list[Draw]]
     ways: int | None = None
+    overall: bool = False  # The groups are judged together, with no baseline.
 
 
 def _held(pool: Pool, member: Ints, kinds: int) -> tuple[Floats, Ints]:

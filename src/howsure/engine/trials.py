@@ -34,9 +34,15 @@ class Trial:
     exact: bool = False
 
 
-def tie_tolerance(size: float, columns: Sequence[Floats], drawn: Floats, observed: float) -> float:
-    """How far rounding can move a statistic of this `size`: the data's own rounding counts too."""
-    ratios = [float(np.abs(c).max() / s) for c in columns if (s := c.std()) > 0]
+def tie_tolerance(
+    size: float, columns: Sequence[Floats], operands: float, drawn: Floats, observed: float
+) -> float:
+    """How far rounding can move a statistic of this `size`.
+
+    The data's own rounding counts too, and that of the `operands` that it was worked out from.
+    """
+    spreads = [(float(np.abs(c).max()), s) for c in columns if (s := float(c.std())) > 0]
+    ratios = [max(most / spread, min(operands / spread, 1e7)) for most, spread in spreads]
     finite = abs(observed) if math.isfinite(observed) else 0.0
     return 8 * EPSILON * (size + 4 * max(ratios, default=1) * (spread_of(drawn) + finite))
 
@@ -45,10 +51,10 @@ class _Scorer:
     """Takes one term of each group to a difference, a lone value, or a measure of disagreement."""
 
     def __init__(self, dealing: Dealing, groups: Sequence[Output], centre: float, studentize: bool):
-        self.groups, self.overall = groups, len(groups) > 2
-        self.output = (
-            contrast(groups[0], groups[1], "difference") if len(groups) == 2 else groups[0]
-        )
+        self.groups, self.overall = groups, dealing.overall
+        alone = self.overall or len(groups) == 1
+        self.output = groups[0] if alone else contrast(groups[0], groups[1], "difference")
+        self._expected = [0.0] * len(groups)
         self.studentized = studentize and self.output.smooth
         self.parts = list(groups) if self.overall else [self.output]
         self._dealing, self.centre, self.size = dealing, centre, 0.0
@@ -60,20 +66,21 @@ class _Scorer:
             columns = leaf.columns or self._dealing.pool.problem.columns()
             sizes = [leaf.value(observed[view]), *(columns if located else ())]
             self.size = max(self.size, *(float(np.abs(each).max()) for each in sizes))
-        pool, totalled = (
-            self._dealing.pool,
-            any(kind_of(s.leaf) == "sum" for s in self.output.slots),
-        )
-        if len(observed) == 2 and self.output.smooth and (totalled or len(pool.units.sizes) > 1):
+        pool, units = self._dealing.pool, self._dealing.pool.units
+        uneven = len(units.sizes) > 1 or any(kind_of(s.leaf) == "sum" for s in self.output.slots)
+        can_centre = not pool.problem.functions if self.overall else self.output.smooth
+        if uneven and can_centre and len(observed) > 1:
             # Groups that differ in size, or in their mix of strata, differ even under the null.
-            units, draws = pool.units, self._dealing.observed
-            even = [units.repeats() * (d.sizes / units.sizes)[:, units.stratum] for d in draws]
-            self.centre = float(self.output.value([pool.view(Counted(units, e)) for e in even])[0])
+            shares = [(d.sizes / units.sizes)[:, units.stratum] for d in self._dealing.observed]
+            even = [pool.view(Counted(units, units.repeats() * share)) for share in shares]
+            self._expected = [float(part.value(even)[0]) for part in self.parts]
+            self.centre = self.centre if self.overall else self._expected[0]
 
     def __call__(self, views: list[View], spread: Spread) -> Array:
         values = [part.value(views) for part in self.parts]
         errors = [spread.error(part, views) for part in self.parts] if self.studentized else None
         if self.overall:
+            values = [value - usual for value, usual in zip(values, self._expected, strict=True)]
             return _disagreement(values, errors, [view.drawn for view in views], self.size)
         return values[0] if errors is None else self._over(values[0] - self.centre, errors[0])
 
@@ -145,8 +152,10 @@ def _trial(
         c for slot in output.slots for c in slot.leaf.columns
     ] or dealing.pool.problem.columns()
     columns = list({id(column): column for column in columns}.values())
-    tolerance = tie_tolerance(0 if scorer.overall else size, columns, drawn, observed)
+    operands = dealing.pool.problem.operands
+    tolerance = tie_tolerance(0 if scorer.overall else size, columns, operands, drawn, observed)
     centre = 0.0 if scorer.studentized else scorer.centre
+    sides = () if scorer.overall else sides
     return Trial(
         output, estimate, observed, drawn, centre, tolerance, error, sides, bool(dealing.ways)
     )

@@ -65,12 +65,27 @@ def has_influence(situation: Situation) -> bool:
 def confirm(evidence: Evidence, alternative: str) -> str:
     """The choice, unless the replicates show that it cannot work."""
     situation = evidence.situation
-    if has_wilson(situation) and any(side.error == 0 for side in evidence.sides):
-        return "newcombe" if situation.effect else "wilson"  # A perfect score has no spread.
+    flat = evidence.constant or any(side.error == 0 for side in evidence.sides)
+    if flat and has_wilson(situation):  # A perfect score has no spread, and is not certain.
+        return "newcombe" if situation.effect else "wilson"
+    if evidence.constant and situation.shares:
+        return "padded"
+    if flat and _can_borrow(evidence):
+        return "pooled"
     method = choose(situation)
     if method in ("influence", "expanded_bca") and not _jackknife_helps(evidence):
         return "expanded"
     return one_sided(method, alternative)
+
+
+def _can_borrow(evidence: Evidence) -> bool:
+    """A group that has met no rare value yet may vary as much as the other does.
+
+    That does not hold for a tied quantile, which a rare value would not move.
+    """
+    situation = evidence.situation
+    movable = situation.kind not in ("quantile", "extreme", "spread", "rough")
+    return movable and bool(evidence.compared) and any(side.error for side in evidence.sides)
 
 
 def _jackknife_helps(evidence: Evidence) -> bool:

@@ -47,7 +47,10 @@ def of_null(null: Null) -> Iterator[Note]:
 def of_interval(bounds: Bounds, interval: Interval, level: float) -> Iterator[Note]:
     evidence, tail = bounds.evidence, tail_of(level, bounds.alternative)
     yield from of_size(evidence.situation)
-    yield from _of_replicates(evidence, bounds.method in methods.EXACT)
+    if bounds.method not in ("pooled", "padded"):
+        yield from _of_replicates(evidence, bounds.method in methods.EXACT)
+    if bounds.method == "pooled" and not all(side.error for side in evidence.sides):
+        yield note("flat-group")
     yield from _of_tails(evidence)
     yield from of_undefined(len(evidence.replicates), len(evidence.drawn))
     if evidence.crossed and bounds.loses_denominator(tail):

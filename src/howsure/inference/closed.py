@@ -1,5 +1,6 @@
 """Intervals with a closed form, as curves like those of `curves.py`."""
 
+import bisect
 import math
 
 import numpy as np
@@ -83,21 +84,73 @@ def newcombe(evidence: Evidence) -> Curve:
     return difference if situation.effect == "difference" else ratio
 
 
+def padded(evidence: Evidence) -> Curve:
+    """Normal, with room for the share of rows that Wilson allows to differ when none did."""
+    assert evidence.situation.shares
+    trials, size = evidence.situation.shares
+
+    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        z = ndtri(p)
+        reach = np.hypot(z * evidence.standard_error, size * z * z / (trials + z * z))
+        return np.asarray(evidence.estimate + np.sign(z) * reach)
+
+    return curve
+
+
+def pooled(evidence: Evidence) -> Curve:
+    """Student's interval, or Fieller's for a ratio. A group with no spread takes the other's."""
+    situation, (base, other) = evidence.situation, evidence.compared
+    sides = list(zip(situation.groups, evidence.compared, strict=True))
+    lender, widest = max(sides, key=lambda each: each[1].error)
+    degrees, factor = freedom_of(lender, situation.block)
+    lent = widest.error**2 * lender.effective
+    below, above = (factor**2 * (s.error**2 or lent / g.effective) for g, s in sides)
+    a, b = base.estimate, other.estimate
+
+    def difference(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        return np.asarray(b - a + stdtrit(degrees, p) * math.sqrt(below + above))
+
+    def ratio(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        t = stdtrit(degrees, p)
+        room = a * a - t * t * below
+        bound = (a * b + t * np.sqrt(above * room + below * b * b)) / room
+        bound = np.where(room > 0, bound, np.sign(t) * np.inf)
+        return np.asarray(np.maximum(bound, 0 if a * b >= 0 else -np.inf))
+
+    def lift(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        return ratio(p) - 1 if a > 0 else 1 - ratio(1 - p)
+
+    return {"ratio": ratio, "lift": lift}.get(str(situation.effect), difference)
+
+
+def split_chance(situation: Situation) -> float:
+    """The chance that shuffling alone parts two groups completely."""
+    sizes = [group.units for group in situation.groups]
+    if situation.shared:
+        return 0.5 ** min(sizes)
+    return math.exp(sum(math.lgamma(n + 1) for n in sizes) - math.lgamma(sum(sizes) + 1))
+
+
 def _miss(rank: Ints, n: int, q: float) -> Floats:
     """The chance that the order statistic of this rank, from 1, lies above the quantile."""
     return np.where(rank > 0, betaincc(np.maximum(rank, 1), n - rank + 1, q), 0.0)
 
 
+def _last_rank(n: int, q: float, p: float) -> int:
+    """The last rank whose `_miss` is at most p."""
+    return bisect.bisect_right(range(1, n + 1), p, key=lambda rank: betaincc(rank, n - rank + 1, q))
+
+
 def _lower_bound(quantile: Quantile, p: Floats) -> Floats:
     """Nyblom's interpolation between order statistics; beside ties, the safe one of the two."""
     n, q = quantile.n, quantile.q
-    rank, most = np.zeros(len(p), np.int64), np.full(len(p), n)
-    for _ in range(n.bit_length()):
-        middle = (rank + most + 1) // 2
-        holds = _miss(middle, n, q) <= p
-        rank, most = np.where(holds, middle, rank), np.where(holds, most, middle - 1)
+    if not len(p):
+        return p
+    first, last = (_last_rank(n, q, each) for each in (p.min(), p.max()))
+    misses = _miss(np.minimum(np.arange(first, last + 2), n), n, q)
+    place = np.searchsorted(misses[1:-1], p, "right")
+    rank, slack, excess = first + place, p - misses[place], misses[place + 1] - p
     before, here, above, after = quantile.at(np.clip(rank + np.arange(-2, 2)[:, None], 0, n - 1))
-    slack, excess = p - _miss(rank, n, q), _miss(np.minimum(rank + 1, n), n, q) - p
     part = 1 / (1 + rank * (1 - q) * excess / ((n - rank) * q * slack))
     tied = ((before == here) & (rank > 1)) | ((above == after) & (rank < n - 1))
     bound = np.where(tied | (rank == n), here, here + part * (above - here))

@@ -108,3 +108,11 @@ def of_strata(situation: Situation, pools: Sequence[Units]) -> Iterator[Note]:
     if count := sum(np.count_nonzero(u.sizes == 1) for u in pools if len(u.sizes) > 1):
         doubt = bool(count > 0.02 * sum(units.total for units in pools))
         yield note("lone-stratum", doubt, count=count, unit=UNIT_NAMES[situation.dependence])
+
+
+def mixes_differ(first: Array, second: Array) -> bool:
+    """Given two groups' rows in each stratum. Groups that share no stratum were never alike."""
+    distance = np.abs(first / first.sum() - second / second.sum()).sum() / 2
+    strata = np.count_nonzero(first + second)
+    by_chance = math.sqrt((strata - 1) * (1 / first.sum() + 1 / second.sum()) / (2 * math.pi))
+    return bool(0.1 + 2 * by_chance < distance and (first * second).any())

@@ -53,6 +53,8 @@ class Situation:
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
     quantile: Quantile | None = None
     q: float | None = None  # Set for a quantile under any design.
+    # For a weighted sum of shares: the fewest trials behind any, and the largest weight.
+    shares: tuple[float, float] | None = None
     open_ends: tuple[bool, bool] = (False, False)  # Ends that rest on an unseen extreme.
 
     @property

@@ -10,6 +10,7 @@ from scipy.special import expit, logit, ndtr, stdtrit
 from howsure.arrays import Floats
 from howsure.errors import HowsureError
 from howsure.inference import auto, curves, methods
+from howsure.inference.closed import split_chance
 from howsure.inference.evidence import UNBOUNDED, Evidence
 from howsure.inference.levels import check_level, check_resamples, tail_of
 
@@ -52,8 +53,17 @@ class Bounds:
         if self._auto and self.evidence.crossed:
             lost = self.loses_denominator(np.minimum(p, 1 - p))
             bound = _opened(bound, p, *(lost & side for side in self._sides_at_risk()))
+        if self._auto and self.is_bare_split:
+            unsure = split_chance(situation) >= np.minimum(p, 1 - p)
+            bound = _opened(bound, p, unsure, unsure)
         low, high = self._range
         return np.minimum(np.maximum(bound, low), high)
+
+    @property
+    def is_bare_split(self) -> bool:
+        """Two groups with no spread between them, so that only their sizes say how sure to be."""
+        evidence = self.evidence
+        return bool(evidence.compared) and evidence.constant and self.method not in methods.EXACT
 
     @property
     def _range(self) -> tuple[float, float]:
@@ -167,9 +177,15 @@ class Redrawn:
     """What a result keeps, so that it can give other intervals."""
 
     evidence: Evidence
+    joint: tuple[float, float] | None = None  # A simultaneous level, and that of each interval.
 
     def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]:
         check_level(level)
+        if self.joint and level != self.joint[0]:
+            raise HowsureError(
+                "Simultaneous intervals have one level. Call compare with the other."
+            )
+        level = self.joint[1] if self.joint else level
         check_resamples(len(self.evidence.drawn), level, alternative)
         with np.errstate(all="ignore"):
             return Bounds(self.evidence, methods.method_named(method), alternative).ends(level)
@@ -177,10 +193,10 @@ class Redrawn:
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # The evidence holds closures, and perhaps the user's lambda.
 
-        return _restore, (cloudpickle.dumps(self.evidence),)
+        return _restore, (cloudpickle.dumps((self.evidence, self.joint)),)
 
 
 def _restore(pickled: bytes) -> Redrawn:
     import pickle
 
-    return Redrawn(pickle.loads(pickled))
+    return Redrawn(*pickle.loads(pickled))

@@ -22,6 +22,8 @@ METHODS: dict[str, Callable[[Evidence], Curve]] = {
     "expanded_bca": curves.expanded_bca,
     "wilson": closed.wilson,
     "newcombe": closed.newcombe,
+    "padded": closed.padded,
+    "pooled": closed.pooled,
     "order": closed.order,
     "z": closed.z_interval,
     "t": closed.t_interval,
@@ -29,7 +31,8 @@ METHODS: dict[str, Callable[[Evidence], Curve]] = {
 STUDENTIZED = ("studentized", "symmetric", "stretched")
 SYMMETRIC = ("symmetric", "influence")
 ACCELERATED = ("bca", "expanded_bca")
-EXACT = ("wilson", "newcombe", "order")  # These have a width even when all replicates are equal.
+# These have a width even when all replicates are equal.
+EXACT = ("wilson", "newcombe", "padded", "pooled", "order")
 CLOSED = (*EXACT, "z", "t")
 UNCLIPPED = ("basic", "normal", "z", "t")  # Asked for by name, these keep their textbook ends.
 
@@ -62,6 +65,10 @@ def _objection(method: str, situation: Situation) -> str | None:
         return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
     if method == "newcombe" and not (compared and auto.has_wilson(situation)):
         return "is for comparing two shares, such as means of 0/1 data"
+    if method == "padded" and not situation.shares:
+        return "is for a sum or difference of shares, such as of two accuracies"
+    if method == "pooled" and not compared:
+        return "is for comparing two groups"
     if method == "order" and situation.quantile is None and situation.kind != "extreme":
         return "is for one quantile of independent, unweighted rows"
     return None

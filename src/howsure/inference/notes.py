@@ -56,6 +56,19 @@ WORDING = {
         "Every resample gives the same value, but the population may still vary.",
         "Check that this is the right column. Rarer values may need more data to appear.",
     ),
+    "flat-group": (
+        "One group shows no variation, so it was taken to vary as much as the other.",
+        "If its values are rare events, collect more data, or compare how often they occur.",
+    ),
+    "uneven-strata": (
+        "The groups have different mixes of the strata, and the difference shown includes what "
+        "that alone causes.",
+        "To compare like with like, use by in place of strata.",
+    ),
+    "uneven-sums": (
+        "The groups differ in size, and shuffling keeps their sizes. So this tests their means.",
+        "To compare the totals themselves, use compare.",
+    ),
     "serial": (
         "Neighbouring rows are alike (rank correlation {r:.2f}), so they may not be independent, "
         "and the answer may be too sure. Sorting a file by group does this too, and is harmless.",
@@ -91,7 +104,7 @@ WORDING = {
         "If such rows differ from the rest, the answer is biased. missing='raise' refuses them.",
     ),
     "unmatched-pairs": (
-        "Dropped the ids that some group lacks, {count:,} in all: {ids}.",
+        "Dropped the ids that one of the two groups lacks, {count:,} in all: {ids}.",
         "Check the ids. If they differ from the rest, the answer is biased.",
     ),
     "positive-class": (

@@ -22,12 +22,13 @@ MAX_GROUPS = 1000
 
 
 @dataclass(frozen=True)
-class Arms:
-    """One segment's usable groups with their rows, baseline first; and why any other is not."""
+class Arm:
+    """One segment's rows of the baseline and of another group, or why they cannot be compared."""
 
     segment: Segment
-    rows: dict[Any, Ints]
-    unusable: dict[Any, Note]
+    base: Ints
+    rows: Ints
+    unusable: Note | None = None
 
 
 @dataclass(frozen=True)
@@ -48,48 +49,48 @@ class Grouping:
         )
         return {label: parts[label] for label in (self.baseline, *self.others)}
 
-    def arms(self, segment: Segment) -> Arms:
-        rows = self.split(segment)
-        if self.pair is not None:
-            rows, segment = _matched(rows, self.pair, segment)
-        unusable = {}
-        for label, each in rows.items():
+    def arms(self, segment: Segment) -> dict[Any, Arm]:
+        """Each other group beside the baseline. Refuses if none of them can be used."""
+        rows, arms = self.split(segment), {}
+        base = rows[self.baseline]
+        if self.pair is None:
+            self._check(self.baseline, base)
+        for label in self.others:
+            arm = Arm(segment, base, rows[label])
+            if self.pair is not None:
+                arm = _matched(arm, self.pair, (self.baseline, label))
             try:
-                check_units(
-                    self.problem.design, self.problem.dependence, each, f" in group {label!r}"
-                )
+                self._check(label, arm.rows)
             except HowsureError as error:
-                unusable[label] = note("unusable", reason=str(error))
-                if not segment.label or label == self.baseline or len(unusable) == len(rows) - 1:
-                    raise
-        return Arms(segment, {k: each for k, each in rows.items() if k not in unusable}, unusable)
+                arm, refusal = replace(arm, unusable=note("unusable", reason=str(error))), error
+            arms[label] = arm
+        if all(arm.unusable for arm in arms.values()):
+            raise refusal
+        return arms
+
+    def _check(self, label: Any, rows: Ints) -> None:
+        check_units(self.problem.design, self.problem.dependence, rows, f" in group {label!r}")
 
 
-def _matched(
-    rows: dict[Any, Ints], pair: Column, segment: Segment
-) -> tuple[dict[Any, Ints], Segment]:
-    """Keep the ids that every group has, in the order of the ids."""
-    present = {label: each for label, each in rows.items() if len(each)}
-    codes, ids = pair.take(np.concatenate([*present.values(), np.empty(0, int)])).factor()
-    found = np.split(codes, np.cumsum([len(each) for each in present.values()])[:-1])
-    for label, each in zip(present, found, strict=False):
-        if (seen := np.bincount(each)).max() > 1:
+def _matched(arm: Arm, pair: Column, labels: tuple[Any, Any]) -> Arm:
+    """Keep the ids that both groups have, in the order of the ids."""
+    codes, ids = pair.take(np.concatenate([arm.base, arm.rows])).factor()
+    complete, kept = np.bincount(codes) == 2, []
+    sides = zip(labels, (arm.base, arm.rows), np.split(codes, [len(arm.base)]), strict=True)
+    for label, rows, own in sides:
+        if (seen := np.bincount(own, minlength=1)).max() > 1:
             raise HowsureError(
                 f"The pair id {ids[seen.argmax()]!r} occurs {seen.max()} times in group {label!r}. "
                 "A pair is one row of each group. For repeated measures, use cluster instead."
             )
-    complete = np.bincount(codes) == len(present)
-    kept = {
-        label: each[complete[own]][np.argsort(own[complete[own]])]
-        for (label, each), own in zip(present.items(), found, strict=False)
-    }
-    if lost := int(np.count_nonzero(~complete[codes])):
-        names = [ids[place] for place in np.flatnonzero(~complete)]
-        unmatched = note("unmatched-pairs", count=len(names), ids=listing(names, 8))
-        segment = replace(
-            segment, dropped=segment.dropped + lost, notes=(*segment.notes, unmatched)
-        )
-    return rows | kept, segment
+        kept.append(rows[complete[own]][np.argsort(own[complete[own]])])
+    segment, names = arm.segment, [ids[place] for place in np.flatnonzero(~complete)]
+    if not names:
+        return Arm(segment, kept[0], kept[1])
+    notes = (*segment.notes, note("unmatched-pairs", count=len(names), ids=listing(names, 8)))
+    return Arm(
+        replace(segment, dropped=segment.dropped + len(names), notes=notes), kept[0], kept[1]
+    )
 
 
 def holds_columns(data: Mapping[Any, Any], statistic: Any) -> bool:
@@ -128,6 +129,10 @@ def grouping_of(
 ) -> tuple[Grouping, Frame]:
     [column] = frame.named["group"]
     codes, labels = (column.values, given) if given else column.factor()
+    if not given and (lost := frame.lost_groups):  # A group stays, though all its rows are gone.
+        lost = lost if lost.missing is None else lost.take(~lost.missing)
+        if len(everyone := sorted({*labels, *lost.factor()[1]})) > len(labels):
+            codes, labels = np.array([everyone.index(each) for each in labels])[codes], everyone
     _check_count(labels, column)
     pair = frame.named["pair"][0] if "pair" in frame.named else None
     return Grouping(problem, codes, labels, baseline_among(baseline, labels), pair), frame

@@ -12,7 +12,7 @@ from howsure.data.columns import Column
 from howsure.data.design import Design, split
 from howsure.data.expressions import Lookup, evaluate
 from howsure.data.forms import Form, form_of
-from howsure.data.syntax import Node
+from howsure.data.syntax import Name, Node, names_in
 from howsure.data.table import Table
 from howsure.engine.problem import Problem
 from howsure.engine.study import Study
@@ -53,6 +53,7 @@ class Frame:
     design: Design
     times: Array | None
     segments: list[Segment]
+    lost_groups: Column | None = None  # The group of each row that was dropped.
 
     def column(self, name: str) -> Column:
         return self.table[name].take(self.kept)
@@ -69,7 +70,8 @@ def frame_of(table: Table, in_use: Sequence[Column], named: Named, settings: Set
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
     segments = _segments(named.get("by"), replace(selection, kept=kept), design, times)
-    return Frame(table, kept, taken, design, times, segments)
+    lost = named["group"][0].take(selection.dropped) if "group" in named else None
+    return Frame(table, kept, taken, design, times, segments, lost)
 
 
 def _arranged(named: Named, kept: Ints, settings: Settings) -> tuple[Ints, Array | None]:
@@ -158,8 +160,16 @@ def prepare(
         designs.dependence_of(settings),
         frame.times,
         settings.vectorized,
+        _largest_operand(uses, table) if settings.call.verb.endswith("test") else 0.0,
     )
     return _expanded(problem, frame) if functions else (problem, frame)
+
+
+def _largest_operand(uses: Sequence[Use | Custom], table: Table) -> float:
+    nodes = [node for use in uses if isinstance(use, Use) for node in use.arguments]
+    read = [table[n] for node in nodes if not isinstance(node, Name) for n in names_in(node)]
+    sizes = [np.fmax.reduce(np.abs(c.values)) for c in read if c.values.dtype.kind == "f"]
+    return float(max(sizes, default=0.0))
 
 
 def _with_scheme(settings: Settings, uses: Sequence[Use | Custom]) -> Settings:

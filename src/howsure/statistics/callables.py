@@ -21,6 +21,22 @@ def takes_weights(function: Callable[..., Any]) -> bool:
         return False
 
 
+def _check_arguments(function: Callable[..., Any], given: int) -> None:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return
+    placed = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    needed = sum(p.default is p.empty and p.name not in ("axis", "weights") for p in placed)
+    any_number = any(p.kind is p.VAR_POSITIONAL for p in parameters)
+    if given < needed or (given > len(placed) and not any_number):
+        raise HowsureError(
+            f"The function takes {needed} argument(s), but gets {given}: one array or frame, or "
+            "one array for each column of a tuple. With groups, write it for one group's data, "
+            "and howsure takes the difference."
+        )
+
+
 def read_answer(answer: Any) -> tuple[list[str] | None, Floats]:
     """The names of an answer's parts, if it has names, and its numbers."""
     names = None
@@ -63,6 +79,7 @@ class Function(Direct):
     def _first_answer(self) -> tuple[list[str] | None, Floats]:
         rows, mass = np.arange(len(self.form)), self.sample.mass
         weights = np.ones(len(rows)) if mass is None else mass
+        _check_arguments(self.function, len(self.form.take(rows[:1])))
         if not self.vectorized:
             return read_answer(self._call(rows, weights))
         names, batch = self._call_batch(rows[None], weights[None])

@@ -55,6 +55,12 @@ def _classes(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:
                 f"first. Turn a score into labels with a cut, as in `{column.name}` > 0.5."
             )
     codes, labels = (columns[0] if len(columns) == 1 else concatenate("", list(columns))).factor()
+    if not set(labels) <= {0, 1} and len({c.values.dtype.kind == "b" for c in columns}) > 1:
+        coded = next(c.name for c in columns if c.values.dtype.kind != "b")
+        raise HowsureError(
+            f"{coded!r} holds other labels than 0 and 1, but is set against true and false. "
+            f"Compare it too, as in `{coded}` == {labels[-1]}."
+        )
     return np.split(codes.astype(np.float64), len(columns)), labels
 
 

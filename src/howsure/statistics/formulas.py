@@ -1,5 +1,6 @@
 """Arithmetic over statistics: a tree whose leaves are all evaluated on the same draw."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -94,6 +95,10 @@ def limits_of(tree: Tree, of_leaf: Callable[[Any], tuple[float, float]]) -> tupl
             return low + least, high + most
         case "-":
             return low - most, high - least
+        case "*" | "/" if least == most != 0 or (tree.operation == "*" and low == high != 0):
+            pairs = itertools.product((low, high), (least, most))
+            corners = [float(OPERATIONS[tree.operation](*pair)) for pair in pairs]
+            return min(corners), max(corners)
         case "negative":
             return -high, -low
         case "**" if least == most and least > 0 and least % 2 == 0:

@@ -1,11 +1,12 @@
 """Bootstrap tests: resample the data as it would be if the null hypothesis held."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from howsure.arrays import Ints
+from howsure.arrays import Floats, Ints
 from howsure.engine.gather import gather
 from howsure.engine.outputs import Output
 from howsure.engine.rearranging import pooled_draws
@@ -13,10 +14,11 @@ from howsure.engine.runner import Runner
 from howsure.engine.study import Study, shares_units
 from howsure.engine.trials import Trial, run_trials
 from howsure.errors import HowsureError
-from howsure.inference import auto, checks
+from howsure.inference import auto, checks, methods
+from howsure.inference.adjustment import null_p_values
 from howsure.inference.curves import pivots_of
 from howsure.inference.evidence import Evidence
-from howsure.inference.intervals import Redrawn
+from howsure.inference.intervals import Bounds, Redrawn
 from howsure.preparation.options import Options, changed, settle
 from howsure.preparation.problems import Segment
 from howsure.schemes.keys import derive, generator
@@ -103,13 +105,8 @@ def _shifted(
         situation = evidence.situation
         check_replicates(output.name, evidence)
         _check_null(output.name, evidence, hypothesis.null)
-        trial = _trial(output, evidence, hypothesis.null, studentize, study.key)
+        trial, lopsided = _trial(output, evidence, hypothesis.null, studentize, study.key)
         design = "one sample" if not output.sides else "pairs" if situation.shared else "groups"
-        lopsided = auto.choose(situation) in (
-            "studentized",
-            "stretched",
-            "wilson",
-        ) or auto.are_unequal(situation)
         said = [*checks.of_size(situation), *checks.of_extremes(situation), *notes[output]]
         fields = summary_of(evidence) | {"intervals": Redrawn(evidence), "method": "bootstrap"}
         return hypothesis.outcome(trial, segment, lopsided, said, design=design, **fields)
@@ -136,37 +133,36 @@ def _check_null(name: str, evidence: Evidence, null: float) -> None:
         raise HowsureError(f"{name} lies between {low:g} and {high:g}, so null cannot be {null:g}.")
 
 
-def _trial(output: Output, evidence: Evidence, null: float, studentize: bool, key: int) -> Trial:
+def _trial(
+    output: Output, evidence: Evidence, null: float, studentize: bool, key: int
+) -> tuple[Trial, bool]:
+    """The trial, and whether its null distribution is lopsided."""
     situation, estimate = evidence.situation, evidence.estimate
     sides, group = tuple(side.estimate for side in evidence.compared), situation.groups[0]
-    tolerance = 4 * evidence.tolerance + 4e-15 * abs(null)
-    if (
-        not sides
-        and group.binomial
-        and group.trials
-        and situation.kind != "f1"
-        and situation.scheme is None
-    ):
+    tolerance, rng = 4 * evidence.tolerance + 4e-15 * abs(null), generator(key, output.name)
+    plain = Trial(output, estimate, estimate, evidence.drawn, null, tolerance, None, sides)
+    if group.binomial and not sides and situation.kind != "f1" and situation.scheme is None:
         # Shifted, 0 and 1 would be other values; a coin with the null's chance is the true null.
-        (low, high), trials = situation.limits, int(group.trials)
-        heads = generator(key, output.name).binomial(
-            trials, (null - low) / (high - low), len(evidence.drawn)
-        )
-        return Trial(
-            output, estimate, estimate, low + (high - low) * heads / trials, null, tolerance
-        )
-    if not (studentize and situation.smooth) or evidence.constant:
-        return Trial(
-            output,
-            estimate,
-            estimate,
-            evidence.drawn - estimate + null,
-            null,
-            tolerance,
-            None,
-            sides,
-        )
+        (low, high), trials = situation.limits, int(group.trials or 0)
+        heads = rng.binomial(trials, (null - low) / (high - low), len(evidence.drawn))
+        return replace(plain, drawn=low + (high - low) * heads / trials), True
+    lopsided = auto.choose(situation) in ("studentized", "stretched") or auto.are_unequal(situation)
+    if not studentize:
+        return replace(plain, drawn=evidence.drawn - estimate + null), lopsided
+    bounds = Bounds(evidence, "auto", "two-sided")
+    if not situation.smooth or evidence.constant or bounds.method in methods.EXACT:
+        return replace(plain, drawn=null + _errors(bounds, rng)), True
     pivots = pivots_of(evidence)
     observed = (pivots.centre - float(pivots.scale.forward(np.array(null)))) / pivots.error
     tolerance /= evidence.standard_error
-    return Trial(output, estimate, observed, pivots.values, 0.0, tolerance, pivots.error, sides)
+    trial = Trial(output, estimate, observed, pivots.values, 0.0, tolerance, pivots.error, sides)
+    return trial, lopsided
+
+
+def _errors(bounds: Bounds, rng: np.random.Generator) -> Floats:
+    """The estimate's errors as its default interval sees them, in the replicates' own order."""
+    evidence = bounds.evidence
+    chances = null_p_values(evidence.drawn, "greater", rng)
+    errors, defined = np.full(len(chances), np.nan), np.isfinite(evidence.drawn)
+    errors[defined] = evidence.estimate - bounds.at(chances[defined])
+    return errors

@@ -144,7 +144,7 @@ class _Plan:
         members = [row.member for row in rows if row.member]
         family = Family(members, self.adjust, self.settings.seed, self.simultaneous)
         resamples = len(estimates[0].bounds.evidence.drawn)
-        each_level = self._joint_level(family, estimates) if self.simultaneous else level
+        each_level = self._joint_level(family, estimates) if self.simultaneous else None
         adjusted, notes = iter(family.adjusted), family.notes(level, resamples)
         shared: dict[str, Any] = {
             "null": self.null,
@@ -157,7 +157,7 @@ class _Plan:
                 return Comparison(**row.fields, **shared)
             fields = row.estimate.fields(level, each_level)
             fields |= {"p_value": row.member.p_value, "p_adjusted": next(adjusted)}
-            fields |= {"adjust": family.method, "verdict": self._verdict(fields)}
+            fields |= {"adjust": family.method, "verdict": self._verdict(row.fields | fields)}
             fields["notes"] = running.merged(fields["notes"], notes, row.fields["notes"])
             return Comparison(**row.fields | fields | shared)
 
@@ -177,7 +177,10 @@ class _Plan:
 
     def _verdict(self, fields: dict[str, Any]) -> Verdict:
         low, high = fields["low"] - self.null, fields["high"] - self.null
-        if self.matters is not None and -self.matters < low and high < self.matters:
+        if self.effect == "ratio" and fields["baseline_estimate"] < 0:
+            low, high = -high, -low  # More of a negative amount is lower.
+        # An interval of no width has met no variation, and cannot say how little there is.
+        if self.matters is not None and -self.matters < low < high < self.matters:
             return "too small to matter"
         if fields["p_adjusted"] < 1 - self.settings.level and (low > 0 or high < 0):
             return "higher" if low > 0 else "lower"

@@ -29,7 +29,7 @@ class Estimate:
         return vars(interval) | {
             "level": level,
             "method": bounds.method,
-            "intervals": Redrawn(evidence),
+            "intervals": Redrawn(evidence, (level, each_level) if each_level else None),
             "notes": (*checks.of_interval(bounds, interval, each_level or level), *self.notes),
             "replicates": evidence.replicates,
             "resamples": len(evidence.drawn),

@@ -1,6 +1,6 @@
 """Permutation tests: of groups, pairs, one sample, or the association of two columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -19,7 +19,8 @@ from howsure.preparation.options import Options, changed, choice, settle
 from howsure.preparation.problems import Segment
 from howsure.schemes.keys import derive
 from howsure.verbs import running
-from howsure.verbs.testing import Hypothesis, Named, Outcome, check_location
+from howsure.verbs.moves import check_mirror
+from howsure.verbs.testing import Hypothesis, Named, Outcome
 
 MOST_EXACT = 10_000_000
 
@@ -135,9 +136,8 @@ class _Permutation:
             )
         member = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
         problem = hypothesis.problem.take(np.concatenate(groups))
-        return self._run(
-            shuffled_labels(problem, member, len(groups), self.key, self.most), groups, "overall"
-        )
+        dealing = shuffled_labels(problem, member, len(groups), self.key, self.most)
+        return self._run(replace(dealing, overall=True), groups, "overall")
 
     def alone(self) -> Named:
         hypothesis, rows = self.hypothesis, self.segment.rows
@@ -148,7 +148,7 @@ class _Permutation:
         widths |= {len(problem.form.names)} if problem.form else set()
         if 1 not in widths:
             return self._association(problem)
-        check_location(problem, "Without groups, the test flips signs", sums=not hypothesis.null)
+        check_mirror(problem, hypothesis.null)
         dealing = flipped_signs(problem, None, hypothesis.null, self.key, self.most)
         return self._run(dealing, [rows], "one sample", hypothesis.null)
 

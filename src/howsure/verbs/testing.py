@@ -29,6 +29,7 @@ from howsure.results.values import Test
 from howsure.statistics.terms import Use
 from howsure.verbs import running
 from howsure.verbs.contrasts import contrast_fields, unusable_contrasts, with_reason
+from howsure.verbs.moves import check_shift
 from howsure.verbs.multiplicity import Family, Member
 
 
@@ -87,7 +88,7 @@ class Hypothesis:
         member = np.repeat([0, 1], [len(base), len(other)])
         if self.null:
             problem = self.values_only(problem)
-            check_location(problem, f"A null of {self.null:g} moves one group's values")
+            check_shift(problem, self.null)
             problem = problem.moved(lambda x: x - self.null * member)
         return problem, member
 
@@ -105,16 +106,13 @@ class Hypothesis:
         """`test` takes the rows of the baseline and of another group, and that group's label."""
         grouping, columns = self.grouping, []
         assert grouping is not None
-        arms = grouping.arms(segment)
-        for other in grouping.others:
+        for other, arm in grouping.arms(segment).items():
             named = [(term.name, Outcome({})) for term in self.problem.terms]
-            if other in arms.rows:
-                named = test(arms.rows[grouping.baseline], arms.rows[other], other)
+            if not arm.unusable:
+                named = test(arm.base, arm.rows, other)
             for place, (name, outcome) in enumerate(named):
-                fields = contrast_fields(grouping, arms, self.settings, "difference", name, other)
-                columns.append(
-                    (place, outcome.within(with_reason(fields, arms.unusable.get(other))))
-                )
+                fields = contrast_fields(grouping, arm, self.settings, "difference", name, other)
+                columns.append((place, outcome.within(with_reason(fields, arm.unusable))))
         return [outcome for _, outcome in sorted(columns, key=lambda column: column[0])]
 
     def outcome(
@@ -156,7 +154,10 @@ class Hypothesis:
         fields |= {"unit": UNIT_NAMES[self.problem.dependence], "units": sum(sizes)}
         for trial in trials:
             trial = self._moved_back(trial) if len(trial.sides) == 2 else trial
-            notes = inspector.of_design(trial.output, describe(trial.output, pools), pools)
+            situation = describe(trial.output, pools)
+            notes = inspector.of_design(trial.output, situation, pools)
+            if situation.kind == "sum" and fields["design"] != "pairs" and len(set(sizes)) > 1:
+                notes.append(note("uneven-sums"))
             uncentred = fields["design"] == "association" and not _has_product(trial)
             named.append(
                 (
@@ -254,19 +255,3 @@ def _has_product(trial: Trial) -> bool:
         and leaf.use.statistic.product is not None
         and len(leaf.columns) == 2
     )
-
-
-def check_location(problem: Problem, why: str, sums: bool = False) -> None:
-    """Only a measure of location, of one column, moves with its values."""
-    for term in problem.terms:
-        use = term.tree
-        fits = isinstance(use, Use) and (
-            use.statistic.location or (sums and use.statistic.kind == "sum")
-        )
-        if not fits and not (
-            use in problem.functions and problem.form and len(problem.form.names) == 1
-        ):
-            raise HowsureError(
-                f"{why}, which suits a mean, median or the like of one column, not {term.name}. "
-                "Use bootstrap_test without pooled."
-            )
