@@ -78,7 +78,7 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         tally = Tally(truth.shape if classes is None else (len(truth), len(classes)))
         models = self._collect(_tallied(fits, tally), tally, features, truth, weights)
         if scorer is not None:
-            rows, means = tally.scored_rows("n_estimators", depth=2), tally.means()
+            rows, means = tally.scored_rows("n_estimators"), tally.means()
             replay = Replay(inputs.take(named, rows), means[rows], classes)
             carried = None if weights is None else weights[rows]
             self.oob_score_ = replay.scored(scorer, truth[rows], carried)

@@ -36,7 +36,7 @@ class Tally:
         """NaN marks a row that was never out of bag."""
         return np.asarray((self._totals.T / np.where(self.counts, self.counts, np.nan)).T)
 
-    def scored_rows(self, option: str, depth: int) -> Ints:
+    def scored_rows(self, option: str) -> Ints:
         """The rows that were ever out of bag, with a warning if there are others."""
         rows, total = np.flatnonzero(self.counts), len(self.counts)
         remedy = f"Raise {option}. A stratum with only one row or cluster is always in the bag."
@@ -47,7 +47,7 @@ class Tally:
                 f"{total - len(rows):,} of {total:,} rows were never out of bag, and are left out "
                 f"of the out-of-bag score. {remedy}",
                 HowsureWarning,
-                stacklevel=depth + 1,
+                stacklevel=3,
             )
         return rows
 

@@ -126,7 +126,7 @@ def prediction_error(
     ):
         if predictions is not None:
             tally.add(left_out, measure(truth[left_out], predictions))
-    scored = tally.scored_rows("resamples", depth=2)
+    scored = tally.scored_rows("resamples")
     out_of_bag = float(np.mean(tally.means()[scored]))
     chance = no_information(measure, truth, own, seed)
     return PredictionError(
