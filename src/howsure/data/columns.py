@@ -21,6 +21,7 @@ class Column:
     values: Array
     labels: Array | None = None
     missing: Bools | None = None
+    local: Array | None = None  # Where dates have a zone, its clock's readings. `values` are UTC.
 
     def __len__(self) -> int:
         return len(self.values)
@@ -33,7 +34,8 @@ class Column:
         if rows is None:
             return self
         missing = None if self.missing is None else self.missing[rows]
-        return replace(self, values=self.values[rows], missing=missing)
+        local = None if self.local is None else self.local[rows]
+        return replace(self, values=self.values[rows], missing=missing, local=local)
 
     def plain(self) -> Array:
         """The cells themselves."""
@@ -171,10 +173,12 @@ def _differs_from_itself(cell: Any) -> bool:
 def _from_series(name: str, series: Any) -> Column:
     import narwhals as nw
 
+    if series.dtype == nw.Datetime and series.dtype.time_zone:
+        clocks = series.dt.convert_time_zone("UTC"), series
+        utc, local = (_from_series(name, each.dt.replace_time_zone(None)) for each in clocks)
+        return replace(utc, local=local.values)
     missing = np.asarray(series.is_null().to_numpy(), dtype=bool)
     present = series.drop_nulls() if missing.any() else series
-    if series.dtype == nw.Datetime and series.dtype.time_zone:
-        present = present.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if len(present) and series.dtype in (nw.String, nw.Categorical, nw.Enum):
         found = _from_text(name, present)
     else:

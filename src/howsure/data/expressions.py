@@ -108,6 +108,8 @@ def _like(column: Column, other: Column) -> Array:
     """A column's values in a form that compares with the other's."""
     kind = other.values.dtype.kind
     if column.labels is None:
+        if column.local is not None and other.local is None:
+            return column.local
         if other.labels is not None or column.is_number == other.is_number:
             return column.values
     elif kind == "M":

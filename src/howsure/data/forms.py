@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array, Ints
+from howsure.data.columns import Column
 from howsure.data.table import Table
 
 
@@ -19,6 +20,7 @@ class Form:
     columns: tuple[Array, ...] = ()
     frame: Any = None  # A Narwhals frame, in place of the columns.
     has_weights: bool = False
+    ids: tuple[tuple[str, ...], Ints] | None = None  # Columns to renumber, and each row's cluster.
 
     def __len__(self) -> int:
         return len(self.columns[0] if self.frame is None else self.frame)
@@ -26,9 +28,10 @@ class Form:
     def only(self, rows: Ints | None) -> "Form":
         """A copy of some rows, which later edits to the user's data cannot reach."""
         rows = np.arange(len(self)) if rows is None else rows
+        ids = self.ids and (self.ids[0], self.ids[1][rows])
         if self.frame is not None:
-            return replace(self, frame=self.frame[rows])
-        return replace(self, columns=tuple(column[rows] for column in self.columns))
+            return replace(self, ids=ids, frame=self.frame[rows])
+        return replace(self, ids=ids, columns=tuple(column[rows] for column in self.columns))
 
     def without(self, name: str) -> "Form":
         names = tuple(each for each in self.names if each != name)
@@ -53,6 +56,8 @@ class Form:
 
     def take(self, rows: Ints) -> tuple[Any, ...]:
         """The arguments for a function: these rows, or a batch of them (replicate, row)."""
+        if self.ids is not None:
+            return self._renumbered(rows, *self.ids)
         if self.frame is None:
             return self.wrap([np.take(column, rows) for column in self.columns])
         if rows.ndim > 1:
@@ -63,6 +68,18 @@ class Form:
             taken.index = range(len(rows))  # Repeated labels would make columns misalign.
             return (taken,)
         return (self.frame[rows].to_native(),)
+
+    def _renumbered(self, rows: Ints, names: tuple[str, ...], cluster: Ints) -> tuple[Any, ...]:
+        """With an id for each drawn copy of a cluster."""
+        [taken] = replace(self, ids=None).take(rows)
+        ids = cluster[rows] + (cluster.max() + 1) * np.apply_along_axis(_times_seen, -1, rows)
+        changed = [name for name in names if name in self.names]
+        if isinstance(taken, dict):
+            return (taken | dict.fromkeys(changed, ids),)
+        import narwhals as nw
+
+        series = (nw.new_series(name, ids, backend=self.frame.implementation) for name in changed)
+        return (nw.from_native(taken).with_columns(*series).to_native(),)
 
     def wrap(self, columns: Sequence[Array]) -> tuple[Any, ...]:
         """The arguments for a function, given the values of each column."""
@@ -78,16 +95,22 @@ class Form:
         return (nw.from_dict(named, backend=self.frame.implementation).to_native(),)
 
 
-def form_of(table: Table, has_weights: bool = False) -> Form:
+def _times_seen(rows: Ints) -> Ints:
+    """How often each row has come before."""
+    order, seen = np.argsort(rows, kind="stable"), np.empty_like(rows)
+    seen[order] = np.arange(len(rows)) - np.searchsorted(rows[order], rows[order])
+    return seen
+
+
+def form_of(table: Table, has_weights: bool = False, as_floats: bool = True) -> Form:
     if table.frame is not None:
         return Form(table.form, tuple(table.names), frame=table.frame, has_weights=has_weights)
-    columns = tuple(_cells(table, name) for name in table.names)
+    columns = tuple(_cells(table[name], as_floats) for name in table.names)
     return Form(table.form, tuple(table.names), columns, has_weights=has_weights)
 
 
-def _cells(table: Table, name: str) -> Array:
-    column = table[name]
-    cells = column.floats() if column.is_number else column.plain()
+def _cells(column: Column, as_floats: bool) -> Array:
+    cells = column.floats() if column.is_number and as_floats else column.plain()
     if column.missing is None:
         return cells
     cells = cells.astype(np.float64 if column.is_number else object)

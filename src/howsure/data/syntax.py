@@ -75,7 +75,9 @@ def parse(text: str) -> Node:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except (RecursionError, MemoryError):
+        raise _refusal(text, f"it nests more than {MAX_DEPTH} deep") from None
+    except (SyntaxError, ValueError) as error:
         raise _refusal(text, getattr(error, "msg", "it is malformed")) from None
     return _Reader(text, quoted).read(tree, 0)
 

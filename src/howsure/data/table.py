@@ -27,8 +27,9 @@ class Table:
         readers: Mapping[str, Callable[[], Column]],
         length: int,
         frame: Any = None,
+        index: Any = None,
     ) -> None:
-        self.form, self.length, self.frame = form, length, frame
+        self.form, self.length, self.frame, self.index = form, length, frame, index
         self.names = list(readers)
         self._readers = readers
         self._columns: dict[str, Column] = {}
@@ -69,6 +70,7 @@ class Table:
         if isinstance(value, Mapping):
             column = concatenate(option, [to_column(option, part) for part in value.values()])
         else:
+            _check_aligned(option, self.index, _index_of(value))
             column = to_column(option, value)
         if len(column) != self.length:
             raise HowsureError(
@@ -76,6 +78,22 @@ class Table:
                 "Give one for each row, or a column name."
             )
         return column
+
+
+def _index_of(data: Any) -> Any:
+    """A pandas object's row labels."""
+    return data.index if hasattr(data, "reindex") else None
+
+
+def _check_aligned(name: str, index: Any, other: Any) -> None:
+    """Rows are matched by position, where pandas would match them by label."""
+    if index is None or other is None or len(index) != len(other) or index.equals(other):
+        return
+    if index.isin(other).all():
+        raise HowsureError(
+            f"{name} has the data's index in another order. Give {name}.reindex(data.index) to "
+            f"match rows by label, or {name}.to_numpy() to match them by position."
+        )
 
 
 def _reader(name: str, data: Any) -> Callable[[], Column]:
@@ -91,11 +109,16 @@ def _of_columns(form: Form, columns: Mapping[str, Any]) -> Table:
             f"The columns differ in length: {listing(lengths)}. Rows must line up; for separate "
             "groups, give compare a mapping of names to samples."
         )
-    return Table(form, {name: _reader(name, data) for name, data in columns.items()}, lengths[0])
+    index = next((i for i in map(_index_of, columns.values()) if i is not None), None)
+    for name, data in columns.items():
+        _check_aligned(name, index, _index_of(data))
+    readers = {name: _reader(name, data) for name, data in columns.items()}
+    return Table(form, readers, lengths[0], index=index)
 
 
 def _is_sequence(data: object) -> bool:
     sized = hasattr(data, "__len__") and getattr(data, "ndim", 1) > 0
+    sized = sized and not hasattr(data, "tocsr")  # A sparse matrix refuses to give a length.
     return sized and not isinstance(data, str | bytes | set | frozenset)
 
 
@@ -108,7 +131,8 @@ def _of_frame(frame: Any) -> Table:
     def reader(name: Any) -> Callable[[], Column]:
         return lambda: to_column(str(name), frame.get_column(name).to_native())
 
-    return Table("frame", {str(name): reader(name) for name in frame.columns}, len(frame), frame)
+    readers = {str(name): reader(name) for name in frame.columns}
+    return Table("frame", readers, len(frame), frame, _index_of(frame.to_native()))
 
 
 def _as_frame(data: Any) -> Any:

@@ -71,6 +71,9 @@ class _Census(Census):
         weight, squares = pool.sums[:, [mass, mass + len(pool.features)]].sum(axis=0)
         return Group(held, float(weight * weight / squares), strata)
 
+    def is_amount(self, leaf: Leaf) -> bool:
+        return False  # Its columns hold only the reference rows.
+
     def trials(self, leaf: Leaf, pool: Pool) -> tuple[float, bool] | None:
         return trials_from(self.fact("trials", leaf))
 

@@ -11,7 +11,7 @@ from howsure.data.draws import Counted
 from howsure.engine.outputs import Output
 from howsure.engine.pools import Leaf, Pool, View
 from howsure.engine.runner import Runner, Task
-from howsure.inference.influence import Deletions
+from howsure.inference.influence import Deletions, centre_within_strata
 from howsure.schemes.keys import generator
 from howsure.statistics.rules import Direct, Sums
 
@@ -110,3 +110,15 @@ class Deleter:
             found = runner.run(task, plan.groups if plan else len(units), self.share)
             self._slow[leaf.rule] = found[0] if leaf.part is None else found
         return dict(self._slow)
+
+
+def reweighted(pool: Pool, output: Output) -> Deletions:
+    """Each unit deleted from a smooth output, with the rest of its stratum making up its weight."""
+    units, totals = pool.units, list(pool.whole.totals)
+    for feature in output.features[0]:
+        centred = centre_within_strata(pool.features[feature], units)
+        totals[feature] = (
+            totals[feature]
+            - centred * (units.sizes / np.maximum(units.sizes - 1, 1))[units.stratum]
+        )
+    return Deletions(output.value([View(totals, units.total)]), units)

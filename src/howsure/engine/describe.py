@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from howsure.data.kinds import Kind
+from howsure.engine import tails
 from howsure.engine.outputs import Output, Slot
-from howsure.engine.pools import Leaf, Pool
+from howsure.engine.pools import Leaf, Pool, kind_of
 from howsure.inference.evidence import UNBOUNDED, Group, Quantile, Situation
 from howsure.statistics import formulas
 from howsure.statistics.order import Quantiles
@@ -23,6 +24,11 @@ class Census:
 
     def units(self, leaf: Leaf) -> Group:
         return _count_units(leaf.sample)
+
+    def is_amount(self, leaf: Leaf) -> bool:
+        """Whether its column seems to stop at 0. A few positive values may be only chance."""
+        least = leaf.columns[0].min()
+        return bool(least == 0 or (least > 0 and len(leaf.columns[0]) >= 10))
 
     def trials(self, leaf: Leaf, pool: Pool) -> tuple[float, bool] | None:
         sample, use = leaf.sample, leaf.use
@@ -40,14 +46,14 @@ def describe(
     smooth: bool = False,
     census: Census | None = None,
 ) -> Situation:
-    problem, sides = pools[0].problem, output.sides or (output,)
+    problem, sides, census = pools[0].problem, output.sides or (output,), census or Census()
     lone = formulas.rescaling(sides[0].tree)
-    census = census or Census()
-    groups = tuple(_group(side, pools, census) for side in sides)
+    groups = tuple(_group(side, pools, census, bool(output.sides)) for side in sides)
+    trials = groups[0].trials if all(group.trials for group in groups) else None
     situation = Situation(
         _kind(sides[0]),
         groups,
-        _limits(sides[0], is_share=all(group.trials for group in groups)),
+        _limits(sides[0], trials),
         output.effect,
         problem.dependence,
         problem.scheme,
@@ -55,27 +61,17 @@ def describe(
         smooth,
         shared=len(sides) > 1 and len(output.features) == 1,
         rescaled=lone[1:] if lone else (0.0, 1.0),
-        shares=_shares(output, pools, census)
-        if formulas.is_linear(output.tree) and not lone
-        else None,
-        open_ends=_open_ends(output, pools),
+        apparent=_apparent_limits(sides, census),
+        folded=formulas.is_folded(output.tree),
+        shares=None if lone else _shares(output, pools, census),
+        open_ends=tails.open_ends(output, pools),
     )
-    if lone and situation.kind == "quantile":
-        use = lone[0].leaf.use
-        situation = replace(situation, q=dict(use.parameters).get("q", 0.5))
+    if not situation.scheme_is_model and (found := tails.unseen(output, pools, census.units)):
+        situation = replace(situation, q=found[0], unseen=found[1])
     simple = problem.dependence == "rows" and problem.scheme is None and groups[0].strata == 1
     if lone and simple and not output.sides and situation.kind in ("quantile", "extreme"):
         return replace(situation, quantile=_quantile(lone[0].leaf))
     return situation
-
-
-def kind_of(leaf: Leaf) -> Kind:
-    if not isinstance(leaf.use, Use):
-        return "opaque"
-    if isinstance(leaf.rule, Quantiles) and leaf.rule.levels in ((0,), (1,)):
-        return "extreme"
-    kind = leaf.use.statistic.kind
-    return "score" if kind in ("share", "f1") and not isinstance(leaf.rule, Sums) else kind
 
 
 def _kind(output: Output) -> Kind:
@@ -92,21 +88,49 @@ def _kind(output: Output) -> Kind:
     return "rough" if kinds & {"quantile", "spread", "extreme"} else "ranked"
 
 
-def _limits(output: Output, is_share: bool) -> tuple[float, float]:
-    lone = formulas.rescaling(output.tree)
-    if lone is None:
-        return formulas.limits_of(output.tree, lambda slot: _leaf_limits(slot.leaf))
-    slot, offset, factor = lone
-    limits = (0.0, 1.0) if is_share and kind_of(slot.leaf) == "mean" else _leaf_limits(slot.leaf)
-    low, high = sorted(offset + factor * limit for limit in limits)
-    return low, high
+def _limits(output: Output, trials: float | None) -> tuple[float, float]:
+    """`trials` is set if the output is a share."""
+
+    def of_slot(slot: Slot) -> tuple[float, float]:
+        most = {"mean": 1.0, "sum": trials}.get(kind_of(slot.leaf)) if trials else None
+        return (0.0, most) if most else _leaf_limits(slot.leaf)
+
+    if lone := formulas.rescaling(output.tree):
+        low, high = sorted(lone[1] + lone[2] * limit for limit in of_slot(lone[0]))
+        return low, high
+    return formulas.limits_of(output.tree, of_slot)
+
+
+def _apparent_limits(sides: Sequence[Output], census: Census) -> tuple[float, float]:
+    def of_slot(slot: Slot) -> tuple[float, float]:
+        amount = kind_of(slot.leaf) in ("mean", "sum") and census.is_amount(slot.leaf)
+        return (0.0, math.inf) if amount else _leaf_limits(slot.leaf)
+
+    if sides[0].smooth:
+        lows, highs = zip(*(formulas.limits_of(side.tree, of_slot) for side in sides), strict=True)
+        part = min(lows) == 0 and all(map(_is_part_of_whole, sides))
+        return min(lows), 1.0 if part else max(highs)
+    return UNBOUNDED
+
+
+def _is_part_of_whole(output: Output) -> bool:
+    """Whether it is a rate such as clicks over views, where no row has more of the first."""
+    tree = output.tree
+    if not formulas.is_ratio(tree) or not all(isinstance(a, Slot) for a in tree.arguments):
+        return False
+    part, whole = (slot.leaf for slot in tree.arguments)
+    if not kind_of(part) == kind_of(whole) in ("mean", "sum"):
+        return False
+    return bool(
+        (part.columns[0] <= whole.columns[0]).all() and (part.columns[0] == whole.columns[0]).any()
+    )
 
 
 def _leaf_limits(leaf: Leaf) -> tuple[float, float]:
     return leaf.use.statistic.limits if isinstance(leaf.use, Use) else UNBOUNDED
 
 
-def _group(output: Output, pools: Sequence[Pool], census: Census) -> Group:
+def _group(output: Output, pools: Sequence[Pool], census: Census, compared: bool) -> Group:
     leaf, index = output.slots[0]
     group = census.units(leaf)
     lone = formulas.rescaling(output.tree)
@@ -117,11 +141,15 @@ def _group(output: Output, pools: Sequence[Pool], census: Census) -> Group:
     if found is None or (lone[2] < 0 and leaf.use.statistic.kind == "f1"):
         return group
     binomial = found[1] and sample.rows.plain and group.strata == 1 and problem.dependence == "rows"
+    if kind_of(leaf) == "sum" and (compared or not binomial):  # Its limit is one fixed count.
+        return group
     return replace(group, trials=min(found[0], group.effective), binomial=binomial)
 
 
 def _shares(output: Output, pools: Sequence[Pool], census: Census) -> tuple[float, float] | None:
     fewest, slots = math.inf, output.slots
+    if not formulas.is_linear(output.tree) or any(kind_of(leaf) == "sum" for leaf, _ in slots):
+        return None
     for leaf, index in slots:
         counted = isinstance(leaf.use, Use) and leaf.use.statistic.trials
         if not (found := counted and census.trials(leaf, pools[index])):
@@ -148,21 +176,3 @@ def _quantile(leaf: Leaf) -> Quantile | None:
     if not isinstance(rule, Quantiles) or not leaf.sample.rows.plain:
         return None
     return Quantile(rule.levels[0], leaf.sample.units.total, rule.at)
-
-
-def _open_ends(output: Output, pools: Sequence[Pool]) -> tuple[bool, bool]:
-    """Push each extreme outwards, where the truth may be, and see which way the output goes."""
-    extremes = [slot for slot in output.slots if kind_of(slot.leaf) == "extreme"]
-    if not extremes:
-        return False, False
-    values = {slot: slot.leaf.value(pools[slot.view].whole) for slot in output.slots}
-    before = formulas.value_of(output.tree, values.__getitem__)
-
-    def change(slot: Slot) -> float:
-        outwards = 1 if getattr(slot.leaf.rule, "levels", None) == (1,) else -1
-        moved = values | {slot: values[slot] + outwards * 1e-6 * (np.abs(values[slot]) + 1e-6)}
-        return float((formulas.value_of(output.tree, moved.__getitem__) - before)[0])
-
-    changes = [change(slot) for slot in extremes]
-    unknown = any(math.isnan(each) or each == 0 for each in changes)
-    return unknown or min(changes) < 0, unknown or max(changes) > 0

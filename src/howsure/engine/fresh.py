@@ -1,6 +1,7 @@
 """Evaluate leaves on new data, one data set in each row of a matrix."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from howsure.arrays import Array, Floats
 from howsure.data.columns import Column
 from howsure.data.expressions import evaluate
 from howsure.engine.pools import Leaf, Pool, View
+from howsure.errors import HowsureError
+from howsure.schemes.parametric import fit
+from howsure.schemes.values import Parametric
 from howsure.statistics.rules import Size, Sums
 from howsure.statistics.terms import Use
 
@@ -36,3 +40,21 @@ def fresh_view(pool: Pool, samples: Floats) -> View:
             columns = [np.broadcast_to(v, samples.size).reshape(samples.shape) for v in found]
         view.known[leaf.rule] = value_of_rows(pool, leaf, columns)
     return view
+
+
+def fitted_to(pool: Pool) -> tuple[Any, int]:
+    """The distribution that a parametric scheme draws from, and the size of each sample."""
+    scheme, source = pool.problem.scheme, pool.problem.source
+    assert isinstance(scheme, Parametric) and source is not None
+    values = pool.layout.parts[0].of(source)
+    return fit(scheme, values), len(values)
+
+
+def model_view(pool: Pool) -> View:
+    """The leaves' values on a sample that spans the fitted distribution from end to end."""
+    fitted, n = fitted_to(pool)
+    spanning = fitted.ppf(np.linspace(0, 1, n)).clip(*fitted.support())
+    try:
+        return fresh_view(pool, spanning[None])
+    except HowsureError:  # A row expression is undefined at an end.
+        return View((), n, known={x.rule: np.full(1, np.nan) for x in pool.leaves[0].values()})

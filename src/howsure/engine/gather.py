@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from howsure.arrays import Floats
 from howsure.engine.describe import describe
+from howsure.engine.fresh import model_view
 from howsure.engine.outputs import Output
 from howsure.engine.runner import Runner
 from howsure.engine.study import Drawn, Study
@@ -66,7 +67,13 @@ def _evidence(
         tuple(Side(study.estimate(side), spread_of(drawn[side].values)) for side in output.sides),
         own.crossed,
         lambda found: later.linear_errors(output, found),
+        _modelled(study, output) if situation.is_parametric and any(situation.open_ends) else None,
     )
+
+
+def _modelled(study: Study, output: Output) -> float | None:
+    value = float(output.value([model_view(pool) for pool in study.pools])[0])
+    return value if math.isfinite(value) else None
 
 
 class _Later:

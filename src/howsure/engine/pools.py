@@ -10,11 +10,13 @@ import numpy as np
 from howsure.arrays import Array, Floats, Ints
 from howsure.data.design import Layout, Units, arrange
 from howsure.data.draws import Draw, Whole
+from howsure.data.kinds import Kind
 from howsure.engine.problem import Problem
 from howsure.lazy import lazy
 from howsure.schemes.replacement import Need
 from howsure.schemes.values import Bayesian, Parametric
 from howsure.statistics.callables import Function
+from howsure.statistics.order import Quantiles
 from howsure.statistics.rules import Direct, Sample, Size, Sums
 from howsure.statistics.terms import Custom, Use
 
@@ -180,3 +182,12 @@ def _can_merge(problem: Problem) -> bool:
     """Equal rows may become one unit, unless their order matters or a function needs them."""
     ordered = problem.dependence == "series" or isinstance(problem.scheme, Parametric)
     return not (ordered or problem.functions)
+
+
+def kind_of(leaf: Leaf) -> Kind:
+    if not isinstance(leaf.use, Use):
+        return "opaque"
+    if isinstance(leaf.rule, Quantiles) and leaf.rule.levels in ((0,), (1,)):
+        return "extreme"
+    kind = leaf.use.statistic.kind
+    return "score" if kind in ("share", "f1") and not isinstance(leaf.rule, Sums) else kind

@@ -8,11 +8,11 @@ import numpy as np
 from howsure.arrays import Ints
 from howsure.data.design import Units
 from howsure.data.draws import Draw
-from howsure.engine.fresh import fresh_view
+from howsure.engine.fresh import fitted_to, fresh_view
 from howsure.engine.pools import Pool, View
 from howsure.errors import HowsureError
 from howsure.schemes.blocks import BlockSampler
-from howsure.schemes.parametric import FreshSampler, fit
+from howsure.schemes.parametric import FreshSampler
 from howsure.schemes.replacement import DirichletWeights, Need, PoissonCounts, Replacement
 from howsure.schemes.subsets import Subsampler
 from howsure.schemes.values import Bayesian, Blocks, Parametric, Poisson, Scheme, Subsample
@@ -50,10 +50,8 @@ def _subsample_size(scheme: Subsample, n: int) -> int:
 
 
 def viewer_for(pool: Pool, key: int, block: float | None) -> Viewer:
-    scheme, source = pool.problem.scheme, pool.problem.source
-    if isinstance(scheme, Parametric) and source is not None:
-        values = pool.layout.parts[0].of(source)
-        samples = FreshSampler(fit(scheme, values), len(values), key)
+    if isinstance(scheme := pool.problem.scheme, Parametric):
+        samples = FreshSampler(*fitted_to(pool), key)
         return lambda first, count, *_: fresh_view(pool, samples(first, count))
     sampler = sampler_for(scheme, pool.units, key, pool.need, block, pool.ranks)
     if isinstance(scheme, Subsample):

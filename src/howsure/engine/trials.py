@@ -8,9 +8,8 @@ import numpy as np
 
 from howsure.arrays import EPSILON, Array, Floats
 from howsure.data.draws import Counted, Draw
-from howsure.engine.describe import kind_of
 from howsure.engine.outputs import Output, contrast
-from howsure.engine.pools import View
+from howsure.engine.pools import View, kind_of
 from howsure.engine.rearranging import Dealing
 from howsure.engine.runner import Runner, Task
 from howsure.engine.spread import Spread

@@ -73,6 +73,11 @@ def confirm(evidence: Evidence, alternative: str) -> str:
     if flat and _can_borrow(evidence):
         return "pooled"
     method = choose(situation)
+    if method == "basic" and situation.is_parametric and evidence.modelled is None:
+        return "expanded"  # The fitted distribution has no end either.
+    near_zero = abs(evidence.estimate) < 3 * evidence.standard_error
+    if method == "symmetric" and situation.folded and near_zero:
+        return "expanded"  # Standard errors vanish at the fold.
     if method in ("influence", "expanded_bca") and not _jackknife_helps(evidence):
         return "expanded"
     return one_sided(method, alternative)

@@ -23,6 +23,8 @@ def of_size(situation: Situation) -> Iterator[Note]:
         place = " in one group" if len(situation.groups) > 1 and not situation.shared else ""
         unit = UNIT_NAMES[situation.dependence]
         yield note("tiny-sample", count=situation.fewest, unit=unit, place=place)
+    elif situation.block and (blocks := int(situation.fewest / situation.block)) < 4:
+        yield note("long-blocks", count=blocks)
 
 
 def of_extremes(situation: Situation) -> Iterator[Note]:
@@ -74,11 +76,15 @@ def _of_replicates(evidence: Evidence, exact: bool) -> Iterator[Note]:
     share = exact and situation.is_share
     if any(situation.open_ends):
         yield from of_extremes(situation)
+        if situation.is_parametric and evidence.modelled is None:
+            yield note("extreme", what="its minimum or maximum")
     elif evidence.constant:
         if not share and (situation.quantile is None or _is_flat(situation)):
             yield note("constant")
             return
-    elif not exact and min(below, above) == 0 and situation.scheme is None:
+    elif situation.scheme_is_model and min(below, above) < 0.001 and below + above > 0.99:
+        yield note("off-centre")
+    elif not exact and min(below, above) == 0 and not situation.scheme_is_model:
         yield note("extreme", what="the estimate")
     if below + above < 0.75 and not share and not any(situation.open_ends):
         what = "the standard error is" if exact else "the interval is"
@@ -110,4 +116,4 @@ def _of_order(bounds: Bounds, interval: Interval, tail: float) -> Iterator[Note]
     sides = [k for k, (end, free) in ends.items() if math.isinf(end) and bounds.alternative != free]
     if situation.q is not None and sides and max(situation.unseen) > tail:
         needed = rows_to_bound(situation.q, tail)
-        yield note("unbounded", n=situation.fewest, side=" or ".join(sides), needed=needed)
+        yield note("unbounded", side=" or ".join(sides), needed=needed)

@@ -14,9 +14,9 @@ from howsure.inference.influence import standard_error
 
 def _classical_error(evidence: Evidence) -> float:
     """The jackknife's, which for a mean is s / sqrt(n); else the replicates', made unbiased."""
-    if evidence.situation.smooth and evidence.situation.block is None:
-        return standard_error(evidence.deletions)
-    return evidence.standard_error * evidence.freedom[1]
+    by_deletion = evidence.situation.smooth and evidence.situation.block is None
+    error = standard_error(evidence.deletions) if by_deletion else 0.0
+    return error or evidence.standard_error * evidence.freedom[1]
 
 
 def z_interval(evidence: Evidence) -> Curve:

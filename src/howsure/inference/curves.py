@@ -40,8 +40,9 @@ def percentile(evidence: Evidence) -> Curve:
 
 
 def basic(evidence: Evidence) -> Curve:
-    curve = percentile(evidence)
-    return lambda p, shake=0.0: 2 * evidence.estimate - curve(1 - p, -shake)
+    curve, estimate = percentile(evidence), evidence.estimate
+    centre = estimate if evidence.modelled is None else evidence.modelled
+    return lambda p, shake=0.0: estimate + centre - curve(1 - p, -shake)
 
 
 def normal(evidence: Evidence) -> Curve:

@@ -52,7 +52,10 @@ class Situation:
     shared: bool = False  # The two sides are drawn from the same units.
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
     quantile: Quantile | None = None
-    q: float | None = None  # Set for a quantile under any design.
+    q: float | None = None  # The most extreme level among its quantiles, under any design.
+    unseen: tuple[float, float] = (0.0, 0.0)  # Chances that one beyond the data moves each end out.
+    apparent: tuple[float, float] = UNBOUNDED  # Like `limits`, if no value can be negative.
+    folded: bool = False  # It is a square, a product or the like, and so is flat about 0.
     # For a weighted sum of shares: the fewest trials behind any, and the largest weight.
     shares: tuple[float, float] | None = None
     open_ends: tuple[bool, bool] = (False, False)  # Ends that rest on an unseen extreme.
@@ -62,18 +65,13 @@ class Situation:
         return min(group.units for group in self.groups)
 
     @property
-    def unseen(self) -> tuple[float, float]:
-        """The chances that a quantile lies beyond all the data, so as to move each end outwards."""
-        if self.q is None or self.dependence == "clusters" or self.scheme_is_model:
-            return 0.0, 0.0
-        q = self.q if self.rescaled[1] > 0 else 1 - self.q
-        *base, own = (((1 - q) ** group.effective, q**group.effective) for group in self.groups)
-        return (max(own[0], base[0][1]), max(own[1], base[0][0])) if base else own
-
-    @property
     def scheme_is_model(self) -> bool:
         """Whether the scheme assumes enough to say what lies beyond the data."""
         return isinstance(self.scheme, Subsample | Parametric)
+
+    @property
+    def is_parametric(self) -> bool:
+        return isinstance(self.scheme, Parametric)
 
     @property
     def is_share(self) -> bool:
@@ -82,7 +80,14 @@ class Situation:
     @property
     def range(self) -> tuple[float, float]:
         """The values that the reported quantity can take."""
-        low, high = self.limits
+        return self._effect_range(*self.limits)
+
+    @property
+    def apparent_range(self) -> tuple[float, float]:
+        (low, high), (least, most) = self.range, self._effect_range(*self.apparent)
+        return max(low, least), min(high, most)
+
+    def _effect_range(self, low: float, high: float) -> tuple[float, float]:
         if self.effect is None:
             return low, high
         if self.effect == "difference":
@@ -123,6 +128,9 @@ class Evidence:
     compared: tuple[Side, ...] = ()  # The baseline and the other group.
     crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
     find_linear_errors: Callable[[list[Deletions]], tuple[float, Floats]] | None = None
+    modelled: float | None = (
+        None  # An extreme's true value in the distribution that was drawn from.
+    )
 
     @lazy
     def replicates(self) -> Floats:
@@ -152,6 +160,14 @@ class Evidence:
     @property
     def constant(self) -> bool:
         return self.placing == (0, 0)
+
+    @property
+    def open_ends(self) -> tuple[bool, bool]:
+        """A function is an extreme if resamples often fall short of it, and never pass it."""
+        below, above = self.placing
+        if self.situation.kind != "opaque" or self.situation.scheme_is_model or below + above < 0.3:
+            return self.situation.open_ends
+        return bool(below == 0), bool(above == 0)
 
     @lazy
     def errors(self) -> tuple[float, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import EPSILON, Floats
 from howsure.data.design import Units
 from howsure.lazy import lazy
 
@@ -56,8 +56,10 @@ class Deletions:
         return power_sums(self.influence / scale / self.units.total, self.units)
 
     def bias(self, estimate: float) -> float:
-        shift = np.average(self.values - estimate, weights=self.units.copies)
-        return float((self.units.total - 1) * shift)
+        units = self.units
+        shifts = np.add.reduceat((self.values - estimate) * units.repeats(), units.bounds[:-1])
+        bias = float((shifts * (1 - 1 / units.sizes)).sum())
+        return bias if abs(bias) > units.total * EPSILON * abs(estimate) else 0.0  # Or rounding.
 
 
 def standard_error(samples: Sequence[Deletions]) -> float:

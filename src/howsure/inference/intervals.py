@@ -45,7 +45,7 @@ class Bounds:
         """The bound that has chance p of lying above the truth."""
         bound, situation = self._curve(p, shake), self.evidence.situation
         if self.method == "order" or (self._auto and self.method != "basic"):
-            bound = _opened(bound, p, *situation.open_ends)
+            bound = _opened(bound, p, *self.evidence.open_ends)
         if self._auto and self.method != "order" and situation.q is not None:
             bound = _opened(
                 bound, p, *(chance > np.minimum(p, 1 - p) for chance in situation.unseen)
@@ -67,8 +67,10 @@ class Bounds:
 
     @property
     def _range(self) -> tuple[float, float]:
-        clipped = self._auto or self.method not in methods.UNCLIPPED
-        return self.evidence.situation.range if clipped else UNBOUNDED
+        situation = self.evidence.situation
+        if self._auto:
+            return situation.apparent_range
+        return UNBOUNDED if self.method in methods.UNCLIPPED else situation.range
 
     def loses_denominator(self, tail: Any) -> Any:
         """Whether a denominator's own interval, with this tail, reaches 0."""

@@ -60,7 +60,7 @@ def _objection(method: str, situation: Situation) -> str | None:
     if method == "stretched" and (compared or situation.kind not in ("variance", "deviation")):
         return "is for one variance or standard deviation"
     if method == "influence" and not auto.has_influence(situation):
-        return f"needs the default scheme, and at most {MOST_DELETIONS:,} units in a group"
+        return f"needs the default scheme, at most {MOST_DELETIONS:,} units, and no quantile"
     if method == "wilson" and (compared or not situation.is_share):
         return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
     if method == "newcombe" and not (compared and auto.has_wilson(situation)):

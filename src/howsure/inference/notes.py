@@ -40,7 +40,7 @@ WORDING = {
         "Use a quantile such as 0.99; or, with a model of the tail, Subsample or Parametric.",
     ),
     "unbounded": (
-        "{n:,} rows cannot bound this quantile at this level, so there is no limit {side}.",
+        "There are too few rows to bound this quantile at this level, so there is no limit {side}.",
         "That takes at least {needed:,} rows. Or lower the level.",
     ),
     "denominator": (
@@ -55,6 +55,14 @@ WORDING = {
     "constant": (
         "Every resample gives the same value, but the population may still vary.",
         "Check that this is the right column. Rarer values may need more data to appear.",
+    ),
+    "off-centre": (
+        "The resamples lie far to one side of the estimate, so they do not describe it.",
+        "If a distribution was fitted, choose another. For a total, use the built-in sum.",
+    ),
+    "long-blocks": (
+        "The series holds only {count} whole block(s), too few to show how it varies.",
+        "Use blocks of at most a quarter of the series, or leave their length to be chosen.",
     ),
     "flat-group": (
         "One group shows no variation, so it was taken to vary as much as the other.",
@@ -118,6 +126,10 @@ WORDING = {
     "jackknife-rough": (
         "The jackknife's standard error and bias fail for quantiles, and all else that jumps.",
         "Use bootstrap.",
+    ),
+    "no-bias": (
+        "With strata, the jackknife finds a bias only for statistics of sums.",
+        "Use bootstrap for the bias.",
     ),
     "few-resamples": (
         "With {what}, no {kind}p-value can be below {least:.3g}.",

@@ -39,6 +39,12 @@ def lists_names(table: Table, value: Any) -> bool:
     return len(value) != table.length or all(item in table.names for item in value)
 
 
+def names_given(table: Table, value: Any) -> list[str]:
+    """The table's columns that an option's value names."""
+    listed = value if lists_names(table, value) else [value]
+    return [table.resolve(each) for each in listed if isinstance(each, str)]
+
+
 def check_complete(named: Named, rows: Ints) -> None:
     """A row with no id, count or weight cannot be placed, and dropping it would hide the fault."""
     for option in ("cluster", "strata", "time", "counts", "weights"):

@@ -1,6 +1,5 @@
 """From the user's data and options to a problem, split into segments."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -23,9 +22,9 @@ from howsure.preparation import designs
 from howsure.preparation.combinations import check_combination
 from howsure.preparation.designs import Named
 from howsure.preparation.options import Settings
+from howsure.preparation.probes import Probe
 from howsure.preparation.selection import Selection, select
 from howsure.schemes.values import Blocks, Parametric
-from howsure.statistics.callables import read_answer
 from howsure.statistics.encoding import Encoded, finite
 from howsure.statistics.terms import Custom, Term, Use, columns_in, read_terms, uses_in
 
@@ -126,11 +125,7 @@ def bare_columns(table: Table, settings: Settings) -> list[str]:
     """The columns that a bare name such as "median" applies to: those that no option names."""
     if table.form == "array":
         return table.names
-    values = [getattr(settings, option) for option in designs.OPTIONS]
-    listed = [
-        v for value in values for v in (value if designs.lists_names(table, value) else [value])
-    ]
-    taken = {table.resolve(value) for value in listed if isinstance(value, str)}
+    taken = {n for o in designs.OPTIONS for n in designs.names_given(table, getattr(settings, o))}
     return [name for name in table.names if name not in taken]
 
 
@@ -145,16 +140,15 @@ def prepare(
     check_combination(settings)
     named = designs.named_columns(table, settings) | (more or {})
     form = form_of(table, isinstance(settings.weights, str)) if functions else None
-    names = columns_in(terms) + (_read_by(functions, table, form, settings) if form else [])
+    probe = Probe(functions, settings.vectorized)
+    names = columns_in(terms) + (probe.holed_columns(table, form) if form is not None else [])
     frame = frame_of(table, [table[name] for name in names], named, settings)
-    if form is not None:
-        _check_finite(frame, table.names if form.frame is None else [])
     problem = Problem(
         terms,
         encode([use for use in uses if isinstance(use, Use)], frame.column, frame.design.length),
         functions,
         frame.design,
-        form if form is None or frame.kept is None else form.only(frame.kept),
+        None if form is None else _in_use(form, frame, settings, probe),
         _source(terms, frame, settings),
         settings.scheme,
         designs.dependence_of(settings),
@@ -163,6 +157,16 @@ def prepare(
         _largest_operand(uses, table) if settings.call.verb.endswith("test") else 0.0,
     )
     return _expanded(problem, frame) if functions else (problem, frame)
+
+
+def _in_use(form: Form, frame: Frame, settings: Settings, probe: Probe) -> Form:
+    table, cluster = frame.table, frame.design.cluster
+    _check_finite(frame, table.names if form.frame is None else [])
+    form = form if frame.kept is None else form.only(frame.kept)
+    if form.has_weights:
+        probe.check_weights(form, table.resolve(settings.weights))
+    ids = designs.names_given(table, settings.cluster)
+    return probe.with_cluster_ids(form, ids, cluster) if ids and cluster is not None else form
 
 
 def _largest_operand(uses: Sequence[Use | Custom], table: Table) -> float:
@@ -226,32 +230,3 @@ def _source(terms: Sequence[Term], frame: Frame, settings: Settings) -> Array | 
     if len(names) != 1:
         raise HowsureError(f"Parametric fits one column, but {len(names)} are in use. Give it one.")
     return finite(frame.column(names.pop()))
-
-
-def _read_by(
-    functions: Sequence[Custom], table: Table, form: Form, settings: Settings
-) -> list[str]:
-    """The columns with missing values that some function reads."""
-    if table.form not in ("frame", "mapping"):
-        return table.names
-    holed = [name for name in table.names if table.has_missing(name)]
-    if not holed:
-        return []
-    rows = np.flatnonzero(
-        ~np.logical_or.reduce([np.asarray(table[name].missing) for name in holed])
-    )
-    rows = (rows if len(rows) >= 20 else np.arange(table.length))[:100_000]
-
-    def answers(form: Form) -> bytes | None:
-        given = form.take(rows[None] if settings.vectorized else rows)
-        options = {"axis": -1} if settings.vectorized else {}
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return b"".join(
-                    read_answer(f.function(*given, **options))[1].tobytes() for f in functions
-                )
-        except Exception:  # Whatever it raises, the function has missed the column.
-            return None
-
-    usual = answers(form)
-    return [name for name in holed if usual is None or answers(form.without(name)) != usual]

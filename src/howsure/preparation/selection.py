@@ -1,6 +1,6 @@
 """Choose the rows in use: those that `where` keeps, less those with a missing value."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from howsure.arrays import Bools, Ints
 from howsure.data.columns import Column
 from howsure.data.expressions import evaluate, truth
-from howsure.data.syntax import names_in, parse
+from howsure.data.syntax import Call, Node, names_in, parse
 from howsure.data.table import Table
 from howsure.errors import HowsureError, listing
 
@@ -31,18 +31,34 @@ def _missing_in(columns: Iterable[Column], length: int) -> Bools:
     return gone
 
 
-def _wanted(table: Table, where: Any) -> tuple[Bools, list[Column]]:
-    """The rows that `where` keeps or cannot judge, and the columns that it reads."""
-    node = parse(where) if isinstance(where, str) else None
-    read = [table[name] for name in names_in(node)] if node else [table.option("where", where)]
-    wanted = _missing_in(read, table.length)
-    known = np.flatnonzero(~wanted) if wanted.any() else None
-    if known is None or len(known):
-        found = (
-            evaluate(node, lambda name: table[name].take(known)) if node else read[0].take(known)
-        )
-        wanted[slice(None) if known is None else known] = truth(found)
-    return wanted, read
+def _judged(table: Table, node: Node) -> tuple[Bools, Bools]:
+    """The rows where a condition is surely true, and surely false, given its missing values."""
+    if isinstance(node, Call) and node.name in ("and", "or", "not"):
+        true, false = np.array([_judged(table, each) for each in node.arguments]).swapaxes(0, 1)
+        if node.name == "not":
+            return false[0], true[0]
+        return (true.all(0), false.any(0)) if node.name == "and" else (true.any(0), false.all(0))
+    read = [table[name] for name in names_in(node)]
+    return _decided(table, read, lambda rows: evaluate(node, lambda name: table[name].take(rows)))
+
+
+def _decided(
+    table: Table, read: list[Column], value: Callable[[Ints | None], Column]
+) -> tuple[Bools, Bools]:
+    known, true = ~_missing_in(read, table.length), np.zeros(table.length, bool)
+    if known.all():
+        true[:] = truth(value(None))
+    elif known.any():
+        true[known] = truth(value(np.flatnonzero(known)))
+    return true, known & ~true
+
+
+def _verdicts(table: Table, where: Any) -> tuple[Bools, Bools, list[Column]]:
+    """The rows that `where` surely keeps and surely leaves out, and the columns that it reads."""
+    if isinstance(where, str):
+        return *_judged(table, node := parse(where)), [table[name] for name in names_in(node)]
+    mask = table.option("where", where)
+    return *_decided(table, [mask], mask.take), [mask]
 
 
 def _hint(columns: Sequence[Column]) -> str:
@@ -58,8 +74,11 @@ def _hint(columns: Sequence[Column]) -> str:
 def select(table: Table, columns: Sequence[Column], where: Any, missing: str) -> Selection:
     found = sift(table, columns, where, missing)
     if not (table.length if found.kept is None else len(found.kept)):
-        read = _wanted(table, where)[1] if where is not None and table.length else []
-        raise nothing_left(table.length, found.lacking, read)
+        if where is not None and table.length:
+            true, false, read = _verdicts(table, where)
+            if false.any() and not true.any():
+                raise nothing_left(table.length, (), read)
+        raise nothing_left(table.length, found.lacking)
     return found
 
 
@@ -74,13 +93,14 @@ def nothing_left(length: int, lacking: Sequence[str], read: Sequence[Column] = (
 
 def sift(table: Table, columns: Sequence[Column], where: Any, missing: str) -> Selection:
     """Like `select`, for a part of the data, which may keep no rows."""
-    wanted, read = (None, []) if where is None or not table.length else _wanted(table, where)
-    holed = [column for column in (*columns, *read) if column.missing is not None]
-    if not holed:
-        return Selection(None if wanted is None else np.flatnonzero(wanted), np.empty(0, int), ())
-    wanted = np.ones(table.length, bool) if wanted is None else wanted
-    gone = _missing_in(holed, table.length) & wanted
-    dropped, kept = np.flatnonzero(gone), np.flatnonzero(wanted & ~gone)
+    holed = [column for column in columns if column.missing is not None]
+    if not table.length or (where is None and not holed):
+        return Selection(None, np.empty(0, int), ())
+    usable, wanted = ~_missing_in(holed, table.length), np.ones(table.length, bool)
+    if where is not None:
+        true, false, read = _verdicts(table, where)
+        usable, wanted, holed = usable & true, ~false, holed + read
+    dropped, kept = np.flatnonzero(wanted & ~usable), np.flatnonzero(usable)
     lacking = tuple(dict.fromkeys(c.name for c in holed if np.any(c.take(dropped).missing)))
     if len(dropped) and missing == "raise":
         raise HowsureError(

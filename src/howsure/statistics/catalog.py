@@ -72,7 +72,7 @@ def _scored(
 # fmt: off
 _ALL = [
     Statistic("mean", _X, _sums(moments.mean), "mean", location=True, trials=shares.of_mean),
-    Statistic("sum", _X, _sums(moments.total), "sum"),
+    Statistic("sum", _X, _sums(moments.total), "sum", trials=shares.of_mean),
     Statistic("var", _X, _sums(moments.variance), "variance", _UP, _DDOF),
     Statistic("std", _X, _sums(moments.deviation), "deviation", _UP, _DDOF),
     Statistic("skew", _X, _sums(moments.skewness), "shape"),

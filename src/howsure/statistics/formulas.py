@@ -52,8 +52,26 @@ def denominators_of(tree: Tree) -> list[Tree]:
     """The parts that are divided by, and that vary."""
     divisions = [b for b in _branches(tree) if isinstance(b, Formula) and b.operation == "/"]
     below = [division.arguments[1] for division in divisions]
+    below += [b.arguments[0] for b in _branches(tree) if (_exponent(b) or 0) < 0]
     below = [b.arguments[0] if getattr(b, "operation", "") == "abs" else b for b in below]
     return [each for each in below if leaves_of(each)]
+
+
+def _exponent(tree: Tree) -> float | None:
+    """Of a power whose exponent is fixed."""
+    if not isinstance(tree, Formula) or tree.operation != "**" or leaves_of(tree.arguments[1]):
+        return None
+    return float(value_of(tree.arguments[1], np.asarray))
+
+
+def is_folded(tree: Tree) -> bool:
+    """Whether it is a multiple of a square, a product or the like, which is flat about 0."""
+    if not isinstance(tree, Formula):
+        return False
+    varying = [argument for argument in tree.arguments if leaves_of(argument)]
+    if tree.operation == "*":
+        return len(varying) == 2 or any(map(is_folded, varying))
+    return tree.operation == "abs" or (_exponent(tree) or 0) >= 2
 
 
 def is_linear(tree: Tree) -> bool:

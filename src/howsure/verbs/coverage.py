@@ -1,6 +1,7 @@
 """How often each method's interval holds the truth, over many simulated experiments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -15,6 +16,7 @@ from howsure.inference.evidence import Evidence, Situation
 from howsure.inference.intervals import Bounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.methods import method_named
+from howsure.preparation.designs import OPTIONS
 from howsure.preparation.options import (
     Options,
     Settings,
@@ -24,10 +26,11 @@ from howsure.preparation.options import (
     whole_number,
 )
 from howsure.preparation.problems import prepare
+from howsure.results.call import Unwritten
 from howsure.results.coverage import Coverage, MethodCoverage
 from howsure.schemes.keys import derive, generator
 from howsure.verbs import running
-from howsure.verbs.estimation import check_replicates, wants_errors
+from howsure.verbs.estimation import check_replicates, is_studentized
 from howsure.verbs.populations import Population, population_of, truth_of
 from howsure.verbs.studies import study_of
 
@@ -96,6 +99,11 @@ def _check(settings: Settings, statistic: Any, names: list[str], experiments: in
     whole_number("experiments", experiments, 1, MAX_EXPERIMENTS)
     if isinstance(statistic, list | tuple | dict) or settings.by is not None or not names:
         raise HowsureError("coverage takes one statistic, one or more methods, and no by.")
+    for option in ("where", *OPTIONS):
+        if isinstance(settings.call.options.get(option), Unwritten):
+            raise HowsureError(
+                f"coverage draws new rows, so {option} cannot be an array. Name a column."
+            )
     if settings.resamples == "auto":
         raise HowsureError("coverage needs a number of resamples, such as 999.")
     check_resamples(settings.resamples, settings.level, settings.alternative)
@@ -135,13 +143,18 @@ class _Experiment:
                 raise self.refusals.get(method) or self.refusals[""]
 
     def _fill(self, row: Floats, sample: Any, number: int) -> None:
-        method = ""
-        try:
+        with self._noting(""):
             evidence = self._evidence(sample, number)
             row[0] = evidence.estimate
             for place, method in enumerate(self.methods):
-                ends = Bounds(evidence, method, self.settings.alternative).ends(self.settings.level)
-                row[1 + 2 * place : 3 + 2 * place] = ends
+                with self._noting(method):
+                    bounds = Bounds(evidence, method, self.settings.alternative)
+                    row[1 + 2 * place : 3 + 2 * place] = bounds.ends(self.settings.level)
+
+    @contextmanager
+    def _noting(self, method: str) -> Iterator[None]:
+        try:
+            yield
         except HowsureError as error:
             self.refusals[method] = error
 
@@ -155,7 +168,7 @@ class _Experiment:
         self.term = study.outputs[0].name
 
         def studentize(situation: Situation) -> bool:
-            return any(wants_errors(method, situation) for method in self.methods)
+            return any(is_studentized(method, situation) for method in self.methods)
 
         [evidence] = gather(study, self.runner, self.resamples, studentize).values()
         check_replicates(self.term, evidence)

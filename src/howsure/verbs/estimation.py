@@ -58,6 +58,10 @@ def units_of(situation: Situation) -> dict[str, Any]:
 def wants_errors(method: str, situation: Situation) -> bool:
     """Whether a method divides by each resample's standard error. Refuses one that cannot apply."""
     methods.check_method(method, situation)
+    return is_studentized(method, situation)
+
+
+def is_studentized(method: str, situation: Situation) -> bool:
     return (auto.choose(situation) if method == "auto" else method) in methods.STUDENTIZED
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.data.table import to_table
-from howsure.engine.deletion import Deleter
+from howsure.engine.deletion import Deleter, reweighted
 from howsure.engine.gather import situation_of
 from howsure.engine.inspection import Inspector
 from howsure.engine.outputs import Output
@@ -80,7 +80,7 @@ def _fields(study: Study, output: Output, found: Deletions, settings: Settings) 
             f"{output.name} is undefined without one of the {units_of(situation)['unit']}s, so it "
             "has no jackknife. Give more data, or use bootstrap."
         )
-    error, bias = standard_error([found]), found.bias(estimate)
+    error, bias = standard_error([found]), _bias(study, output, found)
     degrees = min(freedom_of(situation.groups[0], None)[0], found.units.total - 1)
     intervals = Classical(estimate, error, degrees, situation.range)
     low, high = intervals.ends("t", settings.level, settings.alternative)
@@ -88,7 +88,7 @@ def _fields(study: Study, output: Output, found: Deletions, settings: Settings) 
         "estimate": estimate,
         "standard_error": error,
         "bias": bias,
-        "corrected": estimate - bias,
+        "corrected": None if bias is None else estimate - bias,
         "low": low,
         "high": high,
         "level": settings.level,
@@ -97,8 +97,24 @@ def _fields(study: Study, output: Output, found: Deletions, settings: Settings) 
         "replicates": _in_given_order(study, found, found.values),
         "influence": _in_given_order(study, found, found.influence),
         "resamples": found.units.total,
-        "notes": tuple(_notes(study, output, situation, found, error)),
+        "notes": (*_notes(study, output, situation, found, error), *_of_bias(bias, error)),
     }
+
+
+def _bias(study: Study, output: Output, found: Deletions) -> float | None:
+    """Plain deletion changes the mix of strata, which would pass for bias."""
+    if len(study.pools[0].units.sizes) > 1:
+        if not output.smooth:
+            return None
+        found = reweighted(study.pools[0], output)
+    return found.bias(study.estimate(output))
+
+
+def _of_bias(bias: float | None, error: float) -> Iterator[Note]:
+    if bias is None:
+        yield note("no-bias", False)
+    elif abs(bias) > 3 * error > 0:
+        yield note("off-centre")
 
 
 def _in_given_order(study: Study, found: Deletions, values: Floats) -> Floats:

@@ -10,8 +10,8 @@ import numpy as np
 from howsure.data.forms import form_of
 from howsure.data.syntax import Name
 from howsure.data.table import to_table
-from howsure.engine.describe import kind_of
 from howsure.engine.outputs import Slot
+from howsure.engine.pools import kind_of
 from howsure.engine.study import Study
 from howsure.errors import HowsureError
 from howsure.inference.notes import Note, note
@@ -33,6 +33,7 @@ class Population:
     name: str
     draw: Callable[[np.random.Generator, int], Any]
     whole: Callable[[], Any]
+    whole_size: int  # The n that would draw as much.
     how: str | None = None
     frozen: Any = None
     size: int | None = None
@@ -43,6 +44,8 @@ def population_of(source: Any, statistic: Any, settings: Settings) -> Population
     source = distribution(source)
     if hasattr(source, "rvs"):
         return _of_distribution(source)
+    if hasattr(source, "icdf"):
+        raise HowsureError("Give a frozen SciPy distribution, such as scipy.stats.norm(0, 1).")
     if callable(source):
         return _of_function(source, settings.seed)
     if any(getattr(settings, name) is not None for name in ("cluster", "time", "counts", "strata")):
@@ -66,18 +69,18 @@ def _of_distribution(source: Any) -> Population:
 
     if not hasattr(frozen, "ppf"):  # It has several columns.
         name = type(frozen).__name__.removesuffix("_frozen")
-        return Population(name, draw, lambda: draw(generator(0), 4 * MANY), "random rows")
+        return Population(name, draw, lambda: draw(generator(0), 4 * MANY), 4 * MANY, "random rows")
     name = repr(Parametric(frozen)).removeprefix("Parametric(scipy.stats.")[:-1]
 
     def grid() -> Any:
         return generator(0).permutation(frozen.ppf((np.arange(MANY) + 0.5) / MANY))
 
-    return Population(name, draw, grid, "evenly spaced quantiles", frozen)
+    return Population(name, draw, grid, MANY, "evenly spaced quantiles", frozen)
 
 
 def _of_function(function: Callable[..., Any], seed: int) -> Population:
     names = list(inspect.signature(function).parameters)
-    if len(names) < 2:
+    if len(names) < 2 or names[0] == "args" or "size" in names[2:] or names[0] in ("loc", "scale"):
         raise HowsureError("A population function takes (rng, n), and returns a sample of n rows.")
     swapped = names[0] in ("n", "size")
 
@@ -86,11 +89,14 @@ def _of_function(function: Callable[..., Any], seed: int) -> Population:
 
     name = getattr(function, "__name__", "")
     name = name if name.isidentifier() else "a function"
-    return Population(name, draw, lambda: draw(generator(seed, "truth"), 4 * MANY), "random rows")
+    return Population(
+        name, draw, lambda: draw(generator(seed, "truth"), 4 * MANY), 4 * MANY, "random rows"
+    )
 
 
 def _of_data(frame: Frame) -> Population:
     form, size = form_of(frame.table).only(frame.kept), frame.design.length
+    repeats = max(1, MANY // size)
 
     def take(rows: Any) -> Any:
         arguments = form.take(rows)
@@ -98,13 +104,14 @@ def _of_data(frame: Frame) -> Population:
 
     def whole() -> Any:
         """Repeated, so that a variance divides by as good as n."""
-        return take(np.tile(np.arange(size), max(1, MANY // size)))
+        return take(np.tile(np.arange(size), repeats))
 
     notes = frame.segments[0].notes
     return Population(
         f"{size:,} rows of data",
         lambda rng, n: take(rng.integers(size, size=n)),
         whole,
+        size * repeats,
         size=size,
         notes=notes,
     )
@@ -117,10 +124,10 @@ def truth_of(
     study, rough = Study(problem, {None: None}, 0), []
 
     def true_value(slot: Slot) -> Any:
-        exact = _known(population.frozen, slot.leaf.use)
+        exact = _known(population.frozen, slot.leaf.use) if settings.where is None else None
         if exact is None:
             rough.append(slot)
-            scale = n / problem.design.length if kind_of(slot.leaf) == "sum" else 1
+            scale = n / population.whole_size if kind_of(slot.leaf) == "sum" else 1
             return slot.leaf.value(study.wholes[0])[0] * scale
         return exact
 

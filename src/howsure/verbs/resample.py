@@ -61,7 +61,7 @@ def resample(
     drawn = _row_numbers(frame, settings, key, resamples)
     if indices:
         return (Split(rows, _left_out(frame, rows)) for rows in drawn)
-    form = form_of(table).only(None)
+    form = form_of(table, as_floats=False).only(None)
     return (_bare(form.take(rows), table) for rows in drawn)
 
 
