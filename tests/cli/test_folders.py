@@ -3,6 +3,9 @@
 import html
 import logging
 import re
+import subprocess
+import sys
+import time
 
 import numpy as np
 import polars as pl
@@ -27,6 +30,20 @@ def orders(folder):
     for number, part in enumerate(table.iter_slices(300)):
         part.write_csv(f"parts/{number}.csv", separator=";")
     return table
+
+
+@pytest.fixture
+def cluster():
+    """It has no worker until it is scaled."""
+    with LocalCluster(
+        n_workers=0,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    ) as started:
+        yield started
 
 
 @pytest.mark.parametrize("path", ["hive", "parts/*.csv"])
@@ -58,23 +75,27 @@ def test_a_bare_statistic_takes_the_only_column(howsure, folder):
     assert howsure("ci a?.csv --resamples 99 --json").json["results"][0]["estimate"] == 4
 
 
-def test_a_cluster_and_the_reports_script_and_command_agree(howsure, orders, folder):
+def test_a_cluster_and_the_reports_script_and_command_agree(howsure, orders, folder, cluster):
     line = "compare parts mean(spend) --group dose --baseline 2 --where user>9 --resamples 199"
     local = howsure(f"{line} --seed 1 --json").json
-    with LocalCluster(
-        n_workers=1,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    ) as cluster:
-        howsure(f"{line} --seed 1 --scheduler {cluster.scheduler_address} --report a.html")
-        assert cluster.scheduler.n_tasks
-        report = (folder / "a.html").read_text(encoding="utf-8")
-        shell, python = map(html.unescape, re.findall(r"(?s)<code>(.*?)</code>", report))
-        again = howsure(shell.removeprefix("howsure") + " --json").json
-        exec(python, script := {})
+    cluster.scale(1)
+    howsure(f"{line} --seed 1 --scheduler {cluster.scheduler_address} --report a.html")
+    assert cluster.scheduler.n_tasks
+    report = (folder / "a.html").read_text(encoding="utf-8")
+    shell, python = map(html.unescape, re.findall(r"(?s)<code>(.*?)</code>", report))
+    again = howsure(shell.removeprefix("howsure") + " --json").json
+    exec(python, script := {})
     assert "reason to doubt" not in report
     assert (again["results"], again["rows"]) == (local["results"], local["rows"])
     assert [row.low for row in script["result"]] == [row["low"] for row in local["results"]]
+
+
+def test_a_cluster_that_goes_away_is_a_refusal(orders, cluster):
+    words = ["ci", "parts", "mean(spend)", "--scheduler", cluster.scheduler_address]
+    command = [sys.executable, "-m", "howsure", *words]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        while not cluster.scheduler.tasks and run.poll() is None:
+            time.sleep(0.1)
+        cluster.close()
+        assert "stopped answering" in run.communicate()[1]
+    assert run.returncode == 2

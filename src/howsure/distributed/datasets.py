@@ -5,6 +5,7 @@ import functools
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -97,17 +98,32 @@ class Folder:
             yield LoadedFolder(frame, schema, dict(rows), shared, doubts)
 
 
-def _connected(scheduler: str | None) -> contextlib.AbstractContextManager[Any]:
-    from distributed import Client
+@contextlib.contextmanager
+def _connected(scheduler: str | None) -> Iterator[None]:
+    from distributed import Client, KilledWorker
+    from distributed.comm.core import CommClosedError
 
     if scheduler is None:
-        return contextlib.nullcontext()
+        yield
+        return
     try:
-        return Client(scheduler, timeout=CONNECT_SECONDS)
+        client = Client(scheduler, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise HowsureError(
             f"Cannot reach a Dask scheduler at {scheduler!r}: {error}. Check the address, "
             "as in tcp://127.0.0.1:8786, or leave it out to run on this computer."
+        ) from None
+    try:
+        with client:
+            yield
+    except (CancelledError, CommClosedError):
+        raise HowsureError(
+            f"The cluster at {scheduler!r} stopped answering. Check that it runs, and try again."
+        ) from None
+    except KilledWorker:
+        raise HowsureError(
+            f"Workers of the cluster at {scheduler!r} kept dying on one task, most often for want "
+            "of memory. Give them more, or split the largest files."
         ) from None
 
 
