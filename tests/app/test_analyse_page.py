@@ -98,6 +98,7 @@ def test_an_example_answers_in_one_press_and_fits_a_phone(visit, name, words):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.get_by_role("button", name=name).press("Enter")
     expect(page.locator("#summary")).to_contain_text(words)
+    assert page.evaluate("chart.width") > 600
     page.click("#how-read summary")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
@@ -119,6 +120,15 @@ def test_bad_files_and_choices_show_the_librarys_message(visit, shows, tmp_path)
     app.choose(formula="mean(x)").press("Get the answer")
     assert app.refusal == ""
     assert shows(cells(app, "estimate")[0], 10)
+
+
+def test_a_doubt_about_the_file_stands_under_the_sentence(visit, shows):
+    values = [-200 if i % 10 == 0 else 20 + i * 7 % 13 for i in range(100)]
+    app = paste(visit("/"), "\n".join(map(str, ["x", *values]))).press("Get the answer")
+    expect(app.page.locator(".howsure > p:first-child + .warning")).to_contain_text("-200")
+    app.choose(missing_values="-200").press("Get the answer")
+    assert app.count("#summary .warning") == 0
+    assert shows(cells(app, "estimate")[0], sum(cell for cell in values if cell > 0) / 90)
 
 
 def test_users_text_stays_text_and_stays_theirs(visit):

@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from howsure import HowsureError
-from howsure.app.bins import Bins
 from howsure.app.form import Form
 from howsure.app.jobs import line
 from howsure.app.pages import bootstrap, coverage, permutation
@@ -84,11 +83,6 @@ def test_the_p_value_nears_that_of_enumeration_ties_and_all(offset):
         permutation, source="own", a=values[:4], b=values[4:], statistic="mean", draws=20000
     )
     assert reply["plot"]["trace"][-1][1] == pytest.approx(np.mean(gaps >= gaps[0]), abs=0.01)
-
-
-def test_bins_cut_a_lattice_evenly():
-    lattice = np.arange(131) / 7
-    assert len(set(Bins.over(lattice, 0, lattice[-1]).count(lattice)[2:-3])) == 1
 
 
 def test_the_series_has_the_population_that_is_called_its_truth():

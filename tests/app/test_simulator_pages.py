@@ -142,3 +142,9 @@ def test_a_page_fits_a_projector_and_a_phone(visit, path):
     page.set_viewport_size({"width": 360, "height": 740})
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     assert page.evaluate(size)[0] == 360
+
+
+def test_labels_at_the_edge_of_a_chart_stay_apart(visit):
+    app = visit("/bootstrap").choose(population="flat", statistic="max")
+    truth, estimate = (label.bounding_box() for label in app.page.locator("#sample .label").all())
+    assert abs(truth["y"] - estimate["y"]) >= 15

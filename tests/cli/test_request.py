@@ -51,7 +51,9 @@ def test_a_doubt_about_the_file_heads_the_report():
     cells = [-999 if i % 10 == 0 else 20 + i * 7 % 13 for i in range(200)]
     answer = Request("bootstrap", ["median"]).run("\n".join(map(str, ["x", *cells])).encode())
     assert "-999" in answer.read.warnings[0]
-    assert "There is reason to doubt" in answer.report()
+    report = answer.report()
+    assert report.index("There is reason to doubt") < report.index("-999") < report.index("<table")
+    assert "No check raised a doubt" not in report
 
 
 # fmt: off

@@ -10,10 +10,9 @@ from typing import TextIO
 from howsure.cli.flags import Outputs
 from howsure.errors import HowsureError
 from howsure.request import Answer
-from howsure.results import export, saving, text
+from howsure.results import explanation, export, saving, text
 from howsure.results.digits import printable
-
-MOST_ROWS = 10_000
+from howsure.results.tables import MOST_ROWS
 
 
 def width() -> int:
@@ -79,7 +78,7 @@ def _is_input(target: Path, file: str) -> bool:
 def deliver(answer: Answer, outputs: Outputs) -> None:
     """Files are saved first, so that a reader who closes the pipe early does not lose them."""
     saved = _save(answer, outputs)
-    remark(*answer.reading)
+    remark(*answer.reading, *answer.doubts)
     write(_printed(answer, outputs))
     if not outputs.explain:
         write(text.notes(answer.result, width()), sys.stderr)
@@ -94,7 +93,9 @@ def _printed(answer: Answer, outputs: Outputs) -> str:
         return export.to_json(export.plain(result) | said | {"rows": answer.rows} | reading)
     if outputs.csv:
         return export.to_csv(result.to_frame())
-    return repr(result.explain()) if outputs.explain else text.summary(result, MOST_ROWS, width())
+    if outputs.explain:
+        return repr(explanation.prose(result, answer.doubts))
+    return text.summary(result, MOST_ROWS, width())
 
 
 def _save(answer: Answer, outputs: Outputs) -> list[str]:

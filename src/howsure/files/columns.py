@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from howsure.files.dates import are_months, parse_dates, plain_iso
+from howsure.files.dates import DATED, are_months, parse_dates, plain_iso
 from howsure.files.missing import LABEL_MARKERS, MARKERS, na_is_a_code
 from howsure.files.numbers import Convention, Numbers, looks_like_number, parse_numbers
 from howsure.files.options import ReadOptions
@@ -60,8 +60,7 @@ class Converter:
         """Like the role 'any', but text that is all dates becomes dates."""
         if cells.dtype == pl.String:
             sample = self._present(_sample(cells)).drop_nulls()
-            # Without a long year or a month's name, 1.2.10 may as well be a version.
-            dated = sample.str.contains(r"\d{4}[-/. ]|[-/. ]\d{4}|\d-[A-Za-z]{3}-\d")
+            dated = sample.str.contains(DATED)
             if len(sample) and dated.all() and not any(map(looks_like_number, sample)):
                 dates = self._dates(cells)
                 if dates.unreadable.is_empty():

@@ -11,6 +11,8 @@ _CLOCK = (
     r"(?:t|,? +(?:at )?)(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d(?:[.,]\d+)?))?"
     r" *(?<half>[ap]m)? *(?:z|utc|gmt)?(?:(?<sign>[-+])(?<hours>\d\d):?(?<minutes>\d\d)?)?$"
 )
+# Without a long year or a month's name, 1.2.10 may as well be a version.
+DATED = r"\d{4}[-/. ]|[-/. ]\d{4}|\d-[A-Za-z]{3}-\d"
 _MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _MONTH += r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
 # In a shape, 9 stands for one or two digits, Y for four and M for a month's name.

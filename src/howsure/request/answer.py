@@ -57,13 +57,17 @@ class Answer:
 
     @property
     def reading(self) -> list[str]:
-        """Sentences on the rows, and on all that was assumed or doubted in reading them."""
+        """Sentences on the rows, and on all that was assumed in reading them."""
         if not (rows := self.rows):
             return []
         counts = f": {rows['used']:,} used, {rows['dropped']:,} dropped" if "used" in rows else ""
         counts += f", {rows['filtered']:,} left out by where" if rows.get("filtered") else ""
         summary = f"Read {counted(rows['read'], 'row')} of {self.read.name}{counts}."
-        return [summary, *self.read.assumptions, *(f"Warning: {w}" for w in self.read.warnings)]
+        return [summary, *self.read.assumptions]
+
+    @property
+    def doubts(self) -> list[str]:
+        return [f"Warning: {warning}" for warning in self.read.warnings]
 
     @property
     def python(self) -> str:
@@ -96,7 +100,7 @@ class Answer:
         """A self-contained HTML page."""
         from howsure.results.pages import report
 
-        return report(self.result, self.reading, self.python, self.shell, bool(self.read.warnings))
+        return report(self.result, self.reading, self.doubts, self.python, self.shell)
 
     @property
     def _call(self) -> Call:

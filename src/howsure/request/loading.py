@@ -9,10 +9,8 @@ import polars as pl
 
 from howsure.errors import HowsureError
 from howsure.files import Loaded, ReadOptions, Role, Source, open_table
+from howsure.files.dates import DATED
 from howsure.files.labels import as_numbers
-
-# Text that `hs.read` might turn into dates.
-_DATED = r"\d-[A-Za-z]{3}-\d|\d{4}[-/. ]|[-/. ]\d{4}"
 
 
 def read_columns(path: str | Path, roles: Mapping[str, Role], **settings: Any) -> pl.DataFrame:
@@ -36,7 +34,7 @@ def plain_read_agrees(source: Source, loaded: Loaded, roles: Mapping[str, Role])
     except HowsureError:
         return False
     texts = loaded.frame.select(pl.col(pl.String)).head(100)
-    if any(labels.str.contains(_DATED).any() for labels in texts):
+    if any(labels.str.contains(DATED).any() for labels in texts):
         return False
     return all(
         (plain[name].dtype == pl.String) == (loaded.frame[name].dtype == pl.String)

@@ -33,6 +33,8 @@ METHODS = {
     "expanded_bca": "corrects for bias and skew, and is widened for the size of the sample",
     "wilson": "is a formula for a share, which holds up even near 0 or 1",
     "newcombe": "combines the Wilson intervals of two shares",
+    "padded": "leaves room for rows that could differ, though none in this sample did",
+    "pooled": "is the textbook formula, in which a group with no spread takes the other's",
     "order": "takes its ends from the sorted values, by the binomial distribution",
     "z": "is the textbook formula, with the normal distribution",
     "t": "is the textbook formula, with Student's distribution",
@@ -55,22 +57,23 @@ class Prose(str):
         return "\n".join(text.wrap(line) for line in self.split("\n"))
 
 
-def prose(answer: Answered) -> Prose:
-    return Prose("\n\n".join(map(digits.printable, _paragraphs(answer))))
+def prose(answer: Answered, doubts: Sequence[str] = ()) -> Prose:
+    return Prose("\n\n".join(map(digits.printable, _paragraphs(answer, doubts))))
 
 
-def _paragraphs(answer: Answered) -> Iterator[str]:
+def _paragraphs(answer: Answered, doubts: Sequence[str]) -> Iterator[str]:
     yield words.sentence(answer)
     if not isinstance(answer, Coverage) and 1 < len(answer.rows) <= MOST_SENTENCES:
         yield from (f"- {words.sentence_of(row)}" for row in answer.rows)
     yield from meaning(answer)
     for remark in remarks(answer):
         yield " ".join(["Warning:" if remark.doubt else "Note:", *remark.lines, remark.remedy])
-    yield from cautions(answer)
+    yield from cautions(answer, doubts)
 
 
-def cautions(answer: Answered) -> Iterator[str]:
-    if not isinstance(answer, Coverage) and not any(note.doubt for note in answer.notes):
+def cautions(answer: Answered, doubts: Sequence[str] = ()) -> Iterator[str]:
+    """`doubts` are those about the file."""
+    if not (isinstance(answer, Coverage) or doubts or any(note.doubt for note in answer.notes)):
         yield NO_DOUBTS
     yield LIMITS
 

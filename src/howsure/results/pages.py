@@ -14,10 +14,9 @@ from howsure.results import explanation, facts, repeat, words
 from howsure.results.coverage import Coverage
 from howsure.results.digits import printable
 from howsure.results.remarks import remarks
-from howsure.results.tables import DETAIL, Table, table_of
+from howsure.results.tables import DETAIL, MOST_ROWS, Table, table_of
 from howsure.results.words import Answered
 
-MOST_ROWS = 10_000
 MOST_COLUMNS = 10
 
 
@@ -61,11 +60,11 @@ def fragment(answer: Answered, most: int | None = None) -> str:
 def report(
     answer: Answered,
     reading: Sequence[str] = (),
+    doubts: Sequence[str] = (),
     python: str | None = None,
     shell: str | None = None,
-    misread: bool = False,
 ) -> str:
-    """For a file: `reading` says how it was read, and `misread` whether that is in doubt.
+    """For a file: `reading` says how it was read, and `doubts` what may have been misread.
 
     `python` and `shell` repeat the answer from that file.
     """
@@ -80,10 +79,11 @@ def report(
         .render(
             _parts(answer, MOST_ROWS),
             chart=chart,
-            doubted=misread or any(note.doubt for note in answer.notes),
+            doubted=doubts or any(note.doubt for note in answer.notes),
+            doubts=doubts,
             reading=reading,
             meaning=list(explanation.meaning(answer)),
-            cautions=list(explanation.cautions(answer)),
+            cautions=list(explanation.cautions(answer, doubts)),
             python=python or repeat.python_call(call),
             shell=shell,
             versions=[f"howsure {__version__}", f"Python {platform.python_version()}", *libraries],

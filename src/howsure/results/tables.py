@@ -12,6 +12,7 @@ from howsure.results.values import Comparison, Contrast, Jackknife, Result, Test
 from howsure.results.words import Answered
 
 ESSENTIAL, USEFUL, DETAIL = range(3)
+MOST_ROWS = 10_000
 
 
 @dataclass(frozen=True)

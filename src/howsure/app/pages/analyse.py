@@ -55,7 +55,11 @@ def answer(form: Form, progress: Progress) -> Reply:
         "chart": found.chart(),
         "report": found.report(),
         "reading": found.reading,
-        "meaning": [*explanation.meaning(found.result), *explanation.cautions(found.result)],
+        "doubts": found.doubts,
+        "meaning": [
+            *explanation.meaning(found.result),
+            *explanation.cautions(found.result, found.doubts),
+        ],
         "text": {"python": found.python, "shell": found.shell},
     }
 

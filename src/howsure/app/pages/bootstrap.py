@@ -8,7 +8,6 @@ import numpy as np
 
 import howsure as hs
 from howsure.app import limits
-from howsure.app.bins import Bins
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.populations import (
     POPULATIONS,
@@ -18,6 +17,7 @@ from howsure.app.populations import (
     true_value,
 )
 from howsure.arrays import Floats, Ints
+from howsure.results.bins import Bins
 from howsure.results.digits import counted, number, significant
 from howsure.schemes.subsets import shuffled
 

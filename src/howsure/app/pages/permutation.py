@@ -8,12 +8,12 @@ import polars as pl
 
 import howsure as hs
 from howsure.app import limits
-from howsure.app.bins import Bins
 from howsure.app.examples import PENGUIN_CREDIT, penguins
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.populations import STATISTIC_MENU, STATISTICS, distribution
 from howsure.arrays import Array, Floats
 from howsure.results import digits
+from howsure.results.bins import Bins
 from howsure.results.digits import counted, number
 
 _SHIFTS = {"none": 0, "small": 4, "large": 12}

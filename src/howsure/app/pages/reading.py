@@ -40,12 +40,16 @@ def describe(form: Form, progress: Progress) -> Reply:
     return {
         "size": f"{counted(found.rows, 'row')}, {counted(len(found.columns), 'column')}",
         "html": render("reading", found=found),
-        "doubtful": bool(found.warnings) or any(c.doubt or c.unreadable for c in found.columns),
+        "doubtful": bool(found.warnings) or any(map(_needs_a_setting, found.columns)),
         "columns": [
             {"name": c.name, "type": c.type, "labels": labels.get(c.name, [])}
             for c in found.columns
         ],
     }
+
+
+def _needs_a_setting(column: ColumnFacts) -> bool:
+    return bool(column.doubt or column.unreadable or column.missing_codes)
 
 
 def _labels(source: Source, columns: list[ColumnFacts]) -> dict[str, list[str]]:

@@ -57,7 +57,7 @@ async function answer() {
   one("#answer").classList.add("stale");
   const reply = await ask("analyse", { ...readingChoices(), ...asked }, file);
   if (!reply) return one("#refusal").hidden || showAnswer(false);
-  showSummary(reply.html);
+  showSummary(reply);
   link(one("#chart"), "src", new Blob([reply.chart], { type: "image/svg+xml" }));
   link(one("#report"), "href", new Blob([reply.report], { type: "text/html" }));
   fillText({ ...reply.text, reading: reply.reading.join(" ") });
@@ -69,12 +69,18 @@ async function answer() {
 
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
-function showSummary(html) {
+/** Doubts about the file go under the sentence, as they may make it wrong. */
+function showSummary({ html, doubts }) {
   const chart = one("#chart");
   one("#summary").innerHTML = html; // The library's templates escape every value.
-  const [table, frame] = [one("#summary table"), element("div", { className: "scroll", tabIndex: 0 })];
-  table.replaceWith(chart, frame);
-  frame.append(table);
+  one("#summary table").before(chart);
+  for (const wide of [chart, ...all("#summary table")]) {
+    const frame = element("div", { className: "scroll", tabIndex: 0 });
+    wide.replaceWith(frame);
+    frame.append(wide);
+  }
+  const warnings = doubts.map((textContent) => element("p", { className: "warning", textContent }));
+  one("#summary strong").parentNode.after(...warnings);
 }
 
 function link(node, property, blob) {

@@ -83,8 +83,10 @@ export class Chart {
     const x = this.x(value);
     const line = this.line(`mark ${kind}`, x, top, x, floor);
     const room = side > 0 ? this.right - x : x - this.left;
-    if (room < 4.5 * this.rem) side = -side;
-    if (label) this.text(`label ${kind} ${side > 0 ? "start" : "end"}`, x + 5 * side, top + 0.75 * this.rem, label);
+    const turned = room < 4.5 * this.rem; // It then faces any other label, so it goes a line lower.
+    if (turned) side = -side;
+    const y = top + (turned ? 1.75 : 0.75) * this.rem;
+    if (label) this.text(`label ${kind} ${side > 0 ? "start" : "end"}`, x + 5 * side, y, label);
     return line;
   }
 

@@ -7,12 +7,11 @@ from matplotlib.axes import Axes
 
 from howsure.arrays import Bools, Floats
 from howsure.results import digits, words
+from howsure.results.bins import Bins
 from howsure.results.digits import Digits
 from howsure.results.plots import style
-from howsure.results.plots.style import BLUE, GREY, INK, SKY, VERMILION, Limits
+from howsure.results.plots.style import BLUE, GREY, INK, SKY, VERMILION
 from howsure.results.values import Contrast, Result, Test
-
-BINS = 60
 
 
 def bootstrap(row: Result, ax: Axes) -> None:
@@ -83,33 +82,18 @@ def _bulk(values: Floats) -> list[float]:
 
 def _bars(ax: Axes, values: Floats, chosen: Bools, colour: str, name: str, **look: Any) -> float:
     """Draw the chosen values as shares of them all, and give the height of the tallest bar."""
-    limits: Limits = ax.get_xlim()
-    span, distinct = limits[1] - limits[0], np.unique(values[np.isfinite(values)])
+    low, high = ax.get_xlim()
+    span, bins = high - low, Bins.over(values[np.isfinite(values)], low, high)
     # Infinite values count, at the edge of the chart.
-    shown = np.where(np.isinf(values), np.clip(values, *limits), values)[chosen]
-    step = _lattice_step(distinct, span)
-    edges = np.linspace(*limits, BINS + 1)
-    if step:  # Bins that cut a lattice unevenly would show a comb that is not there.
-        width = step * np.ceil(span / BINS / step)
-        start = distinct[0] - step / 2 + width * np.floor((limits[0] - distinct[0]) / width)
-        edges = start + width * np.arange(np.ceil(span / width) + 3)
-    shares = np.histogram(shown, edges)[0] / len(values)
+    edge = np.clip(values, low + span / 1000, high - span / 1000)
+    shown = np.where(np.isinf(values), edge, values)[chosen]
+    shares = np.histogram(shown, bins.edges)[0] / len(values)
     filled = shares > 0
     look |= {"color": colour, "edgecolor": "white", "linewidth": 0.4, "label": name}
     if filled.any():
-        centres, width = (edges[1:] + edges[:-1]) / 2, min(edges[1] - edges[0], span / 25)
-        ax.bar(centres[filled], shares[filled], width, **look)
+        width = min(bins.edges[1] - bins.edges[0], span / 25)
+        ax.bar(bins.centres[filled], shares[filled], width, **look)
     return float(shares.max())
-
-
-def _lattice_step(distinct: Floats, span: float) -> float | None:
-    """The spacing of values that lie on a lattice, as shares and medians of counts do."""
-    gaps = np.diff(distinct)
-    gaps = gaps[gaps > 1e-7 * span]
-    if not len(gaps):
-        return span / BINS if len(distinct) else None
-    multiples = gaps / gaps.min()
-    return float(gaps.min()) if np.allclose(multiples, multiples.round(), atol=1e-3) else None
 
 
 def _shares(ax: Axes, bottom: float, top: float, of: str) -> None:

@@ -29,11 +29,13 @@ def comparison(row: Comparison, ax: Axes) -> None:
 def _groups(row: Comparison, ax: Axes) -> None:
     estimates = [row.baseline_estimate or 0.0, row.group_estimate or 0.0]
     jitter = np.random.default_rng(0)
-    for place, values in enumerate(row.samples):
+    # Rows of yes and no make two smears, which would only squeeze the shares together.
+    samples = () if all(np.isin(each, (0, 1)).all() for each in row.samples) else row.samples
+    for place, values in enumerate(samples):
         across = place + jitter.uniform(-0.22, 0.22, len(values))
         faint = float(np.clip(6 / np.sqrt(len(values)), 0.2, 0.8))
         ax.plot(across, values, ".", color=(GREY, BLUE)[place], alpha=faint, markeredgewidth=0)
-    seen = [end for values in row.samples for end in (values.min(), values.max())]
+    seen = [end for values in samples for end in (values.min(), values.max())]
     # A sum or a variance is not on the scale of the data, so it is only written.
     if not seen or all(min(seen) <= estimate <= max(seen) for estimate in estimates):
         ax.hlines(estimates, [-0.32, 0.68], [0.32, 1.32], color=INK, linewidth=2, zorder=3)
@@ -43,7 +45,7 @@ def _groups(row: Comparison, ax: Axes) -> None:
     names = [f"{style.label(name, 16)}\n{Digits(row).own(v)}\nn = {n:,}" for name, v, n in sides]
     ax.set_xticks([0, 1], names)
     ax.set_xlim(-0.55, 1.55)
-    thinned = row.samples and sum(map(len, row.samples)) < row.n
+    thinned = sum(map(len, samples)) < row.n
     data = "Some rows" if thinned else "The rows"
     shown = f"{data}, and {row.statistic}" if seen else row.statistic
     style.title(ax, f"{shown} in each group", width=32)

@@ -1,4 +1,4 @@
-"""Bins for a histogram that stay put while it grows."""
+"""The bins of a histogram, for charts and for the app."""
 
 import math
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ class Bins:
 
     @classmethod
     def over(cls, pilot: Floats, low: float, high: float) -> "Bins":
-        """From `low` to `high`. If `pilot` is on a lattice, bins cut that lattice evenly."""
+        """From `low` to `high`. A lattice in `pilot` is cut evenly, or it would show as a comb."""
         span = high - low
-        if span <= 1e-9 * max(abs(low), abs(high)):
+        if span <= 1e-13 * max(abs(low), abs(high)):
             return cls(low + (abs(low) or 1) * np.linspace(-0.5, 0.5, _BINS))
         gaps = np.diff(np.sort(pilot))
         step = gaps[gaps > 1e-7 * span].min(initial=span)
