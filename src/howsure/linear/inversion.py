@@ -11,6 +11,7 @@ from scipy.special import stdtr
 from howsure.arrays import Floats
 from howsure.inference.intervals import Classical, Interval
 from howsure.inference.testing import Null
+from howsure.linear import kernels
 
 FAR = 1e8  # A null that stands this many standard errors away shows that the side is unbounded.
 _TIE = 1e-9
@@ -31,13 +32,8 @@ class Inversion:
 
     def _statistics(self, x: float) -> Floats:
         """Each resample's t statistic, under the null at which the sample's is x."""
-        a, b, c, d, e = self.terms
-        variances = e * x  # In place from here, since a search calls this many times.
-        variances += d
-        variances *= x
-        variances += c
-        errors = np.sqrt(variances.clip(1e-16, math.inf, out=variances), out=variances)
-        return np.asarray(np.divide(a + b * x, errors, out=errors))
+        kernels.t_statistics(self.terms, float(x), values := np.empty(self.terms.shape[1]))
+        return values
 
     def p_value(self, null: float, alternative: str) -> float:
         x = (self.estimate - null) / self.error
@@ -73,11 +69,12 @@ class Inversion:
 
         def extremes(x: float) -> Floats:
             values = self._statistics(side * x)
-            return np.abs(values) if alternative == "two-sided" else side * values
+            return np.abs(values, out=values) if alternative == "two-sided" else side * values
 
         @functools.cache
         def margin(x: float) -> float:
-            return float(np.partition(extremes(x), rank)[rank]) + _tolerance(x) - x
+            (values := extremes(x)).partition(rank)
+            return float(values[rank]) + _tolerance(x) - x
 
         usual = margin(0.0)
         x, zero = _crossing(margin, 0.0, usual), side * self.estimate / self.error
@@ -89,7 +86,9 @@ class Inversion:
         if self.exact or math.isinf(x):
             return x * self.error, 0.0
         shake = round(2 * math.sqrt(count * level * (1 - level)))
-        less, more = np.sort(extremes(x))[np.clip([rank - shake, rank + shake], 0, count - 1)]
+        first = max(rank - shake, 0)
+        top = np.sort(np.partition(extremes(x), first)[first:])
+        less, more = top[0], top[min(rank + shake, count - 1) - first]
         # The critical value moves with the null, which magnifies its error.
         stretch = max(1.0, x / usual) if usual > 1 else 1.0
         return x * self.error, float(more - less) / 4 * stretch * self.error

@@ -1,4 +1,4 @@
-"""The compiled loops of a refit."""
+"""The compiled loops of a refit, and of a wild test."""
 
 import numpy as np
 
@@ -32,6 +32,14 @@ def invert(grams: Floats, sound: Bools) -> None:
         for a in range(size):
             inverse_trace += grams[b, a, a]
         sound[b] = positive and max(trace, 1.0) * inverse_trace < 1e8
+
+
+@kernel
+def t_statistics(terms: Floats, x: float, out: Floats) -> None:
+    """See `Multipliers.terms`."""
+    for i in range(_U(len(out))):
+        variance = (terms[4, i] * x + terms[3, i]) * x + terms[2, i]
+        out[i] = (terms[0, i] + terms[1, i] * x) / np.sqrt(1e-16 if variance < 1e-16 else variance)
 
 
 @summing_kernel

@@ -1,5 +1,6 @@
 """Keep the regressors, and draw the residuals with replacement."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from howsure.arrays import Floats
 from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
-from howsure.lazy import lazy
 from howsure.linear.fit import Fit
 from howsure.linear.kernels import LONE
 
@@ -22,17 +22,18 @@ class Residuals:
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
         """Each coefficient's change in each resample; then, with `errors`, its standard error."""
         sampler, rows = sampler_for(None, self.fit.units, self.key), len(self.fit.units)
+        pool = self._pool()
 
         def work(first: int, count: int) -> Floats:
-            found = self._refit(self._pool[np.asarray(sampler(first, count).picks)])
+            picks = np.asarray(sampler(first, count).picks)
+            found = self._refit(lambda span: pool[picks[:, span]])
             return found if errors else found[: len(self.fit)]
 
         return runner.run(Task(work, rows * len(self.fit), 2 * rows), total, share)
 
     def errors(self) -> Floats:
-        return self._refit(self.fit.residuals[None])[len(self.fit) :, 0]
+        return self._refit(lambda span: self.fit.residuals[None, span])[len(self.fit) :, 0]
 
-    @lazy
     def _pool(self) -> Floats:
         """Residuals, centred and given back the spread that fitting took from them."""
         pool = np.empty(len(self.fit.units))
@@ -42,10 +43,14 @@ class Residuals:
         pool -= pool.mean()
         return pool
 
-    def _refit(self, noise: Floats) -> Floats:
-        fit = self.fit
-        moves = fit.basis @ noise.T
-        left = np.einsum("bi,bi->b", noise, noise) - np.einsum("ab,ab->b", moves, moves)
+    def _refit(self, noise_in: Callable[[slice], Floats]) -> Floats:
+        fit, each = self.fit, []
+        for span, part in fit.parts():
+            noise = noise_in(span)
+            each.append(np.vstack([part.basis @ noise.T, np.einsum("bi,bi->b", noise, noise)]))
+        sums = np.sum(each, axis=0)
+        moves = sums[:-1]
+        left = sums[-1] - np.einsum("ab,ab->b", moves, moves)
         spread = np.sqrt(np.maximum(left, 0) / (len(fit.units) - len(fit)))
         errors = np.outer(np.linalg.norm(fit.loadings, axis=1), spread)
         return np.vstack([fit.loadings @ moves, errors])

@@ -62,11 +62,11 @@ class Multipliers:
 
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
         """Each coefficient's change in each resample; then, with `errors`, its standard error."""
-        terms, scales = self.terms(runner, total, share), self.errors()[:, None]
+        terms, scales = np.array(self.terms(runner, total, share)), self.errors()[:, None]
         changes = scales * terms[:, 0]
         return np.vstack([changes, scales * np.sqrt(terms[:, 2])]) if errors else changes
 
-    def terms(self, runner: Runner, total: int, share: float) -> Floats:
+    def terms(self, runner: Runner, total: int, share: float) -> list[Floats]:
         """For each coefficient, rows a to e.
 
         With the null x standard errors below the estimate, each resample's t statistic is
@@ -75,11 +75,8 @@ class Multipliers:
         size = len(self.fit)
         step = max(1, _TOGETHER // (size * len(self.fit.units)))
         groups = [range(size)[first : first + step] for first in range(0, size, step)]
-        terms = np.empty((size * 5, total))
-        for group in groups:
-            found = runner.run(self._task(group), total, share * len(group) / size)
-            terms[5 * group.start : 5 * group.stop] = found
-        return terms.reshape(size, 5, total)
+        found = [runner.run(self._task(g), total, share * len(g) / size) for g in groups]
+        return [terms for each in found for terms in each.reshape(-1, 5, total)]
 
     def _task(self, places: range) -> Task:
         """Some coefficients, which share the making of the weights."""
