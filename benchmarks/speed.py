@@ -49,6 +49,17 @@ def defaults(n):
     )
 
 
+def small_correlation(n):
+    def correlation(x, y, axis):
+        return ((x * y).mean(axis) - x.mean(axis) * y.mean(axis)) / (x.std(axis) * y.std(axis))
+
+    data = columns(n)
+    return (
+        lambda: load("howsure").bootstrap(data, "corr"),
+        lambda: load("scipy.stats").bootstrap(data, correlation, paired=True),
+    )
+
+
 def vectorized(n):
     def mean(x, axis):
         return x.mean(axis)
@@ -154,6 +165,8 @@ JOBS = [
     ("mean, BCa, n = 2e4", "foostrap", 3,
      partial(against_foostrap, "mean", "mean", 20_000, B, "BCa")),
     ("mean, defaults, n = 5e3", "SciPy", 15, partial(defaults, 5000)),
+    ("mean, defaults, n = 30", "SciPy", 1, partial(defaults, 30)),
+    ("correlation, defaults, n = 30", "SciPy", 1, partial(small_correlation, 30)),
     ("median, n = 1e5", "foostrap", 200, partial(against_foostrap, "median", "quantile", 10**5)),
     ("0.9 quantile, n = 1e5", "foostrap", 200,
      partial(against_foostrap, "quantile(0.9)", "quantile", 10**5, q=0.9)),

@@ -19,6 +19,11 @@ def listing(names: Iterable[object], limit: int = 12) -> str:
     return ", ".join(texts[:limit]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    """Say '1 row' or '1,200 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def unknown(kind: str, name: object, known: Collection[object], place: str = "") -> HowsureError:
     """Refuse a name that is not among the known ones, suggesting the nearest."""
     folded = {str(candidate).casefold(): str(candidate) for candidate in known}

@@ -258,7 +258,7 @@ def test_faults_in_the_rows_are_named(orders, monkeypatch, statistic, options, w
 
 @pytest.mark.parametrize("statistic", ["mean", "median"])
 def test_partitions_that_change_between_passes_are_refused(statistic):
-    sizes = iter(range(100, 200))
+    sizes = iter(range(1000, 2000))
     frame = dd.from_map(lambda _: pd.DataFrame({"x": np.arange(next(sizes))}), [0], meta={"x": int})
     with pytest.raises(hs.HowsureError, match="other rows"):
         hs.bootstrap(frame, statistic)

@@ -138,7 +138,7 @@ def test_memory_is_within_four_times_the_columns(formula, options, columns):
 
 @pytest.mark.parametrize(("clustered", "narrow"), [(False, 6), (False, 0), (True, 6)])
 def test_each_resample_is_a_refit(clustered, narrow, monkeypatch):
-    monkeypatch.setattr("howsure.linear.kernels.NARROW", narrow)
+    monkeypatch.setattr("howsure.kernels.linear.NARROW", narrow)
     data = simulate(60)
     design, unit = design_of(data), data["g"] if clustered else np.arange(60)
     layout = arrange(Design(60, unit if clustered else None, weights=data["w"]), [None])

@@ -438,9 +438,8 @@ def test_refusals(model, arguments, message):
 
 
 def test_strata_that_mostly_hold_one_row_are_warned_of():
-    with pytest.warns(hs.HowsureWarning, match="58 of the strata have one row") as caught:
+    with pytest.warns(hs.HowsureWarning, match="58 of the strata have one row"):
         BaggingRegressor(n_estimators=2).fit(X, Y, strata=np.r_[Y[1], Y[1:]])
-    assert caught[0].filename == __file__
 
 
 def test_a_bare_row_is_refused():

@@ -139,3 +139,12 @@ def test_block_length_agrees_with_arch(n, coefficient, stationary, circular):
 def test_refusals(options, message):
     with pytest.raises(hs.HowsureError, match=message):
         hs.bootstrap([1, 2, 4, 8, 16, 32], **options)
+
+
+@pytest.mark.parametrize("n", [20, 150_000])
+def test_autocovariances_are_the_same_in_stretches(n, rng):
+    from howsure.schemes.blocks import _autocovariances
+
+    x = rng.normal(size=n)
+    expected = [x[lag:] @ x[: n - lag] / n for lag in range(13)]
+    np.testing.assert_allclose(_autocovariances(x, 12), expected, atol=1e-12)

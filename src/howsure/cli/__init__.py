@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         # The process is ours. Importing makes many lasting objects, and searching them for
         # garbage, both as they are made and on the way out, is much of a short run.
-        gc.set_threshold(500_000)
+        gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)
     try:
         with warnings.catch_warnings(action="ignore", category=HowsureWarning):  # Shown as notes.

@@ -191,7 +191,7 @@ def regress(
 
     ```
     howsure regress penguins.csv "body_mass_g ~ flipper_length_mm + sex"
-    howsure regress scores.csv "score ~ treated" --cluster school --scheme wild
+    howsure regress scores.csv "score ~ treated" --cluster school
     ```
 
     Parameters

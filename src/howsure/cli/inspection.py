@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from howsure.errors import listing
+from howsure.errors import counted, listing
 from howsure.files import ColumnFacts, Inspection
 from howsure.files.wording import quoted
 from howsure.results import text
-from howsure.results.digits import counted, printable
+from howsure.results.digits import printable
 from howsure.results.tables import DETAIL, Column, Table
 
 _COUNTS = ("missing", "unreadable", "distinct")

@@ -41,6 +41,13 @@ class Units:
     def stratum(self) -> Ints:
         return np.repeat(np.arange(len(self.sizes)), np.diff(self.bounds))
 
+    def check_varied(self, dependence: Dependence) -> None:
+        if self.sizes.max() < 2:
+            raise HowsureError(
+                f"Every stratum has one {UNIT_NAMES[dependence]}, so no resample could differ from "
+                "the data. Merge the strata into larger ones."
+            )
+
     def repeats(self) -> Floats:
         return np.ones(len(self)) if self.copies is None else self.copies.astype(np.float64)
 

@@ -78,7 +78,7 @@ def parse(text: str) -> Node:
     except (RecursionError, MemoryError):
         raise _refusal(text, f"it nests more than {MAX_DEPTH} deep") from None
     except (SyntaxError, ValueError) as error:
-        raise _refusal(text, getattr(error, "msg", "it is malformed")) from None
+        raise _refusal(text, getattr(error, "msg", "it is malformed").split(".")[0]) from None
     return _Reader(text, quoted).read(tree, 0)
 
 

@@ -30,7 +30,9 @@ class Inspector:
         uses = [slot.leaf.use for slot in output.slots if isinstance(slot.leaf.use, Use)]
         guesses = {self.problem.inputs[use].assumed for use in uses} - {None}
         notes = [note("positive-class", False, label=label) for label in sorted(guesses, key=str)]
-        notes += data_checks.of_strata(situation, [pool.units for pool in dict.fromkeys(pools)])
+        notes += data_checks.of_strata(
+            situation.dependence, [pool.units for pool in dict.fromkeys(pools)]
+        )
         if self._uneven and situation.kind != "score":
             notes.append(note("uneven-strata"))
         if self.problem.dependence == "rows" and self.problem.design.counts is None:

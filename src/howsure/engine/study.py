@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.data.design import UNIT_NAMES, check_expansion
+from howsure.data.design import check_expansion
 from howsure.data.draws import NO_PAIRS, Draw, Picked, Whole
 from howsure.engine.deletion import Deleter
 from howsure.engine.describe import Census
@@ -19,7 +19,6 @@ from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import Viewer, viewer_for
 from howsure.engine.series import signals_of
 from howsure.engine.spread import Spread
-from howsure.errors import HowsureError
 from howsure.lazy import lazy
 from howsure.schemes.blocks import choose_length
 from howsure.schemes.keys import derive
@@ -79,13 +78,8 @@ class Study:
         self._check_units()
 
     def _check_units(self) -> None:
-        unit = UNIT_NAMES[self.problem.dependence]
         for pool in self.pools:
-            if pool.units.sizes.max() < 2:
-                raise HowsureError(
-                    f"Every stratum has one {unit}, so no resample could differ from the data. "
-                    "Merge the strata into larger ones."
-                )
+            pool.units.check_varied(self.problem.dependence)
 
     @lazy
     def wholes(self) -> list[View]:

@@ -4,10 +4,11 @@ import re
 
 import polars as pl
 
+from howsure.errors import counted
 from howsure.files.columns import Column
 from howsure.files.labels import lookalikes
 from howsure.files.totals import is_sum
-from howsure.files.wording import counted, setting
+from howsure.files.wording import setting
 
 
 def cautions(column: Column, rows: pl.Series) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from howsure.errors import HowsureError, HowsureWarning, listing, unknown
+from howsure.errors import HowsureError, HowsureWarning, counted, listing, unknown
 from howsure.files.cautions import cautions
 from howsure.files.columns import Column, Converter, Role
 from howsure.files.content import Content, fetch
@@ -19,7 +19,7 @@ from howsure.files.options import DateOrder, Decimal, ReadOptions, Totals, as_te
 from howsure.files.records import Records
 from howsure.files.table import Cells, Table
 from howsure.files.totals import CHOICE, closing_sum
-from howsure.files.wording import Weighty, counted, quoted, row_list, setting
+from howsure.files.wording import Weighty, quoted, row_list, setting
 from howsure.files.workbook import Workbook
 
 # A byte-order mark, comment lines, the bracket of an array, and the start of a record.

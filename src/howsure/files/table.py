@@ -7,13 +7,13 @@ from typing import Protocol
 
 import polars as pl
 
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, counted
 from howsure.files.columns import Role
 from howsure.files.layout import Layout, Row, count_footer, first_cell, is_value
 from howsure.files.numbers import Convention
 from howsure.files.options import ReadOptions
 from howsure.files.totals import CHOICE, TOTAL, closing_totals
-from howsure.files.wording import Weighty, counted, quoted, row_list, setting
+from howsure.files.wording import Weighty, quoted, row_list, setting
 
 
 @dataclass

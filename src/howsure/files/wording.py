@@ -27,11 +27,6 @@ def quoted(cell: object, limit: int = 40) -> str:
     return repr(text if len(text) <= limit else text[: limit - 3] + "...")
 
 
-def counted(count: int, noun: str) -> str:
-    """Say '1 row' or '1,200 rows'."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def row_list(numbers: Sequence[int]) -> str:
     """Say 'row 4' or 'rows 4, 9 and 12 more'."""
     return f"row{'' if len(numbers) == 1 else 's'} {listing(numbers, 5)}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints
-from howsure.data.design import UNIT_NAMES, Units
+from howsure.data.design import UNIT_NAMES, Dependence, Units
 from howsure.inference.evidence import Situation
 from howsure.inference.influence import centre_within_strata, power_sums, skewness_term
 from howsure.inference.notes import Note, note
@@ -104,10 +104,10 @@ def of_gaps(times: Array) -> Iterator[Note]:
         yield note("gaps", count=count, s="s" if count > 1 else "")
 
 
-def of_strata(situation: Situation, pools: Sequence[Units]) -> Iterator[Note]:
+def of_strata(dependence: Dependence, pools: Sequence[Units]) -> Iterator[Note]:
     if count := sum(np.count_nonzero(u.sizes == 1) for u in pools if len(u.sizes) > 1):
         doubt = bool(count > 0.02 * sum(units.total for units in pools))
-        yield note("lone-stratum", doubt, count=count, unit=UNIT_NAMES[situation.dependence])
+        yield note("lone-stratum", doubt, count=count, unit=UNIT_NAMES[dependence])
 
 
 def mixes_differ(first: Array, second: Array) -> bool:

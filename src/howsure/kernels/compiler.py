@@ -9,7 +9,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy"}
+    # Inlined helpers lose the reference counting that outweighs the work on a small sample.
+    options |= {"nogil": True, "error_model": "numpy", "forceinline": True}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Nowhere to write the cache: compile in each process instead.

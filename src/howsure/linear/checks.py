@@ -28,7 +28,7 @@ def situation_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Sit
 
 
 def of_design(matrix: Matrix, fit: Fit, design: Design, situation: Situation) -> Iterator[Note]:
-    yield from data_checks.of_strata(situation, [fit.units])
+    yield from data_checks.of_strata(situation.dependence, [fit.units])
     if situation.dependence == "rows" and design.counts is None:
         yield from _of_order(matrix, fit, design)
 

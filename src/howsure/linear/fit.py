@@ -12,8 +12,8 @@ import numpy as np
 from howsure.arrays import EPSILON, Bools, Floats, Ints
 from howsure.data.design import Layout, Rows, Units
 from howsure.errors import HowsureError, listing
+from howsure.kernels import linear as kernels
 from howsure.lazy import lazy
-from howsure.linear import kernels
 from howsure.linear.factoring import CHUNK, condensed, orthonormalise, tiles
 from howsure.linear.matrix import Chosen, Matrix
 

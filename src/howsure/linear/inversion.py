@@ -11,7 +11,7 @@ from scipy.special import stdtr
 from howsure.arrays import Floats
 from howsure.inference.intervals import Classical, Interval
 from howsure.inference.testing import Null
-from howsure.linear import kernels
+from howsure.kernels import linear as kernels
 
 FAR = 1e8  # A null that stands this many standard errors away shows that the side is unbounded.
 _TIE = 1e-9

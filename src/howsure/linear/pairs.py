@@ -9,8 +9,8 @@ from howsure.data.design import Units
 from howsure.data.draws import Counted, Draw, Whole
 from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
+from howsure.kernels import linear as kernels
 from howsure.lazy import lazy
-from howsure.linear import kernels
 from howsure.linear.factoring import CHUNK
 from howsure.linear.fit import Fit
 from howsure.schemes.values import Scheme

@@ -8,8 +8,8 @@ import numpy as np
 from howsure.arrays import Floats
 from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
+from howsure.kernels.linear import LONE
 from howsure.linear.fit import Fit
-from howsure.linear.kernels import LONE
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """The rows of each resample, from `resample`, for a design given beside X and y."""
 
 import numbers
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -10,13 +9,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from howsure.data.columns import Column, to_column
-from howsure.data.design import UNIT_NAMES, arrange
 from howsure.data.table import Table, to_table
-from howsure.errors import HowsureError, HowsureWarning
-from howsure.inference.notes import note
+from howsure.errors import HowsureError
 from howsure.ml.inputs import length
-from howsure.preparation.designs import dependence_of, design_of, lists_names, named_columns
-from howsure.preparation.options import Settings, settle
+from howsure.preparation.designs import lists_names
 from howsure.schemes.values import Blocks, Poisson, Subsample
 from howsure.verbs.resample import Split, resample
 
@@ -55,24 +51,7 @@ def draw_splits(
     }
     readers[_OUTCOME] = partial(_signal, y, rows)
     table = Table("mapping", readers, rows)
-    splits = resample(table, resamples=count, indices=True, seed=seed, scheme=scheme, **design)
-    if design["strata"] is not None:
-        _check_strata(table, settle("resample", None, design))
-    return splits
-
-
-def _check_strata(table: Table, settings: Settings) -> None:
-    """A stratum's only unit is in every resample, so the models differ too little."""
-    design = design_of(named_columns(table, settings), table.length, None)
-    sizes, unit = arrange(design, [None]).units.sizes, UNIT_NAMES[dependence_of(settings)]
-    lone = np.count_nonzero(sizes == 1)
-    if lone == len(sizes):
-        raise HowsureError(
-            f"Every stratum has one {unit}, so no resample could differ from the data. "
-            "Merge the strata into larger ones."
-        )
-    if lone > 0.02 * sizes.sum():
-        warnings.warn(str(note("lone-stratum", count=lone, unit=unit)), HowsureWarning, 4)
+    return resample(table, resamples=count, indices=True, seed=seed, scheme=scheme, **design)
 
 
 def _names_in(table: Table, value: Any) -> list[str]:

@@ -117,7 +117,7 @@ def _segments(
 
 
 def of_dropped(count: int, kept: int, columns: Sequence[str]) -> list[Note]:
-    facts = {"count": count, "total": kept + count, "columns": listing(columns)}
+    facts = {"count": count, "total": kept + count, "columns": listing(sorted(columns))}
     return [note("dropped-rows", count > 0.05 * (kept + count), **facts)] if count else []
 
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from howsure.errors import counted
 from howsure.files import Loaded, ReadOptions, Source
 from howsure.request.loading import plain_read_agrees
 from howsure.request.roles import Roles
 from howsure.results import repeat, words
 from howsure.results.call import Call
 from howsure.results.coverage import Coverage
-from howsure.results.digits import counted
 from howsure.results.values import Contrast, Result
 from howsure.results.words import Answered
 from howsure.schemes.values import Parametric

@@ -11,14 +11,13 @@ import polars as pl
 
 import howsure
 from howsure.distributed.datasets import Folder
-from howsure.errors import HowsureError, unknown
+from howsure.errors import HowsureError, counted, unknown
 from howsure.files import ReadOptions, Source, open_table
 from howsure.request.answer import Answer, Reading
 from howsure.request.loading import count_rows, load
 from howsure.request.roles import Roles, roles_of
 from howsure.results import repeat
 from howsure.results.coverage import Coverage
-from howsure.results.digits import counted
 from howsure.results.words import Answered
 
 Progress = bool | Callable[[float], None] | None

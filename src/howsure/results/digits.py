@@ -59,10 +59,6 @@ def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def printable(label: object) -> str:
     r"""A label on one line, with nothing in it that a terminal would obey.
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from howsure.errors import counted
 from howsure.results import digits, facts, text, words
 from howsure.results.coverage import Coverage
-from howsure.results.digits import counted, percent
+from howsure.results.digits import percent
 from howsure.results.remarks import remarks
 from howsure.results.values import Comparison, Contrast, Jackknife, Result, Test
 from howsure.results.words import Answered
@@ -28,7 +29,7 @@ METHODS = {
     "symmetric": "scales each resample by its own standard error, and treats both sides alike",
     "stretched": "is the studentized one, with a longer upper reach to allow for an unseen tail",
     "influence": "scales each resample by a standard error from the rows' influence values",
-    "inverted": "holds every value that a wild bootstrap test does not reject",
+    "inverted": "holds each value that the wild bootstrap (or, by default, the jackknife) allows",
     "expanded": "reads its ends from the resampled estimates, widened for the size of the sample",
     "expanded_bca": "corrects for bias and skew, and is widened for the size of the sample",
     "wilson": "is a formula for a share, which holds up even near 0 or 1",
@@ -154,6 +155,8 @@ def _of_test(row: Test) -> str:
         "permutation": _REARRANGEMENTS[row.design],
         "pooled bootstrap": "draws both groups from their union",
     }.get(row.method or "", "resamples the data, shifted so that the null hypothesis holds")
+    if row.method == "bootstrap" and row.tails == "doubled" and not row.studentized:
+        how = "sets the estimate against the errors that it would have if the null hypothesis held"
     count = f"tried all {row.resamples:,} arrangements" if row.exact else None
     return f"The test {how}. It {count or f'drew {row.resamples:,} resamples'}."
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from howsure.errors import listing
+from howsure.errors import counted, listing
 from howsure.results import digits
 from howsure.results.coverage import Coverage
-from howsure.results.digits import Digits, counted
+from howsure.results.digits import Digits
 from howsure.results.tables import has_one_size
 from howsure.results.values import Comparison, Contrast, Jackknife, Result, Test
 from howsure.results.words import Answered

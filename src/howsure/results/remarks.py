@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from howsure.errors import counted
 from howsure.inference.notes import Note
 from howsure.results import words
 from howsure.results.coverage import Coverage
-from howsure.results.digits import counted
 from howsure.results.words import Answered
 
 

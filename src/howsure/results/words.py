@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from itertools import compress
 
+from howsure.errors import counted
 from howsure.results import digits
 from howsure.results.coverage import Coverage
-from howsure.results.digits import Digits, counted, percent
+from howsure.results.digits import Digits, percent
 from howsure.results.values import Comparison, Contrast, Result, Results, Test
 
 Answered = Result | Results | Coverage
@@ -104,6 +105,8 @@ def _direction(row: Result, either: str) -> str:
 
 def _of_test(row: Test) -> str:
     lead = "there is evidence that" if has_evidence(row) else "we cannot tell whether"
+    if row.method == "permutation" and any(note.code == "uneven-strata" for note in row.notes):
+        lead = f"within strata, {lead}"  # The estimate, taken over all of them, may point away.
     if row.design == "overall":
         return f"{lead} {row.statistic} differs among the groups ({_p(row)})"
     null = digits.number(row.null)
@@ -119,7 +122,8 @@ def _of_test(row: Test) -> str:
         claim = f"{row.statistic} differs between {row.group} and {row.baseline}"
     else:
         claim = f"{row.statistic} is {_direction(row, '')} in {row.group} than in {row.baseline}"
-    return f"{lead} {claim}: the {row.effect or 'estimate'} is {_estimate(row)}"
+    whole = "overall " * lead.startswith("within")
+    return f"{lead} {claim}: the {whole}{row.effect or 'estimate'} is {_estimate(row)}"
 
 
 def _each(noun: str, rows: Sequence[Result]) -> str:

@@ -34,9 +34,13 @@ def politis_white(series: Floats, kind: str) -> float:
 
 
 def _autocovariances(centred: Floats, most: int) -> Floats:
-    size = 1 << (len(centred) + most).bit_length()
-    power = np.abs(np.fft.rfft(centred, size)) ** 2
-    return np.fft.irfft(power, size)[: most + 1] / len(centred)
+    """In stretches, so that a long series takes little more memory."""
+    size = 1 << min(len(centred) + most, max(8 * most, 2**15)).bit_length()
+    step, spectrum = size - most, np.zeros(size // 2 + 1, complex)
+    for start in range(0, len(centred), step):
+        early, late = (np.fft.rfft(centred[start : start + n], size) for n in (step, size))
+        spectrum += early.conj() * late
+    return np.fft.irfft(spectrum, size)[: most + 1] / len(centred)
 
 
 def choose_length(scheme: Blocks, signals: list[Floats], n: int) -> float:

@@ -11,6 +11,7 @@ from howsure.data.forms import form_of
 from howsure.data.table import Table, to_table
 from howsure.engine.sampling import sampler_for
 from howsure.errors import HowsureError
+from howsure.inference.data_checks import of_strata
 from howsure.preparation import designs
 from howsure.preparation.combinations import check_combination
 from howsure.preparation.options import DesignOptions, Settings, choice, settle, whole_number
@@ -79,7 +80,9 @@ def _left_out(frame: Frame, rows: Ints) -> Ints:
 def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> Iterator[Ints]:
     design, origin = frame.design.expanded()
     origin = origin if frame.kept is None else frame.kept[origin]
-    layout = arrange(design, [None])
+    layout, dependence = arrange(design, [None]), designs.dependence_of(settings)
+    layout.units.check_varied(dependence)
+    running.warn([("resample", each) for each in of_strata(dependence, [layout.units])], depth=4)
     [rows], scheme, block = layout.parts, settings.scheme, None
     if frame.times is not None:
         scheme = scheme if isinstance(scheme, Blocks) else Blocks()

@@ -17,8 +17,9 @@ from howsure.app.populations import (
     true_value,
 )
 from howsure.arrays import Floats, Ints
+from howsure.errors import counted
 from howsure.results.bins import Bins
-from howsure.results.digits import counted, number, significant
+from howsure.results.digits import number, significant
 from howsure.schemes.subsets import shuffled
 
 MENUS = {"populations": POPULATIONS | {"own": "Your own data"}, "statistics": STATISTIC_MENU}

@@ -12,9 +12,10 @@ from howsure.app.examples import PENGUIN_CREDIT, penguins
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.populations import STATISTIC_MENU, STATISTICS, distribution
 from howsure.arrays import Array, Floats
+from howsure.errors import counted
 from howsure.results import digits
 from howsure.results.bins import Bins
-from howsure.results.digits import counted, number
+from howsure.results.digits import number
 
 _SHIFTS = {"none": 0, "small": 4, "large": 12}
 MENUS: dict[str, Any] = {

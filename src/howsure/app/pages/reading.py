@@ -5,9 +5,8 @@ from typing import Any
 from howsure.app import limits
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.markup import render
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, counted
 from howsure.files import ColumnFacts, ReadOptions, Source, open_table
-from howsure.results.digits import counted
 
 _TEXTS = ("sheet", "separator", "decimal", "encoding", "date_order", "totals")
 _MOST_LABELS = 50
