@@ -132,6 +132,9 @@ SAMPLES = {
     "normal 20 and 20": lambda r: (r.standard_normal(20), r.standard_normal(20)),
     "lognormal 20 and 600": lambda r: (r.lognormal(size=20), r.lognormal(size=600)),
     "exponential 15 and 25": lambda r: (r.exponential(size=15), r.exponential(size=25)),
+    "2% buy, 50 and 1,000": lambda r: np.split(
+        (r.random(1050) < 0.02) * r.lognormal(size=1050), [50]
+    ),
     "ratings 12 and 12": lambda r: tuple(r.integers(1, 6, (2, 12)) * 1.0),
 }
 

@@ -167,8 +167,8 @@ Method = Annotated[
     Parameter(
         group=OWN,
         help="auto (the default), percentile, basic, normal, bca, studentized, symmetric, "
-        "expanded, expanded_bca, stretched, influence, wilson, newcombe, padded, pooled, order, "
-        "z or t.",
+        "expanded, expanded_bca, stretched, influence, envelope, wilson, newcombe, padded, pooled, "
+        "order, z or t.",
     ),
 ]
 Scheduler = Annotated[

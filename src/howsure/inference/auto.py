@@ -18,7 +18,7 @@ def choose(situation: Situation) -> str:
     if kind == "extreme" or situation.quantile is not None:
         return "order"
     if situation.dependence == "series":
-        return "symmetric" if situation.smooth and kind in ("mean", "sum", "loss") else "expanded"
+        return "symmetric" if situation.smooth and kind in ("mean", "sum", "loss") else "envelope"
     if _suits_wilson(situation):
         return "newcombe" if compared else "wilson"
     if situation.fewest <= 3:

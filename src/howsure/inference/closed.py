@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaincc, ndtri, stdtrit
 
 from howsure.arrays import Floats, Ints
-from howsure.inference.curves import Curve
+from howsure.inference.curves import Curve, expanded
 from howsure.inference.evidence import Evidence, Group, Quantile, Side, Situation, freedom_of
 from howsure.inference.influence import standard_error
 
@@ -27,6 +27,17 @@ def z_interval(evidence: Evidence) -> Curve:
 def t_interval(evidence: Evidence) -> Curve:
     error, degrees = _classical_error(evidence), evidence.freedom[0]
     return lambda p, shake=0.0: evidence.estimate + error * stdtrit(degrees, p)
+
+
+def envelope(evidence: Evidence) -> Curve:
+    """The farther of `expanded`'s bound and t's: the one has the shape, the other a sure centre."""
+    shaped, centred = expanded(evidence), t_interval(evidence)
+
+    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
+        bounds = shaped(p, shake), centred(p)
+        return np.where(p < 0.5, np.minimum(*bounds), np.maximum(*bounds))
+
+    return curve
 
 
 def score_bound(share: float, trials: float, z: Floats) -> Floats:

@@ -20,6 +20,7 @@ METHODS: dict[str, Callable[[Evidence], Curve]] = {
     "influence": curves.influence,
     "expanded": curves.expanded,
     "expanded_bca": curves.expanded_bca,
+    "envelope": closed.envelope,
     "wilson": closed.wilson,
     "newcombe": closed.newcombe,
     "padded": closed.padded,

@@ -32,6 +32,7 @@ METHODS = {
     "inverted": "holds each value that the wild bootstrap (or, by default, the jackknife) allows",
     "expanded": "reads its ends from the resampled estimates, widened for the size of the sample",
     "expanded_bca": "corrects for bias and skew, and is widened for the size of the sample",
+    "envelope": "takes the farther of the expanded and the t interval's ends",
     "wilson": "is a formula for a share, which holds up even near 0 or 1",
     "newcombe": "combines the Wilson intervals of two shares",
     "padded": "leaves room for rows that could differ, though none in this sample did",
