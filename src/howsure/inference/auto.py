@@ -26,7 +26,8 @@ def choose(situation: Situation) -> str:
     if kind == "opaque" and situation.scheme is None:
         return "influence" if has_influence(situation) else "expanded_bca"
     if kind == "quantile" and compared and situation.dependence == "rows":
-        return "percentile"
+        plain = all(group.effective == group.units for group in situation.groups)
+        return "bca" if situation.q == 0.5 and plain and situation.fewest < LARGE else "percentile"
     if not situation.smooth:
         return "expanded"
     if kind in ("variance", "deviation") and not compared:
@@ -75,6 +76,8 @@ def confirm(evidence: Evidence, alternative: str) -> str:
     method = choose(situation)
     if method == "basic" and situation.is_parametric and evidence.modelled is None:
         return "expanded"  # The fitted distribution has no end either.
+    if method == "bca" and situation.kind == "quantile" and sum(evidence.placing) < 0.85:
+        return "percentile"  # Ties leave the bias correction arbitrary.
     near_zero = abs(evidence.estimate) < 3 * evidence.standard_error
     if method == "symmetric" and situation.folded and near_zero:
         return "expanded"  # Standard errors vanish at the fold.
