@@ -17,6 +17,7 @@ import tempfile
 import time
 import warnings
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -194,11 +195,14 @@ def best_time(call):
     return min(times)
 
 
-def timed_apart(python, job, side):
-    done = subprocess.run(
-        [python, __file__, "--one", str(job), side], capture_output=True, text=True
-    )
-    return float(done.stdout) if done.returncode == 0 else float("nan")
+def timed_apart(python, job, settings):
+    """The best time over these of a job's calls. One that crashes is tried again, then left out."""
+    times = []
+    for place in settings:
+        command = [python, __file__, "--one", str(job), str(place)]
+        runs = (subprocess.run(command, capture_output=True, text=True) for _ in range(5))
+        times += [float(run.stdout) for run in islice((r for r in runs if not r.returncode), 1)]
+    return min(times, default=float("nan"))
 
 
 def peak_memory(statistic, n):
@@ -218,6 +222,11 @@ def report_limits():
     x = columns(30)[0]
     small = best_time(lambda: load("howsure").bootstrap(x, resamples=999))
     print(f"Mean of 30 rows, 999 resamples: {1000 * small:.2f} ms")
+    bootstrap, x = partial(load("howsure").bootstrap, resamples=999), columns(2 * 10**6)[0]
+    bca, plain = (best_time(partial(bootstrap, x, method=m)) for m in ("bca", "percentile"))
+    print(f"Mean of 2e6 rows, 999 resamples: BCa {bca:.2f} s, percentile {plain:.2f} s")
+    study = best_time(lambda: load("howsure").coverage("expon", n=100, experiments=10_000))
+    print(f"Coverage of three methods, 10,000 experiments of n = 100: {study:.1f} s")
     for statistic in ("mean(x)", "median(x)", "corr(x, y)"):
         peak = subprocess.check_output([sys.executable, __file__, "--memory", statistic], text=True)
         print(f"Peak memory, {statistic} of 2e7 rows: {peak.strip()}")
@@ -227,20 +236,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", help="parts of the names of the jobs to run")
     parser.add_argument("--peers", default=sys.executable, help="a Python that has the peers")
-    parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--one", nargs=2, type=int, help=argparse.SUPPRESS)
     parser.add_argument("--memory", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     if arguments.memory:
         return print(peak_memory(arguments.memory, 2 * 10**7))
     if arguments.one:
-        ours, *theirs = JOBS[int(arguments.one[0])][3]()
-        return print(min(map(best_time, [ours] if arguments.one[1] == "ours" else theirs)))
+        return print(best_time(JOBS[arguments.one[0]][3]()[arguments.one[1]]))
     print("| Job | Peer | Its time | howsure | Ratio | Target |\n|---|---|---|---|---|---|")
-    for job, (name, peer, target, _) in enumerate(JOBS):
+    for job, (name, peer, target, calls) in enumerate(JOBS):
         if any(part in name for part in arguments.jobs or [""]):
-            ours = timed_apart(sys.executable, job, "ours")
-            theirs = timed_apart(arguments.peers, job, "theirs")
+            ours = timed_apart(sys.executable, job, [0])
+            theirs = timed_apart(arguments.peers, job, range(1, len(calls())))
             times = f"{1000 * theirs:,.1f} ms | {1000 * ours:,.1f} ms | {theirs / ours:,.1f}x"
             print(f"| {name} | {peer} | {times} | {target}x |", flush=True)
     return report_limits() if not arguments.jobs or "limits" in arguments.jobs else None

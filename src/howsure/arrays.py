@@ -11,3 +11,17 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)
+
+
+def distinct(values: Array) -> tuple[Array, Ints]:
+    """As `np.unique(values, return_inverse=True)` where none is NaN, in half the memory."""
+    if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < len(values):
+        seen = np.bincount(values) > 0  # Small codes need no sort.
+        return np.flatnonzero(seen), (np.cumsum(seen) - 1)[values]
+    order, fresh = np.argsort(values), np.ones(len(values), bool)
+    present = values[order]
+    fresh[1:] = present[1:] != present[:-1]
+    present, codes = present[fresh], np.empty(len(values), np.int64)
+    fresh[:1] = False
+    codes[order] = np.cumsum(fresh)
+    return present, codes

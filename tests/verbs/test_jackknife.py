@@ -66,3 +66,11 @@ def test_resample_keeps_the_form_and_the_design(penguins):
 def test_about_a_third_is_out_of_bag():
     splits = hs.resample(np.zeros(1000), indices=True, resamples=200, seed=1)
     assert np.mean([len(s.out_of_bag) for s in splits]) == pytest.approx(1000 / np.e, abs=3)
+
+
+def test_leave_one_out_values_are_right_across_spans(rng):
+    x = rng.normal(size=70_000)
+    x[40_000] = 1e12  # Taking it from a total would lose the rest.
+    found = hs.jackknife(x, "var").leave_one_out
+    for row in (0, 32_768, 40_000, 69_999):
+        assert found[row] == pytest.approx(np.delete(x, row).var(ddof=1))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Bools, Floats, Ints
+from howsure.arrays import Array, Bools, Floats, Ints, distinct
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
@@ -57,7 +57,7 @@ class Column:
 
     def factor(self) -> tuple[Ints, list[Any]]:
         """Number the distinct cells in sorted order; give the numbers and the cells."""
-        present, codes = _distinct(self.values)
+        present, codes = distinct(self.values)
         if self.labels is None:
             whole = present.dtype.kind == "f" and bool((present % 1 == 0).all())
             if present.dtype.kind == "M":
@@ -65,13 +65,6 @@ class Column:
             return codes, [int(cell) for cell in present] if whole else present.tolist()
         order = np.argsort(self.labels[present], kind="stable")
         return np.argsort(order)[codes], self.labels[present][order].tolist()
-
-
-def _distinct(values: Array) -> tuple[Array, Ints]:
-    if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < len(values):
-        seen = np.bincount(values) > 0  # Small codes need no sort.
-        return np.flatnonzero(seen), (np.cumsum(seen) - 1)[values]
-    return np.unique(values, return_inverse=True)
 
 
 def _reads_as_number(cell: object) -> bool:
@@ -198,11 +191,11 @@ def _from_text(name: str, series: Any) -> Column:
         series = nw.from_native(series.to_native().astype(object), series_only=True)
     elif series.dtype != nw.String:
         series = series.cast(nw.String)
-    distinct = series.unique(maintain_order=True).to_list()
-    if series.dtype != nw.String or not all(isinstance(cell, str) for cell in distinct):
+    cells = series.unique(maintain_order=True).to_list()
+    if series.dtype != nw.String or not all(isinstance(cell, str) for cell in cells):
         return _from_cells(name, series.to_list())
-    codes = series.replace_strict(distinct, list(range(len(distinct))), return_dtype=nw.Int64)
-    return Column(name, codes.to_numpy(), np.array(distinct, dtype=object))
+    codes = series.replace_strict(cells, list(range(len(cells))), return_dtype=nw.Int64)
+    return Column(name, codes.to_numpy(), np.array(cells, dtype=object))
 
 
 def concatenate(name: str, columns: list[Column]) -> Column:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, distinct
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
@@ -162,34 +162,37 @@ def _merge(columns: list[Array]) -> tuple[Ints, Ints, Ints] | None:
     """Keep one of each row that occurs very often. Give kept rows, copies, and each row's home."""
     length = len(columns[0])
     step = max(1, min(length // 512, HEAVY // 4))
-    probe, seen = np.unique(_hash([column[::step] for column in columns]), return_counts=True)
-    common = probe[seen * step >= HEAVY * 2]
-    if seen[seen * step >= HEAVY * 2].sum() * step < length / 3:
+    probe = _hash([column[::step] for column in columns])
+    hashes, first, seen = np.unique(probe, return_index=True, return_counts=True)
+    often = seen * step >= HEAVY * 2
+    if seen[often].sum() * step < length / 3:
         return None
-    mixed = _hash(columns)
-    kind = np.minimum(np.searchsorted(common, mixed), len(common) - 1)
-    rows = np.flatnonzero(common[kind] == mixed)
-    example = np.empty(len(common), np.int64)
-    example[kind[rows]] = rows
-    twins = example[kind[rows]]
-    same = np.logical_and.reduce([column[rows] == column[twins] for column in columns])
-    leader = np.arange(length)
-    leader[rows[same]] = twins[same]
-    copies = np.bincount(leader, minlength=length)
-    return np.flatnonzero(copies), copies[copies > 0], (np.cumsum(copies > 0) - 1)[leader]
+    examples = first[often] * step
+    twin = examples.take(np.searchsorted(hashes[often], _hash(columns)), mode="clip")
+    alone = np.logical_or.reduce([column != column[twin] for column in columns])
+    alone[examples] = True
+    kept = np.flatnonzero(alone)
+    twin[kept] = kept
+    home = np.empty(length, np.int64)
+    home[kept] = np.arange(len(kept))
+    home = home[twin]
+    return kept, np.bincount(home), home
 
 
 def _of_clusters(design: Design, cluster: Ints, groups: list[Ints | None]) -> Layout:
-    members = [np.arange(design.length) if rows is None else rows for rows in groups]
-    everyone = np.concatenate(members)
-    key, strata = cluster[everyone], None
-    if design.strata is not None:
-        key = key + design.strata[everyone] * (int(key.max()) + 1)
-    present, first, home = np.unique(key, return_index=True, return_inverse=True)
-    if design.strata is not None:
-        strata = design.strata[everyone[first]]
+    everyone = (
+        groups[0] if len(groups) == 1 else np.concatenate([g for g in groups if g is not None])
+    )
+    key = cluster if everyone is None else cluster[everyone]
+    kinds = int(key.max()) + 1
+    if (own := _at(design.strata, everyone)) is not None:
+        key = key + own * kinds
+    present, home = distinct(key)
+    strata = None if own is None else present // kinds
     counts = None if design.counts is None else design.counts.astype(np.float64)
-    units = np.split(home, np.cumsum([len(rows) for rows in members])[:-1])
+    units = np.split(
+        home, np.cumsum([len(rows) for rows in groups[:-1] if rows is not None], dtype=int)
+    )
     parts = [
         Rows(rows, unit, _at(design.weights, rows), _at(counts, rows))
         for rows, unit in zip(groups, units, strict=True)

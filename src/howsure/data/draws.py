@@ -115,7 +115,8 @@ class Whole(Draw):
 
     @lazy
     def counts(self) -> Array:
-        return self.units.repeats()[None]
+        units = self.units
+        return np.ones((1, len(units)), np.uint8) if units.copies is None else units.repeats()[None]
 
     def ranked(self, ranks: Ints) -> Ints | None:
         return ranks[None]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, distinct
 from howsure.data.design import Design, Units
 from howsure.distributed.partition import Label, Partition
 from howsure.distributed.question import Question, built_ins, refusal
@@ -77,7 +77,7 @@ class Recipe:
         terms, strata, clusters = self.question.terms_of(None), None, part.clusters
         if part.strata is not None:
             strata = np.array(self._numbers(self.strata, part.strata[1]))[part.strata[0]]
-        codes = None if clusters is None else np.unique(clusters, return_inverse=True)[1]
+        codes = None if clusters is None else distinct(clusters)[1]
         design = Design(len(part), codes, strata, part.counts, part.weights)
         return Problem(terms, part.inputs(terms, self.examples), [], design)
 

@@ -1,6 +1,6 @@
 """The jackknife: each output without one unit, or without one group of units, at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,8 @@ from howsure.engine.runner import Runner, Task
 from howsure.inference.influence import Deletions, centre_within_strata
 from howsure.schemes.keys import generator
 from howsure.statistics.rules import Direct, Sums
+
+_SPAN = 2**15
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,42 @@ def others(values: Floats, copies: Ints | None) -> Floats:
     return rest
 
 
+def _left_out(leaves: list[Leaf]) -> dict[Direct, Floats] | None:
+    """The values without each unit, of the leaves that are not of sums, if all have a quick way."""
+    known = {}
+    for leaf in leaves:
+        if isinstance(leaf.rule, Direct):
+            if (values := leaf.rule.left_out() if leaf.sample.rows.plain else None) is None:
+                return None
+            known[leaf.rule] = values
+    return known
+
+
+def _views_without(
+    pool: Pool, features: list[int], known: dict[Direct, Floats]
+) -> Iterator[tuple[slice, View]]:
+    """The sample without each unit, for one span of units at a time to bound the memory."""
+    units, starts = pool.units, range(0, len(pool.units), _SPAN)
+
+    def beyond(values: Floats) -> Floats:
+        counted = values if units.copies is None else values * units.copies
+        return others(np.add.reduceat(counted, starts), None)
+
+    elsewhere = {feature: beyond(pool.features[feature]) for feature in features}
+    for place, span in enumerate(slice(start, start + _SPAN) for start in starts):
+        totals, copies = (
+            list(pool.whole.totals),
+            None if units.copies is None else units.copies[span],
+        )
+        for feature in features:
+            totals[feature] = (
+                others(pool.features[feature, span], copies) + elsewhere[feature][place]
+            )
+        view = View(totals, units.total - 1, 1 - 1 / units.total)
+        view.known |= {rule: values[span] for rule, values in known.items()}
+        yield span, view
+
+
 class Deleter:
     """Beyond `most` units, a statistic with no quick way loses a fifth as many groups instead."""
 
@@ -56,26 +94,19 @@ class Deleter:
     def _of_pool(self, output: Output, index: int, runner: Runner) -> Deletions:
         pool = self.pools[index]
         leaves = [leaf for leaf, view in output.slots if view == index]
-        view, units = None if self.block else self._quick(pool, output, index), pool.units
-        if view is None:
-            plan = self._plan(pool.units)
-            units = pool.units if plan is None else Units(np.array([0, plan.groups]))
-            view = View((), 0, known=self._by_draws(pool, leaves, plan, runner))
-        views = [view if i == index else each.whole for i, each in enumerate(self.pools)]
-        return Deletions(output.value(views), units, grouped=units is not pool.units)
 
-    def _quick(self, pool: Pool, output: Output, index: int) -> View | None:
-        units, known = pool.units, {}
-        for leaf in (leaf for leaf, view in output.slots if view == index):
-            if isinstance(leaf.rule, Direct):
-                values = leaf.rule.left_out() if leaf.sample.rows.plain else None
-                if values is None:
-                    return None
-                known[leaf.rule] = values
-        totals = list(pool.whole.totals)
-        for feature in output.features[index]:
-            totals[feature] = others(pool.features[feature], units.copies)
-        return View(totals, units.total - 1, 1 - 1 / units.total, known=dict(known.items()))
+        def value(view: View) -> Array:
+            return output.value([view if i == index else p.whole for i, p in enumerate(self.pools)])
+
+        if not self.block and (known := _left_out(leaves)) is not None:
+            values = np.empty(len(pool.units))
+            for span, view in _views_without(pool, output.features[index], known):
+                values[span] = value(view)
+            return Deletions(values, pool.units)
+        plan = self._plan(pool.units)
+        units = pool.units if plan is None else Units(np.array([0, plan.groups]))
+        view = View((), 0, known=self._by_draws(pool, leaves, plan, runner))
+        return Deletions(value(view), units, grouped=plan is not None)
 
     def _plan(self, units: Units) -> _Plan | None:
         if self.block:
@@ -116,7 +147,7 @@ def reweighted(pool: Pool, output: Output) -> Deletions:
     """Each unit deleted from a smooth output, with the rest of its stratum making up its weight."""
     units, totals = pool.units, list(pool.whole.totals)
     for feature in output.features[0]:
-        centred = centre_within_strata(pool.features[feature], units)
+        centred = centre_within_strata(pool.features[feature].copy(), units)
         totals[feature] = (
             totals[feature]
             - centred * (units.sizes / np.maximum(units.sizes - 1, 1))[units.stratum]

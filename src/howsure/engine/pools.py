@@ -87,6 +87,8 @@ class Pool:
         self._features: list[Floats] = []
         self.leaves = [self._bind(Sample(rows, self.units)) for rows in self.layout.parts]
         self.features = np.empty((len(self._features), len(self.units)))
+        if len(self._features) == 1:
+            self.features = self._features.pop()[None]
         while self._features:  # One at a time, so that they are never all held twice.
             last = self._features.pop()
             self.features[len(self._features)] = last

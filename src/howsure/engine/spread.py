@@ -1,8 +1,6 @@
 """The standard error within each resample, which studentized methods divide by."""
 
-import functools
 import itertools
-import operator
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -34,11 +32,12 @@ def slopes(output: Output, views: Sequence[View], index: int) -> list[Floats]:
 
 def linearised(output: Output, pools: Sequence[Pool], index: int) -> Floats:
     """What each unit of one pool adds to a smooth output, to first order."""
-    found = slopes(output, [pool.whole for pool in pools], index)
-    terms = (
-        s * pools[index].features[f] for f, s in zip(output.features[index], found, strict=True)
+    features = np.array(output.features[index])
+    first, weights = features[0], np.zeros(features[-1] + 1 - features[0])
+    weights[features - first] = np.concatenate(slopes(output, [p.whole for p in pools], index))
+    return np.asarray(
+        np.einsum("i,ij->j", weights, pools[index].features[first : first + len(weights)])
     )
-    return np.asarray(functools.reduce(operator.iadd, terms))
 
 
 def _value_with(output: Output, views: Sequence[View], index: int, view: View) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, distinct
 from howsure.data.design import check_expansion
 from howsure.data.draws import NO_PAIRS, Draw, Picked, Whole
 from howsure.engine.deletion import Deleter
@@ -188,5 +188,5 @@ def shares_units(problem: Problem, groups: Sequence[Ints | None]) -> bool:
     cluster = problem.design.cluster
     if cluster is None or problem.dependence != "clusters":
         return cluster is not None
-    held = [np.unique(cluster[rows]) for rows in groups]
-    return sum(map(len, held)) > len(np.unique(np.concatenate(held)))
+    held = [distinct(cluster[rows])[0] for rows in groups if rows is not None]
+    return sum(map(len, held)) > len(distinct(np.concatenate(held))[0])

@@ -31,10 +31,11 @@ def of_sparsity(values: Floats, copies: Ints | None) -> Iterator[Note]:
 
 def of_influence(situation: Situation, samples: Sequence[tuple[Floats, Units]]) -> Iterator[Note]:
     """`samples` has what each unit adds to the estimate, for each independent sample."""
-    return of_powers(situation, [powers_of(values, units) for values, units in samples])
+    return of_powers(situation, [powers_of(values.copy(), units) for values, units in samples])
 
 
 def powers_of(values: Floats, units: Units) -> Powers:
+    """This uses `values` up."""
     centred = centre_within_strata(values, units)
     return power_sums(centred, units), max(-centred.min(), centred.max())
 
@@ -88,6 +89,7 @@ def of_series(signals: Sequence[Floats], length: float | None, error: float) -> 
         if r > 0.5 and (worth := n * (1 - r) / (1 + r)) < 10:
             yield note("persistent", count=max(worth, 1))
             return
+        signal = signal[: max(2**20, 100 * round(length or 0))]  # Enough to compare lengths.
         if length is not None and (usual := block_error(signal, length)) > 0:
             half, double = (block_error(signal, min(k * length, n // 2)) / usual for k in (0.5, 2))
             if max(double, 1) > 1.5 * min(half, 1) and double > half:

@@ -14,10 +14,14 @@ MOST_DELETIONS = 1000  # For an interval. Beyond, a costly statistic leaves out 
 
 
 def centre_within_strata(values: Floats, units: Units) -> Floats:
+    """In place."""
     if units.copies is None and len(units.sizes) == 1:
-        return np.asarray(values - values.mean())
-    means = np.add.reduceat(values * units.repeats(), units.bounds[:-1]) / units.sizes
-    return np.asarray(values - means[units.stratum])
+        values -= values.mean()
+        return values
+    counted = values if units.copies is None else values * units.copies
+    means = np.add.reduceat(counted, units.bounds[:-1]) / units.sizes
+    values -= np.repeat(means, np.diff(units.bounds))
+    return values
 
 
 def power_sums(values: Floats, units: Units) -> tuple[float, float]:
@@ -40,8 +44,10 @@ class Deletions:
     def influence(self) -> Floats:
         """Undefined values count as having none."""
         defined = np.isfinite(self.values)
-        shifts = np.where(defined, self.values[defined.argmax()] - self.values, 0)
-        return (self.units.total - 1) * centre_within_strata(shifts, self.units)
+        shifts = self.values[defined.argmax()] - self.values
+        shifts[~defined] = 0
+        shifts *= self.units.total - 1
+        return centre_within_strata(shifts, self.units)
 
     @property
     def variance(self) -> float:
@@ -53,7 +59,7 @@ class Deletions:
 
     def power_sums(self, scale: float) -> tuple[float, float]:
         """Of what each unit adds to the estimate, over `scale`."""
-        return power_sums(self.influence / scale / self.units.total, self.units)
+        return power_sums(self.influence / (scale * self.units.total), self.units)
 
     def bias(self, estimate: float) -> float:
         units = self.units

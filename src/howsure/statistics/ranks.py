@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, distinct
 from howsure.data.draws import Draw
 from howsure.kernels import order as kernels
 from howsure.statistics.rules import Direct, Sample
@@ -10,7 +10,7 @@ from howsure.statistics.rules import Direct, Sample
 
 def levels_of(values: Floats) -> Ints:
     """Number the distinct values from 0, rising."""
-    return np.unique(values, return_inverse=True)[1]
+    return distinct(values)[1]
 
 
 def balance(levels: Ints, weights: Floats) -> Floats:
