@@ -159,9 +159,7 @@ def main(rows: int = 100_000_000, resamples: int = 1999) -> None:
         with capped(SHUFFLE_CAP, folder) as cluster, Client(cluster) as client:
             options = {"resamples": resamples, "cluster": "user"}
             cost = measure(client, dd.read_parquet(files), "mean(spend)", **options)
-            print(
-                f"By cluster, capped at {SHUFFLE_CAP}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
-            )
+            print(f"By cluster, in {SHUFFLE_CAP}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
     time_a_function()
 
 

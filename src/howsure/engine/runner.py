@@ -39,7 +39,7 @@ class Task:
         # Several replicates at once share each tile's trip from memory.
         size = max(rows // self.rows, min(16, 64_000_000 // self.rows))
         size = min(size, (2**16 if self.foreign else 2**18) // self.cells, 2**14)
-        return max(1, min(size, 256) if self.foreign else size)
+        return max(1, min(size, 256) if self.foreign and not self.vectorized else size)
 
 
 def _cut(first: int, stop: int, size: int) -> list[range]:

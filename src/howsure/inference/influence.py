@@ -24,12 +24,15 @@ def centre_within_strata(values: Floats, units: Units) -> Floats:
     return values
 
 
-def power_sums(values: Floats, units: Units) -> tuple[float, float]:
-    """Sums of squares and of cubes, counting copies."""
-    counted = values if units.copies is None else values * units.copies
-    return float(np.einsum("i,i", counted, values)), float(
-        np.einsum("i,i,i", counted, values, values)
-    )
+def power_sums(values: Floats, units: Units, scale: float = 1.0) -> tuple[float, float]:
+    """Sums of the squares and cubes of values over `scale`, counting copies."""
+    squares = cubes = 0.0
+    for span in (slice(start, start + 2**16) for start in range(0, len(values), 2**16)):
+        scaled = values[span] / scale
+        counted = scaled * scaled if units.copies is None else scaled * scaled * units.copies[span]
+        squares += float(counted.sum())
+        cubes += float(np.einsum("i,i", counted, scaled))
+    return squares, cubes
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Deletions:
 
     def power_sums(self, scale: float) -> tuple[float, float]:
         """Of what each unit adds to the estimate, over `scale`."""
-        return power_sums(self.influence / (scale * self.units.total), self.units)
+        return power_sums(self.influence, self.units, scale * self.units.total)
 
     def bias(self, estimate: float) -> float:
         units = self.units
@@ -79,7 +82,6 @@ def skewness_term(sums: Sequence[tuple[float, float]]) -> float:
 
 
 def acceleration(samples: Sequence[Deletions]) -> float:
-    scale = (
-        max(float(np.abs(s.influence).max()) for s in samples) or 1.0
-    )  # Cubes must not overflow.
+    # Scaled, so that cubes do not overflow.
+    scale = max(float(max(-s.influence.min(), s.influence.max())) for s in samples) or 1.0
     return skewness_term([sample.power_sums(scale) for sample in samples])
