@@ -162,3 +162,11 @@ def test_any_expression_gives_an_answer_or_a_refusal(text):
     with contextlib.suppress(hs.HowsureError):
         result = ask(TABLE, text)
         assert np.isfinite(result.estimate) and result.low <= result.high
+
+
+def test_a_list_of_dask_series_is_not_collected():
+    import dask.dataframe as dd
+
+    frame = dd.from_dict({"x": [1.0, 2, 3]}, npartitions=1)
+    with pytest.raises(hs.HowsureError, match="cannot use Dask"):
+        hs.bootstrap([frame.x, frame.x], "mean(x)")

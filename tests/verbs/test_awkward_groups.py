@@ -176,3 +176,28 @@ def test_a_cut_against_other_labels_is_refused():
 def test_a_function_of_both_groups_is_refused():
     with pytest.raises(hs.HowsureError, match="one group's data"):
         hs.permutation_test({"a": [1, 2], "b": [3, 4]}, lambda a, b: b.mean() - a.mean())
+
+
+def test_a_total_borrows_in_proportion_to_its_rows():
+    error = np.std(RARE["b"], ddof=1) * math.sqrt(2020)
+    assert hs.compare(RARE, "sum", seed=1).high == pytest.approx(2500 + 1.96 * error, rel=0.02)
+
+
+def test_a_group_that_is_constant_by_design_borrows_nothing(rng):
+    other = rng.normal(50, 20, 100)
+    result = hs.compare({"a": [5.0] * 10, "b": other}, effect="ratio", seed=1)
+    assert result.high == pytest.approx(hs.bootstrap(other, seed=1).high / 5, rel=0.02)
+
+
+def test_pairs_that_all_agree_get_tangos_interval():
+    y, z = np.arange(1000) % 2, stats.norm.ppf(0.975)
+    assert hs.compare({"a": y, "b": y}, pair=True).high == pytest.approx(z * z / (1000 + z * z))
+
+
+def test_a_bootstrap_test_keeps_the_intervals_guards(rng):
+    assert hs.bootstrap_test([1, 2], seed=1).p_value == pytest.approx(
+        stats.ttest_1samp([1, 2], 0).pvalue, abs=0.002
+    )
+    data = {"x": rng.normal(5, 1, 30), "y": stats.zscore(rng.normal(size=30)) + 0.1}
+    result = hs.bootstrap_test(data, "mean(x) / mean(y)", null=-500, seed=1)
+    assert result.p_value > 0.05 and "denominator" in codes(result)

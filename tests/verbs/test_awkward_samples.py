@@ -162,3 +162,47 @@ def test_a_misspelt_label_is_not_blamed_on_missing_values():
 def test_resample_keeps_large_integers():
     ids = 2**60 + np.arange(5)
     assert set(next(hs.resample(ids, seed=1))) <= set(ids)
+
+
+@pytest.mark.parametrize("first", [0, 2000])
+def test_a_function_that_reads_ids_as_numbers_gets_the_real_ones(first, rng):
+    data = {"year": np.repeat(first + np.arange(20), 5), "y": rng.normal(size=100)}
+    functions = [lambda d: np.polyfit(d["year"], d["y"], 1)[0], "slope(y, year)"]
+    own, built_in = hs.bootstrap(data, functions, cluster="year", resamples=99)
+    np.testing.assert_allclose(own.replicates, built_in.replicates, atol=1e-9)
+
+
+@pytest.mark.parametrize("date", ["2024-01-02", "2024-01-02 00:00-05:00", "2024-01-02T00:00:00Z"])
+def test_quoted_dates_keep_the_rows_that_pandas_keeps(date, rng):
+    hours = pd.date_range("2024-01-01", periods=48, freq="h", tz="America/New_York")
+    frame = pd.DataFrame({"t": hours, "x": rng.random(48)})
+    assert hs.bootstrap(frame, "mean(x)", where=f"t >= '{date}'").n == (frame.t >= date).sum()
+    days = hs.bootstrap(frame.assign(t=hours.normalize()), "mean(x)", by="t")
+    assert [row.segment["t"] for row in days] == ["2024-01-01", "2024-01-02"]
+
+
+def test_an_unrelated_index_is_matched_by_position(rng):
+    frame = pd.DataFrame({"x": rng.random(20), "a": 1, "b": range(20)})
+    for data in (frame.set_index(["a", "b"]), pd.concat([frame[:10], frame[:10]])):
+        found = hs.bootstrap(data, "mean(x)", weights=pd.Series(np.ones(20)))
+        assert found.estimate == pytest.approx(data.x.mean())
+
+
+def test_a_tied_median_is_no_extreme():
+    assert hs.bootstrap([5] * 21 + [4] * 19, lambda x: np.median(x), seed=1).interval() == (4, 5)
+
+
+def test_a_variance_stays_unbiased_under_idle_strata(rng):
+    options = {"strata": np.arange(10) % 2}
+    biases = [hs.jackknife(rng.normal(size=10), "var", **options).bias for _ in range(200)]
+    assert abs(np.mean(biases)) < 0.01
+
+
+def test_a_rate_with_no_events_has_wilsons_upper_end():
+    result = hs.bootstrap({"k": [0] * 50, "v": [3] * 50}, "sum(k) / sum(v)")
+    assert result.interval() == pytest.approx((0, hs.bootstrap([0] * 50).high / 3))
+
+
+def test_a_ratio_of_scores_may_pass_1():
+    data = {"a": [9, 8, 7, 10, 6, 9, 5, 8, 7, 9], "b": [9, 9, 7, 10, 9, 9, 5, 8, 7, 9]}
+    assert hs.bootstrap(data, "mean(a) / mean(b)", seed=1).high > 1

@@ -58,6 +58,8 @@ class Column:
     def factor(self) -> tuple[Ints, list[Any]]:
         """Number the distinct cells in sorted order; give the numbers and the cells."""
         present, codes = distinct(self.values)
+        if self.local is not None and len((local := distinct(self.local))[0]) == len(present):
+            present, codes = local  # Unless clocks went back, and two times read alike.
         if self.labels is None:
             whole = present.dtype.kind == "f" and bool((present % 1 == 0).all())
             if present.dtype.kind == "M":

@@ -2,7 +2,9 @@
 
 import functools
 import operator
+import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }  # fmt: skip
 FUNCTIONS = ("log", "exp", "sqrt", "abs")
 _TRUTH = {"true": 1, "yes": 1, "false": 0, "no": 0}
+_ZONED = re.compile(r":\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)$")
 
 Lookup = Callable[[str], Column]
 
@@ -108,13 +111,14 @@ def _like(column: Column, other: Column) -> Array:
     """A column's values in a form that compares with the other's."""
     kind = other.values.dtype.kind
     if column.labels is None:
-        if column.local is not None and other.local is None:
+        if column.local is not None and other.local is None and not _names_zone(other):
             return column.local
         if other.labels is not None or column.is_number == other.is_number:
             return column.values
     elif kind == "M":
         try:
-            return column.labels.astype("datetime64[us]")[column.values]
+            dates = [_in_utc(x) for x in column.labels] if _names_zone(column) else column.labels
+            return np.array(dates, "datetime64[us]")[column.values]
         except ValueError:
             raise HowsureError(f"Write {column.name!r} as a date like '2024-01-31'.") from None
     elif kind == "b" and len(column.labels) == 1 and column.labels[0].lower() in _TRUTH:
@@ -123,3 +127,12 @@ def _like(column: Column, other: Column) -> Array:
         f"Cannot compare {column.name!r} with {other.name!r}: only one of them is numeric. "
         "Put quotes round text and dates, and none round numbers."
     )
+
+
+def _names_zone(column: Column) -> bool:
+    """Whether it is text such as '2024-01-31 09:00+01:00'."""
+    return column.labels is not None and all(map(_ZONED.search, column.labels))
+
+
+def _in_utc(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None)

@@ -73,6 +73,7 @@ class Form:
         """With an id for each drawn copy of a cluster."""
         [taken] = replace(self, ids=None).take(rows)
         ids = cluster[rows] + (cluster.max() + 1) * np.apply_along_axis(_times_seen, -1, rows)
+        ids = ids * 2654435761 % 2**32  # Scrambled, so that a function that reads them shows it.
         changed = [name for name in names if name in self.names]
         if isinstance(taken, dict):
             return (taken | dict.fromkeys(changed, ids),)

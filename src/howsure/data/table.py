@@ -89,11 +89,19 @@ def _check_aligned(name: str, index: Any, other: Any) -> None:
     """Rows are matched by position, where pandas would match them by label."""
     if index is None or other is None or len(index) != len(other) or index.equals(other):
         return
-    if index.isin(other).all():
+    if index.is_unique and index.nlevels == other.nlevels and index.isin(other).all():
         raise HowsureError(
-            f"{name} has the data's index in another order. Give {name}.reindex(data.index) to "
-            f"match rows by label, or {name}.to_numpy() to match them by position."
+            f"{name} has the data's index in another order. Reindex it to match rows by label, or "
+            "give its to_numpy() to match them by position."
         )
+
+
+def shared_index(parts: Mapping[Any, Any]) -> Any:
+    """The row labels of those that have any. Refuses if they disagree on their order."""
+    index = next((i for i in map(_index_of, parts.values()) if i is not None), None)
+    for name, data in parts.items():
+        _check_aligned(str(name), index, _index_of(data))
+    return index
 
 
 def _reader(name: str, data: Any) -> Callable[[], Column]:
@@ -109,11 +117,8 @@ def _of_columns(form: Form, columns: Mapping[str, Any]) -> Table:
             f"The columns differ in length: {listing(lengths)}. Rows must line up; for separate "
             "groups, give compare a mapping of names to samples."
         )
-    index = next((i for i in map(_index_of, columns.values()) if i is not None), None)
-    for name, data in columns.items():
-        _check_aligned(name, index, _index_of(data))
     readers = {name: _reader(name, data) for name, data in columns.items()}
-    return Table(form, readers, lengths[0], index=index)
+    return Table(form, readers, lengths[0], index=shared_index(columns))
 
 
 def _is_sequence(data: object) -> bool:
@@ -147,11 +152,15 @@ def _as_frame(data: Any) -> Any:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
+def _first_item(data: Any) -> list[Any]:
+    return data[:1] if isinstance(data, list) else []
+
+
 def to_table(data: Any) -> Table:
     """Read an array, a tuple of columns, a matrix, a mapping of columns or a frame."""
     if isinstance(data, Table):
         return data
-    for part in data.values() if isinstance(data, Mapping) else (data,):
+    for part in data.values() if isinstance(data, Mapping) else (data, *_first_item(data)):
         check_held(part)
     if isinstance(data, str | os.PathLike):
         raise HowsureError(f"The data is the text {str(data)!r}. For a file, use hs.read(path).")

@@ -15,7 +15,7 @@ from howsure.inference.influence import Deletions, centre_within_strata
 from howsure.schemes.keys import generator
 from howsure.statistics.rules import Direct, Sums
 
-_SPAN = 2**15
+_SPAN, _FAR = 2**15, 2.0**60
 
 
 @dataclass(frozen=True)
@@ -143,13 +143,19 @@ class Deleter:
         return dict(self._slow)
 
 
-def reweighted(pool: Pool, output: Output) -> Deletions:
-    """Each unit deleted from a smooth output, with the rest of its stratum making up its weight."""
+def stratified_bias(pool: Pool, output: Output) -> float:
+    """Of a smooth output, from deletions in which the rest of the stratum makes up the weight.
+
+    That keeps n as it is, so what a divisor such as n - 1 adds is found apart, by a far larger n.
+    """
     units, totals = pool.units, list(pool.whole.totals)
+
+    def value(totals: Sequence[Array]) -> Array:
+        return output.value([View([each * _FAR for each in totals], units.total * _FAR, _FAR)])
+
+    plug_in, weights = float(value(totals)[0]), units.sizes / np.maximum(units.sizes - 1, 1)
     for feature in output.features[0]:
         centred = centre_within_strata(pool.features[feature].copy(), units)
-        totals[feature] = (
-            totals[feature]
-            - centred * (units.sizes / np.maximum(units.sizes - 1, 1))[units.stratum]
-        )
-    return Deletions(output.value([View(totals, units.total)]), units)
+        totals[feature] = totals[feature] - centred * weights[units.stratum]
+    added = float(output.value([pool.whole])[0]) - plug_in
+    return Deletions(value(totals), units).bias(plug_in) + added

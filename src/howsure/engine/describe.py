@@ -30,6 +30,11 @@ class Census:
         least = leaf.columns[0].min()
         return bool(least == 0 or (least > 0 and len(leaf.columns[0]) >= 10))
 
+    def is_part(self, part: Leaf, whole: Leaf) -> bool:
+        """Whether one counts some of the other, as clicks do of views: from none to all."""
+        some, every = part.columns[0], whole.columns[0]
+        return bool(some.min() == 0 and (some - every).max() == 0)
+
     def trials(self, leaf: Leaf, pool: Pool) -> tuple[float, bool] | None:
         sample, use = leaf.sample, leaf.use
         if not (isinstance(use, Use) and use.statistic.trials):
@@ -59,11 +64,12 @@ def describe(
         problem.scheme,
         block,
         smooth,
-        shared=len(sides) > 1 and len(output.features) == 1,
+        shared=(shared := len(sides) > 1 and len(output.features) == 1),
         rescaled=lone[1:] if lone else (0.0, 1.0),
         apparent=_apparent_limits(sides, census),
+        total=formulas.is_linear(sides[0].tree) and kind_of(sides[0].slots[0].leaf) == "sum",
         folded=formulas.is_folded(output.tree),
-        shares=None if lone else _shares(output, pools, census),
+        shares=None if lone and not shared else _shares(output, pools, census),
         open_ends=tails.open_ends(output, pools),
     )
     if not situation.scheme_is_model and (found := tails.unseen(output, pools, census.units)):
@@ -108,22 +114,20 @@ def _apparent_limits(sides: Sequence[Output], census: Census) -> tuple[float, fl
 
     if sides[0].smooth:
         lows, highs = zip(*(formulas.limits_of(side.tree, of_slot) for side in sides), strict=True)
-        part = min(lows) == 0 and all(map(_is_part_of_whole, sides))
+        part = min(lows) == 0 and all(rate and census.is_part(*rate) for rate in map(_rate, sides))
         return min(lows), 1.0 if part else max(highs)
     return UNBOUNDED
 
 
-def _is_part_of_whole(output: Output) -> bool:
-    """Whether it is a rate such as clicks over views, where no row has more of the first."""
+def _rate(output: Output) -> tuple[Leaf, Leaf] | None:
+    """The two leaves of one sum or mean over another."""
     tree = output.tree
-    if not formulas.is_ratio(tree) or not all(isinstance(a, Slot) for a in tree.arguments):
-        return False
+    if output.sides or not formulas.is_ratio(tree):
+        return None
+    if not all(isinstance(each, Slot) for each in tree.arguments):
+        return None
     part, whole = (slot.leaf for slot in tree.arguments)
-    if not kind_of(part) == kind_of(whole) in ("mean", "sum"):
-        return False
-    return bool(
-        (part.columns[0] <= whole.columns[0]).all() and (part.columns[0] == whole.columns[0]).any()
-    )
+    return (part, whole) if kind_of(part) == kind_of(whole) in ("mean", "sum") else None
 
 
 def _leaf_limits(leaf: Leaf) -> tuple[float, float]:
@@ -148,6 +152,8 @@ def _group(output: Output, pools: Sequence[Pool], census: Census, compared: bool
 
 def _shares(output: Output, pools: Sequence[Pool], census: Census) -> tuple[float, float] | None:
     fewest, slots = math.inf, output.slots
+    if (rate := _rate(output)) and not rate[0].columns[0].any():
+        return census.units(rate[0]).effective, 1 / abs(float(rate[1].columns[0].mean()) or 1)
     if not formulas.is_linear(output.tree) or any(kind_of(leaf) == "sum" for leaf, _ in slots):
         return None
     for leaf, index in slots:

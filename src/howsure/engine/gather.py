@@ -67,7 +67,17 @@ def _evidence(
         tuple(Side(study.estimate(side), spread_of(drawn[side].values)) for side in output.sides),
         own.crossed,
         lambda found: later.linear_errors(output, found),
+        lambda: _flat_by_chance(output),
         _modelled(study, output) if situation.is_parametric and any(situation.open_ends) else None,
+    )
+
+
+def _flat_by_chance(output: Output) -> bool:
+    """A function's columns are unknown, so it gets the benefit of the doubt."""
+    base, other = ([c for slot in side.slots for c in slot.leaf.columns] for side in output.sides)
+    pairs = [*zip(base, other, strict=True), *zip(other, base, strict=True)]
+    return not pairs or any(
+        a.min() == a.max() and a[0] in b and b.min() < b.max() for a, b in pairs
     )
 
 

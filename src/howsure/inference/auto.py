@@ -66,11 +66,11 @@ def has_influence(situation: Situation) -> bool:
 def confirm(evidence: Evidence, alternative: str) -> str:
     """The choice, unless the replicates show that it cannot work."""
     situation = evidence.situation
+    if evidence.constant and situation.shares:
+        return "padded"
     flat = evidence.constant or any(side.error == 0 for side in evidence.sides)
     if flat and has_wilson(situation):  # A perfect score has no spread, and is not certain.
         return "newcombe" if situation.effect else "wilson"
-    if evidence.constant and situation.shares:
-        return "padded"
     if flat and _can_borrow(evidence):
         return "pooled"
     method = choose(situation)
@@ -93,7 +93,8 @@ def _can_borrow(evidence: Evidence) -> bool:
     """
     situation = evidence.situation
     movable = situation.kind not in ("quantile", "extreme", "spread", "rough")
-    return movable and bool(evidence.compared) and any(side.error for side in evidence.sides)
+    lent = bool(evidence.compared) and any(side.error for side in evidence.sides)
+    return movable and lent and evidence.flat_by_chance()
 
 
 def _jackknife_helps(evidence: Evidence) -> bool:

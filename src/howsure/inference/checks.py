@@ -47,19 +47,25 @@ def of_null(null: Null) -> Iterator[Note]:
 
 
 def of_interval(bounds: Bounds, interval: Interval, level: float) -> Iterator[Note]:
-    evidence, tail = bounds.evidence, tail_of(level, bounds.alternative)
+    evidence = bounds.evidence
     yield from of_size(evidence.situation)
     if bounds.method not in ("pooled", "padded"):
         yield from _of_replicates(evidence, bounds.method in methods.EXACT)
-    if bounds.method == "pooled" and not all(side.error for side in evidence.sides):
-        yield note("flat-group")
     yield from _of_tails(evidence)
     yield from of_undefined(len(evidence.replicates), len(evidence.drawn))
-    if evidence.crossed and bounds.loses_denominator(tail):
-        yield note("denominator", share=evidence.crossed)
-    yield from _of_order(bounds, interval, tail)
+    yield from of_guards(bounds, level, interval)
     if bounds.method in methods.ACCELERATED and not evidence.constant:
         yield from of_grouping(evidence.situation, evidence.deletions)
+
+
+def of_guards(bounds: Bounds, level: float, interval: Interval | None = None) -> Iterator[Note]:
+    """Why an interval is wider than the resamples alone would make it."""
+    evidence, tail = bounds.evidence, tail_of(level, bounds.alternative)
+    if bounds.method == "pooled" and not all(side.error for side in evidence.sides):
+        yield note("flat-group")
+    if evidence.crossed and bounds.loses_denominator(tail):
+        yield note("denominator", share=evidence.crossed)
+    yield from _of_order(bounds, interval or bounds.interval(level), tail)
 
 
 def of_grouping(situation: Situation, samples: list[Deletions]) -> Iterator[Note]:

@@ -114,8 +114,11 @@ def pooled(evidence: Evidence) -> Curve:
     sides = list(zip(situation.groups, evidence.compared, strict=True))
     lender, widest = max(sides, key=lambda each: each[1].error)
     degrees, factor = freedom_of(lender, situation.block)
-    lent = widest.error**2 * lender.effective
-    below, above = (factor**2 * (s.error**2 or lent / g.effective) for g, s in sides)
+    lent = [(g.effective / lender.effective) ** (1 if situation.total else -1) for g, _ in sides]
+    below, above = (
+        factor**2 * (side.error**2 or widest.error**2 * share)
+        for side, share in zip(evidence.compared, lent, strict=True)
+    )
     a, b = base.estimate, other.estimate
 
     def difference(p: Floats, shake: Floats | float = 0.0) -> Floats:

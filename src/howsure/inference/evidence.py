@@ -55,6 +55,7 @@ class Situation:
     q: float | None = None  # The most extreme level among its quantiles, under any design.
     unseen: tuple[float, float] = (0.0, 0.0)  # Chances that one beyond the data moves each end out.
     apparent: tuple[float, float] = UNBOUNDED  # Like `limits`, if no value can be negative.
+    total: bool = False  # It adds over rows, so its variance grows with their number.
     folded: bool = False  # It is a square, a product or the like, and so is flat about 0.
     # For a weighted sum of shares: the fewest trials behind any, and the largest weight.
     shares: tuple[float, float] | None = None
@@ -128,6 +129,7 @@ class Evidence:
     compared: tuple[Side, ...] = ()  # The baseline and the other group.
     crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
     find_linear_errors: Callable[[list[Deletions]], tuple[float, Floats]] | None = None
+    flat_by_chance: Callable[[], bool] = bool  # Whether a group's one value is met in the other.
     modelled: float | None = (
         None  # An extreme's true value in the distribution that was drawn from.
     )
@@ -161,13 +163,18 @@ class Evidence:
     def constant(self) -> bool:
         return self.placing == (0, 0)
 
-    @property
+    @lazy
     def open_ends(self) -> tuple[bool, bool]:
-        """A function is an extreme if resamples often fall short of it, and never pass it."""
-        below, above = self.placing
-        if self.situation.kind != "opaque" or self.situation.scheme_is_model or below + above < 0.3:
-            return self.situation.open_ends
-        return bool(below == 0), bool(above == 0)
+        """A function is an extreme if resamples match it or fall short, and never pass it.
+
+        A tied median does that too, but it takes few values, or rests on 0.
+        """
+        situation, (below, above) = self.situation, self.placing
+        suspect = situation.kind == "opaque" and not situation.scheme_is_model and self.estimate
+        if not (suspect and min(below, above) == 0 and 0.3 < below + above < 0.7):
+            return situation.open_ends
+        varied = len(np.unique(self.replicates)) > 3
+        return bool(varied and below == 0), bool(varied and above == 0)
 
     @lazy
     def errors(self) -> tuple[float, Floats]:

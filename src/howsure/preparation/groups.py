@@ -9,7 +9,7 @@ import numpy as np
 from howsure.arrays import Ints
 from howsure.data.columns import Column
 from howsure.data.design import split
-from howsure.data.table import stack_groups, to_table
+from howsure.data.table import shared_index, stack_groups, to_table
 from howsure.engine.problem import Problem
 from howsure.errors import HowsureError, listing, unknown
 from howsure.inference.notes import Note, note
@@ -110,6 +110,8 @@ def prepare_groups(
     if settings.group is not None:
         table, given = to_table(data), None
     elif isinstance(data, Mapping):
+        if settings.pair is True:
+            shared_index(data)
         table, column = stack_groups(data)
         more["group"], given = [column], list(data)
     else:

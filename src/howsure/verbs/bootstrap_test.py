@@ -14,7 +14,7 @@ from howsure.engine.runner import Runner
 from howsure.engine.study import Study, shares_units
 from howsure.engine.trials import Trial, run_trials
 from howsure.errors import HowsureError
-from howsure.inference import auto, checks, methods
+from howsure.inference import auto, checks
 from howsure.inference.adjustment import null_p_values
 from howsure.inference.curves import pivots_of
 from howsure.inference.evidence import Evidence
@@ -105,9 +105,11 @@ def _shifted(
         situation = evidence.situation
         check_replicates(output.name, evidence)
         _check_null(output.name, evidence, hypothesis.null)
-        trial, lopsided = _trial(output, evidence, hypothesis.null, studentize, study.key)
+        bounds = Bounds(evidence, "auto" if studentize else "percentile", "two-sided")
+        trial, lopsided = _trial(output, bounds, hypothesis.null, studentize, study.key)
         design = "one sample" if not output.sides else "pairs" if situation.shared else "groups"
         said = [*checks.of_size(situation), *checks.of_extremes(situation), *notes[output]]
+        said += checks.of_guards(bounds, hypothesis.settings.level) if studentize else ()
         fields = summary_of(evidence) | {"intervals": Redrawn(evidence), "method": "bootstrap"}
         return hypothesis.outcome(trial, segment, lopsided, said, design=design, **fields)
 
@@ -134,9 +136,10 @@ def _check_null(name: str, evidence: Evidence, null: float) -> None:
 
 
 def _trial(
-    output: Output, evidence: Evidence, null: float, studentize: bool, key: int
+    output: Output, bounds: Bounds, null: float, studentize: bool, key: int
 ) -> tuple[Trial, bool]:
     """The trial, and whether its null distribution is lopsided."""
+    evidence = bounds.evidence
     situation, estimate = evidence.situation, evidence.estimate
     sides, group = tuple(side.estimate for side in evidence.compared), situation.groups[0]
     tolerance, rng = 4 * evidence.tolerance + 4e-15 * abs(null), generator(key, output.name)
@@ -149,8 +152,8 @@ def _trial(
     lopsided = auto.choose(situation) in ("studentized", "stretched") or auto.are_unequal(situation)
     if not studentize:
         return replace(plain, drawn=evidence.drawn - estimate + null), lopsided
-    bounds = Bounds(evidence, "auto", "two-sided")
-    if not situation.smooth or evidence.constant or bounds.method in methods.EXACT:
+    pivotal = bounds.method in ("studentized", "symmetric", "bca") and not evidence.crossed
+    if not (situation.smooth and pivotal) or evidence.constant:
         return replace(plain, drawn=null + _errors(bounds, rng)), True
     pivots = pivots_of(evidence)
     observed = (pivots.centre - float(pivots.scale.forward(np.array(null)))) / pivots.error

@@ -7,7 +7,7 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.data.table import to_table
-from howsure.engine.deletion import Deleter, reweighted
+from howsure.engine.deletion import Deleter, stratified_bias
 from howsure.engine.gather import situation_of
 from howsure.engine.inspection import Inspector
 from howsure.engine.outputs import Output
@@ -103,11 +103,9 @@ def _fields(study: Study, output: Output, found: Deletions, settings: Settings) 
 
 def _bias(study: Study, output: Output, found: Deletions) -> float | None:
     """Plain deletion changes the mix of strata, which would pass for bias."""
-    if len(study.pools[0].units.sizes) > 1:
-        if not output.smooth:
-            return None
-        found = reweighted(study.pools[0], output)
-    return found.bias(study.estimate(output))
+    if len(study.pools[0].units.sizes) == 1:
+        return found.bias(study.estimate(output))
+    return stratified_bias(study.pools[0], output) if output.smooth else None
 
 
 def _of_bias(bias: float | None, error: float) -> Iterator[Note]:

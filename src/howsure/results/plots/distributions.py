@@ -46,6 +46,9 @@ def null(row: Test, ax: Axes) -> None:
         _bars(ax, values, np.ones(len(values), bool), SKY, "If the null held"),
         _bars(ax, values, tail, VERMILION, "At least as extreme", hatch="////"),
     )
+    for end, place, side in ((-np.inf, limits[0], "left"), (np.inf, limits[1], "right")):
+        if (share := float(np.mean(values == end))) > 0.005:
+            ax.text(place, share, "infinite", ha=side, va="bottom", color=INK)
     seen = f"Observed: {digits.number(row.observed, (high - low) / 20)}"
     if near == row.observed:
         ax.axvline(near, color=INK, linewidth=2, label=seen)
