@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import re
 
 import dask
 import dask.dataframe as dd
@@ -186,6 +187,73 @@ def test_missing_values_are_counted_by_segment(orders):
 def test_notes_see_every_partition(code, make):
     frame = pd.DataFrame({"x": make(np.random.default_rng(0).normal(size=3000))})
     assert code in {note.code for note in hs.bootstrap(cut(frame, 500, 1000), **OPTIONS).notes}
+
+
+@pytest.mark.parametrize("labels", [["a", "b", "c"], [1, 2, 10], pd.date_range("2024", periods=3)])
+@pytest.mark.parametrize("options", [{}, {"cluster": "user"}, {"by": "size"}])
+def test_a_group_with_no_values_is_kept(orders, labels, options):
+    rows = orders.assign(arm=pd.Series(labels).take(orders.shop % 3).to_numpy())
+    rows = rows.assign(spend=rows.spend.where(rows.shop % 3 != 1), first=rows.spend)
+    rows["first"] = rows["first"].where(rows.shop % 3 != 0)
+    options = {"group": "arm", **options, **OPTIONS}
+    found, expected = (hs.compare(d, "mean(spend)", **options) for d in (awkward(rows), rows))
+    assert_agree(found, expected)
+    assert "unusable" in codes(found.rows[0])
+    if "by" not in options:
+        with pytest.raises(hs.HowsureError) as refusal:
+            hs.compare(rows, "mean(first)", **options)
+        with pytest.raises(hs.HowsureError, match=re.escape(str(refusal.value))):
+            hs.compare(awkward(rows, "first"), "mean(first)", **options)
+
+
+@pytest.mark.parametrize(
+    ("statistic", "limits"),
+    [
+        ("mean(z)", (0, math.inf)),
+        ("mean(owed)", (-math.inf, math.inf)),
+        ("sum(hits) / sum(tries)", (0, 1)),
+        ("sum(over) / sum(tries)", (0, math.inf)),
+        ("sum(tries) / sum(hits)", (0, math.inf)),
+    ],
+)
+def test_limits_come_from_every_row(monkeypatch, statistic, limits):
+    monkeypatch.setattr(survey, "EACH_CELL", 20)
+    rows = pd.DataFrame({"z": 0.0, "id": np.arange(3000) // 3, "tries": 2, "hits": 2})
+    rows.loc[[3, 17, 2040], ["z", "hits"]] = [[5, 0], [80, 0], [12, 1]]
+    rows = rows.assign(owed=rows.z.mask(rows.index == 9, -1), over=rows.hits + (rows.index == 9))
+    frames = cut(rows, 10, 1000), rows
+    found, expected = (hs.bootstrap(d, statistic, cluster="id", **OPTIONS) for d in frames)
+    for each in (found, expected):
+        assert each.intervals.evidence.situation.apparent == limits
+        assert limits[0] <= each.low < each.high <= limits[1]
+    assert codes(found) == codes(expected)
+    assert statistic != "mean(z)" or "sparse" in codes(found)
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "id"}, {"counts": "repeats"}])
+@pytest.mark.parametrize("uneven", [False, True])
+def test_uneven_strata_are_noted(options, uneven):
+    rng, place = np.random.default_rng(0), np.arange(2000)
+    rows = pd.DataFrame({"spend": rng.normal(size=2000), "arm": place % 2, "repeats": 2})
+    rows["stratum"] = rng.random(2000) < 0.2 + 0.6 * uneven * rows.arm
+    rows["id"] = place // 10 * 2 + rows.stratum
+    found = hs.compare(awkward(rows), "mean(spend)", group="arm", strata="stratum", **options)
+    assert ("uneven-strata" in codes(found)) == uneven
+
+
+@pytest.mark.parametrize(
+    ("statistic", "options", "words"),
+    [
+        ("mean(log(x))", {}, "In partition 1: .* 1,500 rows"),
+        ("median(log(x))", {}, "In partition 1: .* 1,500 rows"),
+        ("mean(x)", {"weights": "x"}, "In partition 1: "),
+        ("log_loss(x > 0, x)", {}, "In a sample of 1,00. rows: "),
+    ],
+)
+def test_an_error_says_what_its_count_is_of(statistic, options, words):
+    frame = cut(pd.DataFrame({"x": np.repeat([0.5, -1.0], 1500)}), 1000)
+    with pytest.raises(hs.HowsureError, match=words):
+        hs.bootstrap(frame, statistic, **options)
 
 
 def test_series_arrays_progress_and_auto_resamples(orders):

@@ -111,6 +111,27 @@ def test_an_error_comes_back_with_its_own_traceback(backend, client):
     assert "in fragile_fit" in "".join(traceback.format_exception(info.value))
 
 
+@pytest.mark.parametrize("backend", ["loky", "dask"])
+@pytest.mark.parametrize("holds_lock", [False, True])
+def test_an_error_that_cannot_travel_is_quoted(backend, holds_lock, client):
+    home = os.getpid()
+
+    class FitError(Exception):
+        def __init__(self, what, why):
+            super().__init__(f"{what} is {why}")
+
+    def fragile_fit(x):
+        if os.getpid() != home:
+            raise KeyError("singular", threading.Lock()) if holds_lock else FitError(1, "singular")
+        return x.mean()
+
+    with (
+        joblib.parallel_config(backend, n_jobs=2),
+        pytest.raises(RuntimeError, match=r"(?s)in fragile_fit.*(Key|Fit)Error: .*singular"),
+    ):
+        hs.bootstrap(X, fragile_fit, **OPTIONS)
+
+
 def test_a_function_that_cannot_travel(monkeypatch):
     lock = threading.Lock()
 

@@ -1,5 +1,7 @@
 """What the choice of method and the notes need to know of the rows themselves."""
 
+import itertools
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,10 +9,11 @@ import numpy as np
 
 from howsure.arrays import Floats, Ints
 from howsure.distributed.features import Recipe
-from howsure.distributed.partition import Partition, at
+from howsure.distributed.partition import Label, Partition, at
 from howsure.distributed.question import built_ins
 from howsure.inference import data_checks
 from howsure.statistics.encoding import Encoded
+from howsure.statistics.rules import Sums
 from howsure.statistics.shares import rarest_class
 from howsure.statistics.terms import Use
 
@@ -23,13 +26,47 @@ def facts_of(
     """By kind of fact, cell and statistic. Only a cell's `fullest` partition tells of its order."""
     found: dict[tuple[str, int, int], Any] = {}
     inputs = part.inputs(recipe.question.terms, recipe.examples) if len(part) else {}
+    uses = built_ins(recipe.question.terms)
+    amounts = [use for use in uses if use.statistic.kind in ("mean", "sum")]
+    rates = [own for term in recipe.question.terms if len(own := built_ins([term])) == 2]
     for cell, rows in recipe.rows(part).items():
-        for place, use in enumerate(built_ins(recipe.question.terms)):
+        values = {use: at(inputs[use].columns[0], rows) for use in amounts}
+        if part.strata is not None and "group" in recipe.question.options:
+            found["strata", cell, 0] = _mix(part, rows)
+        for some, every in (pair for own in rates for pair in itertools.permutations(own)):
+            if some in values and every in values:
+                gaps = _signs(values[every] - values[some])
+                found[f"below {uses.index(every)}", cell, uses.index(some)] = gaps
+        for place, use in enumerate(uses):
+            if use in values:
+                found["signs", cell, place] = _signs(values[use])
+            if use in recipe.rules[cell] and len(inputs[use].columns) == 1:
+                found["rare", cell, place] = _rare(recipe.rules[cell][use], inputs[use], part, rows)
             if use.statistic.trials:
                 found["trials", cell, place] = _trials(use, inputs[use], part, rows)
             if fullest[cell] == number and part.clusters is None and part.counts is None:
                 found["order", cell, place] = list(_neighbours(inputs[use], part, rows))
     return found
+
+
+def _signs(values: Floats) -> Ints:
+    """How many are negative, how many are 0, and how many there are."""
+    return np.array([np.count_nonzero(values < 0), np.count_nonzero(values == 0), len(values)])
+
+
+def _rare(rule: Sums, encoded: Encoded, part: Partition, rows: Ints | None) -> Ints:
+    """The rows at a middle value, and the others. The first feature is the distance from it."""
+    differs = rule.features(at(encoded.columns[0], rows))[0] != 0
+    others = np.count_nonzero(differs) if part.counts is None else at(part.counts, rows) @ differs
+    return np.array([part.size(rows) - others, others])
+
+
+def _mix(part: Partition, rows: Ints | None) -> Counter[Label]:
+    """The rows in each stratum."""
+    assert part.strata is not None
+    codes, labels = part.strata
+    sizes = np.bincount(at(codes, rows), None if part.counts is None else at(part.counts, rows))
+    return Counter({labels[code]: int(sizes[code]) for code in np.flatnonzero(sizes)})
 
 
 def _trials(use: Use, encoded: Encoded, part: Partition, rows: Ints | None) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Ints
+from howsure.data.columns import Column
 from howsure.distributed.dataset import Dataset
 from howsure.distributed.graph import Partitions
 from howsure.distributed.partition import Label
@@ -48,7 +49,9 @@ def prepare_partitions(
     segments = [replace(segment, study=study) for segment in _segments(reference, cells)]
     part, problem = reference.part, reference.problem
     named = {option: part.named(option) for option in question.options}
-    return problem, Frame(part.table, None, named, problem.design, None, segments)
+    labels = np.array(list(survey.lost_groups), object)
+    lost = Column("group", np.arange(len(labels)), labels)
+    return problem, Frame(part.table, None, named, problem.design, None, segments, lost)
 
 
 def _cells_by_segment(reference: Reference) -> dict[Label, list[int]]:
@@ -79,7 +82,8 @@ def _arms(
     """Each segment's cells that can be compared, with the baseline first."""
     if "group" not in reference.question.options:
         return
-    baseline = baseline_among(baseline, reference.part.named("group")[0].factor()[1])
+    groups = {label[-1] for label in reference.labels} | reference.survey.lost_groups
+    baseline = baseline_among(baseline, sorted(groups))
     for own in cells.values():
         usable = [cell for cell in own if _is_usable(reference, cell)]
         yield sorted(usable, key=lambda cell: reference.labels[cell][-1] != baseline)

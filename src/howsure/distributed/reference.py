@@ -8,6 +8,7 @@ from howsure.distributed.partition import Partition
 from howsure.distributed.question import Question
 from howsure.distributed.survey import Survey, class_examples
 from howsure.engine.problem import Problem
+from howsure.errors import HowsureError
 from howsure.preparation import designs
 from howsure.preparation.options import Settings
 
@@ -27,9 +28,15 @@ class Reference:
             each, more = divmod(cell.rows, len(rows))
             self.cell[rows], counts[rows] = number, each + (np.arange(len(rows)) < more)
         clusters = None if part.clusters is None else np.unique_inverse(part.clusters)[1]
+        try:
+            inputs = part.inputs(question.terms)
+        except HowsureError as error:
+            if len(part) == counts.sum():
+                raise
+            raise HowsureError(f"In a sample of {len(part):,} rows: {error}") from None
         self.problem = Problem(
             question.terms,
-            part.inputs(question.terms),
+            inputs,
             [],
             Design(len(part), clusters, None, counts, part.weights),
             scheme=settings.scheme,

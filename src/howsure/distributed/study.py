@@ -72,7 +72,13 @@ class _Census(Census):
         return Group(held, float(weight * weight / squares), strata)
 
     def is_amount(self, leaf: Leaf) -> bool:
-        return False  # Its columns hold only the reference rows.
+        negative, zeros, rows = self.fact("signs", leaf)
+        return bool(not negative and (zeros or rows >= 10))
+
+    def is_part(self, part: Leaf, whole: Leaf) -> bool:
+        assert isinstance(whole.use, Use)
+        found = self.fact("signs", part), self.fact(f"below {self._places[whole.use]}", part)
+        return all(signs is not None and not signs[0] and signs[1] for signs in found)
 
     def trials(self, leaf: Leaf, pool: Pool) -> tuple[float, bool] | None:
         return trials_from(self.fact("trials", leaf))
@@ -91,13 +97,18 @@ class _Inspector(Inspector):
                 groups.append((alike[0][0], [correlation for _, correlation in alike]))
         return [*super().of_design(output, situation, pools), *data_checks.of_order(groups)]
 
+    @lazy
+    def _uneven(self) -> bool:
+        dataset = self.census.dataset
+        if len(self.groups) < 2 or not (strata := sorted(dataset.reference.survey.strata)):
+            return False
+        found = (dataset.facts["strata", dataset.cell_of(rows), 0] for rows in self.groups)
+        base, *others = (np.array([mix[label] for label in strata]) for mix in found)
+        return any(data_checks.mixes_differ(base, other) for other in others)
+
     def _of_sparsity(self, leaf: Leaf) -> Iterator[Note]:
-        """A column's first feature is its distance from a middle value."""
-        pool = self.census.homes[leaf][0]
-        if isinstance(pool, TotalledPool) and len(leaf.columns) == 1 and leaf.rows.feature is None:
-            n, others = pool.units.total, int(pool.nonzero[leaf.span.start])
-            if others < n / 2:
-                yield from data_checks.of_sparsity(np.arange(2.0), np.array([n - others, others]))
+        if (rows := self.census.fact("rare", leaf)) is not None and rows[0] > rows[1]:
+            yield from data_checks.of_sparsity(np.arange(2.0), rows)
 
     def _powers(self, output: Output, pools: Sequence[Pool], index: int) -> data_checks.Powers:
         if _is_remote(pools[index]):

@@ -4,7 +4,7 @@ The reference centres the features, names the classes and is what a plot shows.
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,10 +16,12 @@ from howsure.data.columns import Column
 from howsure.data.expressions import evaluate
 from howsure.distributed.graph import Partitions, add_up
 from howsure.distributed.partition import Label, Partition, on_partition
-from howsure.distributed.question import Question
+from howsure.distributed.question import Question, built_ins
 from howsure.errors import HowsureError
 from howsure.preparation import designs
+from howsure.preparation.problems import encode
 from howsure.schemes.keys import generator
+from howsure.statistics import encoding
 
 MAX_LABELS = 10_000  # Of cells, and of strata.
 MAX_CLASSES = 1000
@@ -44,9 +46,10 @@ class Survey:
     length: int
     lacking: tuple[str, ...]
     dropped: dict[Label | None, int]
+    lost_groups: frozenset[Any]  # Those that had a row dropped.
+    kinds: frozenset[tuple[str, str]]  # Each column, with what it holds.
     cells: dict[Label, Cell] = field(default_factory=dict)
     strata: frozenset[Label] = frozenset()
-    kinds: frozenset[tuple[str, str]] = frozenset()  # Each column, with what it holds.
     fragments: int = 0  # Clusters, counted once for each partition that has them.
     reference: Any = None
     lots: Floats = field(default_factory=lambda: np.empty(0))  # Rows with the lowest are kept.
@@ -58,17 +61,19 @@ def take_survey(question: Question, partitions: Partitions) -> Survey:
 
 
 def _survey(part: Partition, number: int) -> Survey:
-    lost = part.table.length, part.selection.lacking, _dropped(part)
+    lost = part.table.length, part.selection.lacking, _dropped(part), _lost_groups(part)
     if not len(part):
-        return Survey(*lost)
+        labelled = (n for n in part.question.cell_columns if len(_of_dropped(part, n)))
+        return Survey(*lost, _kinds(part, labelled))
+    _check_values(part)
     strata = frozenset(part.strata[1] if part.strata else ())
     _check_labels(len(part.cells), len(strata))
     sizes = {label: part.size(rows) for label, rows in part.cells.items()}
     return Survey(
         *lost,
+        _kinds(part, part.question.columns),
         {label: Cell(size, 1, (size, number)) for label, size in sizes.items()},
         strata,
-        frozenset((part.table.resolve(n), _kind(part.table[n])) for n in part.question.columns),
         0 if part.clusters is None else len(pd.unique(part.clusters)),
         *_thinned(part, generator(number, "reference").random(len(part))),
     )
@@ -78,7 +83,8 @@ def _merge(question: Question, parts: Sequence[Survey]) -> Survey:
     cells = add_up([part.cells for part in parts])
     strata = frozenset(label for part in parts for label in part.strata)
     kinds = frozenset(kind for part in parts for kind in part.kinds)
-    _check_labels(len(cells), len(strata))
+    lost = frozenset(label for part in parts for label in part.lost_groups)
+    _check_labels(max(len(cells), len(lost)), len(strata))
     _check_kinds(kinds)
     reference, lots = None, np.concatenate([part.lots for part in parts])
     if cells:
@@ -88,9 +94,10 @@ def _merge(question: Question, parts: Sequence[Survey]) -> Survey:
         sum(part.length for part in parts),
         tuple(dict.fromkeys(name for part in parts for name in part.lacking)),
         add_up([part.dropped for part in parts]),
+        lost,
+        kinds,
         cells,
         strata,
-        kinds,
         sum(part.fragments for part in parts),
         reference,
         lots,
@@ -108,6 +115,28 @@ def _dropped(part: Partition) -> dict[Label | None, int]:
     codes, labels = designs.factor([column.take(rows) for column in by])
     _check_labels(len(labels), 0)
     return found | dict(zip(labels, np.bincount(codes).tolist(), strict=True))
+
+
+def _of_dropped(part: Partition, name: str) -> Column:
+    """A column's values in the dropped rows that have one."""
+    column = part.table[name].take(part.selection.dropped)
+    return column if column.missing is None else column.take(~column.missing)
+
+
+def _lost_groups(part: Partition) -> frozenset[Any]:
+    columns = (_of_dropped(part, name) for name in part.question.options.get("group", ()))
+    return frozenset(label for column in columns if len(column) for label in column.factor()[1])
+
+
+def _check_values(part: Partition) -> None:
+    """Bad values are refused here, where their count is a partition's and not the reference's."""
+    uses = built_ins(part.question.terms)
+    encode([u for u in uses if u.statistic.encode is encoding.numbers], part.column, len(part))
+    _ = part.weights
+
+
+def _kinds(part: Partition, names: Iterable[str]) -> frozenset[tuple[str, str]]:
+    return frozenset((part.table.resolve(name), _kind(part.table[name])) for name in names)
 
 
 def _kind(column: Column) -> str:

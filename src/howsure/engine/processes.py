@@ -3,6 +3,7 @@
 import pickle
 import sys
 import threading
+import traceback
 import uuid
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError
@@ -50,11 +51,29 @@ def pack(work: Work) -> Array:
 
 
 def _batch(token: str, packed: Array, first: int, count: int) -> Floats:
-    if getattr(_unpacked, "token", None) != token:
-        _unpacked.work, _unpacked.token = pickle.loads(packed.data), token
-    work: Work = _unpacked.work
-    with np.errstate(all="ignore"):  # Undefined replicates are counted afterwards.
-        return work(first, count)
+    try:
+        if getattr(_unpacked, "token", None) != token:
+            _unpacked.work, _unpacked.token = pickle.loads(packed.data), token
+        work: Work = _unpacked.work
+        with np.errstate(all="ignore"):  # Undefined replicates are counted afterwards.
+            return work(first, count)
+    except BaseException as error:
+        if _can_travel(error):
+            raise
+        account = traceback.format_exc().rstrip()
+    # Outside the handler, or the error would be sent after all, as this one's context.
+    raise RuntimeError(f"A worker raised an error that cannot be pickled:\n\n{account}")
+
+
+def _can_travel(error: BaseException) -> bool:
+    """One that cannot be rebuilt breaks a pool of processes, and leaves Dask's caller waiting."""
+    import cloudpickle
+
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return False
+    return True
 
 
 def run_batches(
