@@ -244,8 +244,38 @@ def test_segments_are_fitted_alone():
     alone = hs.regression(data, "y ~ x + kind", where="s == 0", resamples=99)["x"]
     assert (found["x", 0].estimate, found["x", 0].dropped) == (pytest.approx(alone.estimate), 1)
     assert "other-baseline" in codes(found["kind[T.c]", 1])
-    assert found["x", 2].estimate is None
-    assert "in every row" in found["x", 2].notes[0].message
+    rows = (data["s"] == 2) & (data["kind"] == "a")
+    assert found["x", 2].estimate == pytest.approx(
+        np.polyfit(data["x"][rows], data["y"][rows], 1)[0]
+    )
+
+
+@pytest.mark.parametrize(
+    "term", ["species", "C(species, baseline='Gentoo')", "I(species == 'Adelie')", "I(year < 0)"]
+)
+def test_a_segment_keeps_the_coefficients_that_it_can_tell(term):
+    penguins, call = hs.read(PENGUINS), partial(hs.regression, resamples=99)
+    found = call(penguins, f"body_mass_g ~ flipper_length_mm + {term}", by="island")
+    alone = call(penguins, "body_mass_g ~ flipper_length_mm", where="island == 'Torgersen'")
+    assert found["flipper_length_mm", "Torgersen"].estimate == pytest.approx(alone[1].estimate)
+    assert ("other-baseline" in codes(found["flipper_length_mm", "Dream"])) == ("Gentoo" in term)
+    assert (found["Intercept", "Torgersen"].estimate is None) == ("Adelie" in term)
+    if term.startswith("I"):
+        assert codes(found[term, "Torgersen"])[0] == "unusable"
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cluster": "g"}, {"by": "s"}, {"strata": "g"}, {"time": "t"}], ids=str
+)
+def test_rows_of_no_weight_are_as_if_removed(options):
+    data = simulate()
+    data["w"][(data["g"] > 2) | (data["t"] == 4)] = 0
+    fewer = {name: column[data["w"] > 0] for name, column in data.items()}
+    found, expected = (
+        hs.regression(each, "y ~ x", weights="w", seed=1, resamples=199, **options).to_dict()
+        for each in (data, fewer)
+    )
+    assert found == expected
 
 
 def test_dependent_residuals_get_a_note():

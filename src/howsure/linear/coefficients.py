@@ -13,9 +13,10 @@ from howsure.errors import HowsureError
 from howsure.inference import methods
 from howsure.inference.evidence import UNBOUNDED, Evidence, Situation
 from howsure.inference.influence import Deletions, standard_error
-from howsure.inference.intervals import Classical, Redrawn
+from howsure.inference.intervals import Redrawn
 from howsure.inference.levels import check_level
 from howsure.lazy import lazy
+from howsure.linear.events import Padded, Scarce
 from howsure.linear.fit import Fit
 from howsure.linear.inversion import Inversion
 from howsure.linear.pairs import Pairs
@@ -25,6 +26,7 @@ from howsure.linear.wild import Multipliers, patterns_within, points_for
 from howsure.schemes.values import Bayesian, Residual, Wild
 
 INVERTED = "inverted"
+PADDED = "padded"
 FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test only adds width.
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
@@ -77,6 +79,7 @@ class Coefficient:
     usual: str  # The method that "auto" stands for.
     inversion: Inversion | None
     lone: bool  # It rests on one unit, whose noise no residual shows.
+    padded: Padded | None = None  # With few events, this is what "auto" stands for.
 
     @property
     def evidence(self) -> Evidence:
@@ -84,6 +87,8 @@ class Coefficient:
 
     def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]:
         check_level(level)
+        if self.padded and str(method).lower() in ("auto", PADDED):
+            return self.padded.ends(level, alternative)
         method = method_named(method)
         if method in ("auto", INVERTED):
             check_inverted(method, self.usual)
@@ -127,7 +132,28 @@ class Study:
             self.resampler = Multipliers(fit, key, points, exact)
             self.total = patterns if patterns and exact else resamples
 
-    def run(self, runner: Runner, share: float) -> list[Coefficient]:
+    def run(
+        self, runner: Runner, share: float, scarce: list[tuple[Scarce, ...]]
+    ) -> list[Coefficient]:
+        return list(map(self._with_room, self._run(runner, share), scarce))
+
+    def _with_room(self, found: Coefficient, scarce: tuple[Scarce, ...]) -> Coefficient:
+        """With few events a resample's standard error is often near 0, so t replaces its pivot."""
+        if not scarce or found.lone or isinstance(self.resampler, Residuals):
+            return found
+        if isinstance(self.resampler, Multipliers) and not self.guarded:
+            return found
+        evidence = found.evidence
+        degrees, factor = evidence.freedom
+        error = evidence.standard_error * factor
+        if self.situation.block is None and not evidence.constant:
+            error = standard_error(evidence.deletions)
+        padded = Padded(evidence.estimate, error, degrees, scarce)
+        if found.inversion:
+            return replace(found, inversion=replace(found.inversion, second=padded))
+        return replace(found, padded=padded)
+
+    def _run(self, runner: Runner, share: float) -> list[Coefficient]:
         self._workers, places = runner.workers, range(len(self.fit))
         if self.usual == INVERTED:
             assert isinstance(self.resampler, Multipliers)
@@ -148,7 +174,7 @@ class Study:
             return found
         second = None
         if self.guarded and (spread := standard_error(self._deletions_of(place))) > 0:
-            second = Classical(estimate, spread, found.evidence.freedom[0])
+            second = Padded(estimate, spread, found.evidence.freedom[0])
         return replace(found, inversion=Inversion(estimate, error, terms, exact, second))
 
     def _coefficient(

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
 
 from howsure.arrays import Floats
-from howsure.inference.intervals import Classical, Interval
+from howsure.inference.intervals import Interval
 from howsure.inference.testing import Null
 from howsure.kernels import linear as kernels
+from howsure.linear.events import Padded
 
 FAR = 1e8  # A null that stands this many standard errors away shows that the side is unbounded.
 _TIE = 1e-9
@@ -28,7 +28,7 @@ class Inversion:
     error: float
     terms: Floats
     exact: bool
-    second: Classical | None = None
+    second: Padded | None = None
 
     def _statistics(self, x: float) -> Floats:
         """Each resample's t statistic, under the null at which the sample's is x."""
@@ -39,11 +39,7 @@ class Inversion:
         x = (self.estimate - null) / self.error
         tails = "absolute" if alternative == "two-sided" else alternative
         p = Null(x, self._statistics(x), tails, _tolerance(x), exact=self.exact).p_value
-        if self.second is None:
-            return p
-        t = (self.estimate - null) / self.second.error
-        less, greater = stdtr(self.second.degrees, [t, -t]).tolist()
-        return max(p, {"less": less, "greater": greater}.get(alternative, 2 * min(less, greater)))
+        return p if self.second is None else max(p, self.second.p_value(null, alternative))
 
     def interval(self, level: float, alternative: str) -> Interval:
         (below, low_error), (above, high_error) = (
@@ -52,7 +48,7 @@ class Inversion:
         )
         low, high = self.estimate - below, self.estimate + above
         if self.second is not None:
-            least, most = self.second.ends("t", level, alternative)
+            least, most = self.second.ends(level, alternative)
             low_error = _error_beyond(least - low, low_error)
             high_error = _error_beyond(high - most, high_error)
             low, high = min(low, least), max(high, most)

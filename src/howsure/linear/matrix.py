@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,6 +53,21 @@ class Matrix:
         each = (_multiply(product, slice(None), out) for product in self._all)
         return np.array([values.sum() if mass is None else values @ mass for values in each])
 
+    def without_constants(self) -> tuple["Matrix", dict[str, str]]:
+        """Less the regressors that do not vary; and why each coefficient so lost cannot be told."""
+        out, kept, lost = np.empty(len(self.response)), {}, {}
+        for name, product in zip(self.names, self.products, strict=True):
+            values = _multiply(product, slice(None), out)
+            if not product or (values != values[0]).any() or (values[0] and not self.intercept):
+                kept[name] = product
+                continue
+            lost[name] = f"{name} is {values[0]:g} in every row of this segment."
+            if values[0]:
+                lost[INTERCEPT] = f"{lost[name]} The intercept cannot be told apart from it."
+        if not kept:
+            return self, {}
+        return replace(self, names=list(kept), products=list(kept.values())), lost
+
     @property
     def _all(self) -> list[Product]:
         return [*self.products, ((self.response, None),)]
@@ -76,21 +91,16 @@ class _Variable:
     def labels(self, reduced: bool) -> Sequence[tuple[str, int | None]]:
         if self.levels is None:
             return [(self.text, None)]
-        if reduced and len(self.levels) == 1:
-            raise HowsureError(
-                f"{self.text} is {self.levels[0]!r} in every row used, so it has no effect to "
-                "estimate. Take it out of the formula."
-            )
         named = [f"{self.text}[{'T.' * reduced}{level}]" for level in self.levels]
         return list(zip(named, range(len(named)), strict=True))[reduced:]
 
 
-def _variable(factor: Factor, lookup: Lookup) -> _Variable:
+def _variable(factor: Factor, lookup: Lookup, segment: bool) -> _Variable:
     column = evaluate(factor.node, lookup)
     if not factor.categories and column.labels is None:
         return _Variable(factor.text, _numbers(factor, column))
     codes, levels = column.factor()
-    if factor.baseline is not None:
+    if factor.baseline is not None and (factor.baseline in levels or not segment):
         if factor.baseline not in levels:
             raise unknown("baseline", factor.baseline, [repr(x) for x in levels], factor.text)
         first = levels.index(factor.baseline)
@@ -109,10 +119,13 @@ def _numbers(factor: Factor, column: Column) -> Floats:
     return finite(column)
 
 
-def build_matrix(formula: Formula, lookup: Lookup) -> Matrix:
-    """Categories get a column only for the levels that these rows have."""
+def build_matrix(formula: Formula, lookup: Lookup, segment: bool = False) -> Matrix:
+    """Categories get a column only for the levels that these rows have.
+
+    A `segment` of the rows may lack a chosen baseline, or have only one level.
+    """
     response = _numbers(formula.response, evaluate(formula.response.node, lookup))
-    variables = [_variable(factor, lookup) for factor in formula.factors]
+    variables = [_variable(factor, lookup, segment) for factor in formula.factors]
     products = _products(formula, variables)
     choices = [[variables[place].labels(reduced) for place, reduced in p] for p in products]
     count = sum(math.prod(map(len, each)) for each in choices)
@@ -129,6 +142,12 @@ def build_matrix(formula: Formula, lookup: Lookup) -> Matrix:
                 values = _multiply(recipes[-1], slice(None), np.empty(len(response)))
                 finite(Column(names[-1], values))
     reduced = [variables[place] for product in products for place, lost in product if lost]
+    for variable in reduced:
+        if variable.levels and len(variable.levels) == 1 and not (segment and names):
+            raise HowsureError(
+                f"{variable.text} is {variable.levels[0]!r} in every row used, so it has no effect "
+                "to estimate. Take it out of the formula."
+            )
     baselines = {each.text: each.levels[0] for each in reduced if each.levels}
     return Matrix(_distinct(names), recipes, response, baselines)
 

@@ -4,16 +4,21 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+import numpy as np
+
 from howsure.arrays import Ints
 from howsure.data.design import UNIT_NAMES, Design, arrange
 from howsure.data.table import Table, to_table
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
 from howsure.inference import checks
+from howsure.inference.data_checks import of_gaps
+from howsure.inference.evidence import Evidence
 from howsure.inference.intervals import Bounds, Interval
 from howsure.inference.notes import Note, note
 from howsure.linear import checks as linear_checks
-from howsure.linear.coefficients import INVERTED, Coefficient, Study, method_named
+from howsure.linear.coefficients import INVERTED, PADDED, Coefficient, Study, method_named
+from howsure.linear.events import Padded, scarce_events
 from howsure.linear.fit import fit
 from howsure.linear.formula import Formula, read_formula
 from howsure.linear.inversion import Inversion
@@ -94,8 +99,27 @@ def _model(table: Table, text: str, settings: Settings, method: str) -> "_Model"
     guarded, settings = settings.scheme is None, replace(settings, scheme=_scheme(settings))
     formula = read_formula(text, table.resolve)
     in_use = [table[name] for name in formula.columns]
-    frame = frame_of(table, in_use, designs.named_columns(table, settings), settings)
+    frame = _weighty(frame_of(table, in_use, designs.named_columns(table, settings), settings))
     return _Model(formula, frame, build_matrix(formula, frame.column), settings, method, guarded)
+
+
+def _weighty(frame: Frame) -> Frame:
+    """Less the rows of weight 0, which would otherwise count as units and as levels."""
+    weights = frame.design.weights
+    if weights is None or weights.all():
+        return frame
+    rows, places = np.flatnonzero(weights), np.cumsum(weights > 0) - 1
+
+    def thinned(segment: Segment) -> Segment:
+        own = rows if segment.rows is None else segment.rows[weights[segment.rows] > 0]
+        gaps = () if frame.times is None else of_gaps(frame.times[own])
+        notes = (*segment.notes, *gaps)
+        return replace(segment, rows=None if segment.rows is None else places[own], notes=notes)
+
+    segments = list(map(thinned, frame.segments))
+    times = None if frame.times is None else frame.times[rows]
+    kept = rows if frame.kept is None else frame.kept[rows]
+    return replace(frame, kept=kept, design=frame.design.take(rows), times=times, segments=segments)
 
 
 @dataclass(frozen=True)
@@ -116,6 +140,7 @@ class _Model:
         dependence = designs.dependence_of(self.settings)
         designs.check_units(self.frame.design, dependence, segment.rows)
         matrix, design = self._part(segment.rows)
+        matrix, lost = (matrix, {}) if segment.rows is None else matrix.without_constants()
         fitted = fit(matrix, arrange(design, [None]))
         situation = linear_checks.situation_of(fitted, dependence, self.settings.scheme)
         shared = [
@@ -124,19 +149,21 @@ class _Model:
         ]
         key = running.key_of(self.settings, segment)
         study = Study(fitted, situation, key, self.method, total, self.guarded)
-        rows = []
-        for place, found in enumerate(study.run(runner, share)):
-            fields = self._fields(fitted.names[place], found, study.method)
+        rows, scarce = {}, scarce_events(matrix, fitted, design, situation.block)
+        for place, found in enumerate(study.run(runner, share, scarce)):
+            fields = self._fields(name := fitted.names[place], found, study.method)
             notes = [*linear_checks.of_coefficient(fitted, place, found), *fields.pop("notes")]
-            rows.append(self._row(segment, fitted.names[place], notes + shared, **fields))
-        return rows
+            rows[name] = self._row(segment, name, notes + shared, **fields)
+        for name, reason in lost.items():
+            rows[name] = self._row(segment, name, [note("unusable", reason=reason)])
+        return list(rows.values())
 
     def _part(self, rows: Ints | None) -> tuple[Matrix, Design]:
         frame = self.frame
         if rows is None:
             return self.whole, frame.design
         kept = rows if frame.kept is None else frame.kept[rows]
-        matrix = build_matrix(self.formula, lambda name: frame.table[name].take(kept))
+        matrix = build_matrix(self.formula, lambda name: frame.table[name].take(kept), True)
         return matrix, frame.design.take(rows)
 
     def _row(self, segment: Segment, name: str, notes: list[Note], **fields: Any) -> Contrast:
@@ -153,6 +180,8 @@ class _Model:
         check_replicates(name, evidence)
         if method == INVERTED and found.inversion:
             fields = _of_inversion(found, found.inversion, level, alternative)
+        elif found.padded and self.method in ("auto", INVERTED):
+            fields = _of_padded(found.evidence, found.padded, level, alternative)
         else:
             bounds = Bounds(evidence, "symmetric" if method == INVERTED else method, alternative)
             fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
@@ -174,10 +203,23 @@ def _of_inversion(
     if open_ends > (alternative != "two-sided") and not found.lone:
         unit = UNIT_NAMES[situation.dependence]
         notes.append(note("few-patterns", count=situation.fewest, unit=unit))
+    p_value = inversion.p_value(0.0, alternative)
+    return _common(evidence, interval, level, notes) | {"method": INVERTED, "p_value": p_value}
+
+
+def _of_padded(
+    evidence: Evidence, padded: Padded, level: float, alternative: str
+) -> dict[str, Any]:
+    interval = Interval(*padded.ends(level, alternative), 0.0, 0.0)
+    notes, p_value = list(checks.of_size(evidence.situation)), padded.p_value(0.0, alternative)
+    return _common(evidence, interval, level, notes) | {"method": PADDED, "p_value": p_value}
+
+
+def _common(
+    evidence: Evidence, interval: Interval, level: float, notes: list[Note]
+) -> dict[str, Any]:
     return vars(interval) | {
         "level": level,
-        "method": INVERTED,
-        "p_value": inversion.p_value(0.0, alternative),
         "notes": notes,
         "replicates": evidence.replicates,
         "resamples": len(evidence.drawn),
