@@ -198,9 +198,11 @@ def test_a_variance_stays_unbiased_under_idle_strata(rng):
     assert abs(np.mean(biases)) < 0.01
 
 
-def test_a_rate_with_no_events_has_wilsons_upper_end():
-    result = hs.bootstrap({"k": [0] * 50, "v": [3] * 50}, "sum(k) / sum(v)")
-    assert result.interval() == pytest.approx((0, hs.bootstrap([0] * 50).high / 3))
+@pytest.mark.parametrize("n", [50, 5000])
+def test_a_rate_with_no_events_has_wilsons_upper_end(n, rng):
+    views = 1 + rng.poisson(3, n)
+    result = hs.bootstrap({"k": [0] * n, "v": views}, "sum(k) / sum(v)")
+    assert result.interval() == pytest.approx((0, hs.bootstrap([0] * n).high / views.mean()))
 
 
 def test_a_ratio_of_scores_may_pass_1():

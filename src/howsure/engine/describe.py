@@ -152,8 +152,11 @@ def _group(output: Output, pools: Sequence[Pool], census: Census, compared: bool
 
 def _shares(output: Output, pools: Sequence[Pool], census: Census) -> tuple[float, float] | None:
     fewest, slots = math.inf, output.slots
-    if (rate := _rate(output)) and not rate[0].columns[0].any():
-        return census.units(rate[0]).effective, 1 / abs(float(rate[1].columns[0].mean()) or 1)
+    if rate := _rate(output):  # With no events, it is the share of rows with one, rescaled.
+        view = pools[slots[0].view].whole
+        part, whole = (float(leaf.value(view)[0]) for leaf in rate)
+        rows = float(np.sum(rate[1].weight.of(view))) if kind_of(rate[1]) == "sum" else 1
+        return (census.units(rate[0]).effective, rows / abs(whole)) if whole and not part else None
     if not formulas.is_linear(output.tree) or any(kind_of(leaf) == "sum" for leaf, _ in slots):
         return None
     for leaf, index in slots:

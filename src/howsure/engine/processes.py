@@ -51,12 +51,17 @@ def pack(work: Work) -> Array:
 
 
 def _batch(token: str, packed: Array, first: int, count: int) -> Floats:
+    if getattr(_unpacked, "token", None) != token:
+        _unpacked.work, _unpacked.token = pickle.loads(packed.data), token
+    work: Work = _unpacked.work
+    with np.errstate(all="ignore"):  # Undefined replicates are counted afterwards.
+        return work(first, count)
+
+
+def on_worker(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call it so that any error can be sent back."""
     try:
-        if getattr(_unpacked, "token", None) != token:
-            _unpacked.work, _unpacked.token = pickle.loads(packed.data), token
-        work: Work = _unpacked.work
-        with np.errstate(all="ignore"):  # Undefined replicates are counted afterwards.
-            return work(first, count)
+        return function(*arguments)
     except BaseException as error:
         if _can_travel(error):
             raise
@@ -83,7 +88,7 @@ def run_batches(
     from joblib.parallel import Parallel, delayed
 
     token, found = uuid.uuid4().hex, []
-    calls = (delayed(_batch)(token, packed, batch.start, len(batch)) for batch in batches)
+    calls = (delayed(on_worker)(_batch, token, packed, b.start, len(b)) for b in batches)
     with closing(in_order(Parallel, calls, n_jobs=jobs, max_nbytes=_MAPPED_BYTES)) as answers:
         for answer, batch in zip(answers, batches, strict=True):
             found.append(answer)

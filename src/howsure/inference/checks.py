@@ -90,7 +90,7 @@ def _of_replicates(evidence: Evidence, exact: bool) -> Iterator[Note]:
             return
     elif situation.scheme_is_model and min(below, above) < 0.001 and below + above > 0.99:
         yield note("off-centre")
-    elif not exact and min(below, above) == 0 and not situation.scheme_is_model:
+    elif not exact and min(below, above) == 0 and situation.kind not in ("quantile", "spread"):
         yield note("extreme", what="the estimate")
     if below + above < 0.75 and not share and not any(situation.open_ends):
         what = "the standard error is" if exact else "the interval is"

@@ -8,7 +8,7 @@ from typing import Any
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 
-from howsure.engine.processes import in_order
+from howsure.engine.processes import in_order, on_worker
 from howsure.errors import HowsureError
 
 _BATCHES_PER_WORKER = 4  # Enough to even out the load and move a progress bar.
@@ -34,7 +34,7 @@ def spread(
     size = max(1, min(-(-count // (workers * _BATCHES_PER_WORKER)), _BATCH_CELLS // cells))
     batches = iter(lambda: list(itertools.islice(rest, size)), [])
     # As arguments of their own, large arrays are mapped into memory or scattered just once.
-    calls = (delayed(_each)(work, batch, *shared) for batch in batches)
+    calls = (delayed(on_worker)(_each, work, batch, *shared) for batch in batches)
     # scikit-learn's Parallel carries its settings and the warning filters to the workers.
     answers = in_order(Parallel, calls, n_jobs=n_jobs, prefer=prefer)
     return (answer for batch in answers for answer in batch)
