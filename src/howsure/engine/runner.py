@@ -20,6 +20,7 @@ Answer = TypeVar("Answer")
 
 _TRIALS = 2  # Replicates of the user's function that are timed, one by one, to size the rest.
 _BATCH_SECONDS = 0.1
+_WORTH_THREADS = 2_500_000  # Rows passed over, below which threads only wait for each other.
 _WORTH_PROCESSES = 3.0  # Seconds of work, below which starting processes costs more than it saves.
 
 
@@ -35,7 +36,7 @@ class Task:
 
     def batch(self, total: int) -> int:
         """Replicates in a batch: a few milliseconds' work, and never set by the workers."""
-        rows = min(max(total * self.rows // 8, 2_500_000), 16_000_000)
+        rows = min(max(total * self.rows // 8, _WORTH_THREADS), 16_000_000)
         # Several replicates at once share each tile's trip from memory.
         size = max(rows // self.rows, min(16, 64_000_000 // self.rows))
         size = min(size, (2**16 if self.foreign else 2**18) // self.cells, 2**14)
@@ -102,7 +103,10 @@ class Runner:
         if not task.foreign or total <= _TRIALS:
             if size >= total:
                 return run_here(range(total))
-            return np.concatenate(self.map(run_here, _cut(0, total, size), task.foreign), axis=1)
+            batches = _cut(0, total, size)
+            if total * task.rows < _WORTH_THREADS:
+                return np.concatenate([run_here(batch) for batch in batches], axis=1)
+            return np.concatenate(self.map(run_here, batches, task.foreign), axis=1)
         found, seconds = _timed(run_here)
         backend = self._backend(seconds * total / (share or 1))
         if not task.vectorized:  # A batch's shape can change the last digits of a matrix product.
