@@ -37,6 +37,9 @@ class Column:
         local = None if self.local is None else self.local[rows]
         return replace(self, values=self.values[rows], missing=missing, local=local)
 
+    def present(self) -> "Column":
+        return self if self.missing is None else self.take(~self.missing)
+
     def plain(self) -> Array:
         """The cells themselves."""
         return self.values if self.labels is None else self.labels[self.values]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Array, Floats, Ints
 from howsure.distributed.dataset import Dataset
 from howsure.distributed.facts import trials_from
 from howsure.distributed.influence import Linearised
@@ -71,9 +71,9 @@ class _Census(Census):
         weight, squares = pool.sums[:, [mass, mass + len(pool.features)]].sum(axis=0)
         return Group(held, float(weight * weight / squares), strata)
 
-    def is_amount(self, leaf: Leaf) -> bool:
+    def lowest(self, leaf: Leaf) -> tuple[int, int]:
         negative, zeros, rows = self.fact("signs", leaf)
-        return bool(not negative and (zeros or rows >= 10))
+        return -1 if negative else 0 if zeros else 1, int(rows)
 
     def is_part(self, part: Leaf, whole: Leaf) -> bool:
         assert isinstance(whole.use, Use)
@@ -97,14 +97,12 @@ class _Inspector(Inspector):
                 groups.append((alike[0][0], [correlation for _, correlation in alike]))
         return [*super().of_design(output, situation, pools), *data_checks.of_order(groups)]
 
-    @lazy
-    def _uneven(self) -> bool:
+    def _mixes(self) -> list[Array]:
         dataset = self.census.dataset
-        if len(self.groups) < 2 or not (strata := sorted(dataset.reference.survey.strata)):
-            return False
+        if not (strata := sorted(dataset.reference.survey.strata)):
+            return []
         found = (dataset.facts["strata", dataset.cell_of(rows), 0] for rows in self.groups)
-        base, *others = (np.array([mix[label] for label in strata]) for mix in found)
-        return any(data_checks.mixes_differ(base, other) for other in others)
+        return [np.array([mix[label] for label in strata]) for mix in found]
 
     def _of_sparsity(self, leaf: Leaf) -> Iterator[Note]:
         if (rows := self.census.fact("rare", leaf)) is not None and rows[0] > rows[1]:

@@ -119,8 +119,7 @@ def _dropped(part: Partition) -> dict[Label | None, int]:
 
 def _of_dropped(part: Partition, name: str) -> Column:
     """A column's values in the dropped rows that have one."""
-    column = part.table[name].take(part.selection.dropped)
-    return column if column.missing is None else column.take(~column.missing)
+    return part.table[name].take(part.selection.dropped).present()
 
 
 def _lost_groups(part: Partition) -> frozenset[Any]:

@@ -27,8 +27,12 @@ class Census:
 
     def is_amount(self, leaf: Leaf) -> bool:
         """Whether its column seems to stop at 0. A few positive values may be only chance."""
-        least = leaf.columns[0].min()
-        return bool(least == 0 or (least > 0 and len(leaf.columns[0]) >= 10))
+        sign, rows = self.lowest(leaf)
+        return sign == 0 or (sign > 0 and rows >= 10)
+
+    def lowest(self, leaf: Leaf) -> tuple[int, int]:
+        """The sign of its column's least value, and the column's length."""
+        return int(np.sign(leaf.columns[0].min())), len(leaf.columns[0])
 
     def is_part(self, part: Leaf, whole: Leaf) -> bool:
         """Whether one counts some of the other, as clicks do of views: from none to all."""

@@ -1,7 +1,6 @@
 """Evaluate leaves on new data, one data set in each row of a matrix."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from howsure.data.columns import Column
 from howsure.data.expressions import evaluate
 from howsure.engine.pools import Leaf, Pool, View
 from howsure.errors import HowsureError
-from howsure.schemes.parametric import fit
-from howsure.schemes.values import Parametric
 from howsure.statistics.rules import Size, Sums
 from howsure.statistics.terms import Use
 
@@ -42,17 +39,9 @@ def fresh_view(pool: Pool, samples: Floats) -> View:
     return view
 
 
-def fitted_to(pool: Pool) -> tuple[Any, int]:
-    """The distribution that a parametric scheme draws from, and the size of each sample."""
-    scheme, source = pool.problem.scheme, pool.problem.source
-    assert isinstance(scheme, Parametric) and source is not None
-    values = pool.layout.parts[0].of(source)
-    return fit(scheme, values), len(values)
-
-
 def model_view(pool: Pool) -> View:
     """The leaves' values on a sample that spans the fitted distribution from end to end."""
-    fitted, n = fitted_to(pool)
+    fitted, n = pool.fitted
     spanning = fitted.ppf(np.linspace(0, 1, n)).clip(*fitted.support())
     try:
         return fresh_view(pool, spanning[None])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Array, Floats, Ints
 from howsure.engine.outputs import Output
 from howsure.engine.pools import Leaf, Pool
 from howsure.engine.problem import Problem
@@ -44,15 +44,19 @@ class Inspector:
 
     @lazy
     def _uneven(self) -> bool:
-        design = self.problem.design
-        if design.strata is None or len(self.groups) < 2:
-            return False
-        strata, counts, kinds = design.strata, design.counts, int(design.strata.max()) + 1
-        mixes = [
+        mixes = self._mixes() if len(self.groups) > 1 else []
+        return any(data_checks.mixes_differ(mixes[0], other) for other in mixes[1:])
+
+    def _mixes(self) -> list[Array]:
+        """Each group's rows in each stratum."""
+        strata, counts = self.problem.design.strata, self.problem.design.counts
+        if strata is None:
+            return []
+        kinds = int(strata.max()) + 1
+        return [
             np.bincount(strata[rows], None if counts is None else counts[rows], kinds)
             for rows in self.groups
         ]
-        return any(data_checks.mixes_differ(mixes[0], other) for other in mixes[1:])
 
     def _of_order(self, columns: list[Floats]) -> Iterator[Note]:
         strata, found = self.problem.design.strata, []

@@ -13,6 +13,7 @@ from howsure.data.draws import Draw, Whole
 from howsure.data.kinds import Kind
 from howsure.engine.problem import Problem
 from howsure.lazy import lazy
+from howsure.schemes.parametric import fit
 from howsure.schemes.replacement import Need
 from howsure.schemes.values import Bayesian, Parametric
 from howsure.statistics.callables import Function
@@ -156,6 +157,14 @@ class Pool:
             return None
         one_column = len({id(leaf.columns[0]) for leaf in self.direct}) == 1
         return np.unique(np.concatenate(wanted)) if one_column else None
+
+    @lazy
+    def fitted(self) -> tuple[Any, int]:
+        """The distribution that a parametric scheme draws from, and the size of each sample."""
+        scheme, source = self.problem.scheme, self.problem.source
+        assert isinstance(scheme, Parametric) and source is not None
+        values = self.layout.parts[0].of(source)
+        return fit(scheme, values), len(values)
 
     @lazy
     def need(self) -> Need:

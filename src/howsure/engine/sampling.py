@@ -8,7 +8,7 @@ import numpy as np
 from howsure.arrays import Ints
 from howsure.data.design import Units
 from howsure.data.draws import Draw
-from howsure.engine.fresh import fitted_to, fresh_view
+from howsure.engine.fresh import fresh_view
 from howsure.engine.pools import Pool, View
 from howsure.errors import HowsureError
 from howsure.schemes.blocks import BlockSampler
@@ -51,7 +51,7 @@ def _subsample_size(scheme: Subsample, n: int) -> int:
 
 def viewer_for(pool: Pool, key: int, block: float | None) -> Viewer:
     if isinstance(scheme := pool.problem.scheme, Parametric):
-        samples = FreshSampler(*fitted_to(pool), key)
+        samples = FreshSampler(*pool.fitted, key)
         return lambda first, count, *_: fresh_view(pool, samples(first, count))
     sampler = sampler_for(scheme, pool.units, key, pool.need, block, pool.ranks)
     if isinstance(scheme, Subsample):

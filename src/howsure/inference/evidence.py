@@ -130,9 +130,7 @@ class Evidence:
     crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
     find_linear_errors: Callable[[list[Deletions]], tuple[float, Floats]] | None = None
     flat_by_chance: Callable[[], bool] = bool  # Whether a group's one value is met in the other.
-    modelled: float | None = (
-        None  # An extreme's true value in the distribution that was drawn from.
-    )
+    modelled: float | None = None  # An extreme's true value in the fitted distribution.
 
     @lazy
     def replicates(self) -> Floats:

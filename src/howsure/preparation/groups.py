@@ -132,7 +132,7 @@ def grouping_of(
     [column] = frame.named["group"]
     codes, labels = (column.values, given) if given else column.factor()
     if not given and (lost := frame.lost_groups):  # A group stays, though all its rows are gone.
-        lost = lost if lost.missing is None else lost.take(~lost.missing)
+        lost = lost.present()
         if len(everyone := sorted({*labels, *lost.factor()[1]})) > len(labels):
             codes, labels = np.array([everyone.index(each) for each in labels])[codes], everyone
     _check_count(labels, column)

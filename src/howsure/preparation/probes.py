@@ -16,6 +16,12 @@ from howsure.statistics.terms import Custom
 _ROWS = 100_000
 
 
+def _alike(one: Floats | None, two: Floats | None) -> bool:
+    if one is None or two is None or one.shape != two.shape:
+        return False
+    return np.allclose(one, two, rtol=1e-12, atol=0, equal_nan=True)
+
+
 @dataclass(frozen=True)
 class Probe:
     functions: Sequence[Custom]
@@ -32,10 +38,7 @@ class Probe:
         return np.concatenate([each.ravel() for each in found])
 
     def _agree(self, form: Form, other: Form, rows: Ints) -> bool:
-        one, two = self._answers(form, rows), self._answers(other, rows)
-        if one is None or two is None or one.shape != two.shape:
-            return False
-        return np.allclose(one, two, rtol=1e-12, atol=0, equal_nan=True)
+        return _alike(self._answers(form, rows), self._answers(other, rows))
 
     def holed_columns(self, table: Table, form: Form) -> list[str]:
         """The columns with missing values that some function reads."""
@@ -46,7 +49,8 @@ class Probe:
             return []
         rows = np.flatnonzero(~np.logical_or.reduce([np.asarray(table[n].missing) for n in holed]))
         rows = (rows if len(rows) >= 20 else np.arange(table.length))[:_ROWS]
-        return [name for name in holed if not self._agree(form, form.without(name), rows)]
+        usual = self._answers(form, rows)
+        return [n for n in holed if not _alike(usual, self._answers(form.without(n), rows))]
 
     def check_weights(self, form: Form, name: str) -> None:
         rows = np.arange(min(len(form), _ROWS))

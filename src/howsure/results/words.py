@@ -105,7 +105,8 @@ def _direction(row: Result, either: str) -> str:
 
 def _of_test(row: Test) -> str:
     lead = "there is evidence that" if has_evidence(row) else "we cannot tell whether"
-    if row.method == "permutation" and any(note.code == "uneven-strata" for note in row.notes):
+    uneven = row.method == "permutation" and any(n.code == "uneven-strata" for n in row.notes)
+    if uneven:
         lead = f"within strata, {lead}"  # The estimate, taken over all of them, may point away.
     if row.design == "overall":
         return f"{lead} {row.statistic} differs among the groups ({_p(row)})"
@@ -122,7 +123,7 @@ def _of_test(row: Test) -> str:
         claim = f"{row.statistic} differs between {row.group} and {row.baseline}"
     else:
         claim = f"{row.statistic} is {_direction(row, '')} in {row.group} than in {row.baseline}"
-    whole = "overall " * lead.startswith("within")
+    whole = "overall " * uneven
     return f"{lead} {claim}: the {whole}{row.effect or 'estimate'} is {_estimate(row)}"
 
 

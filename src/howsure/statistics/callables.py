@@ -14,18 +14,21 @@ from howsure.statistics.gathering import Gatherer
 from howsure.statistics.rules import Direct, Sample
 
 
-def takes_weights(function: Callable[..., Any]) -> bool:
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:
     try:
-        return "weights" in inspect.signature(function).parameters
+        return inspect.signature(function).parameters
     except (TypeError, ValueError):  # Some compiled functions have no signature.
-        return False
+        return None
+
+
+def takes_weights(function: Callable[..., Any]) -> bool:
+    return "weights" in (_parameters(function) or ())
 
 
 def _check_arguments(function: Callable[..., Any], given: int) -> None:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
+    if (named := _parameters(function)) is None:
         return
+    parameters = named.values()
     placed = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     needed = sum(p.default is p.empty and p.name not in ("axis", "weights") for p in placed)
     any_number = any(p.kind is p.VAR_POSITIONAL for p in parameters)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Ints
 from howsure.data.kinds import Effect
 from howsure.engine.outputs import Output, contrast
 from howsure.errors import HowsureError
@@ -58,15 +57,19 @@ class Contrasts:
     def __init__(self, grouping: Grouping, segment: Segment, settings: Settings, effect: Effect):
         arms = grouping.arms(segment)
         usable = {other: arm for other, arm in arms.items() if not arm.unusable}
-        groups: dict[Any, Ints] = {}
+        groups: dict[Any, Any] = {}
         bases: dict[Any, Any] = {}
         for other, arm in usable.items():
             # Where pairs are incomplete, each group has a baseline of its own.
-            same = (b for b in bases.values() if np.array_equal(groups[b], arm.base))
+            same = (
+                b
+                for b in bases.values()
+                if groups[b] is arm.base or np.array_equal(groups[b], arm.base)
+            )
             bases[other] = next(same, (grouping.baseline, other) if bases else grouping.baseline)
             groups |= {bases[other]: arm.base, other: arm.rows}
         key = running.key_of(settings, segment)
-        study = self.study = segment.study(grouping.problem, dict(groups), key)
+        study = self.study = segment.study(grouping.problem, groups, key)
         names = [output.name for output in study.terms[grouping.baseline]]
         if any([output.name for output in each] != names for each in study.terms.values()):
             raise HowsureError("The function returns different parts for different groups.")

@@ -55,6 +55,14 @@ def population_of(source: Any, statistic: Any, settings: Settings) -> Population
     return _of_data(prepare(to_table(source), statistic, settings)[1])
 
 
+def _by_sample(
+    name: str, draw: Callable[[np.random.Generator, int], Any], key: int, *purpose: str
+) -> Population:
+    """One that a large random sample must stand for."""
+    size = 4 * MANY
+    return Population(name, draw, lambda: draw(generator(key, *purpose), size), size, "random rows")
+
+
 def _of_distribution(source: Any) -> Population:
     try:
         frozen = source() if callable(source) else source
@@ -69,7 +77,7 @@ def _of_distribution(source: Any) -> Population:
 
     if not hasattr(frozen, "ppf"):  # It has several columns.
         name = type(frozen).__name__.removesuffix("_frozen")
-        return Population(name, draw, lambda: draw(generator(0), 4 * MANY), 4 * MANY, "random rows")
+        return _by_sample(name, draw, 0)
     name = repr(Parametric(frozen)).removeprefix("Parametric(scipy.stats.")[:-1]
 
     def grid() -> Any:
@@ -89,9 +97,7 @@ def _of_function(function: Callable[..., Any], seed: int) -> Population:
 
     name = getattr(function, "__name__", "")
     name = name if name.isidentifier() else "a function"
-    return Population(
-        name, draw, lambda: draw(generator(seed, "truth"), 4 * MANY), 4 * MANY, "random rows"
-    )
+    return _by_sample(name, draw, seed, "truth")
 
 
 def _of_data(frame: Frame) -> Population:
