@@ -102,3 +102,14 @@ def test_a_distribution_is_repeated_too(howsure):
     printed = howsure(answer.shell.removeprefix("howsure") + " --json").json
     assert printed["truth"] == scipy.stats.gamma(2, scale=3).median()
     assert printed["results"][0]["width"] == script["result"][0].width == answer.result[0].width
+
+
+def test_a_sparse_last_group_does_not_shrink_the_count_of_paired_rows():
+    rows = [
+        f"{g},{i},{i * i % 7 + ord(g)}"
+        for g, n in zip("abc", (9, 9, 3), strict=True)
+        for i in range(n)
+    ]
+    request = Request("compare", ["mean(x)"], {"group": "g", "pair": "id", "resamples": 99})
+    counts = request.run("\n".join(["g,id,x", *rows]).encode()).rows
+    assert (counts["used"], counts["dropped"]) == (21, 0)

@@ -94,3 +94,12 @@ def test_the_default_test_holds_its_size_under_unequal_spread(rng):
             for s in samples
         ]
         assert least < np.mean(np.less_equal(p, 0.05)) < most
+
+
+def test_a_population_function_may_have_a_size_of_its_own(rng):
+    def population(rng, n, size=3):
+        return rng.binomial(size, 0.5, n)
+
+    assert hs.coverage(population, n=20, experiments=2).truth == pytest.approx(1.5, abs=0.01)
+    with pytest.raises(hs.HowsureError, match="takes"):
+        hs.coverage(rng.normal, n=20)

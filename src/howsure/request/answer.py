@@ -139,7 +139,9 @@ def _rows_behind(results: Sequence[Result]) -> int:
     for row in (row for row in results if row.method):
         place = tuple(row.segment.values())
         if isinstance(row, Contrast) and row.baseline_n and row.group_n:
-            sizes |= {(*place, row.baseline): row.baseline_n, (*place, row.group): row.group_n}
+            # With incomplete pairs each group has its own part of the baseline: take the largest.
+            base = max(row.baseline_n, sizes.get((*place, row.baseline), 0))
+            sizes |= {(*place, row.baseline): base, (*place, row.group): row.group_n}
         else:
             sizes[place] = row.n
     return sum(sizes.values())

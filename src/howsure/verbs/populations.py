@@ -88,7 +88,9 @@ def _of_distribution(source: Any) -> Population:
 
 def _of_function(function: Callable[..., Any], seed: int) -> Population:
     names = list(inspect.signature(function).parameters)
-    if len(names) < 2 or names[0] == "args" or "size" in names[2:] or names[0] in ("loc", "scale"):
+    # NumPy's and SciPy's own samplers take parameters first, and the size after them.
+    sampler = "size" in names[2:] or names[:1] in (["args"], ["loc"], ["scale"])
+    if len(names) < 2 or (sampler and names[0] != "rng"):
         raise HowsureError("A population function takes (rng, n), and returns a sample of n rows.")
     swapped = names[0] in ("n", "size")
 
