@@ -13,6 +13,12 @@ Bools: TypeAlias = NDArray[np.bool_]
 EPSILON = float(np.finfo(np.float64).eps)
 
 
+def aligned(rows: int, columns: int) -> Floats:
+    """An empty matrix that starts on a cache line, so that no vector load straddles two."""
+    block = np.empty(rows * columns + 8)
+    return block[-block.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
+
+
 def distinct(values: Array) -> tuple[Array, Ints]:
     """As `np.unique(values, return_inverse=True)` where none is NaN, in half the memory."""
     if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < len(values):

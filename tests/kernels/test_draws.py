@@ -56,13 +56,14 @@ def test_copies_are_drawn_as_one_binomial(copies):
     assert_fits(tally, stats.binom.pmf(range(len(tally)), sum(copies), copies[0] / sum(copies)))
 
 
-def test_totals_equal_those_of_the_counts(rng):
-    sampler = Replacement(units(3000, 6, 2500), 9)
-    features, pairs = rng.normal(size=(3, 5506)), np.array([[0, 2]])
-    counts = sampler(7, 20).counts
-    assert (np.add.reduceat(counts, [0, 3000, 3006], axis=1) == [3000, 6, 2500]).all()
+@pytest.mark.parametrize("sizes", [(3000, 6, 2500), (63, 2, 1, 61, 64), (2050,)])
+def test_totals_equal_those_of_the_counts(rng, sizes):
+    sampler = Replacement(units(*sizes), 9)
+    features, pairs = rng.normal(size=(3, sum(sizes))), np.array([[0, 2]])
+    counts = sampler(7, 300).counts
+    assert (np.add.reduceat(counts, sampler.units.bounds[:-1], axis=1) == sizes).all()
     naive = counts @ np.vstack([features, features**2, features[0] * features[2]]).T
-    np.testing.assert_allclose(sampler(7, 20).sums(features, pairs).sum(axis=1), naive, atol=1e-8)
+    np.testing.assert_allclose(sampler(7, 300).sums(features, pairs).sum(axis=1), naive, atol=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -76,8 +77,9 @@ def test_totals_equal_those_of_the_counts(rng):
         lambda u, key: subsets.Subsampler(u, key, 40),
     ],
 )
-def test_batching_changes_no_draw(make):
-    sampler = make(units(500), 3)
+@pytest.mark.parametrize("n", [50, 500])
+def test_batching_changes_no_draw(make, n):
+    sampler = make(units(n), 3)
     parts = [sampler(first, count).counts for first, count in [(0, 1), (1, 300), (301, 99)]]
     assert (np.concatenate(parts) == sampler(0, 400).counts).all()
 

@@ -35,6 +35,7 @@ class Draw:
     sizes: Array  # Units drawn, by replicate (or one row for all) and stratum.
     share: Floats | float = 1.0  # The part of the sample that was drawn: a sum is scaled by it.
     shuffle: tuple[int, int] | None = None  # Key and first replicate, where rows need shuffling.
+    keeps_counts = False  # They will be asked for after the totals, and need not be drawn again.
     in_order = False  # The order of the picks matters, as in a series.
 
     @lazy
@@ -63,10 +64,10 @@ class Draw:
         """By replicate and stratum: totals of features, their squares, and listed products."""
         out = self.blank(features, pairs)
         kernels.counted_totals(self.counts, self.units.bounds, features, pairs, out)
-        return out
+        return out.transpose(2, 0, 1)
 
     def blank(self, features: Floats, pairs: Ints) -> Floats:
-        return np.zeros((self.length, len(self.units.sizes), 2 * len(features) + len(pairs)))
+        return np.zeros((len(self.units.sizes), 2 * len(features) + len(pairs), self.length))
 
     def moments(self, features: Floats, pairs: Ints | None) -> Moments:
         """Totals, with their covariance if `pairs` is given."""
@@ -82,7 +83,7 @@ def to_moments(sums: Floats, sizes: Array, kinds: int, pairs: Ints | None) -> Mo
     """Pool the strata of `Draw.sums`."""
     totals = np.zeros((kinds, len(sums)))
     scatter = np.zeros((0 if pairs is None else kinds + len(pairs), len(sums)))
-    sums, sizes = (np.ascontiguousarray(each, np.float64) for each in (sums, sizes))
+    sums, sizes = (np.ascontiguousarray(x, np.float64) for x in (sums.transpose(1, 2, 0), sizes.T))
     kernels.pool_strata(sums, sizes, NO_PAIRS if pairs is None else pairs, totals, scatter)
     return Moments(totals, None if pairs is None else scatter)
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from howsure.arrays import Floats, Ints, distinct
 from howsure.data.design import Design, Units
+from howsure.distributed.graph import changed_data
 from howsure.distributed.partition import Label, Partition
 from howsure.distributed.question import Question, built_ins, refusal
 from howsure.engine.pools import Amount, Pool
 from howsure.engine.problem import Problem
-from howsure.errors import HowsureError
-from howsure.statistics.metrics import Confusion
+from howsure.statistics.confusion import Confusion
 from howsure.statistics.rules import Direct, Sample, Sums
 from howsure.statistics.terms import Use
 
@@ -56,13 +56,6 @@ class Share(NamedTuple):
     strata: Ints
 
 
-def changed_data() -> HowsureError:
-    return HowsureError(
-        "The partitions held other rows when they were read again. Leave the files alone until "
-        "the call ends, and persist() or save a frame that is random or shuffled."
-    )
-
-
 @dataclass(frozen=True)
 class Recipe:
     """How a worker turns rows into features. Cells and strata have one number everywhere."""
@@ -87,18 +80,17 @@ class Recipe:
 
     def pools(self, part: Partition) -> Iterator[tuple[int, Pool]]:
         """Each cell's number and pool, one at a time."""
-        problem = self.problem(part) if len(part) else None
-        for cell, rows in self.rows(part).items():
-            assert problem is not None
-            yield cell, FixedPool(problem, [rows], [self.rules[cell]])
+        if len(part):
+            problem = self.problem(part)
+            for cell, rows in self.rows(part).items():
+                yield cell, FixedPool(problem, [rows], [self.rules[cell]])
 
     def shares(self, frame: Any) -> Iterator[tuple[int, Share]]:
         """Each cell's number and share, where rows are the units."""
         for cell, pool in self.pools(Partition(self.question, frame)):
-            strata, firsts = pool.problem.design.strata, pool.units.bounds[:-1]
-            own = (
-                np.zeros(1, np.int64) if strata is None else pool.layout.parts[0].of(strata)[firsts]
-            )
+            strata, own = pool.problem.design.strata, np.zeros(1, np.int64)
+            if strata is not None:
+                own = pool.layout.parts[0].of(strata)[pool.units.bounds[:-1]]
             yield cell, Share(pool.units, pool.features, own)
 
     @staticmethod

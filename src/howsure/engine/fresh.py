@@ -18,7 +18,7 @@ def value_of_rows(pool: Pool, leaf: Leaf, columns: Sequence[Floats]) -> Array:
     if isinstance(rule, Sums):
         features = rule.features(*(column.ravel() for column in columns))
         totals = [feature.reshape(count, length).sum(axis=1) for feature in features]
-        return rule.finish(totals, Size(length, length))
+        return np.asarray(rule.finish(totals, Size(length, length)))
     if (values := rule.of_rows(*columns)) is not None:
         return values
     assert isinstance(leaf.use, Use)

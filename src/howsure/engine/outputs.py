@@ -9,6 +9,7 @@ import numpy as np
 from howsure.arrays import Array, Floats
 from howsure.data.kinds import Effect
 from howsure.engine.pools import Leaf, Pool, View
+from howsure.engine.slopes import Slopes
 from howsure.lazy import lazy
 from howsure.statistics import formulas
 from howsure.statistics.callables import Function
@@ -54,6 +55,11 @@ class Output:
         return few and all(isinstance(slot.leaf.rule, Sums) for slot in self.slots)
 
     @lazy
+    def slopes(self) -> Slopes:
+        """Only a function of totals has them."""
+        return Slopes(self.value, self.features)
+
+    @lazy
     def denominators(self) -> list[Tree]:
         return formulas.denominators_of(self.tree)
 
@@ -67,7 +73,8 @@ class Output:
 
 
 def evaluate(tree: Tree, views: Sequence[View]) -> Array:
-    return formulas.value_of(tree, lambda slot: slot.leaf.value(views[slot.view]))
+    values: Array = formulas.value_of(tree, lambda slot: slot.leaf.value(views[slot.view]))
+    return values
 
 
 def outputs_of(pool: Pool, part: int, view: int) -> list[Output]:

@@ -18,7 +18,7 @@ from howsure.schemes.replacement import Need
 from howsure.schemes.values import Bayesian, Parametric
 from howsure.statistics.callables import Function
 from howsure.statistics.order import Quantiles
-from howsure.statistics.rules import Direct, Sample, Size, Sums
+from howsure.statistics.rules import Direct, Sample, Size, Sums, Total
 from howsure.statistics.terms import Custom, Use
 
 
@@ -53,7 +53,7 @@ class Leaf:
     rule: Sums | Direct
     sample: Sample
     columns: Sequence[Floats] = ()
-    span: slice = field(default_factory=lambda: slice(0, 0))  # Its own rows of the features.
+    span: range = range(0)  # Its own rows of the features.
     weight: Amount = Amount(None)
     rows: Amount = Amount(None)
     part: int | None = None
@@ -61,7 +61,7 @@ class Leaf:
     @property
     def features(self) -> list[int]:
         amounts = [a.feature for a in (self.weight, self.rows) if a.feature is not None]
-        return [*range(self.span.start, self.span.stop), *amounts]
+        return [*self.span, *amounts]
 
     def value(self, view: View) -> Array:
         rule = self.rule
@@ -69,10 +69,10 @@ class Leaf:
             view.known[rule] = self._compute(rule, view)
         return view.known[rule] if self.part is None else view.known[rule][self.part]
 
-    def _compute(self, rule: Sums | Direct, view: View) -> Array:
+    def _compute(self, rule: Sums | Direct, view: View) -> Total:
         if isinstance(rule, Sums):
             size = Size(self.weight.of(view), self.rows.of(view), view.share)
-            return rule.finish(view.totals[self.span], size)
+            return rule.finish([view.totals[feature] for feature in self.span], size)
         assert view.draw is not None
         return rule.estimate if isinstance(view.draw, Whole) else rule.values(view.draw)
 
@@ -118,12 +118,12 @@ class Pool:
     def _rule(self, use: Use, sample: Sample, columns: list[Floats]) -> Sums | Direct:
         return use.statistic.build(sample, *columns, **self.problem.inputs[use].parameters)
 
-    def _add(self, sample: Sample, features: list[Floats]) -> slice:
+    def _add(self, sample: Sample, features: list[Floats]) -> range:
         start, mass = len(self._features), sample.mass
         for feature in features:
             weighted = feature if mass is None else feature * mass
             self._features.append(sample.rows.by_unit(weighted, len(self.units)))
-        return slice(start, len(self._features))
+        return range(start, len(self._features))
 
     def _amounts(self, sample: Sample) -> tuple[Amount, Amount]:
         """The group's weight and its number of rows."""
@@ -179,8 +179,7 @@ class Pool:
         drawn = draw.sizes.sum(axis=1)
         if not len(self.features):
             return View((), drawn, draw.share, draw)
-        if counts or self.direct:
-            _ = draw.counts  # Drawn once, for the totals and the rest alike.
+        draw.keeps_counts = counts or bool(self.direct)
         moments = draw.moments(self.features, pairs)
         return View(list(moments.totals), drawn, draw.share, draw, moments.scatter)
 

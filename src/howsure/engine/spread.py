@@ -1,12 +1,12 @@
 """The standard error within each resample, which studentized methods divide by."""
 
-import itertools
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Floats, Ints
+from howsure.data.design import Units
 from howsure.data.draws import NO_PAIRS, Whole
 from howsure.engine.outputs import Output
 from howsure.engine.pools import Pool, View
@@ -15,34 +15,21 @@ from howsure.statistics.terms import Use
 
 FEW_UNITS = 500  # Beyond this, no unit is likely to have much leverage.
 LEADERS = 6
-_STEP = 1e-30
 _PROPORTIONAL = ("mean", "sum", "loss", "variance", "deviation")
 
 
 def slopes(output: Output, views: Sequence[View], index: int) -> list[Floats]:
-    """Derivatives by each total of one view, from a complex step: exact, whatever the scale."""
-    view, found = views[index], []
-    for feature in output.features[index]:
-        totals = list(view.totals)
-        step = _STEP * (float(np.abs(totals[feature]).max()) or 1e-100)
-        totals[feature] = totals[feature] + 1j * step
-        found.append(_value_with(output, views, index, replace(view, totals=totals)).imag / step)
-    return found
+    return [output.slopes.at(views, index)]
 
 
 def linearised(output: Output, pools: Sequence[Pool], index: int) -> Floats:
     """What each unit of one pool adds to a smooth output, to first order."""
     features = np.array(output.features[index])
     first, weights = features[0], np.zeros(features[-1] + 1 - features[0])
-    weights[features - first] = np.concatenate(slopes(output, [p.whole for p in pools], index))
+    weights[features - first] = output.slopes.at([pool.whole for pool in pools], index)
     return np.asarray(
         np.einsum("i,ij->j", weights, pools[index].features[first : first + len(weights)])
     )
-
-
-def _value_with(output: Output, views: Sequence[View], index: int, view: View) -> Array:
-    view.known = {}
-    return output.value([view if i == index else each for i, each in enumerate(views)])
 
 
 class Spread:
@@ -55,34 +42,29 @@ class Spread:
     def __init__(self, pools: Sequence[Pool], outputs: Sequence[Output], series: bool = False):
         self.pools = pools
         few = [len(p.units) <= FEW_UNITS and len(p.units.sizes) == 1 and not series for p in pools]
-        self._leaders = {
-            (output, index): _leaders(pools[index], features)
+        # Views of one pool keep one list of pairs, so that they can share their totals.
+        pairs: dict[Pool, dict[tuple[int, int], int]] = {pool: {} for pool in pools}
+        self._parts = {
+            output: [
+                _part(pools[i], i, features, pairs[pools[i]], few[i] and _needs_leaders(output))
+                for i, features in output.features.items()
+            ]
             for output in outputs
-            for index, features in output.features.items()
-            if few[index] and not _delta_is_enough(output)
         }
-        self._places: list[dict[tuple[int, int], int]] = [{} for _ in pools]
-        for output in outputs:
-            for index, features in output.features.items():
-                # Views of one pool keep one list, so that they can share their totals.
-                places = self._places[index] = self._places[pools.index(pools[index])]
-                for pair in itertools.combinations(features, 2):
-                    places.setdefault(pair, len(pools[index].features) + len(places))
-        self.pairs: list[Ints] = [np.array(list(p)) if p else NO_PAIRS for p in self._places]
-
-    @property
-    def needs_counts(self) -> bool:
-        return bool(self._leaders)
+        self.pairs: list[Ints] = [np.array(list(pairs[p])) if pairs[p] else NO_PAIRS for p in pools]
+        self.needs_counts = any(len(p.leaders) for parts in self._parts.values() for p in parts)
 
     def error(self, output: Output, views: Sequence[View]) -> Floats:
-        variance: Array = np.zeros(1)
-        for index, features in output.features.items():
-            slope = dict(zip(features, slopes(output, views, index), strict=True))
-            part, size = self._delta(slope, views[index], index)
-            if (output, index) in self._leaders:
-                part = part + self._correction(output, views, index, slope)
-            variance = variance + part * (part > 1e-12 * size)  # Less is only rounding error.
-        return np.sqrt(variance)
+        parts = self._parts[output]
+        variances = np.zeros(len(views[parts[0].view].totals[0]))
+        inputs = output.slopes.inputs(views, len(variances))
+        for index, places, leaders, held in parts:
+            view, counts = views[index], np.empty((len(leaders), len(variances)))
+            if len(leaders) and view.draw is not None:
+                counts[:] = view.draw.counts.T[leaders]
+            facts = view.scatter, places, held, counts
+            output.slopes.add_variances(index, inputs, *facts, variances)
+        return np.sqrt(variances)
 
     def of_sample(self, outputs: Sequence[Output]) -> dict[Output, float]:
         """The sample's own standard errors, found in the same way as each resample's."""
@@ -90,42 +72,43 @@ class Spread:
         views = [pool.view(Whole(pool.units), pairs) for pool, pairs in pools if outputs]
         return {output: float(self.error(output, views)[0]) for output in outputs}
 
-    def _delta(self, slope: dict[int, Floats], view: View, index: int) -> tuple[Array, Array]:
-        """The variance, and the size of the terms that it is the sum of."""
-        scatter, places = view.scatter, self._places[index]
-        assert scatter is not None
-        own = np.asarray(sum(slope[a] * slope[a] * scatter[a] for a in slope))
-        pairs = itertools.combinations(slope, 2)
-        return own + 2 * sum(slope[a] * slope[b] * scatter[places[a, b]] for a, b in pairs), own
 
-    def _correction(
-        self, output: Output, views: Sequence[View], index: int, slope: dict[int, Floats]
-    ) -> Array:
-        """The leaders' part of the jackknife's variance, less their part of the delta method's."""
-        view, leaders, n = views[index], self._leaders[output, index], views[index].drawn
-        assert view.draw is not None
-        totals, linear = list(view.totals), sum(slope[f] * view.totals[f] for f in slope) / n
-        for feature in slope:
-            held = self.pools[index].features[feature, leaders][:, None]
-            totals[feature], linear = totals[feature] - held, linear - slope[feature] * held
-        linear *= n / (n - 1)
-        deleted = View(totals, n - 1, view.share * (n - 1) / n)
-        excess = _value_with(output, views, index, deleted) - output.value(views) - linear
-        excess[~np.isfinite(excess)] = 0  # Without some unit the statistic may be undefined.
-        counted = excess * view.draw.counts.T[leaders]
-        change = (counted * (excess + 2 * linear)).sum(axis=0) - counted.sum(axis=0) ** 2 / n
-        return np.asarray(change * (n - 1) / n)
+class _Part(NamedTuple):
+    """What an output needs from one view."""
+
+    view: int
+    places: Ints  # The row of the view's scatter that holds each pair of its features.
+    leaders: Ints
+    held: Floats  # The features of each leader.
 
 
-def _leaders(pool: Pool, features: list[int]) -> Ints:
-    """The units with the largest shares of the features' variation."""
+def _part(
+    pool: Pool, view: int, features: list[int], pairs: dict[tuple[int, int], int], led: bool
+) -> _Part:
+    """Adds the pairs that it needs to `pairs`."""
+    places = [
+        [
+            a if a >= b else pairs.setdefault((a, b), len(pool.features) + len(pairs))
+            for b in features
+        ]
+        for a in features
+    ]
+    if not led:
+        return _Part(view, np.array(places), np.empty(0, np.int64), np.empty((0, 0)))
     values = pool.features[features]
-    squares = np.square(values - np.average(values, axis=1, weights=pool.units.copies)[:, None])
+    leaders = _leaders(values, pool.units)
+    return _Part(view, np.array(places), leaders, values.T[leaders].copy())
+
+
+def _leaders(values: Floats, units: Units) -> Ints:
+    """The units with the largest shares of the features' variation."""
+    means = (values * units.repeats()).sum(axis=1, keepdims=True) / units.total
+    squares = np.square(values - means)
     shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
     return np.argsort(-shares.sum(axis=0), kind="stable")[:LEADERS]
 
 
-def _delta_is_enough(output: Output) -> bool:
+def _needs_leaders(output: Output) -> bool:
     """For plain means, variances and their ratios, deletion changes little but a factor."""
     leaves = [slot.leaf for slot in output.slots]
     plain = all(leaf.weight.feature is None and leaf.rows.feature is None for leaf in leaves)
@@ -133,4 +116,4 @@ def _delta_is_enough(output: Output) -> bool:
     sides = [side.tree for side in output.sides or (output,)]
     by_rows = all(leaf.sample.rows.unit is None for leaf in leaves)
     parts = [p for t in sides for p in (t.arguments if by_rows and formulas.is_ratio(t) else [t])]
-    return plain and simple and all(map(formulas.is_linear, parts))
+    return not (plain and simple and all(map(formulas.is_linear, parts)))

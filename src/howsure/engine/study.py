@@ -49,7 +49,7 @@ def task_for(pools: Sequence[Pool], work: Any, counts: bool = False) -> Task:
         if pool.need != "totals" or not (
             light or isinstance(pool.problem.scheme, Blocks | Poisson)
         ):
-            cells += pool.row_count + 48 * counts  # Small batches keep the deletions in cache.
+            cells += pool.row_count
     problem = pools[0].problem
     return Task(work, rows, cells, bool(problem.functions), problem.vectorized)
 

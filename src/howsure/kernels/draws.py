@@ -13,6 +13,7 @@ from howsure.arrays import Array, Floats, Ints
 from howsure.kernels.compiler import kernel, summing_kernel
 
 TILE = 2048  # A tile's counts and one feature fit the first-level cache.
+_SHORT, _LANES = 64, 128  # A shorter tile is drawn for this many replicates at a time.
 _WORDS = 1024
 _GUIDE = 4096
 _U = np.uint64
@@ -116,20 +117,10 @@ def _poisson_counts(stream: Any, length: int, words: Array, cuts: Array) -> int:
 
 
 @kernel
-def _tally(stream: Any, draws: int, length: int, counts: Array, words: Array, cuts: Array) -> None:
-    """Count `draws` uniform picks among `length` units.
-
-    Given their sum, Poisson counts are multinomial, and they vectorise. So they supply most of
-    the picks, and single picks make up the rest.
-    """
-    for i in range(_U(length + 1)):
-        counts[i] = 0
-    for layer in range(int(draws / (length * _RATE + length**0.5)) if length >= 64 else 0):
-        drawn = _poisson_counts(_word(~stream, layer), length, words, cuts)
-        if drawn <= draws:
-            draws -= drawn
-            for i in range(_U(length)):
-                counts[i] += cuts[i]
+def _add_picks(
+    stream: Any, draws: int, length: int, counts: Array, words: Array, cuts: Array
+) -> None:
+    """Count single picks, each from 16 bits."""
     span, reject, used = np.uint32(length), np.uint32(65536) % np.uint32(length), 0
     while draws > 0:
         now = min(draws, 4 * _WORDS)
@@ -144,9 +135,46 @@ def _tally(stream: Any, draws: int, length: int, counts: Array, words: Array, cu
         counts[length] = 0
 
 
+@kernel
+def _tally(stream: Any, draws: int, length: int, counts: Array, words: Array, cuts: Array) -> None:
+    """Count `draws` uniform picks among `length` units.
+
+    Given their sum, Poisson counts are multinomial, and they vectorise. So they supply most of
+    the picks, and single picks make up the rest.
+    """
+    for i in range(_U(length + 1)):
+        counts[i] = 0
+    for layer in range(int(draws / (length * _RATE + length**0.5))):
+        drawn = _poisson_counts(_word(~stream, layer), length, words, cuts)
+        if drawn <= draws:
+            draws -= drawn
+            for i in range(_U(length)):
+                counts[i] += cuts[i]
+    _add_picks(stream, draws, length, counts, words, cuts)
+
+
+@kernel
+def _tally_lanes(streams: Array, draws: Ints, length: int, counts: Array, places: Array) -> None:
+    """The first round of `_add_picks`, for a replicate in each lane of `counts`."""
+    lanes, span, reject = _U(len(draws)), _U(length), _U(65536 % length)
+    for place in range(_U((length + 1) * _LANES)):
+        counts[place] = 0
+    for word in range((draws.max() + 3) // 4):
+        for b in range(lanes):
+            bits = _word(streams[b], word)
+            for part in range(4):
+                product = (bits >> _U(16 * part) & _U(65535)) * span
+                unit = span if product & _U(65535) < reject else product >> _U(16)
+                unit = unit if 4 * word + part < draws[b] else span + _U(1)
+                places[part, b] = unit * _U(_LANES) + b
+        for part in range(4):
+            for b in range(lanes):
+                counts[places[part, b]] += 1
+
+
 @summing_kernel
 def _add_moments(
-    counts: Array, features: Floats, start: int, length: int, pairs: Ints, out: Floats
+    counts: Array, features: Floats, start: int, length: int, pairs: Ints, out: Floats, b: int
 ) -> None:
     """Add the counted total of each feature, of each square, and of each listed product."""
     base, kinds = _U(start), features.shape[0]
@@ -156,13 +184,68 @@ def _add_moments(
             term = counts[i] * features[a, base + i]
             total += term
             square += term * features[a, base + i]
-        out[a] += total
-        out[kinds + a] += square
+        out[a, b] += total
+        out[kinds + a, b] += square
     for j in range(pairs.shape[0]):
         left, right, total = _U(pairs[j, 0]), _U(pairs[j, 1]), 0.0
         for i in range(_U(length)):
             total += counts[i] * features[left, base + i] * features[right, base + i]
-        out[2 * kinds + j] += total
+        out[2 * kinds + j, b] += total
+
+
+@kernel
+def _add_lanes(counts: Floats, terms: Floats, length: int, lanes: int, out: Floats, b: int) -> None:
+    """Add counted `terms` (moment, unit) from replicate b on. They are 0 past the `length`."""
+    for j in range(len(terms)):
+        for i in range(0, length, 4):
+            t0, t1, t2, t3 = terms[j, i], terms[j, i + 1], terms[j, i + 2], terms[j, i + 3]
+            for k in range(_U(lanes)):
+                first, second = counts[i, k] * t0, counts[i + 1, k] * t1
+                third, fourth = counts[i + 2, k] * t2, counts[i + 3, k] * t3
+                out[j, _U(b) + k] += (first + second) + (third + fourth)
+
+
+@kernel
+def _fill_terms(features: Floats, start: int, length: int, pairs: Ints, terms: Floats) -> None:
+    """What one copy of each unit adds to each of `_add_moments`' totals."""
+    kinds = len(features)
+    for i in range(length + 3):
+        for a in range(kinds):
+            terms[a, i] = features[a, start + i] if i < length else 0.0
+            terms[kinds + a, i] = terms[a, i] * terms[a, i]
+        for j in range(len(pairs)):
+            terms[2 * kinds + j, i] = terms[pairs[j, 0], i] * terms[pairs[j, 1], i]
+
+
+@kernel
+def _share_out(key: int, first: int, tile: int, chance: float, left: Ints, draws: Ints) -> None:
+    """Move one tile's part of each replicate's draws from `left` to `draws`."""
+    for b in range(_U(len(draws))):
+        draws[b] = left[b]
+    for b in range(len(draws) if chance < 1 else 0):
+        draws[b] = _binomial(_stream(key, first + b, 2 * tile), left[b], chance)
+        left[b] -= draws[b]
+
+
+@kernel
+def _short_counts(streams: Array, draws: Ints, length: int, out: Floats, scratch: Any) -> None:
+    """Fill `out` (unit, lane), for as many replicates as there are `draws`."""
+    counts, words, cuts, tallies, places = scratch
+    if length == 1:  # One heavy unit can be drawn more often than 16 bits hold.
+        for b in range(_U(len(draws))):
+            out[0, b] = draws[b]
+        return
+    _tally_lanes(streams, draws, length, tallies, places)
+    for i in range(_U(length)):
+        for b in range(_U(len(draws))):
+            out[i, b] = tallies[i * _U(_LANES) + b]
+    for b in range(len(draws)):
+        if tallies[length * _LANES + b]:  # A pick was rejected.
+            for i in range(length + 1):
+                counts[i] = 0
+            _add_picks(streams[b], draws[b], length, counts, words, cuts)
+            for i in range(length):
+                out[i, b] = counts[i]
 
 
 @kernel
@@ -174,66 +257,67 @@ def tile_draws(
     features: Floats,
     pairs: Ints,
     totals: Floats,
-    counted: Floats,
+    counted: Array,
 ) -> None:
-    """Draw with replacement, and fill `totals` (replicate, stratum, moment) or `counted`.
+    """Draw with replacement. Fill `totals` (stratum, moment, replicate), and any `counted`.
 
     A row of `tiles` is (start, length, stratum, mass, mass of the stratum from here on).
-    `left` (replicate, stratum) holds the draws still to place, and is used up.
+    `left` (stratum, replicate) holds the draws still to place, and is used up.
     """
-    counts, whole = np.empty(TILE + 1, np.uint16), np.empty(1)
-    words = np.empty(_WORDS, np.uint64)
-    cuts = words.view(np.uint16)
-    for tile in range(tiles.shape[0]):
+    counts, words = np.empty(TILE + 1, np.uint16), np.empty(_WORDS, np.uint64)
+    cuts, streams, draws = words.view(np.uint16), np.empty(_LANES, _U), np.empty_like(left[0])
+    tallies, places = np.empty((_SHORT + 1) * _LANES, np.uint16), np.empty((4, _LANES), np.uint32)
+    weights, terms = np.zeros((_SHORT + 2, _LANES)), np.empty((totals.shape[1], _SHORT + 2))
+    for tile in range(len(tiles)):
         start, length, stratum = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2]
-        chance = tiles[tile, 3] / tiles[tile, 4]
-        for b in range(left.shape[0]):
-            draws = left[b, stratum]
-            if chance < 1:
-                draws = _binomial(_stream(key, first + b, 2 * tile), draws, chance)
-            left[b, stratum] -= draws
-            if length == 1:  # One heavy unit can be drawn more often than 16 bits hold.
-                whole[0] = draws
-                if counted.shape[0]:
-                    counted[b, start] = draws
-                else:
-                    _add_moments(whole, features, start, length, pairs, totals[b, stratum])
-                continue
-            _tally(_stream(key, first + b, 2 * tile + 1), draws, length, counts, words, cuts)
-            if counted.shape[0]:
-                for i in range(_U(length)):
+        out, kept = totals[stratum], _U(length if len(counted) else 0)
+        _share_out(key, first, tile, tiles[tile, 3] / tiles[tile, 4], left[stratum], draws)
+        if length >= _SHORT:
+            for b in range(len(draws)):
+                _tally(_stream(key, first + b, 2 * tile + 1), draws[b], length, counts, words, cuts)
+                _add_moments(counts, features, start, length, pairs, out, b)
+                for i in range(kept):
                     counted[b, _U(start) + i] = counts[i]
-            else:
-                _add_moments(counts, features, start, length, pairs, totals[b, stratum])
+            continue
+        _fill_terms(features, start, length, pairs, terms)
+        for base in range(0, len(draws), _LANES):
+            own = draws[base : base + _LANES]
+            for b in range(len(own)):
+                streams[b] = _stream(key, first + base + b, 2 * tile + 1)
+            _short_counts(streams, own, length, weights, (counts, words, cuts, tallies, places))
+            _add_lanes(weights, terms, length, len(own), out, base)
+            for b in range(len(own) if kept else 0):
+                for i in range(kept):
+                    counted[base + b, _U(start) + i] = weights[i, _U(b)]
 
 
 @kernel
 def counted_totals(
     counts: Array, bounds: Ints, features: Floats, pairs: Ints, totals: Floats
 ) -> None:
-    """Fill `totals` (replicate, stratum, moment) from given counts (replicate, unit)."""
+    """Fill `totals` (stratum, moment, replicate) from given counts (replicate, unit)."""
     for stratum in range(len(bounds) - 1):
         for start in range(bounds[stratum], bounds[stratum + 1], TILE):
-            length = min(TILE, bounds[stratum + 1] - start)
+            length, out = min(TILE, bounds[stratum + 1] - start), totals[stratum]
             for b in range(counts.shape[0]):
-                _add_moments(counts[b, start:], features, start, length, pairs, totals[b, stratum])
+                _add_moments(counts[b, start:], features, start, length, pairs, out, b)
 
 
 @kernel
 def pool_strata(sums: Floats, sizes: Floats, pairs: Ints, totals: Floats, scatter: Floats) -> None:
-    """Add up `sums` (replicate, stratum, moment). Variation counts only within each stratum."""
-    kinds = len(totals)
-    for b in range(sums.shape[0]):
-        for stratum in range(sums.shape[1]):
-            n = sizes[b if len(sizes) > 1 else 0, stratum]
-            for a in range(kinds):
-                totals[a, b] += sums[b, stratum, a]
-            for j in range(len(scatter)):
-                left, right = (j, j) if j < kinds else (pairs[j - kinds, 0], pairs[j - kinds, 1])
-                crossed = sums[b, stratum, left] * sums[b, stratum, right]
-                within = sums[b, stratum, kinds + j] * n - crossed
-                if abs(within) > 1e-13 * abs(crossed):  # Less is the rounding of a constant.
-                    scatter[j, b] += within / (n - 1 if n > 2 else 1.0)
+    """Add up `sums` (stratum, moment, replicate). Variation counts only within each stratum."""
+    kinds, count, step = len(totals), _U(sums.shape[2]), _U(sizes.shape[1] > 1)
+    for h in range(len(sums)):
+        for a in range(kinds):
+            for b in range(count):
+                totals[a, b] += sums[h, a, b]
+        for j in range(len(scatter)):
+            left, right = (j, j) if j < kinds else (pairs[j - kinds, 0], pairs[j - kinds, 1])
+            for b in range(count):
+                n, crossed = sizes[h, b if step else step], sums[h, left, b] * sums[h, right, b]
+                within = sums[h, kinds + j, b] * n - crossed
+                real = abs(within) > 1e-13 * abs(crossed)  # Less is the rounding of a constant.
+                scatter[j, b] += within / (n - 1 if n > 2 else 1.0) if real else 0.0
 
 
 @kernel

@@ -15,7 +15,7 @@ from howsure.schemes.keys import derive, in_runs
 
 Need = Literal["totals", "counts", "picks", "ranks"]  # The least that the statistics need to see.
 
-_NO_FEATURES, _NO_TOTALS = np.empty((0, 0)), np.empty((0, 0, 0))
+_NO_FEATURES = np.empty((0, 0))
 
 
 def tiles_of(units: Units) -> Ints:
@@ -45,22 +45,27 @@ class Tiled(Draw):
         self.units, self.length, self.sizes = units, count, sizes
         self._place, self._tiles = (key, first), tiles
 
-    def _draw(self, features: Floats, pairs: Ints, totals: Floats, counts: Floats) -> None:
-        left = np.empty((self.length, self.sizes.shape[1]), np.int64)
-        left[:] = self.sizes
+    def _draw(self, features: Floats, pairs: Ints, with_counts: bool) -> tuple[Floats, Array]:
+        totals, left = (
+            self.blank(features, pairs),
+            np.empty((self.sizes.shape[1], self.length), int),
+        )
+        left[:] = self.sizes.T
+        kind = np.uint16 if self.units.copies is None else np.float64
+        counts = np.empty((self.length * with_counts, len(self.units)), kind)
         kernels.tile_draws(*self._place, self._tiles, left, features, pairs, totals, counts)
+        return totals.transpose(2, 0, 1), counts
 
     @lazy
     def counts(self) -> Array:
-        counts = np.empty((self.length, len(self.units)))
-        self._draw(_NO_FEATURES, NO_PAIRS, _NO_TOTALS, counts)
-        return counts
+        return self._draw(_NO_FEATURES, NO_PAIRS, with_counts=True)[1]
 
     def sums(self, features: Floats, pairs: Ints) -> Floats:
         if self.has_counts:
             return super().sums(features, pairs)
-        totals = self.blank(features, pairs)
-        self._draw(features, pairs, totals, _NO_FEATURES)
+        totals, counts = self._draw(features, pairs, self.keeps_counts)
+        if self.keeps_counts:
+            self.__dict__["counts"] = counts
         return totals
 
 

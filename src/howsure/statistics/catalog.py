@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from howsure.data.kinds import Kind
-from howsure.statistics import encoding, metrics, moments, order, products, ranks, shares
+from howsure.statistics import confusion, encoding, metrics, moments, order, products, ranks, shares
 from howsure.statistics.rules import Direct, Sample, Sums
 
 REQUIRED = object()
@@ -56,8 +56,8 @@ _UP, _UNIT, _SIGNED = (0.0, math.inf), (0.0, 1.0), (-1.0, 1.0)
 _DDOF, _POSITIVE = {"ddof": 1}, {"positive": None}
 
 
-def _labelled(name: str, score: metrics.Score, counted: Any, kind: Kind = "share") -> Statistic:
-    build, trials = metrics.of_confusion(score), shares.rows_where(counted)
+def _labelled(name: str, score: confusion.Score, counted: Any, kind: Kind = "share") -> Statistic:
+    build, trials = confusion.rule_for(score), shares.rows_where(counted)
     return Statistic(
         name, _LABELS, build, kind, _UNIT, _POSITIVE, encoding.positives, trials=trials
     )
@@ -97,10 +97,10 @@ _ALL = [
 
     Statistic("accuracy", _LABELS, _sums(metrics.accuracy), "share", _UNIT,
               encode=encoding.labels, trials=shares.every_row),
-    _labelled("precision", metrics.precision, lambda truth, guess: guess),
-    _labelled("recall", metrics.recall, lambda truth, guess: truth),
-    _labelled("f1", metrics.f1, np.maximum, "f1"),
-    Statistic("mcc", _LABELS, metrics.of_confusion(metrics.matthews), "score", _SIGNED,
+    _labelled("precision", confusion.precision, lambda truth, guess: guess),
+    _labelled("recall", confusion.recall, lambda truth, guess: truth),
+    _labelled("f1", confusion.f1, np.maximum, "f1"),
+    Statistic("mcc", _LABELS, confusion.rule_for(confusion.matthews), "score", _SIGNED,
               encode=encoding.labels, trials=shares.rarest_class),
     _scored("auc", partial(ranks.ranking, ranks.AreaUnderCurve), "score", _UNIT, encoding.scores,
             trials=shares.rarest_class, product=products.area_under_curve),

@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from howsure.arrays import Array
 from howsure.data.expressions import ARITHMETIC
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     name: function for name, function in ARITHMETIC.items() if name not in ("%", "//")
-} | {"abs": lambda x: x * np.sign(np.real(x))}  # This form keeps a complex step's derivative.
+}
 
 
 @dataclass(frozen=True)
@@ -24,11 +23,11 @@ class Formula:
 Tree: TypeAlias = Any  # A Formula, a float, or a leaf of any other type.
 
 
-def value_of(tree: Tree, leaf_value: Callable[[Any], Array]) -> Array:
+def value_of(tree: Tree, leaf_value: Callable[[Any], Any]) -> Any:
     if isinstance(tree, Formula):
         values = (value_of(argument, leaf_value) for argument in tree.arguments)
-        return np.asarray(OPERATIONS[tree.operation](*values))
-    return np.asarray(tree) if isinstance(tree, float) else leaf_value(tree)
+        return OPERATIONS[tree.operation](*values)
+    return np.float64(tree) if isinstance(tree, float) else leaf_value(tree)
 
 
 def _branches(tree: Tree) -> Iterator[Tree]:

@@ -1,16 +1,12 @@
-"""Model metrics that follow from totals. Classes are numbered from 0; of two, 1 is positive."""
+"""Model metrics that add up a loss. Classes are numbered from 0; of two, 1 is positive."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from howsure.arrays import EPSILON, Array, Floats
-from howsure.data.draws import Draw
 from howsure.statistics.moments import centre_of, scatter
-from howsure.statistics.rules import Direct, Sample, Size, Sums
-
-# Of a class's true rows, predicted rows, rows that are both, and all rows.
-Score = Callable[[Array, Array, Array, Array], Array]
+from howsure.statistics.rules import Sums
 
 
 def _mean_of(loss: Callable[..., Array]) -> Callable[..., Sums]:
@@ -46,80 +42,3 @@ def explained(truth: Floats, guess: Floats) -> Sums:
         lambda y, f: [y - centre, np.square(y - centre), np.square(y - f)],
         lambda t, size: 1 - t[2] / scatter(t[0], t[1], size.weight),
     )
-
-
-def precision(true: Array, predicted: Array, both: Array, rows: Array) -> Array:
-    return np.asarray(both / predicted)
-
-
-def recall(true: Array, predicted: Array, both: Array, rows: Array) -> Array:
-    return np.asarray(both / true)
-
-
-def f1(true: Array, predicted: Array, both: Array, rows: Array) -> Array:
-    return np.asarray(2 * both / (true + predicted))
-
-
-def matthews(true: Array, predicted: Array, both: Array, rows: Array) -> Array:
-    """Takes every class at once, along the first axis. It is 0 if either column is constant."""
-
-    def excess(agreed: Array, left: Array, right: Array) -> Array:
-        return np.asarray(agreed * rows - (left * right).sum(axis=0))
-
-    spreads = excess(rows, true, true) * excess(rows, predicted, predicted)
-    flat = spreads.real <= 1e-14 * np.real(rows) ** 4
-    return np.where(flat, 0, excess(both.sum(axis=0), true, predicted) / np.sqrt(spreads))
-
-
-def _binary(score: Score) -> Sums:
-    def finish(t: Sequence[Array], size: Size) -> Array:
-        true, predicted, both, rows = np.broadcast_arrays(*t, size.weight)
-        if score is not matthews:
-            return score(true, predicted, both, rows)
-        neither = rows - true - predicted + both
-        by_class = [true, rows - true], [predicted, rows - predicted], [both, neither]
-        return matthews(*map(np.stack, by_class), rows)  # type: ignore[call-arg]
-
-    return Sums(lambda truth, guess: [truth, guess, truth * guess], finish)
-
-
-class Confusion(Direct):
-    """A score over many classes: the mean over those present, where an undefined one counts 0."""
-
-    def __init__(self, score: Score, sample: Sample, truth: Floats, guess: Floats, classes: int):
-        from scipy.sparse import csr_array
-
-        rows, right = np.arange(len(truth)), np.flatnonzero(truth == guess)
-        tallies = np.concatenate([truth, guess + classes, truth[right] + 2 * classes]).astype(int)
-        cells = np.ones(len(tallies)), (tallies, np.concatenate([rows, rows, right]))
-        self.sample, self._score, self._weigh = sample, score, sample.weigher()
-        self._tally = csr_array(cells, shape=(3 * classes, len(truth)))
-
-    def values(self, draw: Draw) -> Floats:
-        return _over_classes(self._score, self._tally @ self._weigh(draw).T)
-
-    def as_sums(self) -> Sums:
-        """Three features for each class: slower, but the totals of parts add up."""
-        score, classes = self._score, np.arange(self._tally.shape[0] // 3)[:, None]
-
-        def features(truth: Floats, guess: Floats) -> list[Floats]:
-            true, predicted = truth == classes, guess == classes
-            return [each * 1.0 for each in (*true, *predicted, *(true & predicted))]
-
-        return Sums(features, lambda t, size: _over_classes(score, np.stack(t)))
-
-
-def _over_classes(score: Score, tallies: Array) -> Array:
-    true, predicted, both = np.split(tallies, 3)
-    scores = score(true, predicted, both, np.cumsum(true, axis=0)[-1])
-    if score is matthews:
-        return scores
-    total = np.cumsum(np.nan_to_num(scores), axis=0)[-1]
-    return np.asarray(total / ((true + predicted).real > 0).sum(axis=0))
-
-
-def of_confusion(score: Score) -> Callable[..., Sums | Direct]:
-    def build(sample: Sample, truth: Floats, guess: Floats, classes: int) -> Sums | Direct:
-        return _binary(score) if classes <= 2 else Confusion(score, sample, truth, guess, classes)
-
-    return build

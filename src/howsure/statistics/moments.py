@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from howsure.arrays import Array, Floats
+from howsure.arrays import Floats
 from howsure.errors import HowsureError
-from howsure.statistics.rules import Finish, Size, Sums
+from howsure.statistics.rules import Finish, Size, Sums, Total
 
 
 def centre_of(values: Floats) -> float:
@@ -19,15 +19,15 @@ def centre_of(values: Floats) -> float:
     return float(probe[len(probe) // 2])
 
 
-def scatter(total: Array, squares: Array, weight: Array) -> Array:
+def scatter(total: Total, squares: Total, weight: Total) -> Total:
     """The sum of squared distances from the mean, with rounding error taken as 0."""
     spread = squares - total * total / weight
-    return np.asarray(spread * (spread.real > 1e-12 * np.abs(squares.real)))
+    return spread * (spread > 1e-12 * squares)
 
 
-def _per_degree(spread: Array, size: Size, ddof: float) -> Array:
+def _per_degree(spread: Total, size: Size, ddof: float) -> Total:
     degrees = size.rows - ddof
-    return np.asarray(spread * (size.rows / size.weight) / (degrees * (np.real(degrees) > 0)))
+    return spread * (size.rows / size.weight) / (degrees * (degrees > 0))
 
 
 def mean(x: Floats) -> Sums:
@@ -61,15 +61,15 @@ def deviation(x: Floats, ddof: float) -> Sums:
     return Sums(squared.features, lambda t, size: np.sqrt(squared.finish(t, size)))
 
 
-def _standardized(totals: Sequence[Array], size: Size) -> Array:
+def _standardized(totals: Sequence[Total], size: Size) -> Total:
     """The highest central moment, over the matching power of the standard deviation."""
     m, second, *higher = (each / size.weight for each in totals)
     spread = scatter(totals[0], totals[1], size.weight) / size.weight
-    spread = np.where(spread.real > 0, spread, np.nan)
+    spread = np.where(spread > 0, spread, np.nan)
     if len(higher) == 1:
-        return np.asarray((higher[0] - m * (3 * second - 2 * m * m)) / (spread * np.sqrt(spread)))
+        return (higher[0] - m * (3 * second - 2 * m * m)) / (spread * np.sqrt(spread))
     fourth = higher[1] - m * (4 * higher[0] - m * (6 * second - 3 * m * m))
-    return np.asarray(fourth / (spread * spread) - 3)
+    return fourth / (spread * spread) - 3
 
 
 def skewness(x: Floats) -> Sums:
@@ -91,8 +91,8 @@ def _products(x: Floats, y: Floats, squares: int, finish: Finish) -> Sums:
     return Sums(features, finish)
 
 
-def _crossed(t: Sequence[Array], size: Size) -> Array:
-    return np.asarray(t[2] - t[0] * t[1] / size.weight)
+def _crossed(t: Sequence[Total], size: Size) -> Total:
+    return t[2] - t[0] * t[1] / size.weight
 
 
 def covariance(x: Floats, y: Floats, ddof: float) -> Sums:
@@ -100,11 +100,11 @@ def covariance(x: Floats, y: Floats, ddof: float) -> Sums:
 
 
 def correlation(x: Floats, y: Floats) -> Sums:
-    def finish(t: Sequence[Array], size: Size) -> Array:
+    def finish(t: Sequence[Total], size: Size) -> Total:
         spreads = scatter(t[0], t[3], size.weight) * scatter(t[1], t[4], size.weight)
         r = _crossed(t, size) / np.sqrt(spreads)
-        perfect = np.abs(np.abs(r.real) - 1) < 1e-12  # Rounding must not carry it past 1.
-        return np.asarray(np.where(perfect, np.sign(r.real), r))
+        perfect = (r * r > 1 - 2e-12) * (spreads > 0)  # Rounding must not carry it past 1.
+        return np.where(perfect, np.sign(r), r)
 
     return _products(x, y, 2, finish)
 
@@ -124,7 +124,7 @@ def autocorrelation(x: Floats, lag: int) -> Sums:
         x = x - centre
         return [x, x * x, np.concatenate([x[:-lag] * x[lag:], np.zeros(lag)])]
 
-    def finish(t: Sequence[Array], size: Size) -> Array:
-        return np.asarray((t[2] - t[0] * t[0] / size.weight) / scatter(t[0], t[1], size.weight))
+    def finish(t: Sequence[Total], size: Size) -> Total:
+        return (t[2] - t[0] * t[0] / size.weight) / scatter(t[0], t[1], size.weight)
 
     return Sums(features, finish)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Floats, Ints
 from howsure.data.design import Rows, Units
 from howsure.data.draws import Draw, Whole
 from howsure.kernels import order as kernels
@@ -21,14 +21,17 @@ class Size(NamedTuple):
     share: Any = 1.0
 
 
-Finish = Callable[[Sequence[Array], Size], Array]
+Total: TypeAlias = Any  # An array with a value for each replicate, or a stand-in that records.
+Finish = Callable[[Sequence[Total], Size], Total]
 
 
 @dataclass(frozen=True, eq=False)
 class Sums:
     """`features` turns columns into values to add up, and `finish` turns the totals into a value.
 
-    `finish` must also accept complex totals, which is how its derivatives are taken.
+    Its derivatives come from a record of what `finish` does, so that may use only arithmetic, `<`,
+    `>`, and NumPy's `sqrt`, `log`, `exp`, `abs`, `sign` and `where`. The side of a `where` that is
+    not taken must still have a finite slope.
     """
 
     features: Callable[..., list[Floats]]
