@@ -1,13 +1,16 @@
 """A Dask frame gives the answers of the same rows in memory."""
 
 import math
+import multiprocessing
 import pickle
 import re
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import partd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -337,3 +340,36 @@ def test_partitions_of_different_kinds_are_refused():
     frame = dd.from_map(lambda part: part, parts, meta=parts[0][:0], enforce_metadata=False)
     with pytest.raises(hs.HowsureError, match="numbers in some partitions and text"):
         hs.bootstrap(frame, "mean(x)", by="g")
+
+
+@pytest.mark.parametrize("options", [{}, {"counts": "repeats"}])
+def test_notes_of_dropped_rows_are_those_of_memory(orders, options):
+    holed = orders.assign(arm=orders.arm.where(orders.index % 40 > 0), repeats=50 * orders.repeats)
+    found, expected = (
+        hs.bootstrap(d, "mean(visits)", by=["arm", "size"], **options, **OPTIONS)
+        for d in (awkward(holed), holed)
+    )
+    said = [[n for n in each.notes if n.code == "dropped-rows"] for each in (found, expected)]
+    assert said[0] == said[1] != []
+
+
+@pytest.mark.parametrize("kind", ["executor", "processes"])
+def test_any_local_scheduler_gives_the_same_bits(orders, monkeypatch, kind):
+    monkeypatch.setattr(clusters, "EACH_BLOCK", 300)
+    frame, options = dd.from_pandas(orders, 2), {"cluster": "user", "workers": 2, **OPTIONS}
+    expected = hs.bootstrap(frame, "mean(spend)", **options)
+    context = multiprocessing.get_context("spawn")
+    with ThreadPoolExecutor(2) if kind == "executor" else ProcessPoolExecutor(1, context) as pool:
+        chosen = {"scheduler": pool} if kind == "executor" else {"scheduler": kind, "pool": pool}
+        with dask.config.set(chosen):
+            found = hs.bootstrap(frame, "mean(spend)", **options)
+    np.testing.assert_array_equal(found.replicates, expected.replicates)
+
+
+def test_a_shuffle_leaves_nothing_on_disk(orders, monkeypatch, tmp_path):
+    monkeypatch.setattr(clusters, "EACH_BLOCK", 300)
+    monkeypatch.setattr(partd, "Buffer", lambda _, on_disk: on_disk)  # As if memory were full.
+    with dask.config.set(temporary_directory=str(tmp_path)):
+        hs.bootstrap(dd.from_pandas(orders, 2), "mean(spend)", cluster="user", **OPTIONS)
+    assert list(tmp_path.iterdir())
+    assert not any(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file())

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.distributed.features import Recipe, changed_data
-from howsure.distributed.graph import Partitions
+from howsure.distributed.features import Recipe
+from howsure.distributed.graph import Partitions, changed_data
 from howsure.distributed.partition import Partition, at, on_partition
 from howsure.distributed.survey import Cell
 from howsure.errors import HowsureError
@@ -63,10 +63,7 @@ class Bracket:
         return max(1, -(-self.inside // self.budget))
 
     def look(self, ordered: Floats) -> Seen:
-        start, stop = (
-            np.searchsorted(ordered, self.low, "right"),
-            np.searchsorted(ordered, self.high),
-        )
+        start, stop = ordered.searchsorted(self.low, "right"), ordered.searchsorted(self.high)
         values = ordered[start:stop][self.stride - 1 :: self.stride].copy()
         return Seen(len(ordered), int(start), values, ordered[0], ordered[-1])
 

@@ -7,34 +7,41 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from howsure.arrays import Ints
 from howsure.data.design import Units, split
 from howsure.distributed.features import Recipe, Share
 from howsure.distributed.graph import Partitions, active_client
 from howsure.distributed.partition import Partition
+from howsure.engine.pools import Pool
 from howsure.preparation.designs import check_nested
 
-EACH_BLOCK = 200_000  # Fragments in a partition after the shuffle, where there are enough.
-_KEYS = ("id", "cell", "stratum", "source")
+EACH_BLOCK = 200_000  # Fragments in each partition that the shuffle takes or gives.
+MOST_CUTS = 4  # Blocks for each partition of rows: a shuffle's cost grows with their square.
+# Narrow types make the shuffle lighter. The survey's MAX_LABELS keeps cells and strata within them.
+_KEYS = {"id": np.int64, "cell": np.int16, "stratum": np.int16, "source": np.int32}
 
 
 def shuffled(recipe: Recipe, partitions: Partitions, width: int, fragments: int) -> Partitions:
     """A frame with a row for each fragment: the totals of one cluster, cell and partition."""
-    columns = {key: np.empty(0, np.int64) for key in _KEYS}
-    empty = pd.DataFrame(columns | {str(feature): np.empty(0) for feature in range(width)})
+    types = _KEYS | {str(feature): np.float64 for feature in range(width)}
+    empty = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in types.items()})
     frame = partitions.frame.map_partitions(
         _Fragments(recipe, empty), meta=empty, enforce_metadata=False, clear_divisions=True
     )
-    blocks = min(len(partitions), -(-fragments // EACH_BLOCK))
-    if blocks == 1:
-        return Partitions(frame.repartition(npartitions=1), partitions.workers)
-    method = "disk" if active_client() is None else "p2p"  # Neither holds all blocks in memory.
-    frame = frame.shuffle("id", npartitions=blocks, shuffle_method=method)
+    blocks = min(MOST_CUTS * len(partitions), -(-fragments // EACH_BLOCK))
+    # A shuffle holds several copies of each partition at once, so it is given small ones.
+    frame = frame.repartition(npartitions=blocks)
+    if blocks > 1:
+        method = "disk" if active_client() is None else "p2p"  # The others hold every block.
+        frame = frame.shuffle("id", shuffle_method=method)
     return Partitions(frame, partitions.workers)
 
 
 class _Fragments:
+    """Turns a partition's rows into fragments. Its token spares Dask from hashing the recipe."""
+
     def __init__(self, recipe: Recipe, empty: Any) -> None:
         self.recipe, self.empty, self.token = recipe, empty, uuid.uuid4().hex
 
@@ -42,30 +49,41 @@ class _Fragments:
         return self.token
 
     def __call__(self, frame: Any, partition_info: Any = None) -> Any:
-        part, found = Partition(self.recipe.question, frame), [self.empty]
+        _free_spare_memory()
+        part, found = Partition(self.recipe.question, frame), []
         for cell, pool in self.recipe.pools(part):
-            assert part.clusters is not None and pool.layout.home is not None
-            ids = np.empty(len(pool.units), np.int64)
-            ids[pool.layout.home] = pool.layout.parts[0].of(part.clusters)
-            strata = np.zeros(len(ids), np.int64)
-            if pool.problem.design.strata is not None:
-                strata[pool.layout.home] = pool.layout.parts[0].of(pool.problem.design.strata)
-            columns = (ids, cell, strata, partition_info["number"], *pool.features)
-            found.append(pd.DataFrame(dict(zip(self.empty.columns, columns, strict=True))))
-        return pd.concat(found, ignore_index=True)
+            ids, strata = (_by_unit(pool, x) for x in (part.clusters, pool.problem.design.strata))
+            values = (ids, cell, strata, partition_info["number"], *pool.features)
+            columns = dict(zip(self.empty.columns, values, strict=True))
+            found.append(pd.DataFrame(columns, copy=False).astype(_KEYS))
+        return pd.concat(found, ignore_index=True) if found else self.empty
+
+
+def _free_spare_memory() -> None:
+    """Arrow keeps what the shuffle has freed, and Dask counts that against a worker's limit."""
+    pa.default_memory_pool().release_unused()
+
+
+def _by_unit(pool: Pool, values: Ints | None) -> Ints:
+    """The value that all the rows of each cluster share, or 0 without `values`."""
+    found = np.zeros(len(pool.units), np.int64)
+    if values is not None:
+        found[pool.layout.home] = pool.layout.parts[0].of(values)
+    return found
 
 
 def _rows_of(frame: Any, pools: list[list[int]]) -> Iterator[tuple[int, list[Ints]]]:
     """The fragments of each cell, for each pool that has any here."""
-    rows = split(frame["cell"].to_numpy(), 1 + max(map(max, pools), default=0))
+    rows = split(frame["cell"].to_numpy(np.int64), 1 + max(map(max, pools), default=0))
     for pool, cells in enumerate(pools):
         if any(len(rows[cell]) for cell in cells):
             yield pool, [rows[cell] for cell in cells]
 
 
-def overlapping(blocks: Partitions, segments: list[list[int]]) -> set[int]:
-    """The segments in which some cluster has rows in two of these cells."""
-    return set(blocks.reduce(functools.partial(_overlapping, segments)))
+def overlapping(blocks: Partitions, segments: list[list[int]]) -> list[list[int]]:
+    """Those of the segments, each given as its cells, in which a cluster has rows in two cells."""
+    found: Any = blocks.reduce(functools.partial(_overlapping, segments)) if segments else {}
+    return [cells for segment, cells in enumerate(segments) if segment in found]
 
 
 def _overlapping(segments: list[list[int]], frame: Any, _: int) -> dict[int, int]:
@@ -79,7 +97,8 @@ def _overlapping(segments: list[list[int]], frame: Any, _: int) -> dict[int, int
 
 def cluster_shares(pools: list[list[int]], name: str, frame: Any) -> Iterator[tuple[int, Share]]:
     """A pool's features are those of each of its cells in turn."""
-    ids, _, strata, sources = (frame[key].to_numpy() for key in _KEYS)
+    _free_spare_memory()
+    ids, _, strata, sources = (frame[key].to_numpy(np.int64) for key in _KEYS)
     features = [frame[column].to_numpy() for column in frame.columns[len(_KEYS) :]]
     if strata.any():
         check_nested(pd.factorize(ids)[0], strata, name)

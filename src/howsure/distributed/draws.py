@@ -12,7 +12,8 @@ import numpy as np
 
 from howsure.arrays import Floats, Ints
 from howsure.data.draws import NO_PAIRS
-from howsure.distributed.features import Share, changed_data
+from howsure.distributed.features import Share
+from howsure.distributed.graph import changed_data
 from howsure.distributed.influence import shape_of
 from howsure.distributed.totals import Shares
 from howsure.schemes.keys import derive, generator

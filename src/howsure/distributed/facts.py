@@ -3,55 +3,86 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.distributed.features import Recipe
+from howsure.distributed.features import Recipe, Rules
 from howsure.distributed.partition import Label, Partition, at
 from howsure.distributed.question import built_ins
 from howsure.inference import data_checks
 from howsure.statistics.encoding import Encoded
 from howsure.statistics.rules import Sums
 from howsure.statistics.shares import rarest_class
-from howsure.statistics.terms import Use
+from howsure.statistics.terms import Term, Use
 
 MOST_COLUMNS = 8  # Whose neighbours are compared.
 
+Kind = Literal["strata", "least", "gap", "rare", "trials", "order"]
+Inputs = dict[Use, Encoded]
+Found = tuple[Kind, tuple[Use, ...], Any]  # A fact, after its kind and what it is about.
 
-def facts_of(
-    recipe: Recipe, fullest: list[int], part: Partition, number: int
-) -> dict[tuple[str, int, int], Any]:
-    """By kind of fact, cell and statistic. Only a cell's `fullest` partition tells of its order."""
-    found: dict[tuple[str, int, int], Any] = {}
-    inputs = part.inputs(recipe.question.terms, recipe.examples) if len(part) else {}
-    uses = built_ins(recipe.question.terms)
-    amounts = [use for use in uses if use.statistic.kind in ("mean", "sum")]
-    rates = [own for term in recipe.question.terms if len(own := built_ins([term])) == 2]
+
+class About(NamedTuple):
+    """Names a fact of one cell. `places` are those of its statistics among the `built_ins`."""
+
+    kind: Kind
+    cell: int
+    places: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Least:
+    """The least of so many values."""
+
+    value: float
+    count: int
+
+    @classmethod
+    def of(cls, values: Floats) -> "Least":
+        return cls(float(values.min()), len(values))
+
+    def __add__(self, other: "Least") -> "Least":
+        return Least(min(self.value, other.value), self.count + other.count)
+
+
+def facts_of(recipe: Recipe, fullest: list[int], part: Partition, number: int) -> dict[About, Any]:
+    """Facts that add up over partitions. Only a cell's `fullest` partition tells of its order."""
+    terms, found = recipe.question.terms, dict[About, Any]()
+    inputs = part.inputs(terms, recipe.examples) if len(part) else {}
+    places = {use: place for place, use in enumerate(built_ins(terms))}
     for cell, rows in recipe.rows(part).items():
-        values = {use: at(inputs[use].columns[0], rows) for use in amounts}
+        facts = list(_of_amounts(terms, inputs, rows))
+        facts += _of_counts(recipe.rules[cell], inputs, part, rows)
         if part.strata is not None and "group" in recipe.question.options:
-            found["strata", cell, 0] = _mix(part, rows)
-        for some, every in (pair for own in rates for pair in itertools.permutations(own)):
-            if some in values and every in values:
-                gaps = _signs(values[every] - values[some])
-                found[f"below {uses.index(every)}", cell, uses.index(some)] = gaps
-        for place, use in enumerate(uses):
-            if use in values:
-                found["signs", cell, place] = _signs(values[use])
-            if use in recipe.rules[cell] and len(inputs[use].columns) == 1:
-                found["rare", cell, place] = _rare(recipe.rules[cell][use], inputs[use], part, rows)
-            if use.statistic.trials:
-                found["trials", cell, place] = _trials(use, inputs[use], part, rows)
-            if fullest[cell] == number and part.clusters is None and part.counts is None:
-                found["order", cell, place] = list(_neighbours(inputs[use], part, rows))
+            facts.append(("strata", (), _mix(part, rows)))
+        if fullest[cell] == number and part.clusters is None and part.counts is None:
+            facts += [("order", (use,), _neighbours(inputs[use], part, rows)) for use in inputs]
+        for kind, uses, fact in facts:
+            found[About(kind, cell, tuple(places[use] for use in uses))] = fact
     return found
 
 
-def _signs(values: Floats) -> Ints:
-    """How many are negative, how many are 0, and how many there are."""
-    return np.array([np.count_nonzero(values < 0), np.count_nonzero(values == 0), len(values)])
+def _of_amounts(terms: list[Term], inputs: Inputs, rows: Ints | None) -> Iterator[Found]:
+    """The least of each column that is added up, and of its excess over another in a rate."""
+    added = [use for use in inputs if use.statistic.kind in ("mean", "sum")]
+    values = {use: at(inputs[use].columns[0], rows) for use in added}
+    for use in added:
+        yield "least", (use,), Least.of(values[use])
+    for uses in (built_ins([term]) for term in terms):
+        if len(uses) == 2 and all(use in values for use in uses):
+            for some, every in itertools.permutations(uses):
+                yield "gap", (some, every), Least.of(values[every] - values[some])
+
+
+def _of_counts(rules: Rules, inputs: Inputs, part: Partition, rows: Ints | None) -> Iterator[Found]:
+    for use, encoded in inputs.items():
+        if use in rules and len(encoded.columns) == 1:
+            yield "rare", (use,), _rare(rules[use], encoded, part, rows)
+        if use.statistic.trials:
+            yield "trials", (use,), _trials(use, encoded, part, rows)
 
 
 def _rare(rule: Sums, encoded: Encoded, part: Partition, rows: Ints | None) -> Ints:
@@ -89,8 +120,8 @@ def trials_from(added: Floats) -> tuple[float, bool] | None:
 
 def _neighbours(
     encoded: Encoded, part: Partition, rows: Ints | None
-) -> Iterator[tuple[int, float | None]]:
+) -> list[tuple[int, float | None]]:
     first = slice(data_checks.SERIAL_ROWS) if rows is None else rows[: data_checks.SERIAL_ROWS]
     strata = None if part.strata is None else part.strata[0][first]
-    for column in encoded.columns[:MOST_COLUMNS]:
-        yield len(column[first]), data_checks.neighbour_correlation(column[first], strata)
+    columns = (column[first] for column in encoded.columns[:MOST_COLUMNS])
+    return [(len(each), data_checks.neighbour_correlation(each, strata)) for each in columns]

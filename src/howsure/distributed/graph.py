@@ -1,15 +1,18 @@
 """One pass over the partitions, on whichever scheduler Dask is set to use."""
 
+import contextlib
 import functools
-import operator
 import uuid
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from dask import threaded
 from dask.base import get_scheduler
 from dask.task_spec import DataNode, Task, TaskRef
+from partd.core import Interface  # type: ignore[import-untyped]
+
+from howsure.errors import HowsureError
 
 Found = TypeVar("Found")
 Key = TypeVar("Key")
@@ -20,8 +23,15 @@ def add_up(parts: Sequence[dict[Key, Any]]) -> dict[Key, Any]:
     """Join mappings, adding the values of a key that several have."""
     joined: dict[Key, Any] = {}
     for key, value in (item for part in parts for item in part.items()):
-        joined[key] = operator.add(joined[key], value) if key in joined else value
+        joined[key] = joined[key] + value if key in joined else value
     return joined
+
+
+def changed_data() -> HowsureError:
+    return HowsureError(
+        "The partitions held other rows when they were read again. Leave the files alone until "
+        "the call ends, and persist() or save a frame that is random or shuffled."
+    )
 
 
 def _call(function: Callable[..., Found], *arguments: Any) -> Found:
@@ -79,15 +89,32 @@ class Partitions:
             runs = [level[at : at + FAN_IN] for at in range(0, len(level), FAN_IN)]
             level = [add("join", _join, TaskRef(f"merge-{name}"), *run) for run in runs]
         tick = functools.partial(advance or _nothing, 1 / len(self))
-        found: Found = self._run(graph, level[0].key, marks, tick)
-        return found
+        client, root = active_client(), level[0].key
+        if client is None:
+            return cast(Found, _locally(self.workers, graph, root, marks, tick))
+        return cast(Found, _on_cluster(client, graph, root, marks, tick))
 
-    def _run(self, graph: Any, root: Any, marks: list[Any], tick: Callable[[], None]) -> Any:
-        if (client := active_client()) is not None:
-            return _on_cluster(client, graph, root, marks, tick)
-        get, watched = get_scheduler() or threaded.get, set(marks)
-        callbacks = [(None, None, None, lambda key, *_: tick() if key in watched else None, None)]
-        return get(graph, [root, *marks], num_workers=self.workers, callbacks=callbacks)[0]
+
+def _locally(
+    workers: int | None, graph: Any, root: Any, marks: list[Any], tick: Callable[[], None]
+) -> Any:
+    get, watched, spills = get_scheduler() or threaded.get, set(marks), []
+
+    def after_task(key: Any, answer: Any, *_: Any) -> None:
+        if key in watched:
+            tick()
+        elif isinstance(answer, Interface):
+            spills.append(answer)
+
+    options: dict[str, Any] = {"callbacks": [(None, None, None, after_task, None)]}
+    if not isinstance(get, functools.partial):  # That is an executor, which has its own number.
+        options["num_workers"] = workers
+    try:
+        return get(graph, [root, *marks], **options)[0]
+    finally:
+        for spill in spills:  # Dask would keep each pass's shuffle on disk until Python exits.
+            with contextlib.suppress(OSError):
+                spill.drop()
 
 
 def _on_cluster(

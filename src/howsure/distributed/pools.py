@@ -13,7 +13,6 @@ from howsure.distributed.influence import Shape
 from howsure.distributed.totals import Totals
 from howsure.engine.outputs import MOST_FEATURES, outputs_of
 from howsure.engine.pools import Pool, View
-from howsure.engine.problem import Problem
 
 
 def families_of(pool: Pool) -> list[tuple[int, ...]]:
@@ -36,16 +35,13 @@ class TotalledPool(Pool):
     """
 
     def __init__(self, reference: Pool, cells: list[int], strata: list[Totals]) -> None:
-        self.problem, self.layout, self.leaves = (
-            reference.problem,
-            reference.layout,
-            reference.leaves,
-        )
+        self.problem, self.layout = reference.problem, reference.layout
+        self.leaves = reference.leaves
         self.cells, self.families = cells, families_of(reference)
         self.pairs = pairs_of(self.families)
         self.sums = np.array([each.sums for each in strata])
         self.nonzero = np.sum([each.nonzero for each in strata], axis=0)
-        self.units = Units(np.cumsum([0, *(sum(n for _, n in each.sizes) for each in strata)]))
+        self.units = Units(np.cumsum([0, *(each.units for each in strata)]))
         few = strata[0].few if len(strata) == 1 else None
         self.is_held = few is not None
         self.features = np.empty((len(reference.features), 0)) if few is None else few
@@ -69,9 +65,14 @@ class TotalledPool(Pool):
         return View(list(totals), drawn, share, None, scatter[[*range(width), *width + places]])
 
 
+def is_remote(pool: Pool) -> bool:
+    """Whether only the partitions have its units."""
+    return isinstance(pool, TotalledPool) and not pool.is_held
+
+
 def banded_pool(reference: Pool, values: Floats, copies: Ints) -> Pool:
     """The quantiles of a stand-in column. A plot still shows the reference's values."""
-    problem: Problem = reference.problem
+    problem = reference.problem
     inputs = {use: replace(each, columns=[values]) for use, each in problem.inputs.items()}
     pool = Pool(replace(problem, inputs=inputs, design=Design(len(values), counts=copies)), [None])
     own = pool.leaves[0]

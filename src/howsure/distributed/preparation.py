@@ -9,13 +9,13 @@ import numpy as np
 
 from howsure.arrays import Ints
 from howsure.data.columns import Column
-from howsure.distributed.dataset import Dataset
+from howsure.distributed.digest import Digest
 from howsure.distributed.graph import Partitions
 from howsure.distributed.partition import Label
-from howsure.distributed.question import ask
+from howsure.distributed.question import Question, ask
 from howsure.distributed.reference import Reference
 from howsure.distributed.study import PartitionedStudy
-from howsure.distributed.survey import take_survey
+from howsure.distributed.survey import Survey, take_survey
 from howsure.engine.problem import Problem
 from howsure.errors import HowsureError
 from howsure.preparation.designs import check_units
@@ -34,24 +34,24 @@ def prepare_partitions(
     partitions = Partitions(frame, settings.workers)
     survey = take_survey(question, partitions)
     if not survey.cells:
-        if (
-            "counts" in question.options
-            and survey.length
-            and not (survey.lacking or question.where)
-        ):
-            raise HowsureError("counts is 0 in every row. Check the column.")
-        raise nothing_left(survey.length, survey.lacking)
+        raise _no_rows(question, survey)
     reference = Reference(question, survey, settings)
     cells = _cells_by_segment(reference)
     keys = [derive(settings.seed, "cell", *map(str, label)) for label in reference.labels]
     arms = list(_arms(reference, cells, baseline))
-    study = functools.partial(PartitionedStudy, Dataset(reference, partitions, arms, keys))
+    study = functools.partial(PartitionedStudy, Digest(reference, partitions, arms, keys))
     segments = [replace(segment, study=study) for segment in _segments(reference, cells)]
     part, problem = reference.part, reference.problem
     named = {option: part.named(option) for option in question.options}
     labels = np.array(list(survey.lost_groups), object)
     lost = Column("group", np.arange(len(labels)), labels)
     return problem, Frame(part.table, None, named, problem.design, None, segments, lost)
+
+
+def _no_rows(question: Question, survey: Survey) -> HowsureError:
+    if "counts" in question.options and survey.length and not (survey.lacking or question.where):
+        return HowsureError("counts is 0 in every row. Check the column.")
+    return nothing_left(survey.length, survey.lacking)
 
 
 def _cells_by_segment(reference: Reference) -> dict[Label, list[int]]:
@@ -67,11 +67,11 @@ def _cells_by_segment(reference: Reference) -> dict[Label, list[int]]:
 def _segments(reference: Reference, cells: dict[Label, list[int]]) -> Iterator[Segment]:
     survey, by = reference.survey, reference.question.options.get("by", [])
     unplaced = survey.dropped[None]
-    placed = sum(cell.rows for cell in reference.cells) + sum(survey.dropped.values()) - unplaced
-    shared = of_dropped(unplaced, placed, by)
+    placed = sum(cell.lines for cell in reference.cells) + sum(survey.dropped.values()) - unplaced
+    shared = of_dropped(unplaced, placed, [name for name in by if name in survey.lacking])
     for label, own in cells.items():
         rows: Ints = np.concatenate([np.empty(0, np.int64), *(reference.rows[c] for c in own)])
-        dropped, kept = survey.dropped.get(label, 0), reference.problem.design.size(rows)
+        dropped, kept = survey.dropped.get(label, 0), sum(reference.cells[c].lines for c in own)
         notes = (*of_dropped(dropped, kept, survey.lacking), *shared)
         yield Segment(dict(zip(by, label, strict=True)), rows, dropped, notes)
 

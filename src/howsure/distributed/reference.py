@@ -11,10 +11,12 @@ from howsure.engine.problem import Problem
 from howsure.errors import HowsureError
 from howsure.preparation import designs
 from howsure.preparation.options import Settings
+from howsure.statistics.encoding import Encoded
+from howsure.statistics.terms import Use
 
 
 class Reference:
-    """Cells are numbered in the order of their `labels`. `cell` has each row's number."""
+    """Cells are numbered in the order of their `labels`."""
 
     def __init__(self, question: Question, survey: Survey, settings: Settings) -> None:
         self.question, self.survey = question, survey
@@ -22,21 +24,15 @@ class Reference:
         self.labels = list(part.cells)
         self.cells = [survey.cells[label] for label in self.labels]
         self.rows = [np.arange(len(part)) if each is None else each for each in part.cells.values()]
-        self.cell: Ints = np.empty(len(part), np.int64)
+        self._numbers = np.empty(len(part), np.int64)  # Of each row's cell.
         counts = np.empty(len(part), np.int64)
         for number, (rows, cell) in enumerate(zip(self.rows, self.cells, strict=True)):
             each, more = divmod(cell.rows, len(rows))
-            self.cell[rows], counts[rows] = number, each + (np.arange(len(rows)) < more)
+            self._numbers[rows], counts[rows] = number, each + (np.arange(len(rows)) < more)
         clusters = None if part.clusters is None else np.unique_inverse(part.clusters)[1]
-        try:
-            inputs = part.inputs(question.terms)
-        except HowsureError as error:
-            if len(part) == counts.sum():
-                raise
-            raise HowsureError(f"In a sample of {len(part):,} rows: {error}") from None
         self.problem = Problem(
             question.terms,
-            inputs,
+            _inputs(part, int(counts.sum())),
             [],
             Design(len(part), clusters, None, counts, part.weights),
             scheme=settings.scheme,
@@ -44,3 +40,16 @@ class Reference:
         )
         examples = list(class_examples(part))
         self.examples = part.frame.take(np.unique(np.concatenate(examples))) if examples else None
+
+    def cell_of(self, rows: Ints | None) -> int:
+        return int(self._numbers[0 if rows is None else rows[0]])
+
+
+def _inputs(part: Partition, stands_for: int) -> dict[Use, Encoded]:
+    """A refusal says so if its counts are of only some of the rows."""
+    try:
+        return part.inputs(part.question.terms)
+    except HowsureError as error:
+        if len(part) == stands_for:
+            raise
+        raise HowsureError(f"In a sample of {len(part):,} rows: {error}") from None

@@ -31,12 +31,13 @@ EACH_CELL, ALL_CELLS = 1000, 100_000  # The most reference rows.
 @dataclass(frozen=True)
 class Cell:
     rows: int
+    lines: int  # Its rows in the frame, each of which `counts` may make many.
     partitions: int
     fullest: tuple[int, int]  # The most rows that one partition has, and its number.
 
     def __add__(self, other: "Cell") -> "Cell":
-        fullest = max(self.fullest, other.fullest)
-        return Cell(self.rows + other.rows, self.partitions + other.partitions, fullest)
+        sums = self.rows + other.rows, self.lines + other.lines, self.partitions + other.partitions
+        return Cell(*sums, max(self.fullest, other.fullest))
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,19 @@ def _survey(part: Partition, number: int) -> Survey:
     _check_values(part)
     strata = frozenset(part.strata[1] if part.strata else ())
     _check_labels(len(part.cells), len(strata))
-    sizes = {label: part.size(rows) for label, rows in part.cells.items()}
     return Survey(
         *lost,
         _kinds(part, part.question.columns),
-        {label: Cell(size, 1, (size, number)) for label, size in sizes.items()},
+        {label: _cell(part, rows, number) for label, rows in part.cells.items()},
         strata,
         0 if part.clusters is None else len(pd.unique(part.clusters)),
         *_thinned(part, generator(number, "reference").random(len(part))),
     )
+
+
+def _cell(part: Partition, rows: Ints | None, number: int) -> Cell:
+    size = part.size(rows)
+    return Cell(size, len(part if rows is None else rows), 1, (size, number))
 
 
 def _merge(question: Question, parts: Sequence[Survey]) -> Survey:

@@ -1,7 +1,6 @@
 """The totals of every pool, and of its resamples. Each pass serves all segments at once."""
 
 import functools
-import itertools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,8 +9,7 @@ import numpy as np
 from howsure.arrays import Floats, Ints
 from howsure.data.draws import NO_PAIRS, to_moments
 from howsure.distributed.draws import Plan, Round, routes_of
-from howsure.distributed.features import changed_data
-from howsure.distributed.graph import Partitions
+from howsure.distributed.graph import Partitions, changed_data
 from howsure.distributed.pools import TotalledPool, families_of, pairs_of
 from howsure.distributed.totals import Shares, Totals, totals_of
 from howsure.engine.pools import Pool
@@ -52,13 +50,13 @@ class Sweep:
         self.pools: list[TotalledPool] = []
         self._plans: dict[int, Plan] = {}
         self._slots: list[Totals] = []
-        strata = {
-            pool: [s for _, s in keys] for pool, keys in itertools.groupby(sorted(found), _first)
-        }
-        if len(strata) < len(members):
+        strata: list[dict[int, Totals]] = [{} for _ in members]
+        for pool, stratum in sorted(found):
+            strata[pool][stratum] = found[pool, stratum]
+        if not all(strata):
             raise changed_data()
-        for number, member in enumerate(members):
-            self._add(member, {stratum: found[number, stratum] for stratum in strata[number]})
+        for member, own in zip(members, strata, strict=True):
+            self._add(member, own)
         self.replicates: dict[TotalledPool, Replicates] = {}
         self._drawn: tuple[int, bool] | None = None
 
@@ -124,10 +122,6 @@ class Sweep:
             numbers, counts = zip(*totals.sizes, strict=True)
             sizes[numbers, slot] = counts
         return sizes
-
-
-def _first(key: tuple[int, int]) -> int:
-    return key[0]
 
 
 def _check_size(numbers: int) -> None:

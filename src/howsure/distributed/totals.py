@@ -1,4 +1,4 @@
-"""The second pass: the sample's own totals, and how many units each partition has."""
+"""A pass for the sample's own totals, and how many units each partition has."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -26,11 +26,14 @@ class Totals:
 
     def __add__(self, other: "Totals") -> "Totals":
         few = None
-        if self.few is not None and other.few is not None:
+        if self.few is not None and other.few is not None and self.units + other.units <= FEW_UNITS:
             few = np.hstack([self.few, other.few])
-        few = None if few is None or few.shape[1] > FEW_UNITS else few
         sums, nonzero = self.sums + other.sums, self.nonzero + other.nonzero
         return Totals(sums, nonzero, self.sizes + other.sizes, few)
+
+    @property
+    def units(self) -> int:
+        return sum(units for _, units in self.sizes)
 
 
 def totals_of(

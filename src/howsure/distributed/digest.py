@@ -4,10 +4,9 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from howsure.arrays import Ints
 from howsure.distributed import clusters
 from howsure.distributed.bands import banded_columns
-from howsure.distributed.facts import facts_of
+from howsure.distributed.facts import About, facts_of
 from howsure.distributed.features import FixedPool, Recipe, Rules, of_terms
 from howsure.distributed.graph import Partitions
 from howsure.distributed.partition import on_partition
@@ -19,7 +18,7 @@ from howsure.statistics.rules import Sums
 from howsure.statistics.terms import Use
 
 
-class Dataset:
+class Digest:
     """`homes` gives each cell's pools, with its place among their groups.
 
     `arms` has the cells of each segment that will be used, with the baseline first.
@@ -48,31 +47,24 @@ class Dataset:
         for cell, banded in self._banded():
             self.homes[cell].append((banded, 0))
 
-    def cell_of(self, rows: Ints | None) -> int:
-        return int(self.reference.cell[0 if rows is None else rows[0]])
-
-    def _facts(self) -> dict[tuple[str, int, int], Any]:
+    def _facts(self) -> dict[About, Any]:
         fullest = [cell.fullest[1] for cell in self.reference.cells]
         work = functools.partial(facts_of, self._recipe, fullest)
         return self._partitions.reduce(functools.partial(on_partition, self.question, work))
 
     def _sweep(self, arms: list[list[int]]) -> Sweep:
+        cells = range(len(self._alone))
         if "cluster" not in self.question.options:
-            members = [self._member([cell]) for cell in range(len(self._alone))]
+            members = [self._member([cell]) for cell in cells]
             return Sweep(self._partitions, self._recipe.shares, members)
         width, fragments = len(self._alone[0].features), self.reference.survey.fragments
         blocks = clusters.shuffled(self._recipe, self._partitions, width, fragments)
-        compared = [cells for cells in arms if len(cells) > 1]
-        shared = (
-            [compared[i] for i in sorted(clusters.overlapping(blocks, compared))]
-            if compared
-            else []
-        )
-        taken = {cell for cells in shared for cell in cells}
-        pools = [*shared, *([cell] for cell in range(len(self._alone)) if cell not in taken)]
+        shared = clusters.overlapping(blocks, [each for each in arms if len(each) > 1])
+        taken = {cell for each in shared for cell in each}
+        pools = [*shared, *([cell] for cell in cells if cell not in taken)]
         name = self.question.options["cluster"][0]
         shares = functools.partial(clusters.cluster_shares, pools, name)
-        return Sweep(blocks, shares, [self._member(cells) for cells in pools])
+        return Sweep(blocks, shares, [self._member(each) for each in pools])
 
     def _member(self, cells: list[int]) -> Member:
         pool: Pool = self._alone[cells[0]]
