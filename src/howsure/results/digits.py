@@ -73,11 +73,6 @@ def printable(label: object) -> str:
     )
 
 
-def threshold_of(row: Result) -> float:
-    """The p-value at which a row is judged."""
-    return round(1 - (row.level or 0.95), 12)
-
-
 @dataclass(frozen=True)
 class Digits:
     """Writes the values of one result to the same decimal place. A lift is in percent."""

@@ -6,6 +6,7 @@ from howsure.errors import counted
 from howsure.results import digits, facts, text, words
 from howsure.results.coverage import Coverage
 from howsure.results.digits import percent
+from howsure.results.judging import has_evidence, is_adjusted
 from howsure.results.remarks import remarks
 from howsure.results.values import Comparison, Contrast, Jackknife, Result, Test
 from howsure.results.words import Answered
@@ -103,7 +104,7 @@ def _of_answer(rows: Sequence[Result]) -> Iterator[str]:
             "the null hypothesis held. It is not the probability of that hypothesis, nor the size "
             "of the effect."
         )
-    if words.is_adjusted(rows):
+    if is_adjusted(rows):
         yield (
             f"Among {len(rows):,} answers some would stand out by luck, so they are judged by "
             "p-values that are adjusted for their number."
@@ -114,11 +115,11 @@ def _of_answer(rows: Sequence[Result]) -> Iterator[str]:
 def _of_verdicts(rows: Sequence[Result]) -> Iterator[str]:
     judged = [row for row in rows if isinstance(row, Contrast) and row.p_value is not None]
     verdicts = {row.verdict for row in judged if isinstance(row, Comparison)}
-    if "cannot tell" in verdicts or not (verdicts or all(map(words.has_evidence, judged))):
+    if "cannot tell" in verdicts or not (verdicts or all(map(has_evidence, judged))):
         yield "Where we cannot tell, there may still be an effect: more data could show it."
     if "too small to matter" in verdicts:
         yield "Too small to matter means that the whole interval lies within the size you set."
-    if any(words.has_evidence(row) for row in judged if row.effect):
+    if any(has_evidence(row) for row in judged if row.effect):
         yield "A gap between groups shows a cause only if they were assigned at random."
 
 

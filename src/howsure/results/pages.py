@@ -52,9 +52,9 @@ def _narrowed(table: Table) -> list[Table]:
     return [replace(table, columns=columns) for columns in parts if columns]
 
 
-def fragment(answer: Answered, most: int | None = None) -> str:
+def fragment(answer: Answered, most: int) -> str:
     """The sentence, table, notes and method, with no style of its own."""
-    return _templates().get_template("fragment.html").render(_parts(answer, most or MOST_ROWS))
+    return _templates().get_template("fragment.html").render(_parts(answer, most))
 
 
 def report(
@@ -73,19 +73,16 @@ def report(
     chart = svg(answer)
     call = answer.call if isinstance(answer, Coverage) else answer.rows[0].call
     libraries = [f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba")]
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(
-            _parts(answer, MOST_ROWS),
-            chart=chart,
-            doubted=doubts or any(note.doubt for note in answer.notes),
-            doubts=doubts,
-            reading=reading,
-            meaning=list(explanation.meaning(answer)),
-            cautions=list(explanation.cautions(answer, doubts)),
-            python=python or repeat.python_call(call),
-            shell=shell,
-            versions=[f"howsure {__version__}", f"Python {platform.python_version()}", *libraries],
-        )
+    template = _templates().get_template("report.html")
+    return template.render(
+        _parts(answer, MOST_ROWS),
+        chart=chart,
+        doubted=doubts or any(note.doubt for note in answer.notes),
+        doubts=doubts,
+        reading=reading,
+        meaning=list(explanation.meaning(answer)),
+        cautions=list(explanation.cautions(answer, doubts)),
+        python=python or repeat.python_call(call),
+        shell=shell,
+        versions=[f"howsure {__version__}", f"Python {platform.python_version()}", *libraries],
     )

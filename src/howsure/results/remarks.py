@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from howsure.errors import counted
 from howsure.inference.notes import Note
-from howsure.results import words
 from howsure.results.coverage import Coverage
+from howsure.results.names import few, short_names
 from howsure.results.words import Answered
 
 
@@ -24,7 +24,7 @@ def remarks(answer: Answered, most: int = 3) -> list[Remark]:
     """Doubts come first. Each kind shows at most `most` wordings."""
     kinds: dict[str, dict[Note, list[str]]] = {}
     rows = () if isinstance(answer, Coverage) else answer.rows
-    pairs = zip((row.notes for row in rows), words.short_names(rows), strict=True)
+    pairs = zip((row.notes for row in rows), short_names(rows), strict=True)
     for notes, name in pairs if rows else [(answer.notes, "")]:
         for note in notes:
             kinds.setdefault(note.code, {}).setdefault(note, []).append(name)
@@ -35,7 +35,7 @@ def remarks(answer: Answered, most: int = 3) -> list[Remark]:
 def _remark(number: int, kind: dict[Note, list[str]], terms: int, most: int) -> Remark:
     notes = sorted(kind, key=lambda note: not note.doubt)
     lines = [
-        note.message if len(kind[note]) >= terms else f"{words.few(kind[note])}: {note.message}"
+        note.message if len(kind[note]) >= terms else f"{few(kind[note])}: {note.message}"
         for note in notes[:most]
     ]
     if rest := sum(len(kind[note]) for note in notes[most:]):

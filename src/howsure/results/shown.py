@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
     from howsure.results.words import Answered
 
-MOST_ROWS = 60  # In a repr or a notebook.
+GLANCE_ROWS = 60  # The most in a repr or a notebook.
 
 
 class Shown:
@@ -23,13 +23,13 @@ class Shown:
     def __repr__(self) -> str:
         from howsure.results import text
 
-        parts = text.summary(self._answer, MOST_ROWS), text.notes(self._answer)
+        parts = text.summary(self._answer, GLANCE_ROWS), text.notes(self._answer)
         return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
         from howsure.results import pages
 
-        return pages.fragment(self._answer, MOST_ROWS)
+        return pages.fragment(self._answer, GLANCE_ROWS)
 
     def explain(self) -> str:
         """The answer, what it means, how it was found and what it cannot show, in plain words."""

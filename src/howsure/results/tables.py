@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from howsure.results import digits, words
+from howsure.results import digits
 from howsure.results.coverage import Coverage
 from howsure.results.digits import ABSENT, Digits, printable
+from howsure.results.judging import has_evidence, is_adjusted, threshold_of
+from howsure.results.names import by_statistic, interval_name
 from howsure.results.remarks import remarks
-from howsure.results.values import Comparison, Contrast, Jackknife, Result, Test
+from howsure.results.values import Comparison, Contrast, Jackknife, Result, Test, group_of
 from howsure.results.words import Answered
 
 ESSENTIAL, USEFUL, DETAIL = range(3)
@@ -43,13 +45,6 @@ class Table:
         return self.sections[place] if starts else None
 
 
-def by_statistic(rows: Sequence[Result]) -> dict[str, list[Result]]:
-    found: dict[str, list[Result]] = {}
-    for row in rows:
-        found.setdefault(row.statistic, []).append(row)
-    return found
-
-
 def table_of(answer: Answered, most: int | None = None) -> Table:
     if isinstance(answer, Coverage):
         return _of_coverage(answer)
@@ -66,7 +61,7 @@ def table_of(answer: Answered, most: int | None = None) -> Table:
 
 def _labels(rows: Sequence[Result]) -> list[Column]:
     found = [(name, [row.segment[name] for row in rows]) for name in rows[0].segment]
-    groups = [getattr(row, "group", None) for row in rows]
+    groups = [group_of(row) for row in rows]
     found += [("group", groups)] if len(set(groups)) > 1 else []
     return [Column(printable(name), list(map(printable, cells)), False) for name, cells in found]
 
@@ -76,7 +71,7 @@ def _column(header: str, rows: Sequence[Any], cell: Callable[[Any], str], **kind
 
 
 def _p_column(header: str, rows: Sequence[Result], name: str, rank: int = ESSENTIAL) -> Column:
-    cells = [digits.p_value(getattr(row, name), digits.threshold_of(row)) for row in rows]
+    cells = [digits.p_value(getattr(row, name), threshold_of(row)) for row in rows]
     return Column(header, cells, rank=rank)
 
 
@@ -98,8 +93,8 @@ def _answers(rows: Sequence[Result]) -> Iterator[Column]:
         yield _column(base, rows, lambda row: Digits(row).own(row.baseline_estimate), rank=USEFUL)
         yield _column(other, rows, lambda row: Digits(row).own(row.group_estimate), rank=USEFUL)
     yield _column(effect or "estimate", rows, lambda row: Digits(row).estimate)
-    yield _column(words.interval_name(first), rows, lambda row: Digits(row).interval)
-    adjusted = words.is_adjusted(rows)
+    yield _column(interval_name(first), rows, lambda row: Digits(row).interval)
+    adjusted = is_adjusted(rows)
     yield _p_column("adj. p" if adjusted else "p", rows, "p_adjusted" if adjusted else "p_value")
     if isinstance(first, Comparison):
         yield _column("verdict", rows, lambda row: row.verdict or ABSENT, numeric=False)
@@ -117,7 +112,7 @@ def _answers(rows: Sequence[Result]) -> Iterator[Column]:
 def _test_verdict(row: Test) -> str:
     if row.p_value is None:
         return ABSENT
-    return "evidence" if words.has_evidence(row) else "cannot tell"
+    return "evidence" if has_evidence(row) else "cannot tell"
 
 
 def _marks(answer: Answered, rows: Sequence[Result]) -> Iterator[Column]:
@@ -143,7 +138,7 @@ def _sizes(rows: Sequence[Result]) -> Iterator[Column]:
 
 
 def _details(rows: Sequence[Result]) -> Iterator[Column]:
-    if words.is_adjusted(rows):
+    if is_adjusted(rows):
         yield _p_column("p", rows, "p_value", rank=DETAIL)
     usable = [row for row in rows if row.method]
     if len({row.units for row in usable}) > 1 and usable[0].unit != "row":

@@ -1,7 +1,7 @@
 """Results as immutable values. Their text, plots and report live beside this file."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -10,6 +10,7 @@ import numpy as np
 from howsure.arrays import Floats
 from howsure.errors import HowsureError, unknown
 from howsure.inference.notes import Note
+from howsure.lazy import lazy
 from howsure.results.call import Call
 from howsure.results.shown import Shown
 
@@ -56,9 +57,7 @@ class Result(Shown):
     resamples: int = 0
     seed: int | None = None
     notes: tuple[Note, ...] = ()
-    replicates: Floats = field(
-        metadata=_BULKY, default_factory=_no_values
-    )  # Undefined ones are left out.
+    replicates: Floats = field(metadata=_BULKY, default_factory=_no_values)  # The defined ones.
     call: Call = field(metadata=_BULKY)
     intervals: "Intervals | None" = field(metadata=_BULKY, default=None)
 
@@ -173,15 +172,27 @@ class Results(Shown, Sequence[Result]):
             return Results(self.rows[key])
         if isinstance(key, int | np.integer):
             return self.rows[key]
-        wanted = {str(part) for part in key} if isinstance(key, tuple) else {str(key)}
-        found = [row for row in self.rows if row.term == key]
-        found = found or [row for row in self.rows if wanted <= _names(row)]
-        if not found:
+        if not (found := self._by_term.get(str(key)) or self._named(key)):
             raise unknown("term", key, self.terms)
         return found[0] if len(found) == 1 else Results(tuple(found))
 
     def __contains__(self, key: object) -> bool:
-        return any(key is row or key == row.term or key in _names(row) for row in self.rows)
+        if isinstance(key, str):
+            return key in self._by_term or key in self._by_name
+        return key in self.rows
+
+    def _named(self, key: Any) -> list[Result]:
+        wanted = {str(part) for part in key} if isinstance(key, tuple) else {str(key)}
+        fewest = min((self._by_name.get(name, ()) for name in wanted), key=len, default=self.rows)
+        return [row for row in fewest if wanted <= _names(row)]
+
+    @lazy
+    def _by_term(self) -> dict[str, list[Result]]:
+        return grouped(self.rows, lambda row: [row.term])
+
+    @lazy
+    def _by_name(self) -> dict[str, list[Result]]:
+        return grouped(self.rows, _names)
 
     @property
     def terms(self) -> list[str]:
@@ -205,6 +216,21 @@ class Results(Shown, Sequence[Result]):
         return {"results": [row.to_dict() for row in self.rows]}
 
 
+def group_of(row: Result) -> Any:
+    return row.group if isinstance(row, Contrast) else None
+
+
+def grouped(
+    rows: Sequence[Result], names_of: Callable[[Result], Iterable[str]]
+) -> dict[str, list[Result]]:
+    """The rows that have each name, in their order."""
+    found: dict[str, list[Result]] = {}
+    for row in rows:
+        for name in names_of(row):
+            found.setdefault(name, []).append(row)
+    return found
+
+
 def _names(row: Result) -> set[str]:
-    group = [] if getattr(row, "group", None) is None else [row.group]  # type: ignore[attr-defined]
+    group = [] if group_of(row) is None else [group_of(row)]
     return {str(name) for name in (row.statistic, *row.segment.values(), *group)}

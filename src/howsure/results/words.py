@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 
 from howsure.errors import counted
 from howsure.results import digits
 from howsure.results.coverage import Coverage
 from howsure.results.digits import Digits, percent
+from howsure.results.judging import has_evidence, judged_p, p_name, threshold_of
+from howsure.results.names import interval_name, place_of, short_names
 from howsure.results.values import Comparison, Contrast, Result, Results, Test
 
 Answered = Result | Results | Coverage
@@ -46,26 +47,8 @@ def doubts_of(row: Result) -> str:
     return f" Warning: {', '.join(codes)}." if codes else ""
 
 
-def place_of(row: Result) -> str:
-    return ", ".join(f"{name}={label}" for name, label in row.segment.items())
-
-
-def judged_p(row: Result) -> float | None:
-    return row.p_value if row.p_adjusted is None else row.p_adjusted
-
-
-def is_adjusted(rows: Sequence[Result]) -> bool:
-    return any(judged_p(row) != row.p_value for row in rows)
-
-
-def has_evidence(row: Result) -> bool:
-    p = judged_p(row)
-    return p is not None and p <= digits.threshold_of(row)
-
-
-def interval_name(row: Result) -> str:
-    together = "simultaneous " * getattr(row, "simultaneous", False)
-    return f"{percent(row.level or 0)} {together}interval"
+def caption(row: Result) -> str:
+    return sentence_of(row) + doubts_of(row)
 
 
 def _bounds(row: Result) -> str:
@@ -77,8 +60,7 @@ def _bounds(row: Result) -> str:
 
 
 def _p(row: Result) -> str:
-    adjusted = "adjusted " * is_adjusted([row])
-    return f"{adjusted}p = {digits.p_value(judged_p(row), digits.threshold_of(row))}"
+    return f"{p_name([row])} = {digits.p_value(judged_p(row), threshold_of(row))}"
 
 
 def _estimate(row: Result) -> str:
@@ -147,22 +129,6 @@ def _of_estimates(rows: Sequence[Result]) -> str:
     )
 
 
-def short_names(rows: Sequence[Result]) -> list[str]:
-    """Name each row by just what tells it from the others."""
-
-    def parts(row: Result) -> tuple[str, str, str]:
-        group = getattr(row, "group", None)
-        return row.statistic, "" if group is None else str(group), place_of(row)
-
-    varied = [len(set(column)) > 1 for column in zip(*map(parts, rows), strict=True)]
-    return [" | ".join(compress(parts(row), varied)) or row.term for row in rows]
-
-
-def few(names: Sequence[str]) -> str:
-    """Names may hold commas, so semicolons part them."""
-    return "; ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-
-
 def _named(rows: Sequence[Result], among: Sequence[Result]) -> str:
     """Their names in brackets, if that is short enough to help."""
     names = dict(zip(among, short_names(among), strict=True))
@@ -202,8 +168,7 @@ def _of_tests(rows: Sequence[Result]) -> str:
     found = [row for row in rows if has_evidence(row)]
     whole = f"{len(rows):,} tests{_subject(rows)}" if tested else f"{len(rows):,} coefficients"
     claim = "against the null hypothesis" if tested else "of a value other than 0"
-    cut = f"{'adjusted ' * is_adjusted(rows)}p"
-    limit = digits.number(digits.threshold_of(rows[0]))
+    cut, limit = p_name(rows), digits.number(threshold_of(rows[0]))
     if not found:
         return f"For all {whole} we cannot tell: every {cut} is above {limit}."
     rest = f"; for {len(rows) - len(found):,} we cannot tell" if len(found) < len(rows) else ""

@@ -9,6 +9,7 @@ from howsure.arrays import Bools, Floats
 from howsure.results import digits, words
 from howsure.results.bins import Bins
 from howsure.results.digits import Digits
+from howsure.results.names import interval_name
 from howsure.results.plots import style
 from howsure.results.plots.style import BLUE, GREY, INK, SKY, VERMILION
 from howsure.results.values import Contrast, Result, Test
@@ -16,7 +17,7 @@ from howsure.results.values import Contrast, Result, Test
 
 def bootstrap(row: Result, ax: Axes) -> None:
     replicates(row, ax)
-    style.title(ax, words.sentence_of(row) + words.doubts_of(row))
+    style.title(ax, words.caption(row))
     ax.set_xlabel(style.label(row.term))
     style.legend(ax)
 
@@ -28,7 +29,7 @@ def replicates(row: Result, ax: Axes, ticks: int = 7) -> None:
     limits = style.limits_of([*_bulk(row.replicates), row.estimate, row.low, row.high, null])
     style.across(ax, limits, Digits(row).in_percent, ticks)
     top = _bars(ax, row.replicates, np.ones(len(row.replicates), bool), SKY, "Resamples")
-    place, name = -0.07 * top, words.interval_name(row)
+    place, name = -0.07 * top, interval_name(row)
     style.intervals(ax, [place], [row.low], [row.high], color=BLUE, linewidth=3.5, label=name)
     ax.plot([row.estimate], [place], "o", color=INK, markersize=7, label="Estimate")
     if null is not None:
@@ -59,7 +60,7 @@ def null(row: Test, ax: Axes) -> None:
     scale = "Spread among the groups in " if row.design == "overall" else ""
     scale = scale or ("t statistic of " if row.studentized else "")
     ax.set_xlabel(style.label(scale + row.term))
-    style.title(ax, words.sentence_of(row) + words.doubts_of(row))
+    style.title(ax, words.caption(row))
     style.legend(ax)
 
 

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from howsure.arrays import Floats
 from howsure.results import digits, words
 from howsure.results.digits import Digits
+from howsure.results.judging import has_evidence, judged_p, p_name, threshold_of
+from howsure.results.names import by_statistic, interval_name, short_names
 from howsure.results.plots import style
 from howsure.results.plots.style import BLUE, GREY, INK, VERMILION
-from howsure.results.tables import by_statistic
 from howsure.results.values import Contrast, Result, Test
 
 MOST_PANELS = 12
@@ -28,8 +29,8 @@ def _panels(rows: Sequence[Result]) -> list[Panel]:
     if len(parts) == len(rows) > 1 and not unitless and len(parts) <= MOST_PANELS:
         return [("", part, [name]) for name, part in parts.items()]
     if len(parts) > MOST_PANELS or len(parts) == len(rows):
-        return [("", rows, words.short_names(rows))]
-    return [(name, part, words.short_names(part)) for name, part in parts.items()]
+        return [("", rows, short_names(rows))]
+    return [(name, part, short_names(part)) for name, part in parts.items()]
 
 
 def _is_crowded(rows: Sequence[Result]) -> bool:
@@ -60,24 +61,25 @@ def draw(rows: Sequence[Result], ax: Axes) -> None:
 def _key(rows: Sequence[Result]) -> tuple[str, str]:
     """What the axis measures, and what the marks mean."""
     first = next((row for row in rows if row.method), rows[0])
-    p = f"{'adjusted ' * words.is_adjusted(rows)}p"
+    p, threshold = p_name(rows), digits.number(threshold_of(first))
     marks = {
-        f"Filled: {p} at most {digits.number(digits.threshold_of(first))}.": first.p_value
-        is not None,
+        f"Filled: {p} at most {threshold}.": first.p_value is not None,
         "Shaded: too small to matter.": getattr(first, "matters", None),
         "* Has a warning.": any(map(words.doubts_of, rows)),
     }
-    what = "Estimate"
-    if isinstance(first, Contrast) and first.effect:
-        what = f"{first.effect.capitalize()} against {first.baseline}"
-    scale = (
-        f"{p}-value" if isinstance(first, Test) else f"{what}, with {words.interval_name(first)}"
-    )
+    scale = f"{p}-value" if isinstance(first, Test) else _scale(first)
     return scale, " ".join(mark for mark, used in marks.items() if used)
 
 
+def _scale(row: Result) -> str:
+    what = "Estimate"
+    if isinstance(row, Contrast) and row.effect:
+        what = f"{row.effect.capitalize()} against {row.baseline}"
+    return f"{what}, with {interval_name(row)}"
+
+
 def _value(row: Result) -> float:
-    value = words.judged_p(row) if isinstance(row, Test) else row.estimate
+    value = judged_p(row) if isinstance(row, Test) else row.estimate
     return np.nan if value is None else value
 
 
@@ -86,7 +88,7 @@ def _panel(ax: Axes, rows: Sequence[Result], names: list[str]) -> None:
     order = np.argsort(values, kind="stable") if crowded else np.arange(len(rows))
     rows, values, places = [rows[i] for i in order], values[order], np.arange(len(rows))
     (_p_axis if isinstance(rows[0], Test) else _intervals)(ax, rows, values)
-    filled = np.array([row.p_value is None or words.has_evidence(row) for row in rows])
+    filled = np.array([row.p_value is None or has_evidence(row) for row in rows])
     for chosen, face in ((filled, INK), (~filled, "white")):
         look: dict[str, Any] = {"markersize": 2 if crowded else 6, "mew": 0.4 if crowded else 1.2}
         ax.plot(values[chosen], places[chosen], "o", color=INK, markerfacecolor=face, **look)
@@ -123,7 +125,7 @@ def _intervals(ax: Axes, rows: Sequence[Result], values: Floats) -> None:
 
 
 def _p_axis(ax: Axes, rows: Sequence[Result], values: Floats) -> None:
-    threshold = digits.threshold_of(rows[0])
+    threshold = threshold_of(rows[0])
     least = np.nanmin([*values, threshold])
     ax.set_xscale("log")
     ax.set_xlim(least / 3, 1.3)
@@ -137,5 +139,5 @@ def _figures(row: Result) -> str:
         return "no answer: see the notes"
     mark = " *" if words.doubts_of(row) else ""
     if isinstance(row, Test):
-        return digits.p_value(_value(row), digits.threshold_of(row)) + mark
+        return digits.p_value(_value(row), threshold_of(row)) + mark
     return f"{Digits(row).estimate}  ({Digits(row).interval}){mark}"

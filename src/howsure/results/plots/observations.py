@@ -76,5 +76,5 @@ def influence(row: Jackknife, ax: Axes) -> None:
     thinned = " (the most influential, and a spread of the rest)" * (len(shown) < len(values))
     ax.set_xlabel(f"{unit} left out, counting those in use from 1{thinned}")
     ax.set_ylabel("Influence: above 0 pulls the estimate up")
-    style.title(ax, words.sentence_of(row) + words.doubts_of(row))
+    style.title(ax, words.caption(row))
     style.tidy(ax)
