@@ -1,4 +1,4 @@
-"""Time the reading of a clean, simulated CSV file beside Polars' own reader.
+"""Time the reading of simulated CSV files beside Polars' own reader.
 
 Run: python benchmarks/reading.py [ROWS]
 """
@@ -6,12 +6,15 @@ Run: python benchmarks/reading.py [ROWS]
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from howsure import HowsureWarning
 from howsure.files import ReadOptions, open_table, read
 
 REPEATS = 7
@@ -76,12 +79,36 @@ def compare_typed(path: Path) -> None:
             "howsure": lambda: read(path),
         }
     )
-    print("\nWith a column each of dates, text ids and true/false")
+    show("With a column each of dates, text ids and true/false", times)
+
+
+def compare_untidy(frame: pl.DataFrame, clean: Path) -> None:
+    """Polars cannot read these as they are, so each is set beside its time for the clean file."""
+    header, _, body = frame.write_csv().partition("\n")
+    texts = {
+        "title and footnote": f"Visits\n\n{header}\n{body}\nSource: simulated\n",
+        "blank lines": f"{header}\n" + body.replace("\n1000", "\n\n1000"),
+        "a row of totals": f"{header}\n{body}Total,,1,2,3,\n",
+        "decimal commas": frame.write_csv(separator=";", decimal_comma=True),
+    }
+    tasks: dict[str, Callable[[], object]] = {"Polars, clean": partial(pl.read_csv, clean)}
+    for name, text in texts.items():
+        path = clean.with_stem(name)
+        path.write_text(text)
+        tasks[name] = partial(read, path, totals="drop" if "totals" in name else None)
+        assert frame.equals(tasks[name]())
+    show("Untidy files", best_times(tasks))
+
+
+def show(title: str, times: dict[str, float]) -> None:
+    """Each time, and its ratio to the first."""
+    print(f"\n{title}")
     for name, seconds in times.items():
-        print(f"{name:22}{seconds:8.3f}{seconds / times['Polars, dates as text']:15.2f}")
+        print(f"{name:22}{seconds:8.3f}{seconds / next(iter(times.values())):15.2f}")
 
 
 def main() -> None:
+    warnings.simplefilter("ignore", HowsureWarning)
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 5_000_000
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "clean.csv"
@@ -89,6 +116,7 @@ def main() -> None:
         frame.write_csv(path)
         print(f"{rows:,} rows, {path.stat().st_size / 1e6:.0f} MB, Polars {pl.__version__}")
         compare(path)
+        compare_untidy(frame, path)
         frame.with_columns(
             day=pl.date(2020, 1, 1) + pl.duration(days=pl.col("user") // 5000),
             order=pl.format("order-{}", "user"),

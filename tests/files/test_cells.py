@@ -214,3 +214,23 @@ def test_months_with_a_point_keep_their_order(table, cells):
     months = [date(2023, 9, 1), date(2023, 10, 1), date(2024, 1, 1)]
     assert table(column(*cells), {"x": "time"})["x"] == months
     assert table(column("2023.5", "2024.0"), {"x": "time"})["x"] == [2023.5, 2024]
+
+
+@pytest.mark.parametrize(
+    "years",
+    [
+        (1955, 1969, 1970, 1985),
+        (1999, 2000, 2045),
+        (1971, 2024),
+        (2010, 2031),
+        range(1945, 2021, 5),
+    ],
+)
+def test_two_digit_years_keep_their_order(table, years):
+    days = [date(year, 12, 31) for year in years]
+    assert table(column(*(f"{day:%d/%m/%y}" for day in days)), {"x": "time"})["x"] == days
+
+
+def test_a_missing_value_is_matched_as_text_whatever_its_case(table):
+    cells = column("1", "2", "3", "N.D. (*)", "NIL")
+    assert table(cells, {"x": "number"}, missing_values="n.d. (*)")["x"] == [1, 2, 3, None, None]

@@ -182,3 +182,15 @@ def test_a_small_clean_file_loads_no_slow_library():
         "print(*{'clevercsv', 'fastexcel', 'pandas', 'pyarrow', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("content", ["*,^a.*$,ab\n1,2,3\n", '{"*": 1, "^a.*$": 2, "ab": 3}\n'])
+def test_names_that_polars_takes_for_patterns_are_replaced(load, content):
+    loaded = load(content)
+    assert loaded.frame.to_dicts() == [{"column_1": 1, "column_2": 2, "ab": 3}]
+    assert "'*' cannot be used; column 1 is 'column_1'" in loaded.assumptions[0]
+
+
+def test_a_line_that_is_a_list_among_json_records_is_refused(load):
+    with pytest.raises(HowsureError, match="JSON object"):
+        load('{"a": 1}\n[1]\n{"a": 3}\n')

@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from howsure import HowsureError
-from howsure.files import ReadOptions, delimited, open_table, read
+from howsure.files import ReadOptions, delimited, in_place, open_table, read
 
 ROWS, AT = 130_000, 120_000
 LINES = [f"{number},{number % 7},g{number % 3}" for number in range(ROWS)]
@@ -29,6 +29,8 @@ def save(tmp_path):
         {"before": "A title\n\n", "after": "\nSource: here\n"},
         {"encoding": "utf-16"},
         {"line": f'{AT},"1,5",'},
+        {"line": f"\n\r\n{LINES[AT]}"},
+        {"line": f'\n{AT},"1,5",'},
     ],
 )
 def test_a_regular_file_takes_the_quick_way(save, monkeypatch, changes):
@@ -73,6 +75,25 @@ def test_a_late_uneven_row_is_pointed_out(load, first, line):
     rows = [*LINES[:500], *first.split("\n"), *LINES[: AT - first.count("\n")], line, *LINES[:500]]
     [warning] = load("\n".join(["id,n,group", *rows]), {"n": "any"}).warnings
     assert str(AT + 503) in warning
+
+
+@pytest.mark.parametrize("line", ["\n5,1,234,g", "\n5,1,2,3,4", '\n5,1,"g\n\n6,1,g'])
+def test_an_empty_line_does_not_hide_a_fault_beside_it(save, line):
+    with pytest.raises(HowsureError, match="ow 120003"):
+        open_table(save(line), ReadOptions()).load({"id": "number"})
+
+
+def test_a_footer_does_not_have_the_file_read_twice(save, monkeypatch):
+    collect, guesses = in_place.InPlace._collect, []
+
+    def watched(file, kinds):
+        guesses.append(kinds)
+        return collect(file, kinds)
+
+    monkeypatch.setattr(in_place.InPlace, "_collect", watched)
+    loaded = open_table(save(after="\nSource: here\n"), ReadOptions()).load_all()
+    assert guesses == [{"id": str, "n": int, "group": str}]
+    assert loaded.frame["id"].to_list() == list(range(ROWS))
 
 
 def test_long_columns_of_ids_truths_and_moments(table):

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import math
+from dataclasses import replace
 from unittest import mock
 
 import polars as pl
@@ -12,9 +13,11 @@ from hypothesis import strategies as st
 
 from howsure import HowsureError
 from howsure.files import ReadOptions, delimited, open_table
-from howsure.files.content import Content, decode
-from howsure.files.layout import count_footer, find_table
-from howsure.files.numbers import Convention, parse_numbers
+from howsure.files.content import Content
+from howsure.files.encoding import decode
+from howsure.files.footer import count_footer
+from howsure.files.layout import find_table
+from howsure.files.numbers import Convention, _written, parse_numbers
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 
@@ -70,6 +73,15 @@ def test_written_amounts_are_read_back(cents, marks, unit, negative):
     assert numbers.values.to_list() == [amount / 100 for amount in cents]
 
 
+@seeded
+@given(st.lists(st.from_regex(r"-?[0-9]{1,4}(,[0-9]{1,4})?(e-?[0-9])?", fullmatch=True) | cells))
+def test_the_quick_way_with_decimal_commas_agrees_with_the_full_one(texts):
+    column = pl.Series(["0,5", *texts])
+    quick, full = (way(column, None, Convention()) for way in (parse_numbers, _written))
+    assert quick.values.to_list() == full.values.to_list()
+    assert replace(quick, values=None) == replace(full, values=None)
+
+
 @settings(seeded, max_examples=400)
 @given(grids, st.sampled_from([None, None, 0, 1, 3]))
 def test_any_rows_give_a_layout_or_a_refusal(rows, header_row):
@@ -121,16 +133,20 @@ def test_a_table_is_found_among_titles_and_notes(rows, separator, titles, notes)
         max_size=5,
     ),
     roles,
+    st.sampled_from([0, 210]),
+    st.sampled_from(["\n", "\r\n"]),
 )
-def test_reading_in_place_agrees_with_the_csv_module(rows, role):
-    raw = "".join(",".join(row) + "\n" for row in [["x", "y", "z"], ["1", "2", "3"], *rows])
+def test_reading_in_place_agrees_with_the_csv_module(rows, role, below, ending):
+    plain = [["1", "2", "3"]]
+    lines = [["x", "y", "z"], *plain * (1 + below), *rows, *plain * below]
+    raw = "".join(",".join(row) + ending for row in lines)
 
     def outcome():
         try:
             loaded = open_table(raw.encode(), ReadOptions(header_row=1)).load({"y": role})
         except HowsureError as error:
             return str(error)
-        return loaded.frame.rows(), loaded.rows_read
+        return loaded.frame.rows(), loaded.rows_read, loaded.assumptions, loaded.warnings
 
     expected = outcome()
     with mock.patch.object(delimited, "SMALL_BYTES", 0):

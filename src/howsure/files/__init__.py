@@ -2,8 +2,9 @@
 
 from howsure.files.columns import Role
 from howsure.files.inspection import ColumnFacts, Inspection
+from howsure.files.opening import open_table, read
 from howsure.files.options import ReadOptions
-from howsure.files.source import Loaded, Source, open_table, read
+from howsure.files.source import Loaded, Source
 
 __all__ = [
     "ColumnFacts",

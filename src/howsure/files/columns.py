@@ -59,7 +59,7 @@ class Converter:
     def best(self, cells: pl.Series) -> Column:
         """Like the role 'any', but text that is all dates becomes dates."""
         if cells.dtype == pl.String:
-            sample = self._present(_sample(cells)).drop_nulls()
+            sample = self._glance(cells)
             dated = sample.str.contains(DATED)
             if len(sample) and dated.all() and not any(map(looks_like_number, sample)):
                 dates = self._dates(cells)
@@ -69,13 +69,17 @@ class Converter:
 
     def _present(self, text: pl.Series) -> pl.Series:
         """Stripped text, null where a marker or one of the user's missing values stands."""
-        markers = MARKERS | {value.lower() for value in self.options.missing_values}
+        markers = "|".join(map(pl.escape_regex, [*MARKERS, *self.options.missing_values]))
         stripped = pl.first().str.strip_chars()
-        present = pl.when(~stripped.str.to_lowercase().is_in(markers)).then(stripped)
+        present = pl.when(~stripped.str.contains(f"(?i)^(?:{markers})$")).then(stripped)
         return text.to_frame().lazy().select(present).collect().to_series()
 
+    def _glance(self, text: pl.Series) -> pl.Series:
+        """Some of the cells that are present, from all along the column."""
+        return self._present(_sample(text.drop_nulls())).drop_nulls()
+
     def _any(self, text: pl.Series) -> Column:
-        sample = self._present(_sample(text)).drop_nulls()
+        sample = self._glance(text)
         hopeful = sum(looks_like_number(cell) or cell.lower() in _TRUTH for cell in sample)
         if 4 * hopeful < len(sample):
             return self._label(text)
@@ -98,7 +102,7 @@ class Converter:
 
     def _truths(self, text: pl.Series, words: dict[str, bool]) -> Column | None:
         """Yes and no, if most cells are such words."""
-        sample = self._present(_sample(text.drop_nulls())).drop_nulls().str.to_lowercase()
+        sample = self._glance(text).str.to_lowercase()
         if 2 * sample.is_in(words.keys()).sum() <= len(sample):
             return None
         spellings = _spellings(text, ())
@@ -110,7 +114,7 @@ class Converter:
         return Column(values, text.is_in(others).arg_true()) if others else Column(values)
 
     def _time(self, text: pl.Series) -> Column:
-        sample = self._present(_sample(text.drop_nulls())).drop_nulls()
+        sample = self._glance(text)
         numeric = 2 * sum(map(looks_like_number, sample)) > len(sample) and not are_months(sample)
         return self._numbers(self._present(text)) if numeric else self._dates(text)
 
@@ -208,8 +212,9 @@ def _sample(cells: pl.Series) -> pl.Series:
 
 def _holds_ids(present: pl.Series) -> bool:
     """Leading zeros, or more digits than a number can keep."""
-    long = present.filter(present.str.contains(r"^[0-9]{19,}$"))
-    return present.str.contains(r"^0[0-9]+$").any() or long.cast(pl.Int64, strict=False).has_nulls()
+    suspects = present.filter(present.str.starts_with("0") | (present.str.len_bytes() > 18))
+    digits = suspects.filter(suspects.str.contains(r"^[0-9]{2,}$"))
+    return digits.str.starts_with("0").any() or digits.cast(pl.Int64, strict=False).has_nulls()
 
 
 def _lost(present: pl.Series, values: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
-"""From a path, standard input or an upload to bytes, and from bytes to text."""
+"""From a path, standard input or an upload to bytes."""
 
-import codecs
 import gzip
 import io
 import mmap
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from howsure.errors import HowsureError
-from howsure.files.wording import setting
 
 SMALL_BYTES = 2**20
 # What has to be held whole: standard input, uploads, and whatever is unpacked or decoded.
@@ -57,34 +55,6 @@ def check_size(size: int, name: str, limit: int | None = None) -> None:
             f"{name} holds more than {limit / 2**30:g} GiB, the limit for this kind of input. "
             "Save it as Parquet or as a plain, regular UTF-8 CSV file, and give its path."
         )
-
-
-def decode(content: Content, encoding: str | None) -> tuple[str, str]:
-    """Return the text and Python's name for its encoding."""
-    check_size(len(content.data), content.name)
-    raw = content.data[:]
-    try:
-        codec = codecs.lookup(encoding or _encoding(raw)).name
-        text = raw.decode(codec)
-    except (LookupError, ValueError):
-        text = None
-    if text is None or text.count("\0", 0, 4096) > 3:
-        raise HowsureError(
-            f"{content.name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
-            f"Save it as CSV, XLSX, Parquet or JSON Lines, or check {setting('encoding')}."
-        )
-    return text.removeprefix("\ufeff"), codec
-
-
-def _encoding(raw: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Tables are not prose: judged by more than one byte, UTF-8 prices in £ pass for Windows-1252.
-    pages = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(
-        raw, steps=1, chunk_size=1, threshold=100, cp_isolation=pages, preemptive_behaviour=False
-    ).best()
-    return match.encoding if match else "unknown"
 
 
 def damaged(name: str, kind: str, error: BaseException) -> HowsureError:

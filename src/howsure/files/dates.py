@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -15,6 +16,7 @@ _CLOCK = (
 DATED = r"\d{4}[-/. ]|[-/. ]\d{4}|\d-[A-Za-z]{3}-\d"
 _MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _MONTH += r"(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
+_FAR_AHEAD = 2030  # A two-digit year before this one is never moved to the 1900s.
 # In a shape, 9 stands for one or two digits, Y for four and M for a month's name.
 _SPELLINGS = {
     "Y-9-9": "%Y-%m-%d",
@@ -56,7 +58,7 @@ def parse_dates(cells: pl.Series, order: DateOrder | None) -> Dates:
     if rest and readings[best].null_count() == readings[rest[0]].null_count():
         differ = parts["cell"].filter(readings[best].ne_missing(readings[rest[0]]))
         doubt = differ[0] if len(differ) else None
-    moments = _dates_if_midnight(readings[best])
+    moments = _dates_if_midnight(_in_one_span(readings[best], parts["shape"]))
     values = cells.replace_strict(parts["cell"], moments, default=None, return_dtype=moments.dtype)
     ordered = parts["shape"].is_in(_ORDERED[best]).any()
     return Dates(values.cast(moments.dtype), best if ordered else None, doubt)
@@ -88,6 +90,17 @@ def plain_iso(cells: pl.Series) -> pl.Series | None:
     if values.null_count() > cells.null_count():
         return None
     return _dates_if_midnight(values.dt.replace_time_zone(None)) if match[1] else values
+
+
+def _in_one_span(moments: pl.Series, shapes: pl.Series) -> pl.Series:
+    """Polars reads 69 as 2069 and 70 as 1970, which would cut a series from 55 to 85 in two."""
+    is_short = ~shapes.str.contains("Y")
+    years = moments.filter(is_short).dt.year().drop_nulls().unique().sort().to_list()
+    gap, resumed = max(((late - early, late) for early, late in pairwise(years)), default=(0, 0))
+    if resumed < _FAR_AHEAD or gap <= years[0] + 100 - years[-1]:
+        return moments
+    is_early = (is_short & (moments.dt.year() >= resumed)).fill_null(False)
+    return moments.dt.offset_by("-100y").zip_with(is_early, moments)
 
 
 def _dates_if_midnight(moments: pl.Series) -> pl.Series:

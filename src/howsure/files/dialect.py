@@ -1,18 +1,68 @@
-"""Which character separates the cells of a text file."""
+"""How a text file sets its cells apart."""
 
+import csv
+import io
 import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
+
+import polars as pl
 
 from howsure.errors import HowsureError
 from howsure.files.numbers import looks_like_number
 from howsure.files.options import ReadOptions
+from howsure.files.rows import Row
 from howsure.files.wording import quoted, setting
 
 # The unit separator is in no ordinary file, so with it every line is one cell.
-ONE_COLUMN = "\x1f"
+_ONE_COLUMN = "\x1f"
+SPARE = "spare"  # The column that catches cells beyond the last.
 
 
-def find_separator(sample: str, options: ReadOptions, name: str) -> str:
+@dataclass(frozen=True)
+class Dialect:
+    """In a `padded` file, spaces after the separator are not part of the cell."""
+
+    separator: str
+    padded: bool
+
+    def rows(self, text: str, strict: bool = False) -> Iterator[Row]:
+        csv.field_size_limit(2**31 - 1)
+        lines = io.StringIO(text, newline=None)
+        return csv.reader(
+            lines, delimiter=self.separator, skipinitialspace=self.padded, strict=strict
+        )
+
+    def scan(
+        self,
+        source: Path | bytes,
+        skip: int,
+        width: int,
+        floats: Collection[str] = (),
+        with_na: Collection[str] = (),
+    ) -> pl.LazyFrame:
+        """Columns are named by position, and hold text unless they are among `floats`."""
+        columns = [*map(str, range(width)), SPARE]
+        return pl.scan_csv(
+            source,
+            has_header=False,
+            separator=self.separator,
+            skip_lines=skip,
+            schema={column: pl.Float64 if column in floats else pl.String for column in columns},
+            null_values=dict.fromkeys(with_na, "NA") or None,
+            missing_columns="insert",
+            glob=False,
+        )
+
+
+def find_dialect(sample: str, options: ReadOptions, name: str) -> Dialect:
+    separator = _separator(sample, options, name)
+    return Dialect(separator, padded=separator == " " or f'{separator} "' in sample)
+
+
+def _separator(sample: str, options: ReadOptions, name: str) -> str:
     """The separator that the user or the file names, else the one that its lines show."""
     if options.separator:
         return options.separator
@@ -24,7 +74,7 @@ def find_separator(sample: str, options: ReadOptions, name: str) -> str:
     lines = [line[:2000] for line in lines if line.strip() and not line.startswith("# ")]
     present = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
     if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):
-        return ONE_COLUMN
+        return _ONE_COLUMN
     common = [mark for mark in present if 2 * sum(mark in line for line in lines) > len(lines)]
     if len(candidates := common or present) == 1:
         return candidates[0]

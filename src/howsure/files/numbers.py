@@ -27,6 +27,7 @@ _LOOKALIKES = {
     "\uff05": "%",
 }
 _TRANSLATION = str.maketrans(_LOOKALIKES)
+_WITH_COMMA = r"^-?[0-9]+(,[0-9]+)?([eE][-+]?[0-9]+)?$"
 _LOOSE = re.compile(rf"[-+( ]*(?:{_UNIT})?[-+( ]*({_DIGITS})[ )]*(?:{_UNIT})?[-)]?")
 
 
@@ -38,7 +39,7 @@ def _grammar(decimal: str, thousands: str) -> str:
 
 
 _THOUSANDS: dict[Decimal, str] = {".": ",", ",": "."}
-_GRAMMARS = {decimal: _grammar(decimal, mark) for decimal, mark in _THOUSANDS.items()}
+_GRAMMARS = {decimal: re.compile(_grammar(decimal, mark)) for decimal, mark in _THOUSANDS.items()}
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def looks_like_number(cell: str) -> bool:
 
 def _possible_decimals(cell: str) -> list[Decimal]:
     match = len(cell) < 64 and _LOOSE.fullmatch(cell.translate(_TRANSLATION))
-    return [mark for mark, grammar in _GRAMMARS.items() if match and re.match(grammar, match[1])]
+    return [mark for mark, grammar in _GRAMMARS.items() if match and grammar.match(match[1])]
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,10 @@ class Convention:
     @property
     def trusts_points(self) -> bool:
         return self.shown == "." or (self.shown is None and not self.suspect)
+
+    def takes_points(self, decimal: Decimal | None) -> bool:
+        """Whether 1.234 is a decimal, given the user's setting."""
+        return decimal == "." if decimal else self.trusts_points
 
 
 def convention_of(rows: list[list[str]], separator: str | None = None) -> Convention:
@@ -102,12 +107,25 @@ def _looks_grouped(cells: Iterable[str], mark: str) -> bool:
 
 def parse_numbers(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers:
     """Read stripped text as numbers, under one decimal mark and one unit for the whole column."""
-    points = decimal == "." or (decimal is None and convention.trusts_points)
-    for dtype in (pl.Int64, pl.Float64) if points else (pl.Int64,):
-        if _all_cast(cells.head(100), dtype) is not None:
-            values = _all_cast(cells, dtype)
-            if values is not None:
-                return Numbers(values)
+    return _plain(cells, decimal, convention) or _written(cells, decimal, convention)
+
+
+def _plain(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers | None:
+    """The quick way, for cells with no units or thousands. The first few may save trying all."""
+    first = cells.head(100)
+    for dtype in (pl.Int64, pl.Float64) if convention.takes_points(decimal) else (pl.Int64,):
+        if _all_cast(first, dtype) is not None and (values := _all_cast(cells, dtype)) is not None:
+            return Numbers(values)
+    proven = any(_possible_decimals(cell) == [","] for cell in first.drop_nulls())
+    alike = (each.str.contains(_WITH_COMMA).all() for each in (first, cells))
+    if decimal == "." or not proven or not all(alike):
+        return None
+    values = _all_cast(cells.str.replace(",", ".", literal=True), pl.Float64)
+    return None if values is None else Numbers(values, ",")
+
+
+def _written(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers:
+    """Each distinct cell is taken apart once."""
     readings = _readings(cells.alias("cell").drop_nulls().value_counts())
     chosen, doubt = (decimal, None) if decimal else _choose_decimal(readings, convention)
     readings, unit = _one_unit(readings.filter(pl.col(chosen).is_finite()), chosen)
@@ -124,9 +142,8 @@ def parse_numbers(cells: pl.Series, decimal: Decimal | None, convention: Convent
 
 def _all_cast(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
     values = cells.cast(dtype, strict=False)
-    return (
-        values if values.null_count() == cells.null_count() and values.is_finite().all() else None
-    )
+    whole = values.null_count() == cells.null_count() and values.is_finite().all()
+    return values if whole else None
 
 
 def _readings(distinct: pl.DataFrame) -> pl.DataFrame:
@@ -134,7 +151,7 @@ def _readings(distinct: pl.DataFrame) -> pl.DataFrame:
     text, digits, shape = pl.col("text"), pl.col("digits"), pl.col("shape")
     sign = pl.when(shape.str.contains("[-(]")).then(-1.0).otherwise(1.0)
     values = [
-        pl.when(digits.str.contains(grammar))
+        pl.when(digits.str.contains(grammar.pattern))
         .then(digits.str.replace_many([_THOUSANDS[mark], " ", "'", mark], ["", "", "", "."]))
         .cast(pl.Float64, strict=False)
         .mul(sign)

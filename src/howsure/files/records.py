@@ -8,8 +8,9 @@ from typing import Literal
 import polars as pl
 
 from howsure.files.columns import Role
-from howsure.files.content import Content, damaged, decode
-from howsure.files.layout import check_width, unique_names
+from howsure.files.content import Content, damaged
+from howsure.files.encoding import decode
+from howsure.files.names import check_width, unique_names
 from howsure.files.numbers import Convention
 from howsure.files.options import ReadOptions
 from howsure.files.table import Cells, row_numbers
@@ -56,6 +57,7 @@ def _scan(content: Content, options: ReadOptions, kind: Kind) -> pl.LazyFrame:
         schema = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
     except pl.exceptions.SchemaError:
         # A key holds a list here and a number there. As text, it cannot stop the use of others.
-        keys = (key for line in text.splitlines() if line.strip() for key in json.loads(line))
+        records = (json.loads(line) for line in text.splitlines() if line.strip())
+        keys = (key for record in records if isinstance(record, dict) for key in record)
         schema = pl.Schema(dict.fromkeys(keys, pl.String()))
     return pl.scan_ndjson(text, schema=schema)

@@ -1,13 +1,15 @@
-"""A quick check, on the bytes of a large CSV file, that each line is one row of full width."""
+"""A quick check, on the bytes of a large CSV file, that each line is empty or one whole row."""
 
 import mmap
 
 import numpy as np
 
+from howsure.arrays import Array
+
 _BLOCK = 2**18  # Bytes. It stays in the cache, and a long row seldom shares it with a short one.
 
 
-def count_full_lines(
+def count_regular_lines(
     data: bytes | mmap.mmap, separator: str, width: int, skip: int, leave: int
 ) -> int | None:
     """The lines between the first `skip` and the last `leave`; None if any has another width."""
@@ -19,12 +21,26 @@ def count_full_lines(
     codes, total = np.frombuffer(data, np.uint8), 0
     while start < end:
         stop = data.find(b"\n", start + _BLOCK, end) + 1 or end
-        block = codes[start:stop]
-        lines, marks = int(np.count_nonzero(block == ord("\n"))), block == ord(separator)
-        expected = lines * (width - 1)
-        if np.count_nonzero(marks) != expected:
-            in_quotes = np.logical_xor.accumulate(block == ord('"'))
-            if np.count_nonzero(marks & ~in_quotes) != expected:
-                return None
+        lines = _count_in(codes[start:stop], separator, width)
+        if lines is None:
+            return None
         start, total = stop, total + lines
     return total
+
+
+def _count_in(block: Array, separator: str, width: int) -> int | None:
+    """Empty lines and quotes are slower to allow for, so they are looked for only on a mismatch."""
+    ends, marks = block == ord("\n"), block == ord(separator)
+    lines, found = int(np.count_nonzero(ends)), np.count_nonzero(marks)
+    if found == lines * (width - 1):
+        return lines
+    expected = (lines - _count_empty(block, ends)) * (width - 1)
+    if found != expected:
+        found = np.count_nonzero(marks & ~np.logical_xor.accumulate(block == ord('"')))
+    return lines if found == expected else None
+
+
+def _count_empty(block: Array, ends: Array) -> int:
+    starts = np.append(True, ends[:-1])
+    bare_returns = (starts & (block == ord("\r")))[:-1] & ends[1:]
+    return int(np.count_nonzero(starts & ends) + np.count_nonzero(bare_returns))

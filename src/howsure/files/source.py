@@ -1,29 +1,19 @@
-"""Open a file, and load the columns in use."""
+"""An opened file, from which the columns in use are loaded."""
 
-import re
-import unicodedata
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import polars as pl
 
-from howsure.errors import HowsureError, HowsureWarning, counted, listing, unknown
+from howsure.errors import HowsureError, counted
 from howsure.files.cautions import cautions
 from howsure.files.columns import Column, Converter, Role
-from howsure.files.content import Content, fetch
-from howsure.files.delimited import Delimited
 from howsure.files.inspection import Inspection, describe
-from howsure.files.options import DateOrder, Decimal, ReadOptions, Totals, as_texts
-from howsure.files.records import Records
+from howsure.files.names import find_name
+from howsure.files.options import ReadOptions
 from howsure.files.table import Cells, Table
 from howsure.files.totals import CHOICE, closing_sum
 from howsure.files.wording import Weighty, quoted, row_list, setting
-from howsure.files.workbook import Workbook
-
-# A byte-order mark, comment lines, the bracket of an array, and the start of a record.
-_JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s]*(?:[#/`].*\n\s*)*(\[\s*)?\{\s*["}]')
 
 
 @dataclass(frozen=True)
@@ -51,7 +41,7 @@ class Source:
 
     def load(self, roles: Mapping[str, Role]) -> Loaded:
         """Read the named columns, each in its role, under the names as they were typed."""
-        found = {typed: self._find(typed) for typed in roles}
+        found = {typed: find_name(typed, self._table.names, self.name) for typed in roles}
         wanted = {name: roles[typed] for typed, name in found.items()}
         # A column that is asked for in two roles is fetched as text.
         wanted |= {name: "label" for typed, name in found.items() if roles[typed] != wanted[name]}
@@ -140,19 +130,6 @@ class Source:
             f"the sum of the rows above. {CHOICE}"
         )
 
-    def _find(self, typed: str) -> str:
-        if typed in self._table.names:
-            return typed
-        matches = [name for name in self._table.names if _fold(name) == _fold(typed)]
-        if not matches:
-            raise unknown("column", typed, self.columns, self.name)
-        if len(matches) > 1:
-            raise HowsureError(
-                f"{typed!r} could be {listing(map(repr, matches))} in {self.name}. "
-                "Type the name exactly."
-            )
-        return matches[0]
-
     def _problem(self, column: Column, cells: Cells, role: Role) -> str | None:
         """Why a column cannot be used as it is."""
         name, bad, dtype = column.values.name, column.unreadable, column.values.dtype
@@ -175,69 +152,3 @@ class Source:
             f"Fix it, name it in {setting('missing_values')}, "
             f"or drop such rows with {setting('drop_unreadable', True)}."
         )
-
-
-def open_table(source: str | Path | bytes, options: ReadOptions, name: str | None = None) -> Source:
-    """Open a local file, standard input ("-"), or the bytes of an upload or a paste."""
-    content = fetch(source, name)
-    table = _table(content, options)
-    if not table.names:
-        raise HowsureError(f"{content.name} has no columns. Give a file with a table in it.")
-    return Source(content.name, options, table)
-
-
-def read(
-    path: str | Path,
-    *,
-    sheet: str | int | None = None,
-    separator: str | None = None,
-    decimal: Decimal | None = None,
-    header_row: int | None = None,
-    encoding: str | None = None,
-    missing_values: Sequence[str | float] | str | float = (),
-    date_order: DateOrder | None = None,
-    totals: Totals | None = None,
-    drop_unreadable: bool = False,
-    na_labels: bool = False,
-) -> pl.DataFrame:
-    """Read a CSV, TSV, XLSX, Parquet or JSON Lines file, as people save it, into a Polars frame.
-
-    The table is found among titles and footnotes, and each column gets its best type. A column
-    with unreadable or ambiguous cells stays text. That, rows that were left out, and whatever else
-    could change an answer is issued as a `HowsureWarning`.
-
-    The settings are described in `howsure.files.ReadOptions`.
-    """
-    options = ReadOptions(
-        sheet=sheet,
-        separator=separator,
-        decimal=decimal,
-        header_row=header_row,
-        encoding=encoding,
-        missing_values=as_texts(missing_values),
-        date_order=date_order,
-        totals=totals,
-        drop_unreadable=drop_unreadable,
-        na_labels=na_labels,
-    )
-    loaded = open_table(path, options).load_all()
-    weighty = [note for note in loaded.assumptions if isinstance(note, Weighty)]
-    for message in (*weighty, *loaded.warnings):
-        warnings.warn(str(message), HowsureWarning, stacklevel=2)
-    return loaded.frame
-
-
-def _table(content: Content, options: ReadOptions) -> Table:
-    """Choose the format by the content, as names mislead and standard input has none."""
-    start = content.data[:400]
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return Workbook(content, options)
-    if start.startswith(b"PAR1\x15") or start[:4] == content.data[-4:] == b"PAR1":
-        return Records(content, options, "Parquet")
-    if json := _JSON.match(start.replace(b"\0", b"")):
-        return Records(content, options, "JSON" if json[1] else "JSON Lines")
-    return Delimited(content, options)
-
-
-def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import polars as pl
 
-from howsure.files.layout import Row, first_cell, is_value
+from howsure.files.rows import Row, first_cell, is_value
 from howsure.files.wording import setting
 
 CHOICE = f"Set {setting('totals', 'drop')} to leave totals out, or {setting('totals', 'keep')}."

@@ -12,10 +12,12 @@ import polars as pl
 from howsure.errors import HowsureError, listing, unknown
 from howsure.files.columns import Role
 from howsure.files.content import Content, check_size, damaged
-from howsure.files.layout import SAMPLE_ROWS, Row, find_table, is_value
+from howsure.files.layout import find_table, visible_names
 from howsure.files.numbers import convention_of
 from howsure.files.options import ReadOptions
-from howsure.files.table import Body, Cells, trim, visible_names
+from howsure.files.rows import SAMPLE_ROWS, Row, is_value
+from howsure.files.table import Cells
+from howsure.files.trimming import Body, trim
 from howsure.files.wording import Weighty, setting
 
 if TYPE_CHECKING:
@@ -52,9 +54,9 @@ class Workbook:
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         text = self._body(self._text)
-        body = Body(text.lazy(), _rows(text.head(SAMPLE_ROWS)), _rows(text.tail(SAMPLE_ROWS)))
         frame = text.select(pl.nth(self._positions[name]).alias(name) for name in roles)
-        cells = trim(frame, body, self._layout, options, self._name)
+        head, tail = _rows(text.head(SAMPLE_ROWS)), _rows(text.tail(SAMPLE_ROWS))
+        cells = trim(Body(frame, text.lazy(), head, tail), self._layout, options, self._name)
         cells.frame = pl.DataFrame(
             self._stored(cells.frame[name], cells.rows, role) for name, role in roles.items()
         )

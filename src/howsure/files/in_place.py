@@ -1,0 +1,107 @@
+"""Have Polars read a large CSV file where it lies.
+
+When it reads only some columns it overlooks uneven rows and stray quotes. So its result is checked
+against a count of separators and lines.
+"""
+
+import re
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import polars as pl
+
+from howsure.files.columns import Role
+from howsure.files.content import Content
+from howsure.files.dialect import SPARE, Dialect
+from howsure.files.layout import Layout
+from howsure.files.rows import SAMPLE_ROWS, Row, is_blank
+from howsure.files.trimming import Body
+from howsure.lazy import lazy
+
+_PLAIN = {
+    int: re.compile(r"-?(0|[1-9][0-9]*)"),
+    float: re.compile(r"-?(0|[1-9][0-9]{0,14})?(\.[0-9]+)?([eE][-+]?[0-9]+)?"),
+}
+
+
+@dataclass(frozen=True)
+class InPlace:
+    """A file in UTF-8 whose first rows of data, `head`, take one line each."""
+
+    content: Content
+    dialect: Dialect
+    layout: Layout
+    positions: Mapping[str, int]
+    head: list[Row]
+
+    def read(self, roles: Mapping[str, Role], points: bool) -> Body | None:
+        """None unless each line proves to be one row. `points` says that 1.234 is a decimal."""
+        if not any(map(any, self._tail[-50:])):
+            return None
+        kinds = {name: self._kind(name, role, points) for name, role in roles.items()}
+        with ThreadPoolExecutor(1) as beside:
+            lines = beside.submit(self._count_lines)
+            body = self._collect(kinds) or self._collect(dict.fromkeys(roles, str))
+        return body if body and lines.result() == body.frame.height - len(body.tail) else None
+
+    @lazy
+    def _tail(self) -> list[Row]:
+        lines = self.content.data[-(2**18) :].split(b"\n")[1:][-SAMPLE_ROWS - 1 :]
+        return list(self.dialect.rows(b"\n".join(lines).decode(errors="replace")))
+
+    def _count_lines(self) -> int | None:
+        from howsure.files.regular import count_regular_lines  # NumPy is slow to import.
+
+        data, separator, layout = self.content.data, self.dialect.separator, self.layout
+        return count_regular_lines(data, separator, layout.width, layout.start, len(self._tail))
+
+    def _cells(self, name: str, rows: list[Row]) -> set[str]:
+        position = self.positions[name]
+        return {row[position] for row in rows if position < len(row)}
+
+    def _kind(self, name: str, role: Role, points: bool) -> type:
+        """The type of the first rows, if they are plain numbers. A wrong guess costs only time."""
+        first, last = (self._cells(name, rows) - {"", "NA"} for rows in (self.head, self._tail))
+        if role == "label" or not first:
+            return str
+        # A time may be a month, as in 2024.10.
+        for kind in (int, float) if points and role != "time" else (int,):
+            if all(map(_PLAIN[kind].fullmatch, first)):
+                # A footnote or the word Total would fail the guess for all columns.
+                return kind if all(map(_PLAIN[kind].fullmatch, last)) else str
+        return str
+
+    def _collect(self, kinds: Mapping[str, type]) -> Body | None:
+        """None for a wrong guess or a long row."""
+        try:
+            found = self._query(kinds).collect()
+        except (pl.exceptions.PolarsError, OSError):
+            return None
+        if found["fault"].any():
+            return None
+        frame = pl.DataFrame({name: found[str(self.positions[name])] for name in kinds})
+        above, layout = frame.height - len(self._tail), self.layout
+        last = enumerate(self._tail, layout.start + above + 1)
+        uneven = {at: row for at, row in last if len(row) != layout.width and not is_blank(row)}
+        text = self.dialect.scan(self.content.for_polars, layout.start, layout.width).drop(SPARE)
+        return Body(frame, text, self.head, self._tail, uneven, found["gap"].head(above).any())
+
+    def _query(self, kinds: Mapping[str, type]) -> pl.LazyFrame:
+        """The columns by position, whether a row has a `fault`, and whether it ends in a `gap`."""
+        keys, layout = {name: str(self.positions[name]) for name in kinds}, self.layout
+        floats = {keys[name] for name in kinds if kinds[name] is float}
+        numeric = [name for name in kinds if kinds[name] is not str]
+        with_na = {keys[name] for name in numeric if "NA" in self._cells(name, self.head)}
+        # Whole numbers pass through text, as a later 007 makes them ids.
+        whole = [pl.col(keys[name]) for name in kinds if kinds[name] is int]
+        padded = (text.str.starts_with("0") & (text.str.len_bytes() > 1) for text in whole)
+        return (
+            self.dialect.scan(self.content.for_polars, layout.start, layout.width, floats, with_na)
+            .with_columns(
+                *(text.cast(pl.Int64) for text in whole),
+                fault=pl.any_horizontal(pl.col(SPARE).is_not_null(), *padded),
+                gap=pl.nth(layout.width - 1).is_null(),
+            )
+            .select(*keys.values(), "fault", "gap")
+        )
