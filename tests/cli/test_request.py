@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 import scipy.stats
 
@@ -27,7 +29,7 @@ def test_roles(statistic, options, roles):
 def test_dates_are_compared_as_dates_and_unused_columns_do_no_harm():
     answer = Request("bootstrap", [SALES], {"where": "day >= '2024-02-01'"}).run(SHOP)
     assert answer.result.n == 120 - 28
-    assert answer.rows == {"read": 120, "used": 92, "dropped": 0, "filtered": 28}
+    assert answer.read.rows == {"read": 120, "used": 92, "dropped": 0, "filtered": 28}
 
 
 def test_labels_sort_as_numbers_only_if_nothing_is_lost():
@@ -104,12 +106,39 @@ def test_a_distribution_is_repeated_too(howsure):
     assert printed["results"][0]["width"] == script["result"][0].width == answer.result[0].width
 
 
-def test_a_sparse_last_group_does_not_shrink_the_count_of_paired_rows():
+@pytest.mark.parametrize("verb", ["compare", "permutation_test", "bootstrap_test"])
+@pytest.mark.parametrize(
+    "ids",
+    [
+        {"a": range(9), "b": range(9), "c": range(3)},
+        {"a": range(20), "b": range(8), "c": range(5, 14), "d": range(16, 25)},
+        {"a": range(9), "b": range(6), "c": [8]},  # One pair is too few to answer.
+    ],
+)
+def test_a_baseline_row_is_used_if_any_group_matches_it(verb, ids):
+    gaps = {(2, "b", 0): ""}
     rows = [
-        f"{g},{i},{i * i % 7 + ord(g)}"
-        for g, n in zip("abc", (9, 9, 3), strict=True)
-        for i in range(n)
+        f"{site},{group},{i},{gaps.get((site, group, i), (i * i + 3) * ord(group) % 17)}"
+        for site in (1, 2)
+        for group, each in ids.items()
+        for i in each
     ]
-    request = Request("compare", ["mean(x)"], {"group": "g", "pair": "id", "resamples": 99})
-    counts = request.run("\n".join(["g,id,x", *rows]).encode()).rows
-    assert (counts["used"], counts["dropped"]) == (21, 0)
+    options = {"group": "g", "baseline": "a", "pair": "id", "by": "site", "where": "id != 1"}
+    request = Request(verb, ["mean(x)", "sum(x)"], options | {"resamples": 99})
+    counts = request.run("\n".join(["site,g,id,x", *rows]).encode()).read.rows
+    used = set()
+    for site, group in itertools.product((1, 2), ids.keys() - {"a"}):
+        shared = {
+            i for i in ids[group] if i in ids["a"] and i != 1 and (site, group, i) not in gaps
+        }
+        used |= {(site, side, i) for side in ("a", group) for i in shared if len(shared) > 1}
+    assert counts["used"] == len(used)
+    assert counts["used"] + counts["dropped"] + counts["filtered"] == len(rows)
+
+
+def test_a_row_that_where_keeps_in_spite_of_a_missing_cell_is_used():
+    content = b"x,n,a,b\n1,5,1,\n2,5,1,0\n3,5,0,1\n4,5,0,0\n5,5,0,\n"
+    request = Request("bootstrap", ["mean(x)"], {"counts": "n", "where": "a > 0 or b > 0"})
+    answer = request.run(content)
+    assert answer.result.n == 3 * 5
+    assert answer.read.rows == {"read": 5, "used": 3, "dropped": 1, "filtered": 1}

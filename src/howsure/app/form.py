@@ -46,13 +46,13 @@ class Form:
         return self.text(name)
 
     def number(self, name: str) -> float:
-        return _number(self.text(name), name.capitalize().replace("_", " "))
+        return _number(self.text(name), _label(name))
 
     def whole(self, name: str, least: int, most: int) -> int:
         text = self.text(name).strip()
         if not (re.fullmatch(r"\d{1,18}", text) and least <= int(text) <= most):
             raise HowsureError(
-                f"{name.capitalize().replace('_', ' ')} must be a whole number "
+                f"{_label(name)} must be a whole number "
                 f"from {least:,} to {most:,}, not {text[:30]!r}."
             )
         return int(text)
@@ -75,6 +75,10 @@ class Form:
                 "The Analyse page takes larger tables."
             )
         return np.array(values)
+
+
+def _label(name: str) -> str:
+    return name.capitalize().replace("_", " ")
 
 
 def _number(text: str, place: str) -> float:

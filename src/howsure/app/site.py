@@ -53,10 +53,14 @@ def _example(example: Example, request: Request) -> Response:
 async def _start(work: Work, request: Request) -> Response:
     length = request.headers.get("content-length")
     if length is None:
-        return Response(line(refusal="The request must state its length."), 411, None, _LINES)
+        return _refusal("The request must state its length.", 411)
     if int(length) > limits.UPLOAD_BYTES + limits.CHOICE_BYTES:
-        return Response(line(refusal=limits.TOO_LARGE), 413, None, _LINES)
+        return _refusal(limits.TOO_LARGE, 413)
     try:
         return StreamingResponse(Job(work, await request.body()).lines(), media_type=_LINES)
     except ClientDisconnect:  # Cancelled while the file was on its way.
         return Response(status_code=400)
+
+
+def _refusal(message: str, status: int) -> Response:
+    return Response(line(refusal=message), status, media_type=_LINES)

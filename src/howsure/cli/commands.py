@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 from howsure import __version__
-from howsure.cli import output
+from howsure.cli import inspection, output, targets
 from howsure.cli.flags import (
     OUTPUT,
     OWN,
@@ -21,12 +21,13 @@ from howsure.cli.flags import (
     Reading,
     Scheduler,
     Statistics,
+    convert_exactly,
 )
+from howsure.cli.values import distribution_from, is_distribution
 from howsure.distributed import is_dataset
 from howsure.errors import HowsureError
 from howsure.files import ReadOptions, open_table
 from howsure.request import Request
-from howsure.results import export
 
 app = App(
     name="howsure",
@@ -39,7 +40,7 @@ howsure compare penguins.csv "mean(body_mass_g)" --group sex
 ```""",
     version=__version__,
     group_parameters=OWN,
-    default_parameter=Parameter(negative=(), show_default=False),
+    default_parameter=Parameter(converter=convert_exactly, negative=(), show_default=False),
     result_action="return_value",
     exit_on_error=False,
     print_error=False,
@@ -56,7 +57,7 @@ def _answer(request: Request, file: str, outputs: Outputs, scheduler: str | None
             f"{files[0]!r} is a second file. For several, give their folder, or a glob in quotes, "
             'as in "data/*.csv".'
         )
-    output.check(outputs, file)
+    targets.check(outputs, file)
     many = scheduler is not None or is_dataset(file)
     output.deliver(request.run_dataset(file, scheduler) if many else request.run(file), outputs)
 
@@ -220,9 +221,8 @@ def jackknife(
         --plot influence.png
     ```
     """
-    _answer(
-        Request("jackknife", statistics, design.options | vars(judging), reading), file, outputs
-    )
+    options = design.options | vars(judging)
+    _answer(Request("jackknife", statistics, options, reading), file, outputs)
 
 
 @app.command(sort_key=5)
@@ -262,14 +262,12 @@ def coverage(
     truth
         The statistic's true value. Default: found from the population.
     """
-    from howsure.cli.values import distribution_from, is_distribution
-
     names = methods and [name.strip() for each in methods for name in each.split(",")]
     own: dict[str, Any] = {"n": n, "methods": names, "experiments": experiments, "truth": truth}
     request = Request("coverage", [statistic], own | design.options | vars(drawing), reading)
     if Path(population).exists() or not is_distribution(population):
         return _answer(request, population, outputs)
-    output.check(outputs, population)
+    targets.check(outputs, population)
     return output.deliver(request.run_distribution(distribution_from(population)), outputs)
 
 
@@ -296,19 +294,10 @@ def inspect(
     csv
         Print CSV, with a row for each column.
     """
-    from howsure.cli import inspection
-
-    output.check(Outputs(json=json, csv=csv), file)
+    outputs = Outputs(json=json, csv=csv)
     if is_dataset(file):
         raise HowsureError("inspect reads one file at a time. Name one of those files.")
-    found = open_table(file, reading).inspect()
-    if json:
-        output.write(export.to_json(found.to_dict()))
-    elif csv:
-        output.write(export.to_csv(inspection.to_frame(found)))
-        output.remark(*found.assumptions, *found.warnings)
-    else:
-        output.write(inspection.describe(found, output.width()))
+    inspection.deliver(open_table(file, reading).inspect(), outputs)
 
 
 @app.command(name="app", sort_key=7)

@@ -1,17 +1,27 @@
 """The flags that commands share. Each carries the name of the verbs' option, and None is unset."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token, convert
 
 from howsure.cli.values import scheme_from
+from howsure.errors import HowsureError
 from howsure.files import ReadOptions
 
 OWN, ROWS, DRAWING, OUTPUT, READING = (
     Group(name, sort_key=place)
     for place, name in enumerate(["Options", "Rows and design", "Resampling", "Output", "Reading"])
 )
+
+
+def convert_exactly(hint: Any, tokens: Sequence[Token]) -> Any:
+    """Cyclopts would round 1.5 where a whole number is wanted."""
+    value = convert(hint, tokens)
+    if type(value) is int and not float(tokens[0].value).is_integer():
+        raise ValueError("Give a whole number.")
+    return value
 
 
 @Parameter(name="*", group=ROWS)
@@ -145,6 +155,10 @@ class Outputs:
     explain: bool = False
     plot: str | None = None
     report: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.json + self.csv + self.explain > 1:
+            raise HowsureError("Choose one of --json, --csv and --explain.")
 
 
 Reading = Annotated[ReadOptions, Parameter(name="*", group=READING)]

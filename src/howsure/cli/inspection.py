@@ -4,17 +4,29 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from howsure.cli import output
+from howsure.cli.flags import Outputs
 from howsure.errors import counted, listing
 from howsure.files import ColumnFacts, Inspection
 from howsure.files.wording import quoted
-from howsure.results import text
+from howsure.results import export, text
 from howsure.results.digits import printable
 from howsure.results.tables import DETAIL, Column, Table
 
 _COUNTS = ("missing", "unreadable", "distinct")
 
 
-def describe(found: Inspection, width: int) -> str:
+def deliver(found: Inspection, outputs: Outputs) -> None:
+    if outputs.json:
+        output.write(export.to_json(found.to_dict()))
+    elif outputs.csv:
+        output.write(export.to_csv(_frame(found)))
+        output.remark(*found.assumptions, *found.warnings)
+    else:
+        output.write(_described(found, output.width()))
+
+
+def _described(found: Inspection, width: int) -> str:
     size = f"{counted(found.rows, 'row')} and {counted(len(found.columns), 'column')}"
     homes: dict[str, list[str]] = {}
     for column in found.columns:
@@ -29,7 +41,7 @@ def describe(found: Inspection, width: int) -> str:
     return "\n\n".join(parts)
 
 
-def to_frame(found: Inspection) -> pl.DataFrame:
+def _frame(found: Inspection) -> pl.DataFrame:
     return pl.DataFrame(
         {name: getattr(column, name) for name in ("name", "type", *_COUNTS)}
         | {"problems": " ".join(_problems(column))}

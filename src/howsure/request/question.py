@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -14,11 +13,15 @@ from howsure.distributed.datasets import Folder
 from howsure.errors import HowsureError, counted, unknown
 from howsure.files import ReadOptions, Source, open_table
 from howsure.request.answer import Answer, Reading
-from howsure.request.loading import count_rows, load
+from howsure.request.loading import load
+from howsure.request.origins import FromDistribution, FromFile, FromFolder
 from howsure.request.roles import Roles, roles_of
 from howsure.results import repeat
 from howsure.results.coverage import Coverage
 from howsure.results.words import Answered
+
+if TYPE_CHECKING:
+    from howsure.request.rows import Tally
 
 Progress = bool | Callable[[float], None] | None
 
@@ -67,38 +70,42 @@ class Request:
         path = name or (str(file) if isinstance(file, str | Path) else source.name)
         request = self._with_baseline_in(loaded.frame.schema)
         result = request.ask(loaded.frame, progress)
-        rows = count_rows(loaded, self.options.get("where"))
-        said = loaded.assumptions, loaded.warnings
-        return Answer(
-            request, result, path, Reading(source.name, roles, rows, *said, (source, loaded))
-        )
+        tally = self._tally(source.columns)
+        rows = tally.of_answer(tally.of_table(loaded), result, loaded.frame)
+        read = Reading(source.name, rows, loaded.assumptions, loaded.warnings)
+        return Answer(request, result, FromFile(path, roles, source, loaded), read)
 
     def run_dataset(self, path: str, scheduler: str | None, progress: Progress = None) -> Answer:
         """Answer from a folder or glob of files, with Dask."""
         if self.verb not in ("bootstrap", "compare"):
             raise HowsureError("Only ci and compare read a folder or glob. Give one file.")
         folder = Folder(path, self.reading)
-        roles = self.roles(folder.columns)
-        count = partial(count_rows, where=self.options.get("where"))
-        with folder.load(roles, scheduler, count) as loaded:
+        roles, tally = self.roles(folder.columns), self._tally(folder.columns)
+        with folder.load(roles, scheduler, tally.of_table) as loaded:
             request = self._with_baseline_in(loaded.schema)
             result = request.ask(loaded.frame, progress)
         name = f"{path} ({counted(len(folder.files), 'file')})"
-        read = Reading(
-            name, roles, loaded.rows, loaded.assumptions, loaded.warnings, None, scheduler
-        )
-        return Answer(request, result, path, read)
+        rows = tally.of_answer(loaded.rows, result, loaded.frame)
+        read = Reading(name, rows, loaded.assumptions, loaded.warnings)
+        return Answer(request, result, FromFolder(path, roles, scheduler), read)
 
     def run_distribution(self, distribution: Any, progress: Progress = None) -> Answer:
         """For coverage, with a frozen SciPy distribution as the population."""
         result = self.ask(distribution, progress)
         assert isinstance(result, Coverage)
-        return Answer(self, result, result.population)
+        return Answer(self, result, FromDistribution(result.population))
 
     def ask(self, data: Any, progress: Progress = None) -> Answered:
         """Call the public verb on data that is already loaded."""
         verb: Callable[..., Answered] = getattr(howsure, self.verb)
         return verb(data, self.statistic, **{"progress": progress, **self.options})
+
+    def _tally(self, columns: Sequence[str]) -> "Tally":
+        from howsure.request.rows import Tally  # It loads Numba, which --help should not wait for.
+
+        # A condition such as "a > 1 or b > 1" may keep a row that lacks one of its columns.
+        unfiltered = replace(self, options={**self.options, "where": None})
+        return Tally(self.options, list(unfiltered.roles(columns)))
 
     def _with_baseline_in(self, schema: pl.Schema) -> "Request":
         """A baseline typed as 2 is the group 2.0, among doses such as 0.5."""

@@ -26,7 +26,7 @@ def roles_of(
     {'arm': 'label', 'x': 'number', 'day': 'time'}
     """
     uses = [
-        (name, role) for key, role in _OPTION_ROLES.items() for name in _names(options.get(key))
+        (name, role) for key, role in _OPTION_ROLES.items() for name in names_of(options.get(key))
     ]
     named = {name.casefold() for name, _ in uses}
     free = [name for name in columns if name.casefold() not in named]
@@ -39,7 +39,8 @@ def roles_of(
     return roles
 
 
-def _names(value: Any) -> list[str]:
+def names_of(value: Any) -> list[str]:
+    """The columns that an option names: none, one or several."""
     return [value] if isinstance(value, str) else list(value or ())
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import howsure as hs
 from howsure.app import limits
 from howsure.app.form import Form, Progress, Reply
+from howsure.app.pages import joined
 from howsure.app.populations import (
     POPULATIONS,
     STATISTIC_MENU,
@@ -23,7 +24,7 @@ from howsure.results.digits import number, significant
 from howsure.schemes.subsets import shuffled
 
 MENUS = {"populations": POPULATIONS | {"own": "Your own data"}, "statistics": STATISTIC_MENU}
-ENOUGH = 100  # Resamples before an interval is shown.
+_ENOUGH = 100  # Resamples before an interval is shown.
 _FRESH_VALUES = 3_000_000  # Over all the samples that make up a sampling distribution.
 
 
@@ -32,8 +33,9 @@ def simulate(form: Form, progress: Progress) -> Reply:
     draws, replace = form.whole("draws", 0, limits.DRAWS), not form.text("without")
     rows = scene.rows(draws, replace)
     values = STATISTICS[scene.statistic].reduce(scene.sample[rows], axis=1)
-    parts = [scene.describe(), scene.latest(rows, values, replace), scene.spread(values, replace)]
-    return {key: {k: v for part in parts for k, v in part[key].items()} for key in ("text", "plot")}
+    return joined(
+        scene.describe(), scene.latest(rows, values, replace), scene.spread(values, replace)
+    )
 
 
 def _scene(form: Form) -> "_Scene":
@@ -73,15 +75,14 @@ class _Scene:
 
     def describe(self) -> Reply:
         origin = " from a simulated population" if self.population else ""
+        absent = "none" if self.population else "unknown"
         text = {
             "statistic": STATISTICS[self.statistic].label,
             "size": counted(len(self.sample), "value") + origin,
             "estimate": self.written(self.usual.estimate),
-            "truth": self.written(self.truth) if self.truth is not None else "unknown",
+            "truth": absent if self.truth is None else self.written(self.truth),
             "notes": " ".join(note.message for note in self.usual.notes if note.code != "serial"),
         }
-        if self.population and self.truth is None:
-            text["truth"] = "none"
         plot = {"sample": self.sample, "estimate": self.usual.estimate, "truth": self.truth}
         return {"text": text, "plot": plot | self._outline()}
 
@@ -125,7 +126,7 @@ class _Scene:
         text = {"actual-error": f"true {significant(fresh.std(ddof=1))}" if len(fresh) else ""}
         text |= dict.fromkeys(("error", "interval"), "-")
         text["default"] = f"{self.written(self.usual.low)} to {self.written(self.usual.high)}"
-        if len(values) >= ENOUGH:
+        if len(values) >= _ENOUGH:
             error, ends = self._error_and_ends(len(values)) if replace else (0.0, values[[0, 0]])
             text |= {"error": significant(error), "interval": " to ".join(map(self.written, ends))}
             plot |= {"interval": ends, "normal": _normal(bins, self.usual.estimate, error)}
@@ -172,7 +173,7 @@ class _Scene:
         if ends is None:
             return (
                 f"Values can come up twice or not at all, so the {label} moves. "
-                f"Draw {ENOUGH} or more to get an interval."
+                f"Draw {_ENOUGH} or more to get an interval."
             )
         lesson = "The middle 95% of the histogram is the percentile interval."
         if self.truth is None:

@@ -10,6 +10,7 @@ import howsure as hs
 from howsure.app import limits
 from howsure.app.examples import PENGUIN_CREDIT, penguins
 from howsure.app.form import Form, Progress, Reply
+from howsure.app.pages import joined
 from howsure.app.populations import STATISTIC_MENU, STATISTICS, distribution
 from howsure.arrays import Array, Floats
 from howsure.errors import counted
@@ -28,8 +29,8 @@ MENUS: dict[str, Any] = {
     "credit": PENGUIN_CREDIT,
 }
 _WORD = 48  # Bits that a float64 adds and subtracts exactly.
-_PILOT = 2000
-_ENOUGH = 100
+_PILOT = 2000  # Shuffles that set the axis, so that it stays still as more are drawn.
+_ENOUGH = 100  # Shuffles before a p-value is interpreted.
 
 
 def simulate(form: Form, progress: Progress) -> Reply:
@@ -46,7 +47,7 @@ def simulate(form: Form, progress: Progress) -> Reply:
     plot = {"values": scene.values, "member": scene.member, "centres": scene.centres(scene.member)}
     plot |= {"edges": bins.edges, "observed": pilot.observed}
     more = _shuffled(scene, draws, bins, error) if draws else _unshuffled(bins)
-    return {"text": text | more["text"], "plot": plot | more["plot"]}
+    return joined({"text": text, "plot": plot}, more)
 
 
 def _groups(form: Form) -> dict[str, Floats]:

@@ -1,0 +1,99 @@
+"""Account for every row that was read: used, dropped as unusable, or filtered out by `where`."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from howsure.arrays import Ints
+from howsure.data.design import split
+from howsure.data.table import to_table
+from howsure.files import Loaded
+from howsure.preparation.designs import factor
+from howsure.preparation.selection import Selection, sift
+from howsure.request.roles import names_of
+from howsure.results.coverage import Coverage
+from howsure.results.values import Contrast, Result
+from howsure.results.words import Answered
+
+Counts = dict[str, int]
+Place = tuple[Any, ...]  # A segment's labels, and then any group's.
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`options` are a request's. A missing value in one of the `needed` columns drops its row."""
+
+    options: Mapping[str, Any]
+    needed: Collection[str]
+
+    def of_table(self, loaded: Loaded) -> Counts:
+        """Those of a file, or of a piece of a folder, before any question is put to it."""
+        selection, held = self._select(loaded.frame), len(loaded.frame)
+        used = held if selection.kept is None else len(selection.kept)
+        dropped = loaded.rows_dropped + len(selection.dropped)
+        filtered = loaded.rows_read - used - dropped
+        return {"read": loaded.rows_read, "used": used, "dropped": dropped, "filtered": filtered}
+
+    def of_answer(self, counts: Mapping[str, int], result: Answered, data: Any) -> Counts:
+        """Unmatched pairs, and the rows of unusable groups and segments, count as dropped."""
+        if isinstance(result, Coverage):
+            return {"read": counts["read"]}
+        if "counts" in self.options:  # Then a result's n is not a number of rows.
+            return dict(counts)
+        answered = [row for row in result.rows if row.method]
+        sizes = _sizes(answered)
+        if isinstance(self.options.get("pair"), str):
+            sizes |= self._matched_baselines(answered, data)
+        used = sum(sizes.values())
+        return {**counts, "used": used, "dropped": counts["dropped"] + counts["used"] - used}
+
+    def _select(self, frame: pl.DataFrame) -> Selection:
+        holed, where = [n for n in self.needed if frame[n].has_nulls()], self.options.get("where")
+        if frame.is_empty() or (where is None and not holed):
+            return Selection(None, np.empty(0, int), ())
+        table = to_table(frame)
+        return sift(table, [table[name] for name in holed], where, "drop")
+
+    def _matched_baselines(
+        self, results: Sequence[Result], frame: pl.DataFrame
+    ) -> dict[Place, int]:
+        """Groups may match different rows of their baseline. A row is used if any matches it."""
+        ids, partners = self._pair_ids(frame), defaultdict[Place, set[Place]](set)
+        for row in (row for row in results if isinstance(row, Contrast)):
+            partners[_place(row, row.baseline)].add(_place(row, row.group))
+        return {
+            base: int(np.isin(ids[base], np.concatenate([ids[each] for each in groups])).sum())
+            for base, groups in partners.items()
+        }
+
+    def _pair_ids(self, frame: pl.DataFrame) -> dict[Place, Ints]:
+        """The ids of the rows in use, for each group of each segment."""
+        table, kept = to_table(frame), self._select(frame).kept
+        names = [*names_of(self.options.get("by")), self.options["group"]]
+        codes, places = factor([table[name].take(kept) for name in names])
+        ids, _ = table[self.options["pair"]].take(kept).factor()
+        return {
+            place: ids[rows] for place, rows in zip(places, split(codes, len(places)), strict=True)
+        }
+
+
+def _place(row: Result, *group: Any) -> Place:
+    return (*row.segment.values(), *group)
+
+
+def _sizes(results: Sequence[Result]) -> dict[Place, int]:
+    """Each group of each segment counts once, however many results it has a part in."""
+    sizes: dict[Place, int] = {}
+    for row in results:
+        if isinstance(row, Contrast) and row.baseline_n and row.group_n:
+            sizes |= {
+                _place(row, row.baseline): row.baseline_n,
+                _place(row, row.group): row.group_n,
+            }
+        else:
+            sizes[_place(row)] = row.n
+    return sizes
