@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import howsure as hs
 from howsure.data.table import to_table
+from howsure.linear.coding import build_matrix
 from howsure.linear.formula import read_formula
-from howsure.linear.matrix import build_matrix
 from howsure.verbs.regression import columns_of
 
 RANDOM = np.random.default_rng(0)

@@ -11,13 +11,13 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import howsure as hs
-from howsure.data.design import Design, arrange
+from howsure.data.design import Design
 from howsure.data.table import to_table
 from howsure.engine.runner import Runner
 from howsure.engine.sampling import sampler_for
-from howsure.linear.fit import fit
+from howsure.linear.coding import build_matrix
 from howsure.linear.formula import read_formula
-from howsure.linear.matrix import build_matrix
+from howsure.linear.least_squares import least_squares
 from howsure.linear.pairs import Pairs
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
@@ -113,6 +113,8 @@ def test_working_in_parts_changes_no_answer(options, formula, monkeypatch):
     for module in ("factoring", "fit", "pairs"):
         monkeypatch.setattr(f"howsure.linear.{module}.CHUNK", 100)
     np.testing.assert_allclose(answer(), whole, rtol=1e-6, atol=1e-7)
+    monkeypatch.setattr("howsure.linear.least_squares.SPARE", -math.inf)  # No column is held.
+    np.testing.assert_allclose(answer(), whole, rtol=1e-6, atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +123,7 @@ def test_working_in_parts_changes_no_answer(options, formula, monkeypatch):
         ("y ~ x + z", {"method": "symmetric"}, 3),
         ("y ~ x + z", {"scheme": hs.Wild()}, 3),
         ("y ~ x + C(s)", {"cluster": "s"}, 3),
+        ("y ~ x + C(c) * C(s) + C(t % 11)", {}, 5),
     ],
 )
 def test_memory_is_within_four_times_the_columns(formula, options, columns):
@@ -141,11 +144,13 @@ def test_each_resample_is_a_refit(clustered, narrow, monkeypatch):
     monkeypatch.setattr("howsure.kernels.linear.NARROW", narrow)
     data = simulate(60)
     design, unit = design_of(data), data["g"] if clustered else np.arange(60)
-    layout = arrange(Design(60, unit if clustered else None, weights=data["w"]), [None])
-    fitted = fit(build_matrix(read_formula("y ~ x + z"), to_table(data).__getitem__), layout)
+    rows = Design(60, unit if clustered else None, weights=data["w"])
+    fitted = least_squares(
+        build_matrix(read_formula("y ~ x + z"), to_table(data).__getitem__), rows
+    )
     drawn = Pairs(fitted, key=5).draw(Runner(), 8, True, 0)
     for counts, found in zip(
-        sampler_for(None, layout.units, 5, "totals")(0, 8).counts, drawn.T, strict=True
+        sampler_for(None, fitted.units, 5, "totals")(0, 8).counts, drawn.T, strict=True
     ):
 
         def refit(counts):
@@ -276,6 +281,24 @@ def test_rows_of_no_weight_are_as_if_removed(options):
         for each in (data, fewer)
     )
     assert found == expected
+
+
+def test_rows_of_no_weight_give_one_count_of_gaps():
+    data = simulate()
+    data["t"][100:] += 5
+    data["w"][7] = 0
+    found = hs.regression(data, "y ~ x", weights="w", time="t", resamples=99)["x"]
+    [gaps] = [note for note in found.notes if note.code == "gaps"]
+    assert "2 gaps" in gaps.message
+
+
+def test_later_edits_to_the_data_change_no_interval(monkeypatch):
+    monkeypatch.setattr("howsure.linear.least_squares.SPARE", -math.inf)
+    data = simulate()
+    early, late = (hs.regression(data, "y ~ x", seed=1, resamples=99)["x"] for _ in range(2))
+    expected = early.interval("t")
+    data["y"] *= 2
+    assert pickle.loads(pickle.dumps(late)).interval("t") == expected
 
 
 def test_dependent_residuals_get_a_note():

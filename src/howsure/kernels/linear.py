@@ -1,36 +1,49 @@
-"""The compiled loops of a refit, and of a wild test."""
+"""The compiled loops of a refit, and of a wild test.
+
+`places` has an item for each coefficient. A tuple's length is part of its type, so with one the
+loops over coefficients are unrolled, at the cost of compiling for each length.
+"""
 
 import numpy as np
 
 from howsure.arrays import Array, Bools, Floats, Ints
 from howsure.kernels.compiler import kernel, summing_kernel
 
-NARROW = 6  # Up to this many coefficients, `row_variances` beats matrix products.
+NARROW = 6  # Up to this many coefficients, `row_deletions` beats matrix products.
 LONE = 1e-9  # A unit whose leverage is this near 1 cannot be left out.
+_LEAST_PIVOT = 1e-10  # A smaller one may be rounding error, after which anything can follow.
 _TILE = 1024
 _U = np.uint64
 
 
 @kernel
-def invert(grams: Floats, sound: Bools) -> None:
-    """Invert each Gram matrix in place. One that is not `sound` is too near singular for that."""
-    size = _U(grams.shape[1])
-    row = np.empty(grams.shape[1])
-    for b in range(_U(grams.shape[0])):
+def solve(
+    places: tuple[int, ...] | Ints, grams: Floats, inverses: Floats, moves: Floats, sound: Bools
+) -> None:
+    """Regress each Gram matrix's last variable on the others, unless they are not `sound`."""
+    size = len(places)
+    for b in range(_U(len(sound))):
         trace, inverse_trace, positive = 0.0, 0.0, True
         for a in range(size):
-            trace += grams[b, a, a]
-        for a in range(size):
-            positive &= grams[b, a, a] > 0
-            scale, grams[b, a, a] = 1 / grams[b, a, a], 1.0
-            for j in range(size):
-                row[j] = grams[b, a, j] * scale
+            trace += grams[a, a, b]
+            for j in range(_U(size)):
+                inverses[b, a, j] = grams[a, j, b]
+        for a in range(size):  # Gauss-Jordan, which a positive definite matrix needs no pivots for.
+            positive &= inverses[b, a, a] > _LEAST_PIVOT
+            scale, inverses[b, a, a] = 1 / inverses[b, a, a], 1.0
+            for j in range(_U(size)):
+                inverses[b, a, j] *= scale
             for i in range(size):
-                factor, grams[b, i, a] = grams[b, i, a], 0.0
-                for j in range(size):
-                    grams[b, i, j] = row[j] if i == a else grams[b, i, j] - factor * row[j]
+                if i != a:
+                    factor, inverses[b, i, a] = inverses[b, i, a], 0.0
+                    for j in range(_U(size)):
+                        inverses[b, i, j] -= factor * inverses[b, a, j]
         for a in range(size):
-            inverse_trace += grams[b, a, a]
+            inverse_trace += inverses[b, a, a]
+            move = 0.0
+            for j in range(_U(size)):
+                move += inverses[b, a, j] * grams[size, j, b]
+            moves[b, a] = move
         sound[b] = positive and max(trace, 1.0) * inverse_trace < 1e8
 
 
@@ -43,31 +56,27 @@ def t_statistics(terms: Floats, x: float, out: Floats) -> None:
 
 
 @summing_kernel
-def row_variances(
+def row_deletions(
     places: tuple[int, ...],
     columns: Floats,
     bounds: Ints,
     counts: Array,
-    sizes: Floats,
     moves: Floats,
     inverses: Floats,
     loadings: Floats,
-    out: Floats,
+    totals: Floats,
+    squares: Floats,
 ) -> None:
-    """Add each resample's jackknife (HC3) variances, within strata, to `out`.
+    """Add up how far each coefficient of each resample moves without each of its rows.
 
-    `places` has an item for each coefficient. A tuple's length is part of its type, so the
-    loops over coefficients are unrolled, and those over rows vectorise.
+    `totals` is by stratum, coefficient and resample; `squares` by the last two.
     """
     size = len(places)
-    steps, lead, totals = np.empty(_TILE), np.empty(size), np.empty(out.shape)
+    steps, lead = np.empty(_TILE), np.empty(size)
     for stratum in range(len(bounds) - 1):
-        for b in range(_U(len(out))):
-            for a in range(size):
-                totals[b, a] = 0
         for start in range(bounds[stratum], bounds[stratum + 1], _TILE):
             base, length = _U(start), _U(min(_TILE, bounds[stratum + 1] - start))
-            for b in range(_U(len(out))):
+            for b in range(_U(len(moves))):
                 for i in range(length):
                     residual, spare = columns[size, base + i], 1.0
                     for a in range(size):
@@ -90,9 +99,5 @@ def row_variances(
                         change = along * steps[i]
                         total += counts[b, base + i] * change
                         square += counts[b, base + i] * change * change
-                    totals[b, a] += total
-                    out[b, a] += square
-        for b in range(_U(len(out))):
-            drawn = max(sizes[np.int64(b) if len(sizes) > 1 else 0, stratum], 1.0)
-            for a in range(size):
-                out[b, a] -= totals[b, a] * totals[b, a] / drawn
+                    totals[stratum, a, b] += total
+                    squares[a, b] += square

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from howsure.arrays import EPSILON, Floats
 from howsure.data.design import UNIT_NAMES, Dependence, Design
 from howsure.inference import data_checks
 from howsure.inference.evidence import Group, Situation
@@ -16,15 +19,19 @@ from howsure.schemes.values import Bayesian, Blocks, Scheme
 def situation_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Situation:
     units, block = fit.units, None
     if isinstance(scheme, Blocks):
-        signals = map(fit.influence_on, range(len(fit)))
-        block = max(choose_length(scheme, [signal], len(units)) for signal in signals)
+        block = max(choose_length(scheme, [signal], len(units)) for signal in _signals(fit))
     # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
-    spare = units.total - (len(fit) - 1 if fit.starts is None else 0)
+    spare = units.total - (len(fit) - 1 if fit.edges is None else 0)
     group = Group(units.total, spare, len(units.sizes))
     smooth = not isinstance(scheme, Bayesian)
     return Situation(
         "smooth", (group,), dependence=dependence, scheme=scheme, block=block, smooth=smooth
     )
+
+
+def _signals(fit: Fit) -> Iterator[Floats]:
+    """Each coefficient's influence, one at a time. A flat one's is only rounding error."""
+    return (fit.influence_on(place) * (not flat) for place, flat in enumerate(fit.flat))
 
 
 def of_design(matrix: Matrix, fit: Fit, design: Design, situation: Situation) -> Iterator[Note]:
@@ -38,11 +45,16 @@ def _of_order(matrix: Matrix, fit: Fit, design: Design) -> Iterator[Note]:
     first = slice(data_checks.SERIAL_ROWS)
     strata = None if design.strata is None else design.strata[first]
     response = matrix.response[first]
-    if fit.flat.all() or data_checks.neighbour_correlation(response, strata) is None:
+    if fit.flat.all():
         return
-    residuals = response - fit.estimates @ matrix.columns(first)[:-1]
+    regressors = matrix.columns(first)[:-1]
+    residuals = response - fit.estimates @ regressors
+    rounding = 32 * EPSILON * (np.abs(fit.estimates) @ np.abs(regressors)).max()
+    residuals[np.abs(residuals) <= rounding] = 0  # Or exactly fitted rows would be ranked by it.
     alike = data_checks.neighbour_correlation(residuals, strata)
-    yield from data_checks.of_order([(len(response), [alike])])
+    for found in data_checks.of_order([(len(response), [alike])]):
+        if data_checks.neighbour_correlation(response, strata) is not None:
+            yield found
 
 
 def of_baselines(used: dict[str, str], usual: dict[str, str]) -> Iterator[Note]:

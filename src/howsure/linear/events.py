@@ -1,84 +1,20 @@
-"""Room for events that a few rows happened not to show.
-
-If the response mostly takes one value, rows that show few others have residuals that understate
-their noise. A coefficient is a weighted sum of the rows, so those that it adds and those that it
-subtracts are each treated as a share, and given Wilson's reach. For two groups and a 0/1 response
-that is close to Newcombe's interval.
-"""
+"""Find the rows behind each coefficient that show too few events. `padded.py` says why."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtr, stdtrit
 
 from howsure.arrays import Floats
 from howsure.data.design import Design
-from howsure.inference.closed import score_bound
-from howsure.inference.levels import tail_of
-from howsure.linear.factoring import CHUNK
+from howsure.linear.factoring import spans
 from howsure.linear.fit import Fit
 from howsure.linear.matrix import Matrix
+from howsure.linear.padded import Scarce
 
 FEW_EVENTS = 10
 _PROBE = 256  # Rows enough to find a value that a third of all have.
 _SLIGHT = 0.05  # A side with less of the squared weight is of no account.
-
-
-@dataclass(frozen=True)
-class Scarce:
-    """Rows with few events. If all had one, the coefficient could `fall` or `rise` so far."""
-
-    share: float
-    trials: float
-    fall: float
-    rise: float
-
-    def excess(self, z: float, upward: bool) -> float:
-        """How far Wilson's squared reach exceeds the one that the residuals give."""
-        reaches = score_bound(self.share, self.trials, np.array([z, -z])) - self.share
-        sizes = np.array([self.rise, self.fall] if upward else [self.fall, self.rise])
-        seen = z * z * self.share * (1 - self.share) / self.trials
-        return max(float((sizes**2 * (reaches**2 - seen)).max()), 0.0)
-
-
-@dataclass(frozen=True)
-class Padded:
-    """Student's t, widened for any `scarce` rows."""
-
-    estimate: float
-    error: float
-    degrees: float
-    scarce: tuple[Scarce, ...] = ()
-
-    def _reach(self, tail: float, upward: bool) -> float:
-        usual = -self.error * float(stdtrit(self.degrees, tail))
-        if tail >= 0.5:
-            return usual
-        excess = sum(each.excess(-float(ndtri(tail)), upward) for each in self.scarce)
-        return math.hypot(usual, math.sqrt(excess))
-
-    def ends(self, level: float, alternative: str) -> tuple[float, float]:
-        tail = tail_of(level, alternative)
-        low = -math.inf if alternative == "less" else self.estimate - self._reach(tail, False)
-        high = math.inf if alternative == "greater" else self.estimate + self._reach(tail, True)
-        return low, high
-
-    def p_value(self, null: float, alternative: str) -> float:
-        less, greater = self._tail(null - self.estimate, True), self._tail(self.estimate - null)
-        return {"less": less, "greater": greater}.get(alternative, min(1, 2 * min(less, greater)))
-
-    def _tail(self, distance: float, upward: bool = False) -> float:
-        """The tail at which the bound lies this far out."""
-        if not self.scarce or distance <= 0:
-            return float(stdtr(self.degrees, -distance / self.error)) if self.error else 1.0
-        low, high = math.log(1e-16), math.log(0.5)
-        for _ in range(32):
-            middle = (low + high) / 2
-            beyond = self._reach(math.exp(middle), upward) >= distance
-            low, high = (middle, high) if beyond else (low, middle)
-        return math.exp(high)
 
 
 def scarce_events(
@@ -98,10 +34,10 @@ def scarce_events(
                 share, rows = min(events / squares, 1.0), squares**2 / fourths
                 trials, weight = max(rows / spread, 1.0), norm * math.sqrt(rows * squares)
                 rarer = min(share, 1 - share) if binary else share
-                if rarer <= 0.5 and rarer * trials < FEW_EVENTS:
+                if round(rarer, 9) <= 0.5 and round(rarer * trials, 6) < FEW_EVENTS:
                     yield Scarce(share, trials, weight * sizes[0], weight * sizes[1])
 
-    return [tuple(each) for each in map(of_coefficient, sums, np.linalg.norm(fit.loadings, axis=1))]
+    return [tuple(each) for each in map(of_coefficient, sums, fit.scales)]
 
 
 def _commonest(response: Floats, design: Design) -> float | None:
@@ -128,16 +64,16 @@ def _sums(
     ones = np.broadcast_to(1.0, design.length)
     counts = ones if design.counts is None else design.counts
     weights = ones if design.weights is None else design.weights
-    heaviest, step = float((weights * counts).max()), max(1, CHUNK // (len(fit) + 1))
-    directions = fit.loadings / np.linalg.norm(fit.loadings, axis=1, keepdims=True)
+    heaviest = float(weights.max())
     units = design.cluster
     if block is not None:
         units = (np.arange(design.length) if units is None else units) // math.ceil(block)
     totals = np.zeros(0 if units is None else units.max() + 1)
     sums, sizes, noise = np.zeros((len(fit), 2, 3)), np.zeros(3), 0.0
-    for rows in (slice(first, first + step) for first in range(0, design.length, step)):
+    for rows in spans(len(fit) + 1, design.length):
         columns, count, weight = matrix.columns(rows), counts[rows], weights[rows] / heaviest
-        pulls, shifts = directions @ (fit.loadings.T @ columns[:-1]) * weight, columns[-1] - usual
+        pulls = fit.directions @ (fit.loadings.T @ columns[:-1]) * weight
+        shifts = columns[-1] - usual
         for side, squares in enumerate(np.square([pulls.clip(min=0), pulls.clip(max=0)])):
             each = squares @ count, np.square(squares) @ count, squares @ (count * (shifts != 0))
             sums[:, side] += np.transpose(each)

@@ -1,4 +1,4 @@
-"""QR factors of a matrix that is too large to copy. Its rows here are variables."""
+"""QR triangles of a matrix that is too large to copy. Its rows here are variables."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -8,63 +8,54 @@ import numpy as np
 from howsure.arrays import Floats, Ints
 
 CHUNK = 2**18  # The most numbers that a step over rows copies at once.
-Source = Callable[[Ints], Floats]  # Makes the columns at these places.
+Chosen = Ints | slice
+Source = Callable[[Chosen], Floats]  # Gives the columns at these places.
 
 
-def tiles(columns: Floats) -> list[Floats]:
-    """Views that share out the columns. Each is at least as long as it is wide, if the whole is."""
-    return [columns[:, first:stop] for first, stop in _spans(*columns.shape)]
-
-
-def _spans(width: int, length: int) -> Iterator[tuple[int, int]]:
+def spans(width: int, length: int) -> Iterator[slice]:
+    """Even stretches of the columns. Each is far longer than it is wide, if the whole is."""
     count = max(1, length // max(CHUNK // width, 16 * width))
-    return itertools.pairwise(length * each // count for each in range(count + 1))
+    edges = (length * each // count for each in range(count + 1))
+    return itertools.starmap(slice, itertools.pairwise(edges))
 
 
-def orthonormalise(columns: Floats) -> Floats:
-    """Put an orthonormal basis in place of the variables, and give the triangle that leads back."""
-    pieces, triangles = tiles(columns), []
-    for piece in pieces:
-        basis, triangle = np.linalg.qr(piece.T)
-        piece[:] = basis.T
-        triangles.append(triangle)
-    if len(pieces) > 1:
-        turns, triangle = np.linalg.qr(np.concatenate(triangles))
-        for piece, turn in zip(pieces, np.split(turns, len(pieces)), strict=True):
-            piece[:] = turn.T @ piece
+def triangle_of(stretches: Iterator[Floats]) -> Floats:
+    """The R of the QR factors of these, one below the other. Each may be a stack of matrices."""
+    triangle = np.asarray(np.linalg.qr(next(stretches), mode="r"))
+    for stretch in stretches:
+        both = np.concatenate([triangle, np.linalg.qr(stretch, mode="r")], axis=-2)
+        triangle = np.asarray(np.linalg.qr(both, mode="r"))
     return triangle
 
 
 def condensed(source: Source, width: int, lengths: Ints) -> tuple[Floats, Ints]:
-    """Units' columns, with the triangle of its QR factors in place of each long one; and starts.
+    """Units' columns, with its triangle in place of each long one; and the edges of the units.
 
     `source` runs unit by unit, and is never made whole.
     """
-    starts, firsts = np.cumsum(lengths) - lengths, np.cumsum(np.minimum(lengths, width))
-    columns = np.empty((width, firsts[-1]))
-    firsts -= np.minimum(lengths, width)
+    starts, edges = np.cumsum(lengths) - lengths, np.cumsum(np.r_[0, np.minimum(lengths, width)])
+    columns, steps = np.empty((width, edges[-1])), np.arange(width)
     for chosen in _of_like_length(lengths, width):
-        steps = np.arange(width)
+        places = edges[chosen, None] + steps
         if lengths[chosen[0]] <= width:
             held = steps < lengths[chosen, None]
-            places = (starts[chosen, None] + steps)[held]
-            columns[:, (firsts[chosen, None] + steps)[held]] = source(places)
+            columns[:, places[held]] = source((starts[chosen, None] + steps)[held])
         else:
-            triangles = _triangles(source, width, starts[chosen], lengths[chosen])
-            columns[:, firsts[chosen, None] + steps] = triangles.transpose(2, 0, 1)
-    return columns, firsts
+            stretches = (
+                padded(source, starts[chosen], lengths[chosen], span).transpose(1, 2, 0)
+                for span in spans(width, lengths[chosen].max())
+            )
+            columns[:, places] = triangle_of(stretches).transpose(2, 0, 1)
+    return columns, edges
 
 
-def _triangles(source: Source, width: int, starts: Ints, lengths: Ints) -> Floats:
-    """Units are padded with zeros and factored together, a stretch at a time if they are long."""
-    found = []
-    for first, stop in _spans(width, lengths.max()):
-        steps = np.arange(first, stop)
-        places = starts[:, None] + np.minimum(steps, lengths[:, None] - 1)
-        padded = source(places.ravel()).reshape(width, *places.shape)
-        padded *= steps < lengths[:, None]
-        found.append(np.asarray(np.linalg.qr(padded.transpose(1, 2, 0), mode="r")))
-    return found[0] if len(found) == 1 else np.asarray(np.linalg.qr(np.hstack(found), mode="r"))
+def padded(source: Source, starts: Ints, lengths: Ints, span: slice) -> Floats:
+    """The same stretch of several units, by variable, unit and place. Short ones end in zeros."""
+    steps = np.arange(span.start, span.stop)
+    places = starts[:, None] + np.minimum(steps, lengths[:, None] - 1)
+    columns = source(places.ravel()).reshape(-1, *places.shape)
+    columns *= steps < lengths[:, None]
+    return columns
 
 
 def _of_like_length(lengths: Ints, width: int) -> Iterator[Ints]:

@@ -11,7 +11,7 @@ from howsure.arrays import Floats
 from howsure.inference.intervals import Interval
 from howsure.inference.testing import Null
 from howsure.kernels import linear as kernels
-from howsure.linear.events import Padded
+from howsure.linear.padded import Padded
 
 FAR = 1e8  # A null that stands this many standard errors away shows that the side is unbounded.
 _TIE = 1e-9
@@ -48,10 +48,10 @@ class Inversion:
         )
         low, high = self.estimate - below, self.estimate + above
         if self.second is not None:
-            least, most = self.second.ends(level, alternative)
-            low_error = _error_beyond(least - low, low_error)
-            high_error = _error_beyond(high - most, high_error)
-            low, high = min(low, least), max(high, most)
+            other = self.second.interval(level, alternative)
+            low_error = _error_beyond(other.low - low, low_error)
+            high_error = _error_beyond(high - other.high, high_error)
+            low, high = min(low, other.low), max(high, other.high)
         return Interval(low, high, low_error, high_error)
 
     def _reach(self, side: int, level: float, alternative: str) -> tuple[float, float]:
@@ -73,12 +73,11 @@ class Inversion:
             return float(values[rank]) + _tolerance(x) - x
 
         usual = margin(0.0)
-        x, zero = _crossing(margin, 0.0, usual), side * self.estimate / self.error
+        x, zero = _crossing(margin, 0.0), side * self.estimate / self.error
         # The p-value need not fall steadily. The interval must still agree with that of 0.
-        if (zero > 0 or alternative != "two-sided") and ((at_zero := margin(zero)) >= 0) != (
-            zero <= x
-        ):
-            x = _crossing(margin, zero, at_zero)
+        faces_zero = zero > 0 or alternative != "two-sided"
+        if faces_zero and (margin(zero) >= 0) != (zero <= x):
+            x = _crossing(margin, zero)
         if self.exact or math.isinf(x):
             return x * self.error, 0.0
         shake = round(2 * math.sqrt(count * level * (1 - level)))
@@ -99,11 +98,11 @@ def _tolerance(x: float) -> float:
     return _TIE * (1 + abs(x))
 
 
-def _crossing(margin: Callable[[float], float], start: float, at_start: float) -> float:
+def _crossing(margin: Callable[[float], float], start: float) -> float:
     """Where `margin`, which tends to fall, changes sign: found by widening steps from `start`."""
     from scipy.optimize import brentq
 
-    stands = at_start >= 0
+    stands = (at_start := margin(start)) >= 0
     step = math.copysign(max(1.25 * abs(at_start), 0.25, abs(start) / 8), 0.5 if stands else -0.5)
     while (margin(start + step) >= 0) == stands:
         start, step = start + step, 2 * step

@@ -1,19 +1,24 @@
 """Draw units, with their regressors and responses together, and fit again."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.data.design import Units
-from howsure.data.draws import Counted, Draw, Whole
+from howsure.data.draws import Draw, Whole
+from howsure.data.features import Features
 from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
 from howsure.kernels import linear as kernels
 from howsure.lazy import lazy
+from howsure.linear.columns import Held
 from howsure.linear.factoring import CHUNK
-from howsure.linear.fit import Fit
+from howsure.linear.fit import Fit, Part
+from howsure.linear.refits import Refits, refit
 from howsure.schemes.values import Scheme
+
+_WIDE = 24  # Beyond this many coefficients, BLAS finds a Gram matrix sooner than a draw's sums.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,120 +31,147 @@ class Pairs:
     block: float | None = None
 
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
-        """Each coefficient's change in each resample; then, with `errors`, its standard error."""
-        fit, size, rows = self.fit, len(self.fit), len(self.fit.residuals)
-        sampler = sampler_for(self.scheme, fit.units, self.key, "totals", self.block)
-        tiled = self.scheme is None and fit.starts is None
-        cells = size**2 * (4 + len(fit.units.sizes))
-        if errors:  # The kernel holds only counts, and gains if several resamples share a tile.
-            cells += min(rows, max(2**15, rows // 8)) if self._is_narrow else 4 * size * rows
-        elif not tiled:
-            cells += rows
-        task = Task(
-            lambda *batch: self._refit(sampler(*batch), errors), rows * size**2 // 4 + 1, cells
-        )
-        return runner.run(task, total, share)
+        sampler = sampler_for(self.scheme, self.fit.units, self.key, "totals", self.block)
+
+        def work(first: int, count: int) -> Floats:
+            return self._refit(sampler(first, count), errors)
+
+        cost = self.fit.columns.length * len(self.fit) ** 2 // 4 + 1
+        least = 1 if isinstance(self.fit.columns, Held) else 4
+        return runner.run(Task(work, cost, self._cells(errors), least=least), total, share)
 
     def errors(self) -> Floats:
         """The sample's standard errors, found in the same way as each resample's."""
-        whole = Whole(self.fit.units)
-        return self._refit(whole, errors=True)[len(self.fit) :, 0]
+        return self._refit(Whole(self.fit.units), errors=True)[len(self.fit) :, 0]
 
-    @property
-    def _is_narrow(self) -> bool:
-        return self.fit.starts is None and self.block is None and len(self.fit) <= kernels.NARROW
+    def _cells(self, errors: bool) -> int:
+        """About as many numbers as one resample holds."""
+        size, rows = len(self.fit), self.fit.columns.length
+        grams = size**2 * (4 + len(self.fit.units.sizes))
+        if errors:  # The kernel holds only counts, and gains if several resamples share a tile.
+            return grams + (min(rows, max(2**15, rows // 8)) if self._unrolled else 4 * size * rows)
+        if self._features is None and self._outer is None:
+            return grams + size * rows
+        return grams + (0 if self.scheme is None and self._features is not None else rows)
 
     @lazy
-    def _products(self) -> Ints:
-        return np.ascontiguousarray(np.transpose(np.triu_indices(len(self.fit) + 1, 1)))
+    def _features(self) -> Features | None:
+        """The columns, if a draw can total their products as it does a statistic's."""
+        fit = self.fit
+        return fit.columns.values if fit.edges is None and len(fit) <= _WIDE else None
 
     @lazy
-    def _outer(self) -> Floats:
-        """Each unit's own Gram matrix, flattened."""
-        columns = self.fit.columns
-        return self.fit.by_unit((columns[:, None] * columns).reshape(len(columns) ** 2, -1))
+    def _unrolled(self) -> tuple[int, ...] | None:
+        """The kernels' `places`, if there are few enough to compile for."""
+        suits = isinstance(self._features, np.ndarray) and self.block is None
+        return tuple(range(len(self.fit))) if suits and len(self.fit) <= kernels.NARROW else None
+
+    @lazy
+    def _outer(self) -> Floats | None:
+        """Each unit's own Gram matrix, flattened, if all of them fit in the cache."""
+        whole, cells = self.fit.whole, (len(self.fit) + 1) ** 2
+        if whole is None or cells * len(whole.residuals) > CHUNK // 4:
+            return None
+        products = (whole.columns[:, None] * whole.columns).reshape(cells, -1)
+        return whole.by_unit(products)
 
     def _refit(self, draw: Draw, errors: bool) -> Floats:
-        counts = draw.counts if errors else None  # Asked for first, so that it is drawn once.
-        grams = self._grams(draw)
-        changes, moves, inverses = self.fit.solve(grams[:, :-1, :-1], grams[:, :-1, -1])
-        if counts is None:
-            return changes
+        draw.keeps_counts = errors
+        refits = refit(self.fit.loadings, self._grams(draw), self._unrolled if errors else None)
+        if not errors:
+            return refits.changes
         if self.block is None:
-            variances = self._within_strata(draw, moves, inverses)
+            variances = self._within_strata(draw, refits)
         else:
-            variances = self._between_blocks(draw, round(self.block), moves, inverses)
-        return np.vstack([changes, np.sqrt(np.maximum(variances, 0)).T])
+            variances = self._between_blocks(draw, round(self.block), refits)
+        return np.concatenate([refits.changes, np.sqrt(variances)])
 
     def _grams(self, draw: Draw) -> Floats:
-        """Each resample's sums of products of the basis and the residuals."""
-        width, (left, right) = len(self.fit) + 1, self._products.T
-        if draw.has_counts and width * self.fit.columns.size <= CHUNK // 4:
-            return np.asarray(draw.counts @ self._outer.T).reshape(-1, width, width)
-        if self.fit.starts is not None:
-            draw = Counted(
-                Units(np.array([0, len(self.fit.residuals)])), self.fit.by_row(draw.counts)
-            )
-        sums = draw.sums(self.fit.columns, self._products)
-        sums = sums[:, 0] if sums.shape[1] == 1 else sums.sum(axis=1)
-        grams = np.empty((draw.length, width, width))
-        grams[:, range(width), range(width)] = sums[:, width : 2 * width]
-        grams[:, left, right] = grams[:, right, left] = sums[:, 2 * width :]
-        return grams
+        """Sums of products of the basis and the residuals. The last axis runs over resamples."""
+        width = len(self.fit) + 1
+        if self._features is None and self._outer is not None:
+            return np.asarray(self._outer @ draw.counts.T).reshape(width, width, -1)
+        if self._features is not None:
+            pairs, places = _layout(width)
+            sums = draw.sums(self._features, pairs)
+            pooled = sums[:, 0] if sums.shape[1] == 1 else sums.sum(axis=1)
+            return np.asarray(pooled.T[places])
+        grams = np.zeros((draw.length, width, width))
+        for part in self.fit.parts():
+            counts = part.by_row(draw.counts[:, None, part.span])
+            grams += (part.columns * counts) @ part.columns.T
+        return grams.transpose(1, 2, 0)
 
-    def _within_strata(self, draw: Draw, moves: Floats, inverses: Floats) -> Floats:
-        """Jackknife variances, by resample and coefficient."""
-        fit, bounds, sizes = self.fit, draw.units.bounds, draw.sizes.astype(np.float64)
-        squares = np.zeros((draw.length, len(fit)))
-        if self._is_narrow:
-            refits = moves, inverses, fit.loadings
-            places = tuple(range(len(fit)))
-            kernels.row_variances(places, fit.columns, bounds, draw.counts, sizes, *refits, squares)
-            return squares
-        totals = np.zeros((*squares.shape, len(bounds) - 1))
-        for span, part in fit.parts():
-            values = fit.loadings @ _deleted(part, moves, inverses)
-            counted = values * draw.counts[:, None, span]
-            squares += np.einsum("bai,bai->ba", counted, values)
+    def _within_strata(self, draw: Draw, refits: Refits) -> Floats:
+        """Jackknife variances, by coefficient and resample."""
+        totals, squares = self._deletions(draw, refits)
+        totals *= totals / np.maximum(draw.sizes.T, 1)[:, None]
+        variances = squares - totals.sum(axis=0)
+        # If each stratum drew copies of one unit, only rounding error is left.
+        return np.asarray(variances * (variances > 1e-12 * squares))
+
+    def _deletions(self, draw: Draw, refits: Refits) -> tuple[Floats, Floats]:
+        """Sums, as `kernels.row_deletions` gives them, of the changes without each unit."""
+        fit, bounds, counts = self.fit, draw.units.bounds, draw.counts
+        squares = np.zeros((len(fit), draw.length))
+        totals = np.zeros((len(bounds) - 1, *squares.shape))
+        if self._unrolled and isinstance(self._features, np.ndarray):
+            solved = refits.moves, refits.inverses, fit.loadings
+            kernels.row_deletions(
+                self._unrolled, self._features, bounds, counts, *solved, totals, squares
+            )
+            return totals, squares
+        for part in fit.parts():
+            changes, span = fit.loadings @ _deleted(part, refits), part.span
+            counted = changes * counts[:, None, span]
+            squares += np.einsum("bai,bai->ab", counted, changes)
             strata = np.flatnonzero((bounds[1:] > span.start) & (bounds[:-1] < span.stop))
             starts = np.maximum(bounds[strata] - span.start, 0)
-            totals[:, :, strata] += np.add.reduceat(counted, starts, axis=2)
-        return np.asarray(squares - (totals * totals / np.maximum(sizes, 1)[:, None]).sum(axis=2))
+            totals[strata] += np.add.reduceat(counted, starts, axis=2).T
+        return totals, squares
 
-    def _between_blocks(self, draw: Draw, length: int, moves: Floats, inverses: Floats) -> Floats:
+    def _between_blocks(self, draw: Draw, length: int, refits: Refits) -> Floats:
         """A series' variances, from the scores of the blocks that it was drawn in.
 
         A refit's scores add up to 0, so they need no centring.
         """
-        fit, picks = self.fit, np.asarray(draw.picks)
-        squares, leads = np.zeros((draw.length, len(fit))), fit.loadings @ inverses
-        step = length * max(1, CHUNK // (length * len(fit.columns)))
+        fit, picks, width = self.fit, np.asarray(draw.picks), len(self.fit) + 1
+        squares, leads = np.zeros((len(fit), draw.length)), fit.loadings @ refits.inverses
+        step = length * max(1, CHUNK // (length * width))
         for first in range(0, picks.shape[1], step):
             some = picks[:, first : first + step]
-            rows = fit.rows_of(some.ravel()).transpose(1, 0, 2)
-            rows = rows.reshape(len(rows), draw.length, -1).transpose(1, 0, 2)
-            rows[:, :-1] *= rows[:, -1:] - moves[:, None] @ rows[:, :-1]
+            rows = fit.rows_of(some.ravel()).reshape(width, draw.length, -1).transpose(1, 0, 2)
+            rows[:, :-1] *= rows[:, -1:] - refits.moves[:, None] @ rows[:, :-1]
             starts = np.arange(0, some.shape[1], length) * (rows.shape[2] // some.shape[1])
             totals = leads @ np.add.reduceat(rows[:, :-1], starts, axis=2)
-            squares += np.einsum("bai,bai->ba", totals, totals)
+            squares += np.einsum("bai,bai->ab", totals, totals)
         return squares
 
 
-def _deleted(fit: Fit, moves: Floats, inverses: Floats) -> Floats:
+@functools.cache
+def _layout(width: int) -> tuple[Ints, Ints]:
+    """The pairs to ask of `Draw.sums`, and where each cell of a Gram matrix is in its answer."""
+    left, right = np.triu_indices(width, 1)
+    places = np.diag(width + np.arange(width))
+    places[left, right] = places[right, left] = 2 * width + np.arange(len(left))
+    return np.column_stack([left, right]), places
+
+
+def _deleted(part: Part, refits: Refits) -> Floats:
     """How far each resample's fit moves, in the basis, without one copy of each unit.
 
     The first-order step is stretched by the unit's leverage along it. For a row that is
     exact (HC3), and for a cluster it saves a solve.
     """
-    basis = fit.basis
-    residuals = fit.residuals - moves @ basis
-    if fit.starts is None:
-        steps = inverses @ basis
+    basis = part.basis
+    residuals = part.residuals - refits.moves @ basis
+    if part.edges is None:
+        steps = refits.inverses @ basis
         leverage, sizes = np.einsum("bai,ai->bi", steps, basis), residuals
     else:
-        scores = fit.by_unit(basis * residuals[:, None])
-        steps = inverses @ scores
-        along = fit.by_unit(np.square(np.einsum("bai,ai->bi", fit.by_row(steps), basis)))
+        scores = part.by_unit(basis * residuals[:, None])
+        steps = refits.inverses @ scores
+        along = part.by_unit(np.square(np.einsum("bai,ai->bi", part.by_row(steps), basis)))
         leverage, sizes = along / np.einsum("bai,bai->bi", steps, scores), np.ones(1)
     steps *= np.where(leverage < 1 - kernels.LONE, sizes / (1 - leverage), 0)[:, None]
     return np.asarray(steps)

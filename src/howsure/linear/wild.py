@@ -12,7 +12,7 @@ import numpy as np
 
 from howsure.arrays import Array, Floats
 from howsure.engine.runner import Runner, Task
-from howsure.linear.fit import Fit
+from howsure.linear.fit import Fit, Part
 from howsure.schemes.replacement import pick
 from howsure.schemes.subsets import coins
 
@@ -53,7 +53,7 @@ class Multipliers:
             signs = coins(self.key, first, count, units).view(np.int8)
             signs *= -2
             signs += 1
-            return signs.astype(np.float64) if self.fit.is_small else signs
+            return signs.astype(np.float64) if self.fit.whole else signs
         return self.points[pick(self.key, first, count, np.array([0, base]), np.array([units]))]
 
     def errors(self) -> Floats:
@@ -61,7 +61,6 @@ class Multipliers:
         return self.fit.sandwich
 
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
-        """Each coefficient's change in each resample; then, with `errors`, its standard error."""
         terms, scales = np.array(self.terms(runner, total, share)), self.errors()[:, None]
         changes = scales * terms[:, 0]
         return np.vstack([changes, scales * np.sqrt(terms[:, 2])]) if errors else changes
@@ -88,7 +87,7 @@ class Multipliers:
             return np.concatenate([expansion(weights) for expansion in expansions])
 
         # A large fit's factors are found anew for each batch, so several resamples should share it.
-        if not fit.is_small and len(self.points) == 2:
+        if not fit.whole and len(self.points) == 2:
             return Task(work, units, 1 + units // 256)
         return Task(work, units * len(places) * len(fit), units + 16 * len(fit))
 
@@ -97,36 +96,35 @@ class _Expansion:
     """Index 0 is the part that comes from the residuals, and 1 the part that grows with x."""
 
     def __init__(self, fit: Fit, place: int, signs: bool) -> None:
-        norm = np.linalg.norm(fit.loadings[place])
-        self.fit, self.signs, self.direction = fit, signs, fit.loadings[place] / norm
-        self.error = 0.0 if fit.flat[place] else norm / fit.sandwich[place]
+        self.fit, self.signs, self.direction = fit, signs, fit.directions[place]
+        self.error = 0.0 if fit.flat[place] else fit.scales[place] / fit.sandwich[place]
         self.crossed = np.zeros((len(fit), len(fit)))
-        for _, part in fit.parts():
+        for part in fit.parts():
             pull = self._pull(part)
             self.crossed += pull @ pull.T
-        self.held = self._factors(fit) if fit.is_small else None
+        self.held = self._factors(fit.whole) if fit.whole else None
 
-    def _pull(self, part: Fit) -> Floats:
+    def _pull(self, part: Part) -> Floats:
         """How a change in the fit alters each unit's score for this coefficient."""
         return part.by_unit(part.basis * (self.direction @ part.basis))
 
-    def _factors(self, part: Fit) -> tuple[Floats, Floats]:
+    def _factors(self, part: Part) -> tuple[Floats, Floats]:
         """What multiplies each unit's weight, and its square."""
         pull = self._pull(part)
         scores = np.array([part.scores * self.error, pull])
         own = self.direction @ scores
         # A unit's score after the refit is its weighted score, less its pull times the move.
         rest = self.crossed @ scores - 2 * pull * own[:, None]
-        linear = np.concatenate([scores, rest]).reshape(-1, len(part.units))
+        linear = np.concatenate([scores, rest]).reshape(-1, pull.shape[1])
         return linear, own[[0, 0, 1]] * own[[0, 1, 1]]
 
-    def _sums(self, part: Fit, weights: Array) -> tuple[Floats, Floats]:
+    def _sums(self, part: Part, weights: Array) -> tuple[Floats, Floats]:
         linear, squares = self.held or self._factors(part)
         gross = squares.sum(axis=1)[:, None] if self.signs else squares @ np.square(weights.T)
         return linear @ weights.T, gross
 
     def __call__(self, weights: Array) -> Floats:
-        each = (self._sums(part, weights[:, span]) for span, part in self.fit.parts())
+        each = (self._sums(part, weights[:, part.span]) for part in self.fit.parts())
         sums, gross = reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), each)
         moves, rest = sums.reshape(2, 2, -1, len(weights))
         products = np.einsum("paj,qaj->pqj", moves, rest)
@@ -134,6 +132,5 @@ class _Expansion:
         cross = 2 * gross[1] + products[0, 1] + products[1, 0]
         # Equal weights give back the sample. Rounding must not break that tie, however large x.
         grows = square > 1e-12 * gross[2]
-        return np.array(
-            [*(self.direction @ moves), np.maximum(constant, 0), cross * grows, square * grows]
-        )
+        constant *= constant > 1e-12 * gross[0]  # Nor may it pass for a resample's spread.
+        return np.array([*(self.direction @ moves), constant, cross * grows, square * grows])

@@ -7,22 +7,25 @@ from typing import Any, Unpack
 import numpy as np
 
 from howsure.arrays import Ints
-from howsure.data.design import UNIT_NAMES, Design, arrange
+from howsure.data.design import UNIT_NAMES, Design
 from howsure.data.table import Table, to_table
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
 from howsure.inference import checks
 from howsure.inference.data_checks import of_gaps
-from howsure.inference.evidence import Evidence
 from howsure.inference.intervals import Bounds, Interval
 from howsure.inference.notes import Note, note
 from howsure.linear import checks as linear_checks
-from howsure.linear.coefficients import INVERTED, PADDED, Coefficient, Study, method_named
-from howsure.linear.events import Padded, scarce_events
-from howsure.linear.fit import fit
+from howsure.linear.auto import INVERTED, PADDED, method_named
+from howsure.linear.coding import build_matrix
+from howsure.linear.coefficients import Coefficient
+from howsure.linear.events import scarce_events
 from howsure.linear.formula import Formula, read_formula
 from howsure.linear.inversion import Inversion
-from howsure.linear.matrix import Matrix, build_matrix
+from howsure.linear.least_squares import least_squares
+from howsure.linear.matrix import Matrix
+from howsure.linear.padded import Padded
+from howsure.linear.study import Study
 from howsure.linear.threads import one_blas_thread
 from howsure.preparation import designs
 from howsure.preparation.combinations import check_combination
@@ -100,7 +103,11 @@ def _model(table: Table, text: str, settings: Settings, method: str) -> "_Model"
     formula = read_formula(text, table.resolve)
     in_use = [table[name] for name in formula.columns]
     frame = _weighty(frame_of(table, in_use, designs.named_columns(table, settings), settings))
-    return _Model(formula, frame, build_matrix(formula, frame.column), settings, method, guarded)
+    whole = build_matrix(formula, frame.column)
+    # The times and the options' own columns have served, and are as long as the data.
+    kept = frame.kept if frame.segments[0].label else None
+    frame = replace(frame, kept=kept, named={}, times=None)
+    return _Model(formula, frame, whole, settings, method, guarded)
 
 
 def _weighty(frame: Frame) -> Frame:
@@ -113,13 +120,12 @@ def _weighty(frame: Frame) -> Frame:
     def thinned(segment: Segment) -> Segment:
         own = rows if segment.rows is None else segment.rows[weights[segment.rows] > 0]
         gaps = () if frame.times is None else of_gaps(frame.times[own])
-        notes = (*segment.notes, *gaps)
+        notes = (*(each for each in segment.notes if each.code != "gaps"), *gaps)
         return replace(segment, rows=None if segment.rows is None else places[own], notes=notes)
 
     segments = list(map(thinned, frame.segments))
-    times = None if frame.times is None else frame.times[rows]
     kept = rows if frame.kept is None else frame.kept[rows]
-    return replace(frame, kept=kept, design=frame.design.take(rows), times=times, segments=segments)
+    return replace(frame, kept=kept, design=frame.design.take(rows), segments=segments)
 
 
 @dataclass(frozen=True)
@@ -141,19 +147,20 @@ class _Model:
         designs.check_units(self.frame.design, dependence, segment.rows)
         matrix, design = self._part(segment.rows)
         matrix, lost = (matrix, {}) if segment.rows is None else matrix.without_constants()
-        fitted = fit(matrix, arrange(design, [None]))
+        fitted = least_squares(matrix, design)
         situation = linear_checks.situation_of(fitted, dependence, self.settings.scheme)
         shared = [
             *linear_checks.of_baselines(matrix.baselines, self.whole.baselines),
             *linear_checks.of_design(matrix, fitted, design, situation),
         ]
         key = running.key_of(self.settings, segment)
-        study = Study(fitted, situation, key, self.method, total, self.guarded)
+        study = Study(fitted, situation, key, self.method, total, self.guarded, runner.workers)
         rows, scarce = {}, scarce_events(matrix, fitted, design, situation.block)
         for place, found in enumerate(study.run(runner, share, scarce)):
-            fields = self._fields(name := fitted.names[place], found, study.method)
+            check_replicates(name := fitted.names[place], found.evidence)
+            fields = self._fields(found)
             notes = [*linear_checks.of_coefficient(fitted, place, found), *fields.pop("notes")]
-            rows[name] = self._row(segment, name, notes + shared, **fields)
+            rows[name] = self._row(segment, name, notes + shared, **fields | {"intervals": found})
         for name, reason in lost.items():
             rows[name] = self._row(segment, name, [note("unusable", reason=reason)])
         return list(rows.values())
@@ -171,55 +178,36 @@ class _Model:
         n = self.frame.design.size(segment.rows)
         return Contrast(n=n, notes=running.merged(notes, segment.notes), **fields)
 
-    def _fields(self, name: str, found: Coefficient, method: str) -> dict[str, Any]:
-        level, alternative, evidence = (
-            self.settings.level,
-            self.settings.alternative,
-            found.evidence,
-        )
-        check_replicates(name, evidence)
-        if method == INVERTED and found.inversion:
-            fields = _of_inversion(found, found.inversion, level, alternative)
-        elif found.padded and self.method in ("auto", INVERTED):
-            fields = _of_padded(found.evidence, found.padded, level, alternative)
-        else:
-            bounds = Bounds(evidence, "symmetric" if method == INVERTED else method, alternative)
-            fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
-            if found.lone and self.method in ("auto", INVERTED):
-                fields |= _UNKNOWN | {"method": method, "notes": checks.of_size(evidence.situation)}
-        return fields | {"intervals": found}
+    def _fields(self, found: Coefficient) -> dict[str, Any]:
+        level, alternative = self.settings.level, self.settings.alternative
+        usual = self.method in ("auto", INVERTED)
+        if usual and found.test:
+            return _of_test(found, found.test, level, alternative)
+        bounds = Bounds(found.evidence, found.untested if usual else self.method, alternative)
+        fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
+        if usual and found.lone:
+            notes = checks.of_size(found.evidence.situation)
+            fields |= _UNKNOWN | {"method": found.usual, "notes": notes}
+        return fields
 
 
 _UNKNOWN = vars(Interval(-math.inf, math.inf, 0, 0)) | {"p_value": 1.0, "standard_error": None}
 
 
-def _of_inversion(
-    found: Coefficient, inversion: Inversion, level: float, alternative: str
+def _of_test(
+    found: Coefficient, test: Inversion | Padded, level: float, alternative: str
 ) -> dict[str, Any]:
-    """The replicates, bias and standard error are those of the same weights with no null."""
-    evidence, interval = found.evidence, inversion.interval(level, alternative)
+    """The replicates, bias and standard error are those of resamples with no null imposed."""
+    evidence, interval = found.evidence, test.interval(level, alternative)
     notes, situation = list(checks.of_size(evidence.situation)), evidence.situation
     open_ends = math.isinf(interval.low) + math.isinf(interval.high)
     if open_ends > (alternative != "two-sided") and not found.lone:
         unit = UNIT_NAMES[situation.dependence]
         notes.append(note("few-patterns", count=situation.fewest, unit=unit))
-    p_value = inversion.p_value(0.0, alternative)
-    return _common(evidence, interval, level, notes) | {"method": INVERTED, "p_value": p_value}
-
-
-def _of_padded(
-    evidence: Evidence, padded: Padded, level: float, alternative: str
-) -> dict[str, Any]:
-    interval = Interval(*padded.ends(level, alternative), 0.0, 0.0)
-    notes, p_value = list(checks.of_size(evidence.situation)), padded.p_value(0.0, alternative)
-    return _common(evidence, interval, level, notes) | {"method": PADDED, "p_value": p_value}
-
-
-def _common(
-    evidence: Evidence, interval: Interval, level: float, notes: list[Note]
-) -> dict[str, Any]:
     return vars(interval) | {
         "level": level,
+        "method": PADDED if isinstance(test, Padded) else INVERTED,
+        "p_value": test.p_value(0.0, alternative),
         "notes": notes,
         "replicates": evidence.replicates,
         "resamples": len(evidence.drawn),
