@@ -3,6 +3,7 @@
 import math
 import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from howsure.linear.coding import build_matrix
 from howsure.linear.formula import read_formula
 from howsure.linear.least_squares import least_squares
 from howsure.linear.pairs import Pairs
+from howsure.linear.threads import one_blas_thread
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 DESIGNS = [
@@ -337,3 +339,14 @@ def test_blas_gets_its_threads_back():
 def test_refusals(formula, options, cause):
     with pytest.raises(hs.HowsureError, match=cause):
         hs.regression(simulate(), formula, **options)
+
+
+def test_overlapping_calls_give_blas_its_threads_back():
+    hs.regression(simulate(), "y ~ x", resamples=99)
+    before, first, second = threadpool_info(), one_blas_thread(), one_blas_thread()
+    with ThreadPoolExecutor(1) as other:  # It starts the first call, ends first, and lives on.
+        other.submit(first.__enter__).result()
+        with second:
+            other.submit(first.__exit__, None, None, None).result()
+            assert any(library["num_threads"] == 1 for library in threadpool_info())
+        assert threadpool_info() == before

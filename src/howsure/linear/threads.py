@@ -7,11 +7,11 @@ busy machine was over 20 times slower, and their number could change the last bi
 import functools
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
-_lock, _limit = threading.Lock(), ExitStack()
-_users = 0
+_lock = threading.Lock()
+_limits: list[Any] = []  # The limit in force, once for each call that is running.
 
 
 @functools.cache
@@ -23,16 +23,17 @@ def _controller() -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the last of any overlapping calls lifts it."""
-    global _users
+    """NumPy's BLAS has one limit for the process, so the last of overlapping calls lifts it."""
     with _lock:
-        if not _users:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _users += 1
+        _limits.append(_limits[0] if _limits else _controller().limit(limits=1, user_api="blas"))
+        # From threadpoolctl 3.8, no other thread can lift a limit until this one leaves a block.
+        with _controller().select(user_api=[]).limit():
+            pass
     try:
         yield
     finally:
         with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+            limit = _limits.pop()
+            if not _limits:
+                with limit:  # Leaving it restores the first numbers of threads.
+                    pass

@@ -12,10 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.ml import inputs
-from howsure.ml.learner import Fitted, Learner
-from howsure.ml.out_of_bag import Replay, Tally, rehearse, scorer_of
+from howsure.ml.arguments import checked_arguments
+from howsure.ml.learner import Fitted, Learner, Training
 from howsure.ml.parallel import spread
+from howsure.ml.scoring import Replay, rehearse, scorer_of
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
+from howsure.ml.tally import Tally
 from howsure.preparation.options import whole_number
 
 
@@ -53,18 +55,16 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         features = self._features(estimator, X, reset=True)
         truth, classes = inputs.outcomes(estimator, features, y)
         learner = Learner(estimator, classes, self._averages(estimator), seed)
-        extras = learner.checked(fit_params | {"sample_weight": sample_weight}, len(truth))
+        arguments = checked_arguments(estimator, sample_weight, fit_params, len(truth))
         named = X if hasattr(X, "columns") else features
         splits = draw_splits(
             named, truth, count, seed, self.scheme, cluster=cluster, strata=strata, time=time
         )
-        scorer, weights = scorer_of(self.oob_score, classes), extras.get("sample_weight")
+        scorer, weights = scorer_of(self.oob_score, classes), arguments.get("sample_weight")
         if scorer is not None:
             rehearse(scorer, named, truth, classes, weights)
         fits = learner.fit_each(
-            features,
-            truth,
-            extras,
+            Training(features, truth, arguments),
             splits,
             count=count,
             keep=True,
@@ -78,19 +78,24 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         tally = Tally(truth.shape if classes is None else (len(truth), len(classes)))
         models = self._collect(_tallied(fits, tally), tally, features, truth, weights)
         if scorer is not None:
-            rows, means = tally.scored_rows("n_estimators"), tally.means()
-            replay = Replay(inputs.take(named, rows), means[rows], classes)
-            carried = None if weights is None else weights[rows]
-            self.oob_score_ = replay.scored(scorer, truth[rows], carried)
-            if math.isnan(self.oob_score_):
-                raise HowsureError(
-                    "The score is undefined on the rows that were out of bag, which may lack a "
-                    "class. Raise n_estimators, or choose another oob_score."
-                )
-            self.oob_counts_, self.n_never_oob_ = tally.counts, len(truth) - len(rows)
-            self._keep_out_of_bag(means)
+            self._score(scorer, tally, named, truth, weights)
         self.estimators_ = models
         return self
+
+    def _score(
+        self, scorer: Any, tally: Tally, X: Any, truth: Array, weights: Floats | None
+    ) -> None:
+        rows, means = tally.scored_rows("n_estimators", depth=4), tally.means()
+        replay = Replay(inputs.take(X, rows), means[rows], getattr(self, "classes_", None))
+        score = replay.scored(scorer, truth[rows], None if weights is None else weights[rows])
+        if math.isnan(score):
+            raise HowsureError(
+                "The score is undefined on the rows that were out of bag, which may lack a "
+                "class. Raise n_estimators, or choose another oob_score."
+            )
+        self.oob_score_, self.oob_counts_ = score, tally.counts
+        self.n_never_oob_ = len(truth) - len(rows)
+        self._keep_out_of_bag(means)
 
     def predict_std(self, X: Any) -> Floats:
         """The standard deviation of the models' predictions, or of each class's probability.

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.ml.bagging import Bagging
+from howsure.ml.inputs import offers
 from howsure.preparation.options import choice
 
 
@@ -58,7 +59,7 @@ class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]
 
     def _averages(self, estimator: Any) -> bool:
         choice("way of voting", self.voting, ("auto", "soft", "hard"))
-        able = hasattr(estimator, "predict_proba")
+        able = offers(estimator, "predict_proba")
         if self.voting == "soft" and not able:
             raise HowsureError(
                 f'{type(estimator).__name__} gives no probabilities to average. Use voting="hard".'

@@ -32,9 +32,14 @@ def refusing(remedy: str = "") -> Iterator[None]:
         raise HowsureError(f"{error}\n{remedy}".strip()) from None
 
 
+def offers(estimator: Any, method: str) -> bool:
+    """Once fitted. Before, a stack that has yet to make its last model hides even `predict`."""
+    return hasattr(estimator if hasattr(estimator, "predict") else type(estimator), method)
+
+
 def check_estimator(estimator: Any) -> None:
     needs = ("fit", "predict", "get_params", "__sklearn_tags__")
-    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in needs):
+    if isinstance(estimator, type) or not all(offers(estimator, name) for name in needs):
         raise HowsureError(
             "estimator must be a scikit-learn classifier or regressor, such as Ridge() with its "
             f"brackets, not {estimator!r}."

@@ -1,6 +1,7 @@
 """Spread work over joblib's current backend, and hand back the answers in order."""
 
 import itertools
+import math
 import numbers
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
@@ -31,13 +32,19 @@ def spread(
     workers, rest = effective_n_jobs(n_jobs), iter(items)
     if workers == 1:  # joblib would run it here too, at a cost that small predictions notice.
         return (work(*shared, item) for item in rest)
-    size = max(1, min(-(-count // (workers * _BATCHES_PER_WORKER)), _BATCH_CELLS // cells))
-    batches = iter(lambda: list(itertools.islice(rest, size)), [])
+    batches = (list(itertools.islice(rest, size)) for size in _sizes(count, cells, workers))
     # As arguments of their own, large arrays are mapped into memory or scattered just once.
     calls = (delayed(on_worker)(_each, work, batch, *shared) for batch in batches)
     # scikit-learn's Parallel carries its settings and the warning filters to the workers.
     answers = in_order(Parallel, calls, n_jobs=n_jobs, prefer=prefer)
     return (answer for batch in answers for answer in batch)
+
+
+def _sizes(count: int, cells: int, workers: int) -> list[int]:
+    """Even batches, as many for each worker, so that none is left to finish alone."""
+    most = max(1, _BATCH_CELLS // cells)
+    batches = min(count, workers * max(_BATCHES_PER_WORKER, math.ceil(count / (most * workers))))
+    return [count // batches + (place < count % batches) for place in range(batches)]
 
 
 def _each(work: Callable[..., Any], batch: list[Any], *shared: Any) -> list[Any]:

@@ -8,10 +8,10 @@ import numpy as np
 from howsure.engine.progress import Watcher
 from howsure.errors import HowsureError
 from howsure.ml import inputs
-from howsure.ml.learner import Learner
+from howsure.ml.learner import Learner, Training
 from howsure.ml.losses import loss_of, no_information
-from howsure.ml.out_of_bag import Tally
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
+from howsure.ml.tally import Tally
 from howsure.preparation.options import whole_number
 from howsure.schemes.values import Subsample
 
@@ -108,21 +108,14 @@ def prediction_error(
     measure, rows = loss_of(loss, classes), len(truth)
     _check_request(estimator, measure.soft, scheme, truth.ndim)
     named = X if hasattr(X, "columns") else features
-    design = {"cluster": cluster, "strata": strata, "time": time}
-    splits = draw_splits(named, truth, resamples, seed, scheme, **design)
-    learner = Learner(estimator, classes, measure.soft, seed)
-    own = learner.read(features, learner.fit_all(features, truth, {}))
+    splits = draw_splits(
+        named, truth, resamples, seed, scheme, cluster=cluster, strata=strata, time=time
+    )
+    learner, data = Learner(estimator, classes, measure.soft, seed), Training(features, truth, {})
+    own = learner.read(features, learner.fit_all(data))
     apparent, tally = float(measure(truth, own).mean()), Tally((rows,))
     for _, left_out, predictions in learner.fit_each(
-        features,
-        truth,
-        {},
-        splits,
-        count=resamples,
-        keep=False,
-        predict=True,
-        n_jobs=n_jobs,
-        progress=progress,
+        data, splits, count=resamples, keep=False, predict=True, n_jobs=n_jobs, progress=progress
     ):
         if predictions is not None:
             tally.add(left_out, measure(truth[left_out], predictions))
@@ -135,7 +128,7 @@ def prediction_error(
 
 
 def _check_request(estimator: Any, soft: bool, scheme: Any, dimensions: int) -> None:
-    if soft and not hasattr(estimator, "predict_proba"):
+    if soft and not inputs.offers(estimator, "predict_proba"):
         raise HowsureError(
             f'{type(estimator).__name__} gives no probabilities. Use loss="error_rate".'
         )

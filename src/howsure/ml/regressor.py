@@ -18,7 +18,7 @@ from howsure.ml import inputs
 from howsure.ml.bagging import Bagging
 from howsure.ml.jackknife_plus import JackknifePlus, calibration_rows
 from howsure.ml.learner import Fitted
-from howsure.ml.out_of_bag import Tally
+from howsure.ml.tally import Tally
 
 _CELLS = 2**23  # Predictions held at once for intervals: models times new rows.
 # These keep training rows, and predict slowly by comparing with them.

@@ -1,4 +1,4 @@
-"""Each row's mean over the models that left it out, and its score by any scorer."""
+"""Score out-of-bag predictions by any of scikit-learn's scorers or metrics."""
 
 import inspect
 import re
@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
-from howsure.arrays import Array, Floats, Ints
-from howsure.errors import HowsureError, HowsureWarning, unknown
+from howsure.arrays import Array, Floats
+from howsure.errors import HowsureError, unknown
 
 # What scikit-learn's metrics call their second argument, when it is not a label.
 _SOFT = re.compile("prob|score|decision")
@@ -22,57 +22,27 @@ _REMEDIES = {
 }
 
 
-class Tally:
-    """Running totals for each row, so that memory does not grow with the number of models."""
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._totals, self.counts = np.zeros(shape), np.zeros(shape[0], np.int64)
-
-    def add(self, rows: Ints, values: Floats) -> None:
-        self._totals[rows] += values.reshape(len(rows), *self._totals.shape[1:])
-        self.counts[rows] += 1
-
-    def means(self) -> Floats:
-        """NaN marks a row that was never out of bag."""
-        return np.asarray((self._totals.T / np.where(self.counts, self.counts, np.nan)).T)
-
-    def scored_rows(self, option: str) -> Ints:
-        """The rows that were ever out of bag, with a warning if there are others."""
-        rows, total = np.flatnonzero(self.counts), len(self.counts)
-        remedy = f"Raise {option}. A stratum with only one row or cluster is always in the bag."
-        if len(rows) < 2:
-            raise HowsureError(f"{len(rows)} of {total:,} rows were ever out of bag. {remedy}")
-        if len(rows) < total:
-            warnings.warn(
-                f"{total - len(rows):,} of {total:,} rows were never out of bag, and are left out "
-                f"of the out-of-bag score. {remedy}",
-                HowsureWarning,
-                stacklevel=3,
-            )
-        return rows
-
-
-def scorer_of(asked: Any, classes: Array | None) -> Callable[..., float] | None:
+def scorer_of(asked: Any, classes: Array | None) -> Any:
     """From a flag, a scorer's name, a scorer(model, X, y) or a metric(truth, predicted)."""
     if isinstance(asked, bool | np.bool_):
         return get_scorer("r2" if classes is None else "accuracy") if asked else None
     if callable(asked):
-        places = [
-            p for p in inspect.signature(asked).parameters.values() if p.kind < p.VAR_POSITIONAL
-        ]
-        if (
-            len(places) < 2
-            or places[1].name == "X"
-            or any(p.default is p.empty for p in places[2:])
-        ):
-            return asked  # type: ignore[no-any-return]
-        # Before scikit-learn 1.9, log_loss calls its probabilities y_pred.
-        soft = _SOFT.search(places[1].name) or "log_loss" in repr(asked)
-        method = "predict_proba" if soft and classes is not None else "predict"
-        return make_scorer(asked, response_method=method)  # type: ignore[no-any-return]
+        return _of_function(asked, classes)
     if not isinstance(asked, str) or asked not in get_scorer_names():
         raise unknown("scorer", asked, get_scorer_names(), "scikit-learn, for oob_score")
-    return get_scorer(asked)  # type: ignore[no-any-return]
+    return get_scorer(asked)
+
+
+def _of_function(function: Callable[..., float], classes: Array | None) -> Any:
+    """A metric takes just two arguments in order, and a scorer's second is X."""
+    parameters = inspect.signature(function).parameters.values()
+    places = [each for each in parameters if each.kind < each.VAR_POSITIONAL]
+    if len(places) < 2 or places[1].name == "X" or any(p.default is p.empty for p in places[2:]):
+        return function
+    # Before scikit-learn 1.9, log_loss calls its probabilities y_pred.
+    soft = _SOFT.search(places[1].name) or "log_loss" in repr(function)
+    method = "predict_proba" if soft and classes is not None else "predict"
+    return make_scorer(function, response_method=method)
 
 
 class Replay(BaseEstimator):  # type: ignore[misc]
