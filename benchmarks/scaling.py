@@ -27,7 +27,6 @@ import howsure as hs
 
 PARTITION = 1_000_000
 WORKERS, CAP = 2, "700MB"
-SHUFFLE_CAP = "1500MB"  # Dask's shuffle, which joins clusters, has buffers of its own.
 IN_MEMORY = 10_000_000
 FEW = 39  # The fewest resamples that a 95% interval allows.
 
@@ -95,6 +94,7 @@ def report(client: Client, files: list[Path], resamples: int) -> None:
     few = on_files(len(files), "mean(spend)", resamples=FEW)
     on_files(len(files), "median(spend)", resamples=9999)
     on_files(counts[0], ratio, resamples=resamples)
+    on_files(len(files), "mean(spend)", resamples=resamples, cluster="user")
     held = pd.concat(pd.read_parquet(f, columns=["spend"]) for f in files[: IN_MEMORY // PARTITION])
     hs.bootstrap(held[:10_000], resamples=FEW)
     print("In memory:")
@@ -133,11 +133,11 @@ def time_a_function() -> None:
         print(f"Pure Python, workers={workers}: {time.perf_counter() - start:.1f} s")
 
 
-def capped(memory: str, folder: str) -> LocalCluster:
+def capped(folder: str) -> LocalCluster:
     return LocalCluster(
         n_workers=WORKERS,
         threads_per_worker=1,
-        memory_limit=memory,
+        memory_limit=CAP,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
@@ -154,12 +154,8 @@ def main(rows: int = 100_000_000, resamples: int = 1999) -> None:
             simulate(number).to_parquet(file, use_dictionary=False, compression=None)
         size = sum(file.stat().st_size for file in files)
         print(f"{size / 1e9:.1f} GB in {len(files)} files; {WORKERS} workers capped at {CAP}")
-        with capped(CAP, folder) as cluster, Client(cluster) as client:
+        with capped(folder) as cluster, Client(cluster) as client:
             report(client, files, resamples)
-        with capped(SHUFFLE_CAP, folder) as cluster, Client(cluster) as client:
-            options = {"resamples": resamples, "cluster": "user"}
-            cost = measure(client, dd.read_parquet(files), "mean(spend)", **options)
-            print(f"By cluster, in {SHUFFLE_CAP}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB")
     time_a_function()
 
 

@@ -17,8 +17,8 @@ from howsure.distributed.partition import Partition
 from howsure.engine.pools import Pool
 from howsure.preparation.designs import check_nested
 
-EACH_BLOCK = 200_000  # Fragments in each partition that the shuffle takes or gives.
-MOST_CUTS = 4  # Blocks for each partition of rows: a shuffle's cost grows with their square.
+EACH_BLOCK = 200_000  # Fragments in each partition that the shuffle takes or gives, at best.
+MOST_CUTS = 2  # Blocks for each partition of rows: a shuffle's cost grows with their square.
 # Narrow types make the shuffle lighter. The survey's MAX_LABELS keeps cells and strata within them.
 _KEYS = {"id": np.int64, "cell": np.int16, "stratum": np.int16, "source": np.int32}
 
