@@ -1,5 +1,6 @@
-"""Names for the array types that pass between layers."""
+"""Names for the array types that pass between layers, and ways to spare their memory."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,27 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 EPSILON = float(np.finfo(np.float64).eps)
+SPAN = 2**15  # A few columns this long fit the second-level cache.
+
+
+def at(column: Any, rows: Array | None) -> Any:
+    """Some rows of a column, where either may be None: no column, or all of its rows."""
+    return column if column is None or rows is None else column[rows]
+
+
+def spans(length: int, size: int = SPAN) -> Iterator[slice]:
+    """Consecutive slices, for work whose temporaries should not be as long as the data."""
+    return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+def largest(values: Array) -> float:
+    """The greatest absolute value."""
+    return float(max(-values.min(), values.max()))
+
+
+def narrow(positions: Array) -> Array:
+    """Positions in half the memory, where that matters and they fit."""
+    return positions.astype(np.int32) if 2**22 < len(positions) < 2**31 else positions
 
 
 def aligned(rows: int, columns: int) -> Floats:

@@ -146,5 +146,6 @@ def test_autocovariances_are_the_same_in_stretches(n, rng):
     from howsure.schemes.blocks import _autocovariances
 
     x = rng.normal(size=n)
+    x -= x.mean()
     expected = [x[lag:] @ x[: n - lag] / n for lag in range(13)]
-    np.testing.assert_allclose(_autocovariances(x, 12), expected, atol=1e-12)
+    np.testing.assert_allclose(_autocovariances(x + 3, 12), expected, atol=1e-12)

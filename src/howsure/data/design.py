@@ -1,11 +1,11 @@
 """What is resampled: units within strata, and the rows that each unit holds."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, distinct
+from howsure.arrays import Array, Floats, Ints, at, distinct, narrow, spans
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
@@ -49,7 +49,8 @@ class Units:
             )
 
     def repeats(self) -> Floats:
-        return np.ones(len(self)) if self.copies is None else self.copies.astype(np.float64)
+        """The copies of each unit. It cannot be written to."""
+        return np.broadcast_to(1.0 if self.copies is None else self.copies * 1.0, len(self))
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Design:
 
     def take(self, rows: Ints) -> "Design":
         codes = (self.cluster, self.strata, self.counts, self.weights)
-        return Design(len(rows), *(_at(each, rows) for each in codes))
+        return Design(len(rows), *(at(each, rows) for each in codes))
 
     def expanded(self) -> tuple["Design", Ints]:
         """Counts written out as rows, and the row that each came from."""
@@ -112,14 +113,10 @@ class Layout:
     home: Ints | None = None  # The unit of each given row, where that is not its position.
 
 
-def _at(column: Array | None, rows: Ints | None) -> Array | None:
-    return column if column is None or rows is None else column[rows]
-
-
 def _bounds(strata: Ints | None, length: int) -> Ints:
     if strata is None:
         return np.array([0, length])
-    return np.concatenate([[0], np.flatnonzero(np.diff(strata)) + 1, [length]])
+    return np.concatenate([[0], np.flatnonzero(strata[1:] != strata[:-1]) + 1, [length]])
 
 
 def arrange(design: Design, groups: list[Ints | None], merge: list[Array] | None = None) -> Layout:
@@ -131,22 +128,22 @@ def arrange(design: Design, groups: list[Ints | None], merge: list[Array] | None
     if design.cluster is not None:
         return _of_clusters(design, design.cluster, groups)
     [rows] = groups
-    strata, copies = _at(design.strata, rows), _at(design.counts, rows)
+    strata, copies = at(design.strata, rows), at(design.counts, rows)
     length, home = design.length if rows is None else len(rows), None
     if merge is not None and copies is None and length >= 8 * HEAVY:
         keys = [c for c in (*merge, design.weights, design.strata) if c is not None]
-        if merged := _merge([key if rows is None else key[rows] for key in keys]):
+        if merged := _merge(keys, rows):
             kept, copies, home = merged
-            rows, strata = kept if rows is None else rows[kept], _at(strata, kept)
+            rows, strata = kept if rows is None else rows[kept], at(strata, kept)
+    bounds = np.array([0, length if rows is None else len(rows)])
     if sorting := [key for key in (copies, strata) if key is not None]:
-        order = np.lexsort(sorting)
-        rows = order if rows is None else rows[order]
-        strata, copies = _at(strata, order), _at(copies, order)
+        order = narrow(np.lexsort(sorting))
+        rows, copies = order if rows is None else rows[order], at(copies, order)
+        bounds = _bounds(at(strata, order), len(order))
         place = np.empty_like(order)
-        place[order] = np.arange(len(order))
+        place[order] = np.arange(len(order), dtype=order.dtype)
         home = place if home is None else place[home]
-    units = Units(_bounds(strata, length if rows is None else len(rows)), copies)
-    return Layout(units, (Rows(rows, weights=_at(design.weights, rows)),), home)
+    return Layout(Units(bounds, copies), (Rows(rows, weights=at(design.weights, rows)),), home)
 
 
 def _hash(columns: list[Array]) -> Array:
@@ -158,24 +155,29 @@ def _hash(columns: list[Array]) -> Array:
     return mixed
 
 
-def _merge(columns: list[Array]) -> tuple[Ints, Ints, Ints] | None:
+def _merge(columns: list[Array], rows: Ints | None) -> tuple[Ints, Ints, Ints] | None:
     """Keep one of each row that occurs very often. Give kept rows, copies, and each row's home."""
-    length = len(columns[0])
+
+    def cells(places: Any) -> list[Array]:
+        return [column[places if rows is None else rows[places]] for column in columns]
+
+    length = len(columns[0] if rows is None else rows)
     step = max(1, min(length // 512, HEAVY // 4))
-    probe = _hash([column[::step] for column in columns])
+    probe = _hash(cells(slice(None, None, step)))
     hashes, first, seen = np.unique(probe, return_index=True, return_counts=True)
     often = seen * step >= HEAVY * 2
     if seen[often].sum() * step < length / 3:
         return None
-    examples = first[often] * step
-    twin = examples.take(np.searchsorted(hashes[often], _hash(columns)), mode="clip")
-    alone = np.logical_or.reduce([column != column[twin] for column in columns])
+    hashes, examples = hashes[often], first[often] * step
+    common, home, alone = cells(examples), np.empty(length, np.int64), np.empty(length, bool)
+    for span in spans(length):
+        own = cells(span)
+        home[span] = twin = np.searchsorted(hashes[:-1], _hash(own))
+        alone[span] = np.logical_or.reduce([a != b[twin] for a, b in zip(own, common, strict=True)])
     alone[examples] = True
     kept = np.flatnonzero(alone)
-    twin[kept] = kept
-    home = np.empty(length, np.int64)
+    home = np.searchsorted(kept, examples)[home]
     home[kept] = np.arange(len(kept))
-    home = home[twin]
     return kept, np.bincount(home), home
 
 
@@ -185,7 +187,7 @@ def _of_clusters(design: Design, cluster: Ints, groups: list[Ints | None]) -> La
     )
     key = cluster if everyone is None else cluster[everyone]
     kinds = int(key.max()) + 1
-    if (own := _at(design.strata, everyone)) is not None:
+    if (own := at(design.strata, everyone)) is not None:
         key = key + own * kinds
     present, home = distinct(key)
     strata = None if own is None else present // kinds
@@ -194,7 +196,7 @@ def _of_clusters(design: Design, cluster: Ints, groups: list[Ints | None]) -> La
         home, np.cumsum([len(rows) for rows in groups[:-1] if rows is not None], dtype=int)
     )
     parts = [
-        Rows(rows, unit, _at(design.weights, rows), _at(counts, rows))
+        Rows(rows, unit, at(design.weights, rows), at(counts, rows))
         for rows, unit in zip(groups, units, strict=True)
     ]
     return Layout(Units(_bounds(strata, len(present))), tuple(parts), home)

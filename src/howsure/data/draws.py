@@ -10,6 +10,7 @@ import numpy as np
 
 from howsure.arrays import Array, Floats, Ints
 from howsure.data.design import Units, check_expansion
+from howsure.data.features import Features, Streamed, pieces
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 
@@ -60,16 +61,21 @@ class Draw:
     def has_counts(self) -> bool:
         return "counts" in self.__dict__
 
-    def sums(self, features: Floats, pairs: Ints) -> Floats:
+    def sums(self, features: Features, pairs: Ints) -> Floats:
         """By replicate and stratum: totals of features, their squares, and listed products."""
         out = self.blank(features, pairs)
-        kernels.counted_totals(self.counts, self.units.bounds, features, pairs, out)
+        everything = slice(0, len(self.units))
+        for span, own in (
+            pieces(features) if isinstance(features, Streamed) else [(everything, features)]
+        ):
+            bounds = np.minimum(np.maximum(self.units.bounds, span.start), span.stop)
+            kernels.counted_totals(self.counts, bounds, span.start, own, pairs, out)
         return out.transpose(2, 0, 1)
 
-    def blank(self, features: Floats, pairs: Ints) -> Floats:
+    def blank(self, features: Features, pairs: Ints) -> Floats:
         return np.zeros((len(self.units.sizes), 2 * len(features) + len(pairs), self.length))
 
-    def moments(self, features: Floats, pairs: Ints | None) -> Moments:
+    def moments(self, features: Features, pairs: Ints | None) -> Moments:
         """Totals, with their covariance if `pairs` is given."""
         sums = self.sums(features, NO_PAIRS if pairs is None else pairs)
         return to_moments(sums, self.sizes, len(features), pairs)
@@ -94,7 +100,9 @@ class Counted(Draw):
     def __init__(self, units: Units, counts: Array, sizes: Array | None = None) -> None:
         self.units, self.length = units, len(counts)
         self.__dict__["counts"] = counts
-        if sizes is None:
+        if sizes is None and len(units.sizes) == 1:  # `reduceat` would convert them all at once.
+            sizes = counts.sum(axis=1, dtype=np.float64, keepdims=True)
+        elif sizes is None:
             sizes = np.add.reduceat(counts, units.bounds[:-1], axis=1, dtype=np.float64)
         self.sizes = sizes
 
@@ -117,7 +125,11 @@ class Whole(Draw):
     @lazy
     def counts(self) -> Array:
         units = self.units
-        return np.ones((1, len(units)), np.uint8) if units.copies is None else units.repeats()[None]
+        return (
+            np.ones((1, len(units)), np.uint16)
+            if units.copies is None
+            else units.copies[None] * 1.0
+        )
 
     def ranked(self, ranks: Ints) -> Ints | None:
         return ranks[None]

@@ -27,6 +27,8 @@ class Form:
 
     def only(self, rows: Ints | None) -> "Form":
         """A copy of some rows, which later edits to the user's data cannot reach."""
+        if rows is None and self.frame is None:
+            return replace(self, columns=tuple(column.copy() for column in self.columns))
         rows = np.arange(len(self)) if rows is None else rows
         ids = self.ids and (self.ids[0], self.ids[1][rows])
         if self.frame is not None:

@@ -9,9 +9,10 @@ import numpy as np
 from howsure.arrays import Floats, Ints, distinct
 from howsure.data.design import Design, Units
 from howsure.distributed.graph import changed_data
+from howsure.data.features import Collector
 from howsure.distributed.partition import Label, Partition
 from howsure.distributed.question import Question, built_ins, refusal
-from howsure.engine.pools import Amount, Pool
+from howsure.engine.pools import Pool
 from howsure.engine.problem import Problem
 from howsure.statistics.confusion import Confusion
 from howsure.statistics.rules import Direct, Sample, Sums
@@ -23,6 +24,8 @@ Rules = Mapping[Use, Sums]
 
 class FixedPool(Pool):
     """A pool whose features do not depend on its rows, given the `rules` of each group."""
+
+    features: Floats
 
     def __init__(
         self, problem: Problem, groups: list[Ints | None], rules: Sequence[Rules] = ()
@@ -41,11 +44,12 @@ class FixedPool(Pool):
             raise refusal(use.statistic.name)
         return rule
 
-    def _amount(self, by_unit: Floats | None) -> Amount:
-        if by_unit is None:
-            return Amount(None)
-        self._features.append(by_unit)
-        return Amount(len(self._features) - 1)
+    def _features_from(self, collector: Collector) -> Floats:
+        return collector.held()
+
+    def _is_even(self, amounts: Floats) -> bool:
+        """They may differ in another partition."""
+        return False
 
 
 class Share(NamedTuple):
@@ -78,7 +82,7 @@ class Recipe:
         """The rows of each cell, by its number."""
         return dict(zip(self._numbers(self.cells, part.cells), part.cells.values(), strict=True))
 
-    def pools(self, part: Partition) -> Iterator[tuple[int, Pool]]:
+    def pools(self, part: Partition) -> Iterator[tuple[int, FixedPool]]:
         """Each cell's number and pool, one at a time."""
         if len(part):
             problem = self.problem(part)

@@ -18,7 +18,6 @@ from howsure.engine.outputs import Output
 from howsure.engine.pools import Leaf, Pool
 from howsure.engine.problem import Problem
 from howsure.engine.runner import Runner
-from howsure.engine.spread import slopes
 from howsure.inference import data_checks
 from howsure.inference.evidence import Group, Situation
 from howsure.inference.influence import Deletions
@@ -30,7 +29,7 @@ def _linearised(output: Output, pools: Sequence[Pool], index: int) -> Linearised
     assert isinstance(pool, TotalledPool)
     if (shape := pool.shapes.get(tuple(output.features[index]))) is None:
         raise refusal(f"The jackknife of {output.name}", "Use method='percentile'")
-    found = np.concatenate(slopes(output, [each.whole for each in pools], index))
+    found = output.slopes.at([each.whole for each in pools], index)
     return Linearised(np.empty(0), pool.units, shape=shape, slopes=np.nan_to_num(found))
 
 

@@ -15,7 +15,6 @@ from howsure.engine.problem import Problem
 from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import Viewer, viewer_for
 from howsure.engine.study import Drawn, Study, task_for
-from howsure.lazy import lazy
 from howsure.schemes.keys import derive
 
 
@@ -44,7 +43,6 @@ class PartitionedStudy(Study):
         self.inspector = functools.partial(DigestInspector, self.census)  # type: ignore[assignment]
         self._check_units()
 
-    @lazy
     def _viewers(self) -> list[Viewer]:
         return [
             functools.partial(self._view, pool) if is_remote(pool) else viewer_for(pool, key, None)

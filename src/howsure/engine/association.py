@@ -5,13 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, narrow
 from howsure.engine.fresh import value_of_rows
 from howsure.engine.outputs import Output, outputs_of
 from howsure.engine.pools import Pool, View
 from howsure.engine.runner import Runner, Task
 from howsure.engine.trials import Trial, tie_tolerance
 from howsure.errors import HowsureError
+from howsure.kernels import order as kernels
 from howsure.schemes import subsets
 from howsure.statistics.callables import Function
 from howsure.statistics.products import Product
@@ -36,12 +37,9 @@ def _of_product(product: Product, studentize: bool) -> Score:
     """The t of DiCiccio and Romano holds its level for columns that are only uncorrelated."""
 
     def score(orders: Ints, view: View) -> Array:
-        terms = np.take(product.u, orders)
-        terms *= product.v
-        total = terms.sum(axis=1)
-        if not studentize:
-            return np.asarray(product.offset + total)
-        return np.asarray(np.nan_to_num(total / np.sqrt(np.einsum("ij,ij->i", terms, terms))))
+        kernels.paired_products(orders, product.u, product.v, found := np.empty((2, len(orders))))
+        total, squares = found
+        return np.nan_to_num(total / np.sqrt(squares)) if studentize else product.offset + total
 
     return score
 
@@ -83,7 +81,9 @@ def run_association(
         for o, p in zip(outputs, products, strict=True)
     ]
 
-    def of_orders(orders: Ints) -> Floats:
+    given = narrow(np.arange(n))
+
+    def of_orders(orders: Array) -> Floats:
         view = View((), n)
         return np.array([score(orders, view) for score in scores])
 
@@ -93,11 +93,11 @@ def run_association(
             return of_orders(
                 subsets.arrangements(singles, first, count) + units.bounds[units.stratum]
             )
-        return of_orders(subsets.shuffled(np.arange(n), units.bounds, key, first, count))
+        return of_orders(subsets.shuffled(given, units.bounds, key, first, count))
 
-    task = Task(work, 8 * n, 4 * n, bool(pool.problem.functions))
+    task = Task(work, 8 * n, n if all(products) else 4 * n, bool(pool.problem.functions))
     found = zip(
-        of_orders(np.arange(n)[None])[:, 0], runner.run(task, ways or resamples, share), strict=True
+        of_orders(given[None])[:, 0], runner.run(task, ways or resamples, share), strict=True
     )
     trials = []
     for output, product, (observed, drawn) in zip(outputs, products, found, strict=True):

@@ -8,6 +8,7 @@ import numpy as np
 from howsure.arrays import Array, Floats, Ints
 from howsure.data.design import Units
 from howsure.data.draws import Counted
+from howsure.data.features import pieces
 from howsure.engine.outputs import Output
 from howsure.engine.pools import Leaf, Pool, View
 from howsure.engine.runner import Runner, Task
@@ -15,7 +16,7 @@ from howsure.inference.influence import Deletions, centre_within_strata
 from howsure.schemes.keys import generator
 from howsure.statistics.rules import Direct, Sums
 
-_SPAN, _FAR = 2**15, 2.0**60
+_FAR = 2.0**60
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ class _Plan:
         return copies // self.groups + ((group - self.offsets) % self.groups < copies % self.groups)
 
 
-def others(values: Floats, copies: Ints | None) -> Floats:
-    """The total less one copy of each. Nothing is subtracted, so an outlier costs no precision."""
+def _others(values: Floats, copies: Ints | None) -> Floats:
+    """Each row's total less one copy of each column. With no subtraction, outliers cost nothing."""
     whole = values if copies is None else values * copies
-    rest = np.zeros(len(values)) if copies is None else values * (copies - 1)
-    rest[1:] += np.cumsum(whole[:-1])
-    rest[:-1] += np.cumsum(whole[:0:-1])[::-1]
+    rest = np.zeros(values.shape) if copies is None else values * (copies - 1)
+    rest[:, 1:] += np.cumsum(whole[:, :-1], axis=1)
+    rest[:, :-1] += np.cumsum(whole[:, :0:-1], axis=1)[:, ::-1]
     return rest
 
 
@@ -57,22 +58,17 @@ def _views_without(
     pool: Pool, features: list[int], known: dict[Direct, Floats]
 ) -> Iterator[tuple[slice, View]]:
     """The sample without each unit, for one span of units at a time to bound the memory."""
-    units, starts = pool.units, range(0, len(pool.units), _SPAN)
-
-    def beyond(values: Floats) -> Floats:
-        counted = values if units.copies is None else values * units.copies
-        return others(np.add.reduceat(counted, starts), None)
-
-    elsewhere = {feature: beyond(pool.features[feature]) for feature in features}
-    for place, span in enumerate(slice(start, start + _SPAN) for start in starts):
-        totals, copies = (
-            list(pool.whole.totals),
-            None if units.copies is None else units.copies[span],
-        )
-        for feature in features:
-            totals[feature] = (
-                others(pool.features[feature, span], copies) + elsewhere[feature][place]
-            )
+    units, copies = pool.units, pool.units.copies
+    parts = [
+        (own if copies is None else own * copies[span]).sum(axis=1)
+        for span, own in pieces(pool.features, features)
+    ]
+    elsewhere = _others(np.transpose(parts), None)
+    for place, (span, own) in enumerate(pieces(pool.features, features)):
+        rest = _others(own, None if copies is None else copies[span]) + elsewhere[:, place, None]
+        totals = list(pool.whole.totals)
+        for feature, without in zip(features, rest, strict=True):
+            totals[feature] = without
         view = View(totals, units.total - 1, 1 - 1 / units.total)
         view.known |= {rule: values[span] for rule, values in known.items()}
         yield span, view
@@ -155,7 +151,7 @@ def stratified_bias(pool: Pool, output: Output) -> float:
 
     plug_in, weights = float(value(totals)[0]), units.sizes / np.maximum(units.sizes - 1, 1)
     for feature in output.features[0]:
-        centred = centre_within_strata(pool.features[feature].copy(), units)
+        centred = centre_within_strata(pool.features[[feature], 0 : len(units)][0], units)
         totals[feature] = totals[feature] - centred * weights[units.stratum]
     added = float(output.value([pool.whole])[0]) - plug_in
     return Deletions(value(totals), units).bias(plug_in) + added

@@ -44,7 +44,7 @@ class Census:
         if not (isinstance(use, Use) and use.statistic.trials):
             return None
         repeats = sample.units.repeats() if sample.rows.unit is None else sample.rows.counts
-        repeats = np.ones(len(leaf.columns[0])) if repeats is None else repeats
+        repeats = np.broadcast_to(1.0, len(leaf.columns[0])) if repeats is None else repeats
         return use.statistic.trials(repeats, *leaf.columns, **pool.problem.inputs[use].parameters)
 
 
@@ -178,9 +178,10 @@ def _count_units(sample: Sample) -> Group:
         return Group(units.total, units.total, strata)
     mass = sample.unit_rows if sample.mass is None else sample.rows.by_unit(sample.mass, len(units))
     assert mass is not None
-    repeats, mass = units.repeats(), mass / (mass.max() or 1)
+    mass = mass / (mass.max() or 1)
+    counted = mass if units.copies is None else mass * units.copies
     held = units.total if sample.unit_rows is None else int(np.count_nonzero(sample.unit_rows))
-    effective = float((repeats * mass).sum() ** 2 / (repeats * mass * mass).sum())  # Kish's.
+    effective = float(counted.sum() ** 2 / np.einsum("i,i", counted, mass))  # Kish's.
     return Group(held, effective, strata)
 
 
@@ -188,4 +189,4 @@ def _quantile(leaf: Leaf) -> Quantile | None:
     rule = leaf.rule
     if not isinstance(rule, Quantiles) or not leaf.sample.rows.plain:
         return None
-    return Quantile(rule.levels[0], leaf.sample.units.total, rule.at)
+    return Quantile(rule.levels[0], leaf.sample.units.total, rule.column.at)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from howsure.arrays import Array, Floats
+from howsure.arrays import Array, Floats, spans
 from howsure.data.columns import Column
 from howsure.data.expressions import evaluate
 from howsure.engine.pools import Leaf, Pool, View
@@ -13,11 +13,16 @@ from howsure.statistics.rules import Size, Sums
 from howsure.statistics.terms import Use
 
 
+def _totals(rule: Sums, columns: Sequence[Floats]) -> list[Floats]:
+    features = rule.features(*(column.ravel() for column in columns))
+    return [feature.reshape(columns[0].shape).sum(axis=1) for feature in features]
+
+
 def value_of_rows(pool: Pool, leaf: Leaf, columns: Sequence[Floats]) -> Array:
-    rule, (count, length) = leaf.rule, columns[0].shape
+    rule, length = leaf.rule, columns[0].shape[1]
     if isinstance(rule, Sums):
-        features = rule.features(*(column.ravel() for column in columns))
-        totals = [feature.reshape(count, length).sum(axis=1) for feature in features]
+        parts = [_totals(rule, [c[:, rows] for c in columns]) for rows in spans(length)]
+        totals = list(np.sum(parts, axis=0))
         return np.asarray(rule.finish(totals, Size(length, length)))
     if (values := rule.of_rows(*columns)) is not None:
         return values

@@ -12,7 +12,7 @@ from howsure.engine.runner import Runner
 from howsure.engine.study import Drawn, Study
 from howsure.errors import HowsureError
 from howsure.inference.evidence import Evidence, Side, Situation, spread_of
-from howsure.inference.influence import MOST_DELETIONS, Deletions
+from howsure.inference.influence import MOST_DELETIONS, Deletions, condensed
 
 
 def situation_of(study: Study, output: Output) -> Situation:
@@ -66,7 +66,7 @@ def _evidence(
         lambda: later.deletions(output),
         tuple(Side(study.estimate(side), spread_of(drawn[side].values)) for side in output.sides),
         own.crossed,
-        lambda found: later.linear_errors(output, found),
+        lambda: later.linear_errors(output),
         lambda: _flat_by_chance(output),
         _modelled(study, output) if situation.is_parametric and any(situation.open_ends) else None,
     )
@@ -103,12 +103,13 @@ class _Later:
         assert errors is not None
         return errors
 
-    def linear_errors(self, output: Output, found: list[Deletions]) -> tuple[float, Floats]:
-        influence = [each.influence / each.units.total for each in found]
+    def linear_errors(self, output: Output) -> tuple[float, Floats]:
         with Runner(self.workers) as runner:
+            found = self._deleter(output, runner)
+            influence = [each.influence / each.units.total for each in found]
             by_pool = dict(zip(output.features, influence, strict=True))
             return self.study.linear_errors(runner, self.resamples, by_pool)
 
     def deletions(self, output: Output) -> list[Deletions]:
         with Runner(self.workers) as runner:
-            return self._deleter(output, runner)
+            return [condensed(each) for each in self._deleter(output, runner)]

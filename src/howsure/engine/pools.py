@@ -10,6 +10,7 @@ import numpy as np
 from howsure.arrays import Array, Floats, Ints
 from howsure.data.design import Layout, Units, arrange
 from howsure.data.draws import Draw, Whole
+from howsure.data.features import Collector, Features, Source
 from howsure.data.kinds import Kind
 from howsure.engine.problem import Problem
 from howsure.lazy import lazy
@@ -85,14 +86,13 @@ class Pool:
         merge = merge and _can_merge(problem)
         self.layout: Layout = arrange(problem.design, groups, problem.columns() if merge else None)
         self.units: Units = self.layout.units
-        self._features: list[Floats] = []
+        self._collector = Collector(len(self.units))
         self.leaves = [self._bind(Sample(rows, self.units)) for rows in self.layout.parts]
-        self.features = np.empty((len(self._features), len(self.units)))
-        if len(self._features) == 1:
-            self.features = self._features.pop()[None]
-        while self._features:  # One at a time, so that they are never all held twice.
-            last = self._features.pop()
-            self.features[len(self._features)] = last
+        self.features = self._features_from(self._collector)
+        del self._collector
+
+    def _features_from(self, collector: Collector) -> Features:
+        return collector.lightest(borrowed=self.layout.parts[0].index is None)
 
     def _bind(self, sample: Sample) -> dict[Use | Custom, Leaf]:
         problem, rows = self.problem, sample.rows
@@ -104,7 +104,8 @@ class Pool:
             columns = [taken[id(column)] for column in encoded.columns]
             rule = self._rule(use, sample, columns)
             if isinstance(rule, Sums):
-                span = self._add(sample, rule.features(*columns))
+                source = Source(rule.features, columns, sample.mass, rows.unit, rule.reach)
+                span = self._collector.add(source)
                 leaves[use] = Leaf(use, rule, sample, columns, span, *amounts())
             else:
                 leaves[use] = Leaf(use, rule, sample, columns)
@@ -118,13 +119,6 @@ class Pool:
     def _rule(self, use: Use, sample: Sample, columns: list[Floats]) -> Sums | Direct:
         return use.statistic.build(sample, *columns, **self.problem.inputs[use].parameters)
 
-    def _add(self, sample: Sample, features: list[Floats]) -> range:
-        start, mass = len(self._features), sample.mass
-        for feature in features:
-            weighted = feature if mass is None else feature * mass
-            self._features.append(sample.rows.by_unit(weighted, len(self.units)))
-        return range(start, len(self._features))
-
     def _amounts(self, sample: Sample) -> tuple[Amount, Amount]:
         """The group's weight and its number of rows."""
         rows = self._amount(sample.unit_rows)
@@ -133,10 +127,12 @@ class Pool:
         return self._amount(sample.rows.by_unit(sample.mass, len(self.units))), rows
 
     def _amount(self, by_unit: Floats | None) -> Amount:
-        if by_unit is None or by_unit.min() == by_unit.max():
+        if by_unit is None or self._is_even(by_unit):
             return Amount(None, 1.0 if by_unit is None else float(by_unit[0]))
-        self._features.append(by_unit)
-        return Amount(len(self._features) - 1)
+        return Amount(self._collector.add(Source(lambda amounts: [amounts], [by_unit]))[0])
+
+    def _is_even(self, amounts: Floats) -> bool:
+        return bool(amounts.min() == amounts.max())
 
     @lazy
     def row_count(self) -> int:

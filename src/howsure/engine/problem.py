@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Floats, Ints, at, narrow
 from howsure.data.design import Dependence, Design
 from howsure.data.forms import Form
 from howsure.schemes.values import Scheme
@@ -15,7 +15,7 @@ from howsure.statistics.terms import Custom, Term, Use
 
 @dataclass(frozen=True)
 class Problem:
-    """Every array has one value for each row in use. A series' rows are in order of `times`."""
+    """Every array has one value for each row in use. A series' rows are in order of time."""
 
     terms: list[Term]
     inputs: Mapping[Use, Encoded]
@@ -25,7 +25,6 @@ class Problem:
     source: Floats | None = None  # The one column that a parametric scheme fits.
     scheme: Scheme | None = None
     dependence: Dependence = "rows"
-    times: Array | None = None
     vectorized: bool = False
     operands: float = 0.0  # The largest number that a row expression reads, for a test's ties.
 
@@ -43,8 +42,7 @@ class Problem:
             self._with_columns(lambda column: column[rows]),
             design=self.design.take(rows),
             form=None if self.form is None else self.form.only(rows),
-            source=None if self.source is None else self.source[rows],
-            times=None if self.times is None else self.times[rows],
+            source=at(self.source, rows),
         )
 
     def moved(self, change: Callable[[Floats], Floats]) -> "Problem":
@@ -52,10 +50,24 @@ class Problem:
         form = self.form and self.form.holding([change(c) for c in self.form.arrays()])
         return replace(self._with_columns(change), form=form)
 
-    def expanded(self) -> tuple["Problem", Ints]:
-        """Counts written out as rows, and the row that each came from."""
+    def doubled(self, change: Callable[[Floats], Floats] | None = None) -> "Problem":
+        """Its rows, and then the same again, with any change to their values."""
+        rows = np.tile(narrow(np.arange(self.design.length)), 2)
+        if change is None:
+            return self.take(rows)
+
+        def both(column: Floats) -> Floats:
+            return np.concatenate([column, change(column)])
+
+        form = self.form and self.form.only(rows).holding([both(c) for c in self.form.arrays()])
+        return replace(self._with_columns(both), design=self.design.take(rows), form=form)
+
+    def expanded(self) -> tuple["Problem", Ints | None]:
+        """Counts written out as rows, and if there were any, the row that each came from."""
+        if self.design.counts is None:
+            return self, None
         design, rows = self.design.expanded()
-        return self if design is self.design else replace(self.take(rows), design=design), rows
+        return replace(self.take(rows), design=design), rows
 
     def _with_columns(self, change: Callable[[Floats], Floats]) -> "Problem":
         distinct = {id(c): c for encoded in self.inputs.values() for c in encoded.columns}

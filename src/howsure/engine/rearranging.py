@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, at, distinct
 from howsure.data.design import Units
 from howsure.data.draws import Counted, Draw, Whole
+from howsure.data.features import Features
 from howsure.engine.outputs import Output, outputs_of
 from howsure.engine.pools import Pool
 from howsure.engine.problem import Problem
@@ -31,17 +32,20 @@ class Dealing:
     overall: bool = False  # The groups are judged together, with no baseline.
 
 
-def _held(pool: Pool, member: Ints, kinds: int) -> tuple[Floats, Ints]:
+def _held(pool: Pool, member: Array, kinds: int) -> tuple[Array, Ints]:
     """The copies of each unit in each group, and their sums by stratum and group."""
     design, units, home = pool.problem.design, pool.units, pool.layout.home
-    cells = member * len(units) + (np.arange(design.length) if home is None else home)
-    rows = np.bincount(cells, design.counts, kinds * len(units)).reshape(kinds, -1)
-    held = np.asarray(rows if design.cluster is None else rows > 0, dtype=np.float64)
-    return held, np.add.reduceat(held, units.bounds[:-1], axis=1).T.astype(np.int64)
+    held = np.empty((kinds, len(units)), np.uint8 if units.copies is None else np.float64)
+    for kind in range(kinds):
+        own = member == kind
+        if home is not None:
+            own = np.bincount(home[own], at(design.counts, own), len(units))
+        held[kind] = own if design.cluster is None else own > 0
+    return held, Counted(units, held).sizes.T.astype(np.int64)
 
 
 def _dealing(
-    pool: Pool, held: Floats, deal: Callable[[int, int], list[Draw]], ways: int | None = None
+    pool: Pool, held: Array, deal: Callable[[int, int], list[Draw]], ways: int | None = None
 ) -> Dealing:
     groups = [outputs_of(pool, 0, view) for view in range(len(held))]
     return Dealing(pool, groups, [Counted(pool.units, row[None]) for row in held], deal, ways)
@@ -53,7 +57,7 @@ def _counted(units: Units, counts: Array, sizes: Ints, key: int, first: int) -> 
     return draw
 
 
-def shuffled_labels(problem: Problem, member: Ints, kinds: int, key: int, most: int) -> Dealing:
+def shuffled_labels(problem: Problem, member: Array, kinds: int, key: int, most: int) -> Dealing:
     """Shuffle which group each unit is in, within strata. Up to `most` ways are all dealt."""
     pool = Pool(problem, [None], merge=kinds == 2)
     held, sizes = _held(pool, member, kinds)
@@ -61,18 +65,19 @@ def shuffled_labels(problem: Problem, member: Ints, kinds: int, key: int, most: 
     if pool.units.copies is not None and (exact or kinds > 2):
         problem, origin = problem.expanded()
         pool = Pool(problem, [None], merge=False)
-        held, sizes = _held(pool, member[origin], kinds)
+        held, sizes = _held(pool, at(member, origin), kinds)
     units, wholes = pool.units, {}
+    given = held.argmax(axis=0).astype(np.uint16) if kinds > 2 else held[1]
 
     def by_labels(first: int, count: int) -> list[Draw]:
         if exact:
             labels = subsets.arrangements(sizes, first, count)
         else:
-            labels = subsets.shuffled(held.argmax(axis=0), units.bounds, key, first, count)
+            labels = subsets.shuffled(given, units.bounds, key, first, count)
         marks = [(labels == kind).view(np.uint8) for kind in range(kinds)]
         return [_counted(units, m, sizes[:, kind], key, first) for kind, m in enumerate(marks)]
 
-    def whole(features: Floats, pairs: Ints) -> Floats:
+    def whole(features: Features, pairs: Ints) -> Floats:
         if len(pairs) not in wholes:
             wholes[len(pairs)] = Whole(units).sums(features, pairs)
         return np.asarray(wholes[len(pairs)])
@@ -90,7 +95,7 @@ def shuffled_labels(problem: Problem, member: Ints, kinds: int, key: int, most: 
     )
 
 
-def pooled_draws(problem: Problem, member: Ints, key: int) -> Dealing:
+def pooled_draws(problem: Problem, member: Array, key: int) -> Dealing:
     """Draw both groups, with replacement, from their union."""
     pool = Pool(problem, [None])
     held, sizes = _held(pool, member, 2)
@@ -103,7 +108,7 @@ def pooled_draws(problem: Problem, member: Ints, key: int) -> Dealing:
 
 
 def flipped_signs(
-    problem: Problem, member: Ints | None, centre: float, key: int, most: int
+    problem: Problem, member: Array | None, centre: float, key: int, most: int
 ) -> Dealing:
     """Swap the two groups within each pair or cluster; or mirror one sample's units about `centre`.
 
@@ -111,15 +116,15 @@ def flipped_signs(
     """
     problem, origin = problem.expanded()
     length, cluster = problem.design.length, problem.design.cluster
-    unit = np.arange(length) if cluster is None else np.unique(cluster, return_inverse=True)[1]
-    n, flipped = int(unit.max()) + 1, np.repeat([0, 1], length)
-    both = problem.take(np.tile(np.arange(length), 2))
-    cluster = None if cluster is None else np.tile(unit, 2) + n * flipped
+    both, n = problem.doubled((lambda x: 2 * centre - x) if member is None else None), length
+    if cluster is not None:
+        present, unit = distinct(cluster)
+        n, cluster = len(present), np.concatenate([unit, unit + len(present)])
     both = replace(both, design=replace(both.design, cluster=cluster, strata=None))
     if member is None:
-        pool = Pool(both.moved(lambda x: np.where(flipped, 2 * centre - x, x)), [None], merge=False)
+        pool = Pool(both, [None], merge=False)
     else:
-        side = np.tile(member[origin], 2) ^ flipped
+        side = np.concatenate([at(member, origin), 1 - at(member, origin)])
         pool = Pool(both, [np.flatnonzero(side == kind) for kind in range(2)], merge=False)
     ways = 2**n if n < most.bit_length() else None
 
@@ -136,5 +141,9 @@ def flipped_signs(
 
     groups = [outputs_of(pool, part, 0) for part in range(len(pool.leaves))]
     return Dealing(
-        pool, groups, [Counted(pool.units, np.repeat([[1.0, 0.0]], n, axis=1))], deal, ways
+        pool,
+        groups,
+        [Counted(pool.units, np.repeat(np.array([[1, 0]], np.uint8), n, axis=1))],
+        deal,
+        ways,
     )

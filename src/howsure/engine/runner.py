@@ -20,6 +20,7 @@ Answer = TypeVar("Answer")
 
 _TRIALS = 2  # Replicates of the user's function that are timed, one by one, to size the rest.
 _BATCH_SECONDS = 0.1
+_MOST_CELLS = 2**24  # Over all threads, so that more cores take no more memory.
 _WORTH_THREADS = 2_500_000  # Rows passed over, below which threads only wait for each other.
 _WORTH_PROCESSES = 3.0  # Seconds of work, below which starting processes costs more than it saves.
 
@@ -33,12 +34,13 @@ class Task:
     cells: int  # Numbers that one replicate holds in memory.
     foreign: bool = False  # It calls the user's code, which may be slow or not thread-safe.
     vectorized: bool = False  # That code sees whole batches.
+    least: int = 0  # Replicates that it takes to repay what each batch costs to set up.
 
     def batch(self, total: int) -> int:
         """Replicates in a batch: a few milliseconds' work, and never set by the workers."""
         rows = min(max(total * self.rows // 8, _WORTH_THREADS), 16_000_000)
         # Several replicates at once share each tile's trip from memory.
-        size = max(rows // self.rows, min(16, 64_000_000 // self.rows))
+        size = max(rows // self.rows, min(16, 64_000_000 // self.rows), self.least)
         size = min(size, (2**16 if self.foreign else 2**18) // self.cells, 2**14)
         return max(1, min(size, 256) if self.foreign and not self.vectorized else size)
 
@@ -104,9 +106,11 @@ class Runner:
             if size >= total:
                 return run_here(range(total))
             batches = _cut(0, total, size)
-            if total * task.rows < _WORTH_THREADS:
+            if task.foreign or total * task.rows < _WORTH_THREADS:
                 return np.concatenate([run_here(batch) for batch in batches], axis=1)
-            return np.concatenate(self.map(run_here, batches, task.foreign), axis=1)
+            room = max(2, _MOST_CELLS // (size * task.cells))
+            workers = self.workers or min(usable_cores(), room)
+            return np.concatenate(self._in_threads(run_here, batches, workers), axis=1)
         found, seconds = _timed(run_here)
         backend = self._backend(seconds * total / (share or 1))
         if not task.vectorized:  # A batch's shape can change the last digits of a matrix product.

@@ -14,7 +14,7 @@ from howsure.statistics.callables import Function
 def signals_of(pool: Pool, output: Output) -> list[Floats]:
     """One value for each time point: its influence on the output, or else the columns in use."""
     if output.smooth:
-        return [np.nan_to_num(linearised(output, [pool], 0))]
+        return [np.nan_to_num(linearised(output, [pool], 0), copy=False)]
     signals = []
     for leaf, _ in output.slots:
         rows = leaf.sample.rows

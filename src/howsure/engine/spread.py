@@ -8,6 +8,7 @@ import numpy as np
 from howsure.arrays import Floats, Ints
 from howsure.data.design import Units
 from howsure.data.draws import NO_PAIRS, Whole
+from howsure.data.features import pieces
 from howsure.engine.outputs import Output
 from howsure.engine.pools import Pool, View
 from howsure.statistics import formulas
@@ -18,18 +19,13 @@ LEADERS = 6
 _PROPORTIONAL = ("mean", "sum", "loss", "variance", "deviation")
 
 
-def slopes(output: Output, views: Sequence[View], index: int) -> list[Floats]:
-    return [output.slopes.at(views, index)]
-
-
 def linearised(output: Output, pools: Sequence[Pool], index: int) -> Floats:
     """What each unit of one pool adds to a smooth output, to first order."""
-    features = np.array(output.features[index])
-    first, weights = features[0], np.zeros(features[-1] + 1 - features[0])
-    weights[features - first] = output.slopes.at([pool.whole for pool in pools], index)
-    return np.asarray(
-        np.einsum("i,ij->j", weights, pools[index].features[first : first + len(weights)])
-    )
+    slopes = output.slopes.at([pool.whole for pool in pools], index)
+    added = np.empty(len(pools[index].units))
+    for units, features in pieces(pools[index].features, output.features[index]):
+        added[units] = np.einsum("i,ij->j", slopes, features)
+    return added
 
 
 class Spread:
@@ -95,7 +91,7 @@ def _part(
     ]
     if not led:
         return _Part(view, np.array(places), np.empty(0, np.int64), np.empty((0, 0)))
-    values = pool.features[features]
+    values = pool.features[features, 0 : len(pool.units)]
     leaders = _leaders(values, pool.units)
     return _Part(view, np.array(places), leaders, values.T[leaders].copy())
 

@@ -9,6 +9,7 @@ import numpy as np
 from howsure.arrays import Floats, Ints, distinct
 from howsure.data.design import check_expansion
 from howsure.data.draws import NO_PAIRS, Draw, Picked, Whole
+from howsure.data.features import Streamed
 from howsure.engine.deletion import Deleter
 from howsure.engine.describe import Census
 from howsure.engine.inspection import Inspector
@@ -50,8 +51,8 @@ def task_for(pools: Sequence[Pool], work: Any, counts: bool = False) -> Task:
             light or isinstance(pool.problem.scheme, Blocks | Poisson)
         ):
             cells += pool.row_count
-    problem = pools[0].problem
-    return Task(work, rows, cells, bool(problem.functions), problem.vectorized)
+    problem, streamed = pools[0].problem, any(isinstance(p.features, Streamed) for p in pools)
+    return Task(work, rows, cells, bool(problem.functions), problem.vectorized, 32 * streamed)
 
 
 class Study:
@@ -98,8 +99,8 @@ class Study:
         signals = [signal for output in outputs for signal in signals_of(pool, output)]
         return choose_length(scheme, signals, len(pool.units))
 
-    @lazy
     def _viewers(self) -> list[Viewer]:
+        """New ones each time, so that what a sampler holds does not outlast its run."""
         return [
             viewer_for(p, key, self.block) for p, key in zip(self.pools, self._keys, strict=True)
         ]
@@ -119,7 +120,7 @@ class Study:
         quick = [output for output in studentized if self.has_errors(output)]
         dividing = [output for output in self.outputs if output.denominators]
         spread, wholes = Spread(self.pools, quick, series=self.block is not None), self.wholes
-        viewers = [(v, spread.pairs[i] if quick else None) for i, v in enumerate(self._viewers)]
+        viewers = [(v, spread.pairs[i] if quick else None) for i, v in enumerate(self._viewers())]
 
         def work(first: int, count: int) -> Floats:
             views = [viewer(first, count, pairs, spread.needs_counts) for viewer, pairs in viewers]
@@ -145,9 +146,9 @@ class Study:
             return np.sqrt(np.maximum(sum(each for each in found if each is not None), 0))
 
         def work(first: int, count: int) -> Floats:
-            return error(lambda index: self._viewers[index](first, count, None, False).draw)
+            return error(lambda index: viewers[index](first, count, None, False).draw)
 
-        rows = sum(pool.row_count for pool in self.pools)
+        viewers, rows = self._viewers(), sum(pool.row_count for pool in self.pools)
         own = error(lambda index: Whole(self.pools[index].units))
         return float(own[0, 0]), runner.run(Task(work, 2 * rows, 4 * rows), total)[0]
 
@@ -163,13 +164,14 @@ class Study:
             return pool.view(Picked(units, picks.reshape(count * INNER, -1)))
 
         def work(first: int, count: int) -> Floats:
-            pools = zip(self.pools, self._viewers, self._keys, strict=True)
+            pools = zip(self.pools, viewers, self._keys, strict=True)
             values = output.value([inner(*each, first, count) for each in pools]).reshape(count, -1)
             defined = np.isfinite(values)
             shifts = np.where(defined, values - np.fmax.reduce(values, axis=1)[:, None], 0)
             spread = np.square(shifts).sum(axis=1) - shifts.sum(axis=1) ** 2 / defined.sum(axis=1)
             return np.asarray(np.sqrt(spread / (defined.sum(axis=1) - 1))[None])
 
+        viewers = self._viewers()
         rows = INNER * sum(max(pool.row_count, pool.units.total) for pool in self.pools)
         return np.asarray(
             runner.run(Task(work, 8 * rows, rows, bool(self.problem.functions)), total)[0]
@@ -179,7 +181,7 @@ class Study:
 def _picks_of(pool: Pool, draw: Draw) -> Ints:
     check_expansion(pool.units.total * INNER)
     if isinstance(draw, Ranked) and isinstance(rule := pool.direct[0].rule, Sorted):
-        return rule.order[rule.place_of(draw.completed())]
+        return rule.column.order[rule.column.place_of(draw.completed())].astype(np.int64)
     return np.asarray(draw.picks)
 
 

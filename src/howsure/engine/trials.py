@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Array, Floats
+from howsure.arrays import EPSILON, Array, Floats, largest, spans
 from howsure.data.draws import Counted, Draw
 from howsure.engine.outputs import Output, contrast
 from howsure.engine.pools import View, kind_of
@@ -33,6 +33,12 @@ class Trial:
     exact: bool = False
 
 
+def _deviation(column: Floats) -> float:
+    mean = column.mean()
+    squares = sum(float(np.square(column[rows] - mean).sum()) for rows in spans(len(column)))
+    return math.sqrt(squares / len(column))
+
+
 def tie_tolerance(
     size: float, columns: Sequence[Floats], operands: float, drawn: Floats, observed: float
 ) -> float:
@@ -40,7 +46,7 @@ def tie_tolerance(
 
     The data's own rounding counts too, and that of the `operands` that it was worked out from.
     """
-    spreads = [(float(np.abs(c).max()), s) for c in columns if (s := float(c.std())) > 0]
+    spreads = [(largest(c), s) for c in columns if (s := _deviation(c)) > 0]
     ratios = [max(most / spread, min(operands / spread, 1e7)) for most, spread in spreads]
     finite = abs(observed) if math.isfinite(observed) else 0.0
     return 8 * EPSILON * (size + 4 * max(ratios, default=1) * (spread_of(drawn) + finite))
@@ -64,7 +70,7 @@ class _Scorer:
             located = not isinstance(leaf.use, Use) or leaf.use.statistic.location
             columns = leaf.columns or self._dealing.pool.problem.columns()
             sizes = [leaf.value(observed[view]), *(columns if located else ())]
-            self.size = max(self.size, *(float(np.abs(each).max()) for each in sizes))
+            self.size = max(self.size, *map(largest, sizes))
         pool, units = self._dealing.pool, self._dealing.pool.units
         uneven = len(units.sizes) > 1 or any(kind_of(s.leaf) == "sum" for s in self.output.slots)
         can_centre = not pool.problem.functions if self.overall else self.output.smooth

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, largest
 from howsure.data.design import UNIT_NAMES, Dependence, Units
 from howsure.inference.evidence import Situation
 from howsure.inference.influence import centre_within_strata, power_sums, skewness_term
@@ -37,11 +37,11 @@ def of_influence(situation: Situation, samples: Sequence[tuple[Floats, Units]]) 
 def powers_of(values: Floats, units: Units) -> Powers:
     """This uses `values` up."""
     centred = centre_within_strata(values, units)
-    return power_sums(centred, units), max(-centred.min(), centred.max())
+    return power_sums(centred, units), largest(centred)
 
 
 def of_powers(situation: Situation, samples: Sequence[Powers]) -> Iterator[Note]:
-    sums, largest = [each for each, _ in samples], max(most for _, most in samples)
+    sums, most = [each for each, _ in samples], max(size for _, size in samples)
     variance, is_mean = sum(squares for squares, _ in sums), situation.kind in _MEANS
     if not 0 < variance < math.inf or situation.fewest < 5:
         return
@@ -49,9 +49,9 @@ def of_powers(situation: Situation, samples: Sequence[Powers]) -> Iterator[Note]
     if is_mean and abs(skew) > 0.07 and situation.dependence != "series":
         yield note("skewed", side="upper" if skew > 0 else "lower")
     # In a small sample of normal data, one unit often carries half.
-    if largest**2 / variance > max(0.5, 1 - situation.fewest / (60 if is_mean else 250)):
+    if most**2 / variance > max(0.5, 1 - situation.fewest / (60 if is_mean else 250)):
         unit = UNIT_NAMES[situation.dependence]
-        yield note("dominant-row", unit=unit, share=largest**2 / variance)
+        yield note("dominant-row", unit=unit, share=most**2 / variance)
 
 
 def lag_correlation(centred: Floats) -> float:
@@ -83,9 +83,10 @@ def of_order(groups: Sequence[tuple[int, list[float | None]]]) -> Iterator[Note]
 
 
 def of_series(signals: Sequence[Floats], length: float | None, error: float) -> Iterator[Note]:
-    """`error` is the standard error with blocks of this length."""
+    """`error` is the standard error with blocks of this length. This uses the signals up."""
     for signal in signals:
-        n, r = len(signal), lag_correlation(signal - signal.mean())
+        signal -= signal.mean()
+        n, r = len(signal), lag_correlation(signal)
         if r > 0.5 and (worth := n * (1 - r) / (1 + r)) < 10:
             yield note("persistent", count=max(worth, 1))
             return
@@ -100,9 +101,9 @@ def of_series(signals: Sequence[Floats], length: float | None, error: float) -> 
 
 def of_gaps(times: Array) -> Iterator[Note]:
     """`times` rise. A gap is a step half as long again as nearly all the others."""
-    steps = np.diff(times).astype(np.float64)
-    steps = steps[steps > 0]
-    if len(steps) and (count := np.count_nonzero(steps > 1.5 * np.median(steps))):
+    steps = np.diff(times)[times[1:] != times[:-1]].astype(np.float64)
+    usual = np.median(steps, overwrite_input=True) if len(steps) else 0.0
+    if count := np.count_nonzero(steps > 1.5 * usual):
         yield note("gaps", count=count, s="s" if count > 1 else "")
 
 

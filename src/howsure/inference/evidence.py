@@ -128,7 +128,7 @@ class Evidence:
     find_deletions: Callable[[], list[Deletions]]
     compared: tuple[Side, ...] = ()  # The baseline and the other group.
     crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
-    find_linear_errors: Callable[[list[Deletions]], tuple[float, Floats]] | None = None
+    find_linear_errors: Callable[[], tuple[float, Floats]] | None = None
     flat_by_chance: Callable[[], bool] = bool  # Whether a group's one value is met in the other.
     modelled: float | None = None  # An extreme's true value in the fitted distribution.
 
@@ -186,7 +186,7 @@ class Evidence:
     def linearised(self) -> "Evidence":
         """The same, with standard errors that follow from the sample's influence values."""
         find = self.find_linear_errors
-        return replace(self, find_errors=lambda: find(self.deletions)) if find else self
+        return replace(self, find_errors=find) if find else self
 
     @property
     def sides(self) -> tuple[Side, ...]:

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Floats
+from howsure.arrays import EPSILON, Floats, largest, spans
 from howsure.data.design import Units
 from howsure.lazy import lazy
 
 MOST_DELETIONS = 1000  # For an interval. Beyond, a costly statistic leaves out groups of units.
+
+
+def _by_stratum(values: Floats, units: Units) -> Floats:
+    """Totals, counting copies."""
+    counted = values if units.copies is None else values * units.copies
+    return np.add.reduceat(counted, units.bounds[:-1])
 
 
 def centre_within_strata(values: Floats, units: Units) -> Floats:
@@ -18,16 +24,16 @@ def centre_within_strata(values: Floats, units: Units) -> Floats:
     if units.copies is None and len(units.sizes) == 1:
         values -= values.mean()
         return values
-    counted = values if units.copies is None else values * units.copies
-    means = np.add.reduceat(counted, units.bounds[:-1]) / units.sizes
-    values -= np.repeat(means, np.diff(units.bounds))
+    means = _by_stratum(values, units) / units.sizes
+    for span in spans(len(values)):
+        values[span] -= np.repeat(means, np.diff(units.bounds.clip(span.start, span.stop)))
     return values
 
 
 def power_sums(values: Floats, units: Units, scale: float = 1.0) -> tuple[float, float]:
     """Sums of the squares and cubes of values over `scale`, counting copies."""
     squares = cubes = 0.0
-    for span in (slice(start, start + 2**16) for start in range(0, len(values), 2**16)):
+    for span in spans(len(values)):
         scaled = values[span] / scale
         counted = scaled * scaled if units.copies is None else scaled * scaled * units.copies[span]
         squares += float(counted.sum())
@@ -55,7 +61,9 @@ class Deletions:
     @property
     def variance(self) -> float:
         units = self.units
-        squares = np.add.reduceat(np.square(self.influence) * units.repeats(), units.bounds[:-1])
+        if len(units.sizes) == 1:
+            return self.power_sums(1.0)[0] * units.total / max(units.total - 1, 1)
+        squares = _by_stratum(np.square(self.influence), units)
         return (
             float((squares * units.sizes / np.maximum(units.sizes - 1, 1)).sum()) / units.total**2
         )
@@ -66,9 +74,38 @@ class Deletions:
 
     def bias(self, estimate: float) -> float:
         units = self.units
-        shifts = np.add.reduceat((self.values - estimate) * units.repeats(), units.bounds[:-1])
+        shifts = _by_stratum(self.values - estimate, units)
         bias = float((shifts * (1 - 1 / units.sizes)).sum())
         return bias if abs(bias) > units.total * EPSILON * abs(estimate) else 0.0  # Or rounding.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Condensed(Deletions):
+    """`values` has only the largest influence, and `sums` are at that scale."""
+
+    own_variance: float
+    sums: tuple[float, float]
+
+    @lazy
+    def influence(self) -> Floats:
+        return self.values
+
+    @property
+    def variance(self) -> float:
+        return self.own_variance
+
+    def power_sums(self, scale: float) -> tuple[float, float]:
+        factor = float(self.values[0]) / scale
+        return self.sums[0] * factor**2, self.sums[1] * factor**3
+
+
+def condensed(found: Deletions) -> Deletions:
+    """Only what an interval needs of many deletions, as its result keeps that."""
+    if len(found.values) <= MOST_DELETIONS:
+        return found
+    most = largest(found.influence)
+    sums = found.power_sums(most or 1.0)
+    return _Condensed(np.array([most]), found.units, own_variance=found.variance, sums=sums)
 
 
 def standard_error(samples: Sequence[Deletions]) -> float:
@@ -83,5 +120,5 @@ def skewness_term(sums: Sequence[tuple[float, float]]) -> float:
 
 def acceleration(samples: Sequence[Deletions]) -> float:
     # Scaled, so that cubes do not overflow.
-    scale = max(float(max(-s.influence.min(), s.influence.max())) for s in samples) or 1.0
+    scale = max(largest(sample.influence) for sample in samples) or 1.0
     return skewness_term([sample.power_sums(scale) for sample in samples])

@@ -254,32 +254,34 @@ def tile_draws(
     first: int,
     tiles: Ints,
     left: Ints,
+    origin: int,
     features: Floats,
     pairs: Ints,
     totals: Floats,
     counted: Array,
 ) -> None:
-    """Draw with replacement. Fill `totals` (stratum, moment, replicate), and any `counted`.
+    """Draw with replacement. Add to `totals` (stratum, moment, replicate); fill any `counted`.
 
-    A row of `tiles` is (start, length, stratum, mass, mass of the stratum from here on).
-    `left` (stratum, replicate) holds the draws still to place, and is used up.
+    A row of `tiles` is (start, length, stratum, mass, mass of the stratum from here on, number).
+    `left` (stratum, replicate) holds the draws still to place, and is used up. `features` start
+    at unit `origin`.
     """
     counts, words = np.empty(TILE + 1, np.uint16), np.empty(_WORDS, np.uint64)
     cuts, streams, draws = words.view(np.uint16), np.empty(_LANES, _U), np.empty_like(left[0])
     tallies, places = np.empty((_SHORT + 1) * _LANES, np.uint16), np.empty((4, _LANES), np.uint32)
     weights, terms = np.zeros((_SHORT + 2, _LANES)), np.empty((totals.shape[1], _SHORT + 2))
-    for tile in range(len(tiles)):
-        start, length, stratum = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2]
+    for row in range(len(tiles)):
+        start, length, stratum, tile = tiles[row, 0], tiles[row, 1], tiles[row, 2], tiles[row, 5]
         out, kept = totals[stratum], _U(length if len(counted) else 0)
-        _share_out(key, first, tile, tiles[tile, 3] / tiles[tile, 4], left[stratum], draws)
+        _share_out(key, first, tile, tiles[row, 3] / tiles[row, 4], left[stratum], draws)
         if length >= _SHORT:
             for b in range(len(draws)):
                 _tally(_stream(key, first + b, 2 * tile + 1), draws[b], length, counts, words, cuts)
-                _add_moments(counts, features, start, length, pairs, out, b)
+                _add_moments(counts, features, start - origin, length, pairs, out, b)
                 for i in range(kept):
                     counted[b, _U(start) + i] = counts[i]
             continue
-        _fill_terms(features, start, length, pairs, terms)
+        _fill_terms(features, start - origin, length, pairs, terms)
         for base in range(0, len(draws), _LANES):
             own = draws[base : base + _LANES]
             for b in range(len(own)):
@@ -293,14 +295,14 @@ def tile_draws(
 
 @kernel
 def counted_totals(
-    counts: Array, bounds: Ints, features: Floats, pairs: Ints, totals: Floats
+    counts: Array, bounds: Ints, origin: int, features: Floats, pairs: Ints, totals: Floats
 ) -> None:
-    """Fill `totals` (stratum, moment, replicate) from given counts (replicate, unit)."""
+    """As `tile_draws`, from given counts (replicate, unit). `features` start at unit `origin`."""
     for stratum in range(len(bounds) - 1):
         for start in range(bounds[stratum], bounds[stratum + 1], TILE):
             length, out = min(TILE, bounds[stratum + 1] - start), totals[stratum]
             for b in range(counts.shape[0]):
-                _add_moments(counts[b, start:], features, start, length, pairs, out, b)
+                _add_moments(counts[b, start:], features, start - origin, length, pairs, out, b)
 
 
 @kernel
@@ -354,7 +356,7 @@ def count_picks(picks: Ints, out: Floats) -> None:
 
 
 @kernel
-def shuffle(key: int, first: int, bounds: Ints, out: Ints) -> None:
+def shuffle(key: int, first: int, bounds: Ints, out: Array) -> None:
     """Shuffle each row of `out` in place, within strata (Fisher-Yates)."""
     for b in range(out.shape[0]):
         stream, row = _stream(key, first + b, 0), out[b]

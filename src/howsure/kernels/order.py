@@ -1,4 +1,4 @@
-"""Statistics of sorted values, given a row of weights for each replicate."""
+"""Statistics of values in some order, given a row of weights or places for each replicate."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _U = np.uint64
 
 
 @kernel
-def gather(counts: Array, units: Ints, out: Floats) -> None:
+def gather(counts: Array, units: Array, out: Array) -> None:
     """Each row's count, from that of its unit."""
     for b in range(len(out)):
         for i in range(_U(len(units))):
@@ -18,7 +18,18 @@ def gather(counts: Array, units: Ints, out: Floats) -> None:
 
 
 @summing_kernel
-def _window_mean(values: Floats, weights: Floats, low: float, high: float) -> float:
+def paired_products(orders: Array, u: Floats, v: Floats, out: Floats) -> None:
+    """With `u` in each order: the total of its products with `v`, and of their squares."""
+    for b in range(len(orders)):
+        total, squares = 0.0, 0.0
+        for i in range(_U(len(v))):
+            product = u[_U(orders[b, i])] * v[i]
+            total, squares = total + product, squares + product * product
+        out[0, b], out[1, b] = total, squares
+
+
+@summing_kernel
+def _window_mean(values: Floats, weights: Array, low: float, high: float) -> float:
     """Average the values that lie between two points of the cumulative weight."""
     below, anchor, total, covered = 0.0, np.nan, 0.0, 0.0
     for start in range(0, len(values), _STRIDE):
@@ -47,7 +58,7 @@ def _window_mean(values: Floats, weights: Floats, low: float, high: float) -> fl
 
 
 @kernel
-def window_means(values: Floats, weights: Floats, low: Floats, high: Floats, out: Floats) -> None:
+def window_means(values: Floats, weights: Array, low: Floats, high: Floats, out: Floats) -> None:
     """One window for each replicate. `values` or `weights` may be one row, shared by all."""
     for b in range(len(out)):
         out[b] = _window_mean(values[b % len(values)], weights[b % len(weights)], low[b], high[b])
@@ -55,36 +66,35 @@ def window_means(values: Floats, weights: Floats, low: Floats, high: Floats, out
 
 @kernel
 def deviation_means(
-    values: Floats, weights: Floats, centres: Floats, low: Floats, high: Floats, out: Floats
+    values: Floats, weights: Array, centres: Floats, low: Floats, high: Floats, out: Floats
 ) -> None:
     """The same, of distances from each replicate's centre, merged outwards from it."""
     n = len(values)
-    distances, masses = np.empty(n), np.empty(n)
     for b in range(len(out)):
-        right = 0
-        while right < n and values[right] < centres[b]:
-            right += 1
-        left, taken, mass = right - 1, 0, 0.0
-        while taken < n and mass < high[b]:
+        right = np.searchsorted(values, centres[b])
+        left, below, anchor, total, covered = right - 1, 0.0, np.nan, 0.0, 0.0
+        while (left >= 0 or right < n) and below < high[b]:
             down = centres[b] - values[left] if left >= 0 else np.inf
             up = values[right] - centres[b] if right < n else np.inf
             leftwards = down < up or right == n
-            distances[taken] = min(down, up)
-            masses[taken] = weights[b, left if leftwards else right]
-            mass += masses[taken]
-            left, right, taken = left - leftwards, right + 1 - leftwards, taken + 1
-        out[b] = _window_mean(distances[:taken], masses[:taken], low[b], high[b])
+            mass = weights[b, left if leftwards else right]
+            part = min(below + mass, high[b]) - max(below, low[b])
+            if part > 0:
+                anchor = anchor if covered > 0 else min(down, up)
+                total, covered = total + part * (min(down, up) - anchor), covered + part
+            left, right, below = left - leftwards, right + 1 - leftwards, below + mass
+        out[b] = anchor + total / covered
 
 
 @kernel
-def ranking_scores(weights: Floats, positive: Floats, last: Bools, out: Floats) -> None:
+def ranking_scores(weights: Array, positive: Bools, last: Bools, out: Floats) -> None:
     """AUC and average precision, of rows by falling score. `last` ends each run of ties."""
     for b in range(len(weights)):
         hits, misses, earlier_hits, earlier_misses, area, precision = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
         for i in range(_U(len(positive))):
-            hit = weights[b, i] * positive[i]
-            hits += hit
-            misses += weights[b, i] - hit
+            weight = np.float64(weights[b, i])
+            hits += weight * positive[i]
+            misses += weight - weight * positive[i]
             if last[i]:
                 area += (misses - earlier_misses) * (hits + earlier_hits)
                 precision += (hits - earlier_hits) * hits / (hits + misses + 1e-300)
@@ -94,7 +104,7 @@ def ranking_scores(weights: Floats, positive: Floats, last: Bools, out: Floats) 
 
 
 @kernel
-def _midranks(weights: Floats, levels: Ints, out: Floats) -> None:
+def _midranks(weights: Array, levels: Ints, out: Floats) -> None:
     """The centred midrank of each distinct value."""
     for level in range(len(out)):
         out[level] = 0.0
@@ -110,7 +120,7 @@ def _midranks(weights: Floats, levels: Ints, out: Floats) -> None:
 
 
 @summing_kernel
-def rank_correlations(weights: Floats, x: Ints, y: Ints, kinds: Ints, out: Floats) -> None:
+def rank_correlations(weights: Array, x: Ints, y: Ints, kinds: Ints, out: Floats) -> None:
     """Spearman's correlation. `x` and `y` number each column's `kinds` of value in order."""
     x_ranks, y_ranks = np.empty(kinds[0]), np.empty(kinds[1])
     for b in range(len(weights)):
@@ -127,7 +137,7 @@ def rank_correlations(weights: Floats, x: Ints, y: Ints, kinds: Ints, out: Float
 
 
 @kernel
-def earlier_balance(x: Ints, y: Ints, weights: Floats, kinds: int, out: Floats) -> None:
+def earlier_balance(x: Ints, y: Ints, weights: Array, kinds: int, out: Floats) -> None:
     """For rows sorted by x: among rows of smaller x, the weight below in y less that above."""
     tree, added, total = np.zeros(kinds + 1), 0, 0.0  # A Fenwick tree over y.
     for i in range(len(x)):

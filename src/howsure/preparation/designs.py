@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, at
 from howsure.data.columns import Column
 from howsure.data.design import UNIT_NAMES, Dependence, Design
 from howsure.data.table import Table
@@ -45,14 +45,15 @@ def names_given(table: Table, value: Any) -> list[str]:
     return [table.resolve(each) for each in listed if isinstance(each, str)]
 
 
-def check_complete(named: Named, rows: Ints) -> None:
+def check_complete(named: Named, rows: Ints | None) -> None:
     """A row with no id, count or weight cannot be placed, and dropping it would hide the fault."""
     for option in ("cluster", "strata", "time", "counts", "weights"):
         for column in named.get(option, ()):
-            if column.missing is not None and (count := np.count_nonzero(column.missing[rows])):
+            if column.missing is not None and (missing := at(column.missing, rows)).any():
+                first = at(np.arange(len(column)), rows)[missing.argmax()]
                 raise HowsureError(
-                    f"{option} is missing in {count:,} rows of {column.name!r}, first at position "
-                    f"{rows[column.missing[rows]][0]}. Fill it in, or remove those rows."
+                    f"{option} is missing in {missing.sum():,} rows of {column.name!r}, first at "
+                    f"position {first}. Fill it in, or remove those rows."
                 )
 
 

@@ -62,10 +62,9 @@ def frame_of(table: Table, in_use: Sequence[Column], named: Named, settings: Set
     """`in_use` has the columns, besides the options', in which a missing value drops the row."""
     labels = [column for option in ("by", "group", "pair") for column in named.get(option, ())]
     selection = select(table, [*in_use, *labels], settings.where, settings.missing)
-    kept, times = selection.kept, None
-    if named or isinstance(settings.scheme, Blocks):
-        kept, times = _arranged(named, np.arange(table.length) if kept is None else kept, settings)
-        kept = None if len(kept) == table.length and "time" not in named else kept
+    kept, times = _arranged(named, selection.kept, settings)
+    if times is None and "group" in named and isinstance(settings.scheme, Blocks):
+        times = np.arange(table.length)
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
     segments = _segments(named.get("by"), replace(selection, kept=kept), design, times)
@@ -73,16 +72,22 @@ def frame_of(table: Table, in_use: Sequence[Column], named: Named, settings: Set
     return Frame(table, kept, taken, design, times, segments, lost)
 
 
-def _arranged(named: Named, kept: Ints, settings: Settings) -> tuple[Ints, Array | None]:
+def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints | None, Any]:
     """Less the rows that stand for none, and for a series in order, with its times."""
     designs.check_complete(named, kept)
-    if "counts" in named:
-        kept = kept[designs.counts_of(named["counts"][0].take(kept)) > 0]
+    if "counts" in named and not (counts := designs.counts_of(named["counts"][0].take(kept))).all():
+        kept = _among(kept, np.flatnonzero(counts))
     if "time" not in named:
         return kept, kept if isinstance(settings.scheme, Blocks) else None
     times = designs.times_of(named["time"][0].take(kept))
+    if (times[1:] >= times[:-1]).all():
+        return kept, times
     order = np.argsort(times, kind="stable")
-    return kept[order], times[order]
+    return _among(kept, order), times[order]
+
+
+def _among(kept: Ints | None, rows: Ints) -> Ints:
+    return rows if kept is None else kept[rows]
 
 
 def _segments(
@@ -152,7 +157,6 @@ def prepare(
         _source(terms, frame, settings),
         settings.scheme,
         designs.dependence_of(settings),
-        frame.times,
         settings.vectorized,
         _largest_operand(uses, table) if settings.call.verb.endswith("test") else 0.0,
     )
@@ -189,17 +193,16 @@ def _with_scheme(settings: Settings, uses: Sequence[Use | Custom]) -> Settings:
 
 def _expanded(problem: Problem, frame: Frame) -> tuple[Problem, Frame]:
     """Counts written out as rows."""
-    if problem.design.counts is None:
-        return problem, frame
-    repeats = problem.design.counts
+    place = np.zeros(problem.design.length, np.int64)
     problem, origin = problem.expanded()
-    place = np.full(len(repeats), 0)
+    if origin is None:
+        return problem, frame
     for index, segment in enumerate(frame.segments):
         place[slice(None) if segment.rows is None else segment.rows] = index
     parts = zip(frame.segments, split(place[origin], len(frame.segments)), strict=True)
     segments = [replace(segment, rows=rows) for segment, rows in parts]
     named = {option: [c.take(origin) for c in each] for option, each in frame.named.items()}
-    kept = origin if frame.kept is None else frame.kept[origin]
+    kept = _among(frame.kept, origin)
     return problem, replace(frame, kept=kept, named=named, design=problem.design, segments=segments)
 
 

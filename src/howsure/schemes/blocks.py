@@ -1,6 +1,7 @@
 """Blocks of consecutive units, and the choice of their length."""
 
 import math
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,18 +9,21 @@ import numpy as np
 from howsure.arrays import Floats, Ints
 from howsure.data.design import Units
 from howsure.data.draws import NO_PAIRS, Draw, Moments
+from howsure.data.features import Features, pieces
 from howsure.errors import HowsureError
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 from howsure.schemes.values import Blocks
 
+_ONCE = threading.Lock()  # Or every thread would take its own running totals.
+
 
 def politis_white(series: Floats, kind: str) -> float:
     """The block length of Politis and White (2004), corrected by Patton and both (2009)."""
-    n, centred = len(series), series - series.mean()
+    n = len(series)
     quiet = max(5, int(math.log10(n)))
     most = min(math.ceil(math.sqrt(n)) + quiet, n - 1)
-    covariances = _autocovariances(centred, most)
+    covariances = _autocovariances(series, most)
     if covariances[0] <= 0:
         return 1.0
     small = np.abs(covariances / covariances[0]) < 2 * math.sqrt(math.log10(n) / n)
@@ -33,14 +37,14 @@ def politis_white(series: Floats, kind: str) -> float:
     return float(min(length, math.ceil(min(3 * math.sqrt(n), n / 3))))
 
 
-def _autocovariances(centred: Floats, most: int) -> Floats:
+def _autocovariances(series: Floats, most: int) -> Floats:
     """In stretches, so that a long series takes little more memory."""
-    size = 1 << min(len(centred) + most, max(8 * most, 2**15)).bit_length()
-    step, spectrum = size - most, np.zeros(size // 2 + 1, complex)
-    for start in range(0, len(centred), step):
-        early, late = (np.fft.rfft(centred[start : start + n], size) for n in (step, size))
+    size = 1 << min(len(series) + most, max(8 * most, 2**15)).bit_length()
+    step, spectrum, mean = size - most, np.zeros(size // 2 + 1, complex), series.mean()
+    for start in range(0, len(series), step):
+        early, late = (np.fft.rfft(series[start : start + n] - mean, size) for n in (step, size))
         spectrum += early.conj() * late
-    return np.fft.irfft(spectrum, size)[: most + 1] / len(centred)
+    return np.fft.irfft(spectrum, size)[: most + 1] / len(series)
 
 
 def choose_length(scheme: Blocks, signals: list[Floats], n: int) -> float:
@@ -65,6 +69,15 @@ def block_error(series: Floats, length: float) -> float:
     return math.sqrt(float(np.square(sums).sum()) / size / max(1 - size / n, 1 / n))
 
 
+def _running_totals(features: Features) -> tuple[Floats, Floats]:
+    """Totals, and running totals about their mean."""
+    totals = np.sum([own.sum(axis=1, keepdims=True) for _, own in pieces(features)], axis=0)
+    running = np.zeros((len(features), features.shape[1] + 1))
+    for span, own in pieces(features):
+        running[:, 1:][:, span] = own - totals / features.shape[1]
+    return totals, np.cumsum(running, axis=1, out=running)
+
+
 @dataclass(frozen=True)
 class BlockSampler:
     units: Units
@@ -81,15 +94,14 @@ class BlockSampler:
         return len(self.units) - short, float(self.length), guide
 
     @lazy
-    def _running(self) -> dict[int, tuple[Floats, Floats, Floats]]:
+    def _running(self) -> dict[int, tuple[Features, Floats, Floats]]:
         return {}
 
-    def running(self, features: Floats) -> tuple[Floats, Floats]:
-        """Totals, and running totals about their mean: taken once, for every batch."""
-        if id(features) not in self._running:
-            running = np.zeros((len(features), features.shape[1] + 1))
-            np.cumsum(features - features.mean(axis=1, keepdims=True), axis=1, out=running[:, 1:])
-            self._running[id(features)] = features, features.sum(axis=1, keepdims=True), running
+    def running(self, features: Features) -> tuple[Floats, Floats]:
+        """Taken once, for every batch."""
+        with _ONCE:
+            if id(features) not in self._running:
+                self._running[id(features)] = features, *_running_totals(features)
         return self._running[id(features)][1:]
 
     def __call__(self, first: int, count: int) -> Draw:
@@ -109,7 +121,7 @@ class _Blocked(Draw):
         kernels.block_picks(*self._settings, picks)
         return picks
 
-    def moments(self, features: Floats, pairs: Ints | None) -> Moments:
+    def moments(self, features: Features, pairs: Ints | None) -> Moments:
         kinds = len(features)
         squares = np.repeat(np.arange(kinds), 2).reshape(-1, 2)
         products = NO_PAIRS if pairs is None else np.concatenate([squares, pairs])

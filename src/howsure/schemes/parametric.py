@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Floats, largest, spans
 from howsure.errors import HowsureError, unknown
 from howsure.schemes.keys import generator
 from howsure.schemes.values import Parametric
@@ -45,7 +45,7 @@ def fit(scheme: Parametric, values: Floats) -> Any:
             "frozen one such as scipy.stats.binom(10, 0.3) to use as it is."
         )
     low, high = fitted.support()
-    slack = 1e-9 * float(np.abs(values).max())
+    slack = 1e-9 * largest(values)
     counted = hasattr(family, "pmf") and bool((values % 1).any())
     if counted or not (low - slack <= values.min() and values.max() <= high + slack):
         raise HowsureError(f"{name} cannot produce this data. Choose another family.")
@@ -66,5 +66,7 @@ class FreshSampler:
 
     def __call__(self, first: int, count: int) -> Floats:
         """One sample in each row. Batches are set by the problem, so they may key the stream."""
-        drawn = self.fitted.rvs((count, self.length), random_state=generator(self.key, first))
-        return np.asarray(drawn, dtype=np.float64)
+        rng, drawn = generator(self.key, first), np.empty(count * self.length)
+        for span in spans(len(drawn)):  # SciPy makes several arrays of the size asked for.
+            drawn[span] = self.fitted.rvs(span.stop - span.start, random_state=rng)
+        return drawn.reshape(count, self.length)

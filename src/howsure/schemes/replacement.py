@@ -1,14 +1,16 @@
 """Units with replacement, within strata: the ordinary bootstrap and its weighted cousins."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import SPAN, Array, Floats, Ints
 from howsure.data.design import HEAVY, Units
 from howsure.data.draws import NO_PAIRS, Counted, Draw, Picked
+from howsure.data.features import Features, Streamed
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 from howsure.schemes.keys import derive, in_runs
@@ -21,7 +23,7 @@ _NO_FEATURES = np.empty((0, 0))
 def tiles_of(units: Units) -> Ints:
     """Cut units into runs of one stratum and equal copies, in the form `tile_draws` takes."""
     if units.copies is None and len(units.sizes) == 1 and len(units) <= kernels.TILE:
-        return np.array([[0, len(units), 0, len(units), len(units)]])
+        return np.array([[0, len(units), 0, len(units), len(units), 0]])
     runs = units.bounds
     if units.copies is not None:
         fresh = (np.diff(units.copies) != 0) | (units.copies[1:] >= HEAVY)
@@ -33,7 +35,16 @@ def tiles_of(units: Units) -> Ints:
     strata = np.searchsorted(units.bounds, starts, side="right") - 1
     masses = lengths if units.copies is None else lengths * units.copies[starts]
     remaining = np.cumsum(units.sizes)[strata] - np.cumsum(masses) + masses
-    return np.column_stack([starts, lengths, strata, masses, remaining])
+    return np.column_stack([starts, lengths, strata, masses, remaining, np.arange(len(starts))])
+
+
+def _runs(tiles: Ints, features: Features) -> Iterator[tuple[Ints, int, Floats]]:
+    """Runs of tiles, each with its first unit and its features."""
+    if not isinstance(features, Streamed):
+        yield tiles, 0, features
+        return
+    for run in np.split(tiles, np.flatnonzero(np.diff(tiles[:, 0] // SPAN)) + 1):
+        yield run, run[0, 0], features[:, run[0, 0] : run[-1, 0] + run[-1, 1]]
 
 
 class Tiled(Draw):
@@ -45,7 +56,7 @@ class Tiled(Draw):
         self.units, self.length, self.sizes = units, count, sizes
         self._place, self._tiles = (key, first), tiles
 
-    def _draw(self, features: Floats, pairs: Ints, with_counts: bool) -> tuple[Floats, Array]:
+    def _draw(self, features: Features, pairs: Ints, with_counts: bool) -> tuple[Floats, Array]:
         totals, left = (
             self.blank(features, pairs),
             np.empty((self.sizes.shape[1], self.length), int),
@@ -53,14 +64,15 @@ class Tiled(Draw):
         left[:] = self.sizes.T
         kind = np.uint16 if self.units.copies is None else np.float64
         counts = np.empty((self.length * with_counts, len(self.units)), kind)
-        kernels.tile_draws(*self._place, self._tiles, left, features, pairs, totals, counts)
+        for tiles, origin, own in _runs(self._tiles, features):
+            kernels.tile_draws(*self._place, tiles, left, origin, own, pairs, totals, counts)
         return totals.transpose(2, 0, 1), counts
 
     @lazy
     def counts(self) -> Array:
         return self._draw(_NO_FEATURES, NO_PAIRS, with_counts=True)[1]
 
-    def sums(self, features: Floats, pairs: Ints) -> Floats:
+    def sums(self, features: Features, pairs: Ints) -> Floats:
         if self.has_counts:
             return super().sums(features, pairs)
         totals, counts = self._draw(features, pairs, self.keeps_counts)

@@ -10,6 +10,7 @@ import numpy as np
 from howsure.arrays import Array, Floats, Ints
 from howsure.data.design import Units
 from howsure.data.draws import Counted, Draw
+from howsure.data.features import Features
 from howsure.errors import HowsureError
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
@@ -56,9 +57,9 @@ def coins(key: int, first: int, count: int, width: int) -> Array:
     return _marks(np.array([0, width]), np.array([-1]), key, first, count)
 
 
-def shuffled(values: Ints, bounds: Ints, key: int, first: int, count: int) -> Ints:
+def shuffled(values: Array, bounds: Ints, key: int, first: int, count: int) -> Array:
     """`values` in a fresh order within each stratum, for each replicate."""
-    out = np.tile(values.astype(np.int64), (count, 1))
+    out = np.tile(values, (count, 1))
     kernels.shuffle(key, first, bounds, out)
     return out
 
@@ -87,7 +88,7 @@ class Subsampler:
 class Remainder(Draw):
     """The units that another draw left. Its totals follow from that draw's."""
 
-    def __init__(self, taken: "Taken", whole: Callable[[Floats, Ints], Floats]) -> None:
+    def __init__(self, taken: "Taken", whole: Callable[[Features, Ints], Floats]) -> None:
         self.units, self.length, self.shuffle = taken.units, taken.length, taken.shuffle
         self.sizes, self._taken, self._whole = taken.units.sizes - taken.sizes, taken, whole
 
@@ -97,7 +98,7 @@ class Remainder(Draw):
         counts: Array = self._taken.counts ^ 1 if copies is None else copies - self._taken.counts
         return counts
 
-    def sums(self, features: Floats, pairs: Ints) -> Floats:
+    def sums(self, features: Features, pairs: Ints) -> Floats:
         whole, taken = self._whole(features, pairs), self._taken.sums(features, pairs)
         rest = whole - taken
         rest[np.abs(rest) <= 1e-14 * np.abs(whole)] = 0  # Rounding error where nothing is left.
@@ -109,7 +110,7 @@ class Taken(Counted):
 
     _sums: Floats | None = None
 
-    def sums(self, features: Floats, pairs: Ints) -> Floats:
+    def sums(self, features: Features, pairs: Ints) -> Floats:
         if self._sums is None:
             self._sums = super().sums(features, pairs)
         return self._sums

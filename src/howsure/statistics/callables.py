@@ -81,7 +81,7 @@ class Function(Direct):
 
     def _first_answer(self) -> tuple[list[str] | None, Floats]:
         rows, mass = np.arange(len(self.form)), self.sample.mass
-        weights = np.ones(len(rows)) if mass is None else mass
+        weights = np.ones(len(rows) * self._weights) if mass is None else mass
         _check_arguments(self.function, len(self.form.take(rows[:1])))
         if not self.vectorized:
             return read_answer(self._call(rows, weights))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Floats, largest
 from howsure.data.columns import Column, concatenate
 from howsure.errors import HowsureError, listing, unknown
 
@@ -24,7 +24,7 @@ class Encoded:
 
 def finite(column: Column) -> Floats:
     values = column.floats()
-    size = max(-values.min(), values.max())
+    size = largest(values)
     if np.isinf(size):
         raise HowsureError(
             f"{column.name!r} has {np.isinf(values).sum():,} infinite values. Correct them, "
@@ -54,14 +54,24 @@ def _classes(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:
                 f"{column.name!r} holds fractions, where class labels belong. The truth comes "
                 f"first. Turn a score into labels with a cut, as in `{column.name}` > 0.5."
             )
-    codes, labels = (columns[0] if len(columns) == 1 else concatenate("", list(columns))).factor()
+    codes, labels = _numbered(columns)
     if not set(labels) <= {0, 1} and len({c.values.dtype.kind == "b" for c in columns}) > 1:
         coded = next(c.name for c in columns if c.values.dtype.kind != "b")
         raise HowsureError(
             f"{coded!r} holds other labels than 0 and 1, but is set against true and false. "
             f"Compare it too, as in `{coded}` == {labels[-1]}."
         )
-    return np.split(codes.astype(np.float64), len(columns)), labels
+    return codes, labels
+
+
+def _numbered(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:
+    """Each cell's place among the sorted labels of all the columns, and those labels."""
+    kinds = [np.unique(column.values) for column in columns]
+    distinct = [Column("", own, c.labels) for c, own in zip(columns, kinds, strict=True)]
+    joint, labels = concatenate("", distinct).factor()
+    places = np.split(joint * 1.0, np.cumsum([len(own) for own in kinds])[:-1])
+    found = zip(columns, kinds, places, strict=True)
+    return [place[np.searchsorted(own, column.values)] for column, own, place in found], labels
 
 
 def _positive(labels: list[Any], positive: Any, prefer_one: bool) -> tuple[int, Any]:

@@ -122,9 +122,9 @@ def autocorrelation(x: Floats, lag: int) -> Sums:
 
     def features(x: Floats) -> list[Floats]:
         x = x - centre
-        return [x, x * x, np.concatenate([x[:-lag] * x[lag:], np.zeros(lag)])]
+        return [x, x * x, x * np.concatenate([x, np.zeros(lag)])[lag:]]
 
     def finish(t: Sequence[Total], size: Size) -> Total:
         return (t[2] - t[0] * t[0] / size.weight) / scatter(t[0], t[1], size.weight)
 
-    return Sums(features, finish)
+    return Sums(features, finish, reach=lag)

@@ -1,28 +1,41 @@
 """Statistics of one sorted column: quantiles, trimmed means, extremes and the MAD."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
-from howsure.data.draws import Draw
+from howsure.arrays import Array, Floats, Ints, narrow
+from howsure.data.draws import Draw, Whole
 from howsure.kernels import order as kernels
 from howsure.lazy import lazy
 from howsure.statistics.rules import Direct, Sample
 
 
-class Sorted(Direct):
-    """A column, sorted once. A replicate is then a row of weights on the sorted values."""
+class SortedColumn:
+    """Sorted once, for all the statistics of one sample that read it."""
 
     def __init__(self, sample: Sample, x: Floats) -> None:
-        self.sample, self.x, self.sorted = sample, x.copy(), np.sort(x)
+        self.sample, self.values = sample, np.sort(x)
+        # A column of its own, until the order, which is slow to find, takes its place.
+        self._held: Array = x.copy() if sample.rows.index is None else x
+
+    @property
+    def order(self) -> Array:
+        if (held := self._held).dtype.kind == "f":
+            held = self._held = narrow(np.argsort(held))
+        return held
+
+    def unsorted(self) -> Floats:
+        if (held := self._held).dtype.kind == "f":
+            return held
+        x = np.empty(len(held))
+        x[held] = self.values
+        return x
 
     @lazy
-    def order(self) -> Ints:
-        return np.argsort(self.x)
-
-    @lazy
-    def weigh(self) -> Callable[[Draw], Floats]:
+    def weigh(self) -> Callable[[Draw], Array]:
+        """Each replicate's weight on each sorted value."""
         return self.sample.weigher(self.order)
 
     @lazy
@@ -32,18 +45,28 @@ class Sorted(Direct):
 
     def at(self, ranks: Ints) -> Floats:
         """The sample's order statistics, from 0, counting copies."""
-        return self.sorted[self.place_of(ranks)]
+        return self.values[self.place_of(ranks)]
 
     def place_of(self, ranks: Ints) -> Ints:
         return ranks if self._ends is None else np.searchsorted(self._ends, ranks, side="right")
 
-    def row_weight(self, weights: Floats, rows: Floats) -> Floats | float:
+
+class Sorted(Direct):
+    """A statistic for which a replicate is a row of weights on the sorted values."""
+
+    def __init__(self, sample: Sample, x: Floats) -> None:
+        if id(x) not in sample.shared:
+            sample.shared[id(x)] = SortedColumn(sample, x)
+        self.sample = sample
+        self.column: SortedColumn = sample.shared[id(x)]
+
+    def row_weight(self, weights: Array, rows: Floats) -> Floats | float:
         """The mean weight of a row, which turns a rank into a point of the cumulative weight."""
         return 1.0 if self.sample.rows.weights is None else weights.sum(axis=1) / rows
 
-    def window(self, weights: Floats, low: Floats, high: Floats) -> Floats:
+    def window(self, weights: Array, low: Floats, high: Floats) -> Floats:
         out = np.empty(len(weights))
-        kernels.window_means(self.sorted[None], weights, low, high, out)
+        kernels.window_means(self.column.values[None], weights, low, high, out)
         return out
 
 
@@ -80,24 +103,28 @@ class Quantiles(Sorted):
         if self.ranks is not None and draw.ranked(self.ranks) is not None:
             spans = [self._span(self.sample.units.total, q) for q in self.levels]
             places = [(draw.ranked(ranks), part) for ranks, part in spans]
-            return self._combine([_between(self.at(np.asarray(at)), part) for at, part in places])
-        weights, rows = self.weigh(draw), self.sample.row_count(draw)
+            return self._combine(
+                [_between(self.column.at(np.asarray(at)), part) for at, part in places]
+            )
+        weights, rows = self.column.weigh(draw), self.sample.row_count(draw)
         return self._combine([self.weighted(weights, rows, q) for q in self.levels])
 
-    def weighted(self, weights: Floats, rows: Floats, q: float) -> Floats:
+    def weighted(self, weights: Array, rows: Floats, q: float) -> Floats:
         if q in (0, 1):  # A window would average over the light rows at the end.
             held = weights[:, :: -1 if q else 1] > 0
-            return np.where(rows > 0, self.sorted[:: -1 if q else 1][held.argmax(axis=1)], np.nan)
+            return np.where(
+                rows > 0, self.column.values[:: -1 if q else 1][held.argmax(axis=1)], np.nan
+            )
         place, scale = (rows - 1) * q, self.row_weight(weights, rows)
         place = np.where(np.abs(place - np.rint(place)) < 1e-9, np.rint(place), place)
         return self.window(weights, place * scale, (place + 1) * scale)
 
     def left_out(self) -> Floats:
-        quantiles = []
+        quantiles, x = [], self.column.unsorted()
         for q in self.levels:
             ranks, part = self._span(self.sample.units.total - 1, q)
-            here, above = self.at(ranks), self.at(ranks + 1)
-            quantiles.append(_between(np.where(self.x[:, None] <= here, above, here), part))
+            here, above = self.column.at(ranks), self.column.at(ranks + 1)
+            quantiles.append(_between(np.where(x[:, None] <= here, above, here), part))
         return self._combine(quantiles)
 
     def of_rows(self, *columns: Floats) -> Floats:
@@ -115,7 +142,7 @@ class TrimmedMean(Sorted):
         return np.asarray(np.floor(rows * self.share + 1e-9))
 
     def values(self, draw: Draw) -> Floats:
-        weights, rows = self.weigh(draw), self.sample.row_count(draw)
+        weights, rows = self.column.weigh(draw), self.sample.row_count(draw)
         cut, scale = self._cut(rows), self.row_weight(weights, rows)
         return self.window(weights, cut * scale, (rows - cut) * scale)
 
@@ -128,9 +155,9 @@ class TrimmedMean(Sorted):
 
     def _from_window(self, n: int, cut: int) -> Floats:
         """The rows kept are those of a window one wider, less the one nearest the deleted row."""
-        weights = self.sample.units.repeats()[self.order][None]
+        weights = self.column.weigh(Whole(self.sample.units))
         wide = self.window(weights, np.array([float(cut)]), np.array([float(n - cut)]))
-        nearest = np.clip(self.x, *self.at(np.array([cut, n - cut - 1])))
+        nearest = np.clip(self.column.unsorted(), *self.column.at(np.array([cut, n - cut - 1])))
         return np.asarray(wide + (wide - nearest) / (n - 2 * cut - 1))
 
     def of_rows(self, *columns: Floats) -> Floats:
@@ -146,18 +173,19 @@ class MedianDeviation(Quantiles):
         self.ranks = None
 
     def values(self, draw: Draw) -> Floats:
-        weights, rows = self.weigh(draw), self.sample.row_count(draw)
+        weights, rows = self.column.weigh(draw), self.sample.row_count(draw)
         centres, scale = self.weighted(weights, rows, 0.5), self.row_weight(weights, rows)
         out, place = np.empty(draw.length), (rows - 1) / 2
         kernels.deviation_means(
-            self.sorted, weights, centres, place * scale, (place + 1) * scale, out
+            self.column.values, weights, centres, place * scale, (place + 1) * scale, out
         )
         return out
 
     def left_out(self) -> Floats:
-        centres, out = super().left_out(), np.empty(len(self.x))
+        centres, x = super().left_out(), self.column.unsorted()
+        out = np.empty(len(x))
         for centre in np.unique(centres):  # There are at most three.
-            distances = Quantiles(self.sample, np.abs(self.x - centre), 0.5)
+            distances = Quantiles(replace(self.sample), np.abs(x - centre), 0.5)
             np.copyto(out, distances.left_out(), where=centres == centre)
         return out
 

@@ -24,7 +24,9 @@ def covariance(x: Floats, y: Floats, ddof: float) -> Product:
 
 def correlation(x: Floats, y: Floats) -> Product:
     u, v = _centred(x), _centred(y)
-    return Product(u / np.linalg.norm(u), v / np.linalg.norm(v))
+    u /= np.linalg.norm(u)
+    v /= np.linalg.norm(v)
+    return Product(u, v)
 
 
 def slope(y: Floats, x: Floats) -> Product:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints, distinct
+from howsure.arrays import Floats, Ints, distinct, narrow
 from howsure.data.draws import Draw
 from howsure.kernels import order as kernels
 from howsure.statistics.rules import Direct, Sample
@@ -64,10 +64,10 @@ class _Ranking(Direct):
     score_row: int
 
     def __init__(self, sample: Sample, truth: Floats, score: Floats) -> None:
-        self.sample, self.truth, self.levels = sample, truth.copy(), levels_of(-score)
-        order = np.argsort(self.levels)
-        self._positive, self._last = truth[order], np.diff(self.levels[order], append=-1) != 0
-        self._weigh = sample.weigher(order)
+        self.sample, self._order = sample, narrow(np.argsort(-score))
+        falling, self._last = score[self._order], np.ones(len(score), bool)
+        self._last[:-1] = falling[1:] != falling[:-1]
+        self._positive, self._weigh = (truth > 0)[self._order], sample.weigher(self._order)
 
     def values(self, draw: Draw) -> Floats:
         out = np.empty((2, draw.length))
@@ -76,9 +76,16 @@ class _Ranking(Direct):
 
     def tallies(self) -> tuple[Floats, Floats]:
         """Positive and negative rows at each score, from the highest."""
-        weights = self.sample.units.repeats()
-        hits = np.bincount(self.levels, weights * self.truth)
-        return np.asarray(hits), np.asarray(np.bincount(self.levels, weights) - hits)
+        weights = self.sample.units.repeats()[self._order]
+        starts = np.flatnonzero(np.roll(self._last, 1))
+        hits = np.add.reduceat(weights * self._positive, starts)
+        return hits, np.add.reduceat(weights, starts) - hits
+
+    def by_row(self, of_hits: Floats, of_misses: Floats) -> Floats:
+        """Give each row the value for its score and its truth."""
+        levels, out = np.cumsum(self._last) - self._last, np.empty(len(self._last))
+        out[self._order] = np.where(self._positive, of_hits[levels], of_misses[levels])
+        return out
 
 
 class AreaUnderCurve(_Ranking):
@@ -90,7 +97,7 @@ class AreaUnderCurve(_Ranking):
         beaten, beating = n - np.cumsum(misses) + misses / 2, np.cumsum(hits) - hits / 2
         area = (hits * beaten).sum()
         less_hit, less_miss = (area - beaten) / ((p - 1) * n), (area - beating) / (p * (n - 1))
-        return np.asarray(np.where(self.truth > 0, less_hit[self.levels], less_miss[self.levels]))
+        return self.by_row(less_hit, less_miss)
 
 
 class AveragePrecision(_Ranking):
@@ -108,7 +115,7 @@ class AveragePrecision(_Ranking):
         less_miss = (before + onwards(hits * found / fewer)) / found[-1]
         less_hit = before + onwards(hits * (found - 1) / fewer) - (found - 1) / fewer
         less_hit /= found[-1] - 1
-        return np.where(self.truth > 0, less_hit[self.levels], less_miss[self.levels])
+        return self.by_row(less_hit, less_miss)
 
 
 class OneAgainstRest(Direct):

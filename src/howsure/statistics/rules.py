@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Array, Floats, Ints, at
 from howsure.data.design import Rows, Units
 from howsure.data.draws import Draw, Whole
 from howsure.kernels import order as kernels
@@ -36,6 +36,7 @@ class Sums:
 
     features: Callable[..., list[Floats]]
     finish: Finish
+    reach: int = 0  # How many later rows a row's features read.
 
 
 @dataclass(frozen=True)
@@ -67,23 +68,25 @@ class Sample:
             return np.asarray(np.zeros(draw.length) + draw.sizes.sum(axis=1))
         return np.asarray((draw.counts * self.unit_rows).sum(axis=1))
 
-    def weigher(self, order: Ints | None = None) -> Callable[[Draw], Floats]:
+    def weigher(self, order: Array | None = None) -> Callable[[Draw], Array]:
         """A function that gives each replicate's weight on the rows, taken in this order."""
         units, mass = self.rows.unit, self.mass
         if order is not None:
-            units, mass = order if units is None else units[order], _at(mass, order)
+            units, mass = order if units is None else units[order], at(mass, order)
 
-        def weights(draw: Draw) -> Floats:
+        def weights(draw: Draw) -> Array:
             counts = draw.counts
             if units is not None:
-                kernels.gather(draw.counts, units, counts := np.empty((draw.length, len(units))))
-            return np.asarray(counts if mass is None else counts * mass, np.float64)
+                counts = np.empty((draw.length, len(units)), counts.dtype)
+                kernels.gather(draw.counts, units, counts)
+            return counts if mass is None else counts * mass
 
         return weights
 
-
-def _at(values: Floats | None, order: Ints) -> Floats | None:
-    return None if values is None else values[order]
+    @lazy
+    def shared(self) -> dict[int, Any]:
+        """What its statistics have worked out from a column, by that column's `id`."""
+        return {}
 
 
 class Direct:

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from howsure.arrays import Floats
+from howsure.arrays import Floats, largest
 from howsure.engine.describe import describe
 from howsure.engine.outputs import outputs_of
 from howsure.engine.pools import Pool
@@ -42,7 +40,7 @@ def _check(
     if coins and linear and not problem.functions:
         return
     before, after = (Pool(each, [None], merge=False) for each in (problem, problem.moved(change)))
-    size = max((float(np.abs(c).max()) for c in problem.columns()), default=0.0)
+    size = max(map(largest, problem.columns()), default=0.0)
     for old, new in zip(outputs_of(before, 0, 0), outputs_of(after, 0, 0), strict=True):
         expected = change(old.value([before.whole]))
         if abs(new.value([after.whole]) - expected) > 1e-6 * (size + abs(expected)):

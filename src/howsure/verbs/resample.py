@@ -84,7 +84,7 @@ def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> 
     layout.units.check_varied(dependence)
     running.warn([("resample", each) for each in of_strata(dependence, [layout.units])], depth=4)
     [rows], scheme, block = layout.parts, settings.scheme, None
-    if frame.times is not None:
+    if dependence == "series":
         scheme = scheme if isinstance(scheme, Blocks) else Blocks()
         signals = (
             _signals(frame, rows, len(layout.units), settings) if scheme.length is None else []

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Ints
+from howsure.arrays import Array, Ints
 from howsure.data.design import UNIT_NAMES
 from howsure.data.table import to_table
 from howsure.engine.describe import describe
@@ -82,10 +82,10 @@ class Hypothesis:
             form = form.without(name)
         return replace(problem, form=replace(form, has_weights=False))
 
-    def two_groups(self, base: Ints, other: Ints) -> tuple[Problem, Ints]:
+    def two_groups(self, base: Ints, other: Ints) -> tuple[Problem, Array]:
         """Their rows, with the other group moved back by `null`; and the group of each row."""
         problem = self.problem.take(np.concatenate([base, other]))
-        member = np.repeat([0, 1], [len(base), len(other)])
+        member = np.repeat(np.arange(2, dtype=np.int8), [len(base), len(other)])
         if self.null:
             problem = self.values_only(problem)
             check_shift(problem, self.null)

@@ -1,0 +1,70 @@
+"""How the time and memory of every job of `jobs.py` grow, from n rows to ten times as many.
+
+    python benchmarks/growth.py [--rows 2000000] [--shape continuous] [JOB...]
+
+Each run has a process of its own, which holds only the columns in use, and takes 39 resamples. The
+peak allowed is 400 MB plus four times those columns. It needs Linux, which reports the peak.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from jobs import JOBS, SHAPES, chosen, table
+
+RESAMPLES = 39
+
+
+def measure(job, folder):
+    """Seconds, and the process's peak in megabytes."""
+    data = {name: np.load(Path(folder) / f"{name}.npy") for name in job.columns}
+    job({name: column[:10_000] for name, column in data.items()}, RESAMPLES)  # Loads the kernels.
+    started = time.perf_counter()
+    job(data, RESAMPLES)
+    seconds, status = time.perf_counter() - started, Path("/proc/self/status").read_text()
+    return seconds, int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
+
+
+def measured_apart(name, folder):
+    output = subprocess.check_output([sys.executable, __file__, "--one", name, folder], text=True)
+    return [float(number) for number in output.split()]
+
+
+def save(data, folder):
+    for name, column in data.items():
+        np.save(Path(folder) / name, column)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", help="parts of the names of the jobs to run")
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--shape", choices=SHAPES, default="continuous")
+    parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    if arguments.one:
+        print(*measure(JOBS[arguments.one[0]], arguments.one[1]))
+        return
+    n = arguments.rows
+    print(f"| Job | {n:,} rows | {10 * n:,} rows | Time grows | Allowed |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        save(table(arguments.shape, n), small)
+        save(table(arguments.shape, 10 * n), large)
+        for name, job in chosen(arguments.jobs).items():
+            runs = [measured_apart(name, folder) for folder in (small, large)]
+            cells = [f"{seconds:.2f} s, {peak:,.0f} MB" for seconds, peak in runs]
+            allowed = 400 + 4 * 8 * 10 * n * len(job.columns) / 1e6
+            verdict = f"{allowed:,.0f} MB" + " (over)" * (runs[1][1] > allowed)
+            growth = f"{runs[1][0] / runs[0][0]:.1f}x"
+            print(f"| {name} | " + " | ".join([*cells, growth, verdict]) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
