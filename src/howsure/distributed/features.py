@@ -8,8 +8,8 @@ import numpy as np
 
 from howsure.arrays import Floats, Ints, distinct
 from howsure.data.design import Design, Units
-from howsure.distributed.graph import changed_data
 from howsure.data.features import Collector
+from howsure.distributed.graph import changed_data
 from howsure.distributed.partition import Label, Partition
 from howsure.distributed.question import Question, built_ins, refusal
 from howsure.engine.pools import Pool
