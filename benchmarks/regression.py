@@ -91,6 +91,7 @@ def memory_jobs() -> dict[str, tuple[str, dict[str, object]]]:
         "Residual": ("y ~ x", {"scheme": hs.Residual()}),
         "Bayesian": ("y ~ x", {"scheme": hs.Bayesian()}),
         "10 categories": ("y ~ x + C(ten)", {}),
+        "10 categories, clusters of 2": ("y ~ x + C(ten)", {"cluster": "twos"}),
     }
 
 

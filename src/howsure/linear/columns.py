@@ -53,11 +53,15 @@ class Remade:
     def values(self) -> Streamed:
         return _Stream(self)
 
-    def held(self) -> Held:
-        values = np.empty((len(self.mix), self.length))
+    def stretch(self, rows: slice) -> Floats:
+        """As a call gives, with no temporary of the same size."""
+        values = np.empty((len(self.mix), rows.stop - rows.start))
         for span in spans(*values.shape):
-            values[:, span] = self(span)
-        return Held(values)
+            values[:, span] = self(slice(rows.start + span.start, rows.start + span.stop))
+        return values
+
+    def held(self) -> Held:
+        return Held(self.stretch(slice(0, self.length)))
 
 
 class _Stream(Streamed):
@@ -67,4 +71,4 @@ class _Stream(Streamed):
         self._columns, self.shape = columns, (len(columns.mix), columns.length)
 
     def __getitem__(self, place: tuple[slice | list[int], slice]) -> Floats:
-        return self._columns(place[1])[place[0]]
+        return self._columns.stretch(place[1])[place[0]]

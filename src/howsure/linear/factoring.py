@@ -28,12 +28,13 @@ def triangle_of(stretches: Iterator[Floats]) -> Floats:
     return triangle
 
 
-def condensed(source: Source, width: int, lengths: Ints) -> tuple[Floats, Ints]:
-    """Units' columns, with its triangle in place of each long one; and the edges of the units.
+def condensed(source: Source, width: int, edges: Ints) -> tuple[Floats, Ints]:
+    """Units' columns, with its triangle in place of each long one; and their new edges.
 
     `source` runs unit by unit, and is never made whole.
     """
-    starts, edges = np.cumsum(lengths) - lengths, np.cumsum(np.r_[0, np.minimum(lengths, width)])
+    starts, lengths = edges[:-1], np.diff(edges)
+    edges = np.cumsum(np.r_[0, np.minimum(lengths, width)])
     columns, steps = np.empty((width, edges[-1])), np.arange(width)
     for chosen in _of_like_length(lengths, width):
         places = edges[chosen, None] + steps

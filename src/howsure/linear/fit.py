@@ -74,7 +74,7 @@ class Fit:
     @lazy
     def whole(self) -> Part | None:
         """The only part, if the fit is small enough to need no more."""
-        small = (len(self) + 1) * self.columns.length <= 8 * CHUNK
+        small = (len(self) + 1) * self.columns.length <= 2 * CHUNK
         return self._part(slice(0, len(self.units))) if small else None
 
     def spans(self) -> list[slice]:

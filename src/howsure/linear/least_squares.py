@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Floats, Ints
-from howsure.data.design import Design, Rows, Units, arrange
+from howsure.arrays import EPSILON, Floats, Ints, at
+from howsure.data.design import Design, Units, arrange
 from howsure.errors import HowsureError, listing
 from howsure.linear.columns import Held, Remade
 from howsure.linear.factoring import Chosen, condensed, spans, triangle_of
@@ -56,30 +56,28 @@ def _centred(
     matrix: Matrix, means: Floats, design: Design
 ) -> tuple[Held | Remade, Units, Ints | None]:
     """Weighted regressors and response, unit by unit; and the edges of units of several rows."""
-    rows, units = _arranged(design)
+    units, order, edges = _arranged(design)
     width, roots = len(means), _roots(design)
     source = partial(_weighted, matrix, means, roots)
-    if rows.unit is not None:
-        # NumPy sorts 16-bit keys by radix, in linear time.
-        order = np.argsort(
-            rows.unit.astype(np.uint16) if len(units) < 2**16 else rows.unit, kind="stable"
-        )
-        lengths = np.bincount(rows.unit)
-        del rows  # As long as the data.
-        values, edges = condensed(lambda places: source(order[places]), width, lengths)
+    if edges is not None and np.diff(edges).max() > width:
+        values, edges = condensed(lambda places: source(np.asarray(order)[places]), width, edges)
         return Held(values), units, edges
-    chosen = slice(None) if rows.index is None else rows.index
+    chosen = slice(None) if order is None else order
     if (width - 2 * len(matrix.variables) + 1) * design.length <= SPARE:
-        return Held(source(chosen)), units, None
-    source = partial(
-        _weighted, matrix.copy(chosen), means, None if roots is None else roots[chosen]
-    )
-    return Remade(source, np.eye(width), design.length), units, None
+        return Held(source(chosen)), units, edges
+    source = partial(_weighted, matrix.copy(chosen), means, at(roots, order))
+    return Remade(source, np.eye(width), design.length), units, edges
 
 
-def _arranged(design: Design) -> tuple[Rows, Units]:
+def _arranged(design: Design) -> tuple[Units, Ints | None, Ints | None]:
+    """The units; the rows unit by unit, unless they are so already; and any edges."""
     layout = arrange(design, [None])
-    return layout.parts[0], layout.units
+    [rows], units = layout.parts, layout.units
+    if rows.unit is None:
+        return units, rows.index, None
+    # NumPy sorts 16-bit keys by radix, in linear time.
+    keys = rows.unit.astype(np.uint16) if len(units) < 2**16 else rows.unit
+    return units, np.argsort(keys, kind="stable"), np.cumsum(np.r_[0, np.bincount(rows.unit)])
 
 
 def _roots(design: Design) -> Floats | None:

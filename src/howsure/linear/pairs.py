@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.data.draws import Draw, Whole
-from howsure.data.features import Features
+from howsure.data.design import Units
+from howsure.data.draws import Counted, Draw, Whole
 from howsure.engine.runner import Runner, Task
 from howsure.engine.sampling import sampler_for
 from howsure.kernels import linear as kernels
@@ -17,8 +17,6 @@ from howsure.linear.factoring import CHUNK
 from howsure.linear.fit import Fit, Part
 from howsure.linear.refits import Refits, refit
 from howsure.schemes.values import Scheme
-
-_WIDE = 24  # Beyond this many coefficients, BLAS finds a Gram matrix sooner than a draw's sums.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,30 +48,22 @@ class Pairs:
         grams = size**2 * (4 + len(self.fit.units.sizes))
         if errors:  # The kernel holds only counts, and gains if several resamples share a tile.
             return grams + (min(rows, max(2**15, rows // 8)) if self._unrolled else 4 * size * rows)
-        if self._features is None and self._outer is None:
-            return grams + size * rows
-        return grams + (0 if self.scheme is None and self._features is not None else rows)
-
-    @lazy
-    def _features(self) -> Features | None:
-        """The columns, if a draw can total their products as it does a statistic's."""
-        fit = self.fit
-        return fit.columns.values if fit.edges is None and len(fit) <= _WIDE else None
+        return grams + (0 if self.scheme is None and self.fit.edges is None else rows)
 
     @lazy
     def _unrolled(self) -> tuple[int, ...] | None:
-        """The kernels' `places`, if there are few enough to compile for."""
-        suits = isinstance(self._features, np.ndarray) and self.block is None
-        return tuple(range(len(self.fit))) if suits and len(self.fit) <= kernels.NARROW else None
+        """The kernels' `places`, for held rows with few enough coefficients to compile for."""
+        fit = self.fit
+        suits = isinstance(fit.columns, Held) and fit.edges is None and self.block is None
+        return tuple(range(len(fit))) if suits and len(fit) <= kernels.NARROW else None
 
     @lazy
     def _outer(self) -> Floats | None:
-        """Each unit's own Gram matrix, flattened, if all of them fit in the cache."""
+        """Each cluster's own Gram matrix, flattened, if all of them fit in the cache."""
         whole, cells = self.fit.whole, (len(self.fit) + 1) ** 2
-        if whole is None or cells * len(whole.residuals) > CHUNK // 4:
+        if whole is None or whole.edges is None or cells * len(whole.residuals) > CHUNK // 4:
             return None
-        products = (whole.columns[:, None] * whole.columns).reshape(cells, -1)
-        return whole.by_unit(products)
+        return whole.by_unit((whole.columns[:, None] * whole.columns).reshape(cells, -1))
 
     def _refit(self, draw: Draw, errors: bool) -> Floats:
         draw.keeps_counts = errors
@@ -88,19 +78,15 @@ class Pairs:
 
     def _grams(self, draw: Draw) -> Floats:
         """Sums of products of the basis and the residuals. The last axis runs over resamples."""
-        width = len(self.fit) + 1
-        if self._features is None and self._outer is not None:
+        fit, width = self.fit, len(self.fit) + 1
+        if self._outer is not None:
             return np.asarray(self._outer @ draw.counts.T).reshape(width, width, -1)
-        if self._features is not None:
-            pairs, places = _layout(width)
-            sums = draw.sums(self._features, pairs)
-            pooled = sums[:, 0] if sums.shape[1] == 1 else sums.sum(axis=1)
-            return np.asarray(pooled.T[places])
-        grams = np.zeros((draw.length, width, width))
-        for part in self.fit.parts():
-            counts = part.by_row(draw.counts[:, None, part.span])
-            grams += (part.columns * counts) @ part.columns.T
-        return grams.transpose(1, 2, 0)
+        if fit.edges is not None:
+            rows = Units(np.array([0, fit.columns.length]))
+            draw = Counted(rows, np.repeat(draw.counts, np.diff(fit.edges), axis=1), draw.sizes)
+        pairs, places = _layout(width)
+        sums = draw.sums(fit.columns.values, pairs).transpose(1, 2, 0)
+        return np.asarray((sums[0] if len(sums) == 1 else sums.sum(axis=0))[places])
 
     def _within_strata(self, draw: Draw, refits: Refits) -> Floats:
         """Jackknife variances, by coefficient and resample."""
@@ -115,10 +101,10 @@ class Pairs:
         fit, bounds, counts = self.fit, draw.units.bounds, draw.counts
         squares = np.zeros((len(fit), draw.length))
         totals = np.zeros((len(bounds) - 1, *squares.shape))
-        if self._unrolled and isinstance(self._features, np.ndarray):
+        if self._unrolled and isinstance(fit.columns, Held):
             solved = refits.moves, refits.inverses, fit.loadings
             kernels.row_deletions(
-                self._unrolled, self._features, bounds, counts, *solved, totals, squares
+                self._unrolled, fit.columns.values, bounds, counts, *solved, totals, squares
             )
             return totals, squares
         for part in fit.parts():

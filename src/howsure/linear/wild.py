@@ -88,7 +88,8 @@ class Multipliers:
 
         # A large fit's factors are found anew for each batch, so several resamples should share it.
         if not fit.whole and len(self.points) == 2:
-            return Task(work, units, 1 + units // 256)
+            widest = fit.spans()[0].stop + 16 * len(fit)
+            return Task(work, units, units // 256 + widest // 16)
         return Task(work, units * len(places) * len(fit), units + 16 * len(fit))
 
 
