@@ -27,6 +27,7 @@ def test_a_singular_resample_is_never_solved():
         ("y ~ C(m)", {"scheme": hs.Wild(restricted=False)}),
         ("y ~ C(m)", {}),  # Most rows are fitted exactly.
         ("I(y * (k == 1)) ~ C(k)", {"time": "t"}),  # Some coefficients have no influence.
+        ("I(y * (k == 1)) ~ C(k)", {"scheme": hs.Residual(), "method": "t"}),
     ],
     ids=str,
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Floats
+from howsure.arrays import EPSILON
 from howsure.data.design import UNIT_NAMES, Dependence, Design
 from howsure.inference import data_checks
 from howsure.inference.evidence import Group, Situation
@@ -19,7 +19,8 @@ from howsure.schemes.values import Bayesian, Blocks, Scheme
 def situation_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Situation:
     units, block = fit.units, None
     if isinstance(scheme, Blocks):
-        block = max(choose_length(scheme, [signal], len(units)) for signal in _signals(fit))
+        signals = map(fit.influence_on, range(len(fit)))
+        block = max(choose_length(scheme, [signal], len(units)) for signal in signals)
     # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
     spare = units.total - (len(fit) - 1 if fit.edges is None else 0)
     group = Group(units.total, spare, len(units.sizes))
@@ -27,11 +28,6 @@ def situation_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Sit
     return Situation(
         "smooth", (group,), dependence=dependence, scheme=scheme, block=block, smooth=smooth
     )
-
-
-def _signals(fit: Fit) -> Iterator[Floats]:
-    """Each coefficient's influence, one at a time. A flat one's is only rounding error."""
-    return (fit.influence_on(place) * (not flat) for place, flat in enumerate(fit.flat))
 
 
 def of_design(matrix: Matrix, fit: Fit, design: Design, situation: Situation) -> Iterator[Note]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from howsure.inference.evidence import UNBOUNDED, Evidence
-from howsure.inference.intervals import Redrawn
+from howsure.inference.kept import Redrawn
 from howsure.inference.levels import check_level
 from howsure.linear.auto import INVERTED, PADDED, check_inverted, method_named
 from howsure.linear.inversion import Inversion

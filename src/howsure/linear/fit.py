@@ -5,7 +5,7 @@ identity whatever the data's offsets and scales. `loadings` leads back to the co
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -119,8 +119,13 @@ class Fit:
 
     def influence_on(self, place: int) -> Floats:
         """What each unit adds to a coefficient."""
-        loadings = self.loadings[place]
-        return self.for_each_unit(lambda part: part.by_unit(loadings @ part.basis * part.residuals))
+        if self.flat[place]:  # Or rounding error would pass for a signal.
+            return np.zeros(len(self.units))
+        fit, lead = self, self.loadings[place]
+        if isinstance(self.columns, Remade):  # Then only the two variables needed are made.
+            mix = np.array([[*lead, 0], [*np.zeros(len(lead)), 1]])
+            fit, lead = replace(self, columns=self.columns.mixed(mix)), np.ones(1)
+        return fit.for_each_unit(lambda part: part.by_unit(lead @ part.basis * part.residuals))
 
     @lazy
     def sandwich(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.inference.intervals import Interval
-from howsure.inference.testing import Null
+from howsure.inference.nulls import Null
 from howsure.kernels import linear as kernels
 from howsure.linear.padded import Padded
 

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from howsure.arrays import EPSILON, Floats, Ints, at
-from howsure.data.design import Design, Units, arrange
+from howsure.data.design import Design, Units
+from howsure.data.layout import arrange
 from howsure.errors import HowsureError, listing
 from howsure.linear.columns import Held, Remade
 from howsure.linear.factoring import Chosen, condensed, spans, triangle_of

@@ -14,7 +14,8 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from howsure.arrays import Floats
 from howsure.inference.closed import score_bound
-from howsure.inference.intervals import Classical, Interval
+from howsure.inference.intervals import Interval
+from howsure.inference.kept import Classical
 from howsure.inference.levels import tail_of
 
 _LEAST_TAIL = 1e-16

@@ -45,9 +45,11 @@ class Pairs:
     def _cells(self, errors: bool) -> int:
         """About as many numbers as one resample holds."""
         size, rows = len(self.fit), self.fit.columns.length
-        grams = size**2 * (4 + len(self.fit.units.sizes))
+        grams = size**2 * (3 + len(self.fit.units.sizes))
         if errors:  # The kernel holds only counts, and gains if several resamples share a tile.
-            return grams + (min(rows, max(2**15, rows // 8)) if self._unrolled else 4 * size * rows)
+            return grams + (
+                min(rows // 4, max(2**15, rows // 8)) if self._unrolled else 4 * size * rows
+            )
         return grams + (0 if self.scheme is None and self.fit.edges is None else rows)
 
     @lazy

@@ -12,7 +12,7 @@ from howsure.engine.runner import Runner
 from howsure.inference import methods
 from howsure.inference.evidence import Evidence, Situation
 from howsure.inference.influence import Deletions, standard_error
-from howsure.inference.intervals import Redrawn
+from howsure.inference.kept import Redrawn
 from howsure.lazy import lazy
 from howsure.linear.auto import INVERTED, check_inverted, choose
 from howsure.linear.coefficients import Coefficient

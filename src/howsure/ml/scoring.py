@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from howsure.arrays import Array, Floats
-from howsure.errors import HowsureError, unknown
+from howsure.errors import HowsureError, silenced, unknown
 
 # What scikit-learn's metrics call their second argument, when it is not a label.
 _SOFT = re.compile("prob|score|decision")
@@ -92,5 +91,5 @@ def rehearse(
         means = (y + y.mean(axis=0)) / 2
     else:
         means = ((y[:, None] == np.arange(len(classes))) + 1 / len(classes)) / 2
-    with warnings.catch_warnings(action="ignore"):
+    with silenced():
         Replay(X, means, classes).scored(scorer, y, weights)

@@ -29,8 +29,8 @@ from howsure.linear.study import Study
 from howsure.linear.threads import one_blas_thread
 from howsure.preparation import designs
 from howsure.preparation.combinations import check_combination
+from howsure.preparation.frames import Frame, Segment, frame_of
 from howsure.preparation.options import Options, Settings, settle
-from howsure.preparation.problems import Frame, Segment, frame_of
 from howsure.results.values import Contrast, Results
 from howsure.schemes.values import Blocks, Scheme, Wild
 from howsure.verbs import running
