@@ -1,6 +1,6 @@
 """Names for the array types that pass between layers, and ways to spare their memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +18,16 @@ SPAN = 2**15  # A few columns this long fit the second-level cache.
 def at(column: Any, rows: Array | None) -> Any:
     """Some rows of a column, where either may be None: no column, or all of its rows."""
     return column if column is None or rows is None else column[rows]
+
+
+def among(kept: Ints | None, rows: Ints) -> Ints:
+    """Positions among those `kept`, as positions in the whole."""
+    return rows if kept is None else kept[rows]
+
+
+def once_each(columns: Iterable[Floats]) -> list[Floats]:
+    """Without repeats of the very same array."""
+    return list({id(column): column for column in columns}.values())
 
 
 def spans(length: int, size: int = SPAN) -> Iterator[slice]:

@@ -1,7 +1,12 @@
 """Refusals and warnings, and the wording that they share."""
 
 import difflib
-from collections.abc import Collection, Iterable
+import threading
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+
+_FILTERING = threading.RLock()
 
 
 class HowsureError(ValueError):
@@ -10,6 +15,14 @@ class HowsureError(ValueError):
 
 class HowsureWarning(UserWarning):
     """A note that casts doubt on an answer."""
+
+
+@contextmanager
+def silenced(message: str = "") -> Iterator[None]:
+    """Ignore warnings, one thread at a time: two at once can leave the filter in place for good."""
+    with _FILTERING, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message)
+        yield
 
 
 def listing(names: Iterable[object], limit: int = 12) -> str:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 
 import howsure as hs
+from howsure.errors import silenced
 
 X = np.random.default_rng(1).lognormal(size=6000)
 SCRIPT = "import howsure as hs; print(hs.bootstrap([1, 5, 2, 8, 3] * 9, seed=1).high)"
@@ -128,3 +130,20 @@ def test_memory_does_not_grow_with_the_resamples(statistic):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5000 * X.nbytes / 6
+
+
+def test_two_threads_that_silence_warnings_leave_no_filter_behind():
+    before, inside, left = list(warnings.filters), threading.Event(), threading.Event()
+
+    def second():
+        with silenced():
+            inside.set()
+            left.wait(5)
+
+    thread = threading.Thread(target=second)
+    with silenced():
+        thread.start()
+        inside.wait(0.05)
+    left.set()
+    thread.join()
+    assert warnings.filters == before

@@ -98,7 +98,7 @@ def to_column(name: str, data: Any) -> Column:
     """Read a list, an array (honouring its mask), or a series of pandas, Polars or Arrow."""
     if not is_plain(data):
         check_held(data)
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         series = nw.from_native(data, series_only=True, pass_through=True)
         if isinstance(series, nw.Series):
@@ -169,7 +169,7 @@ def _differs_from_itself(cell: Any) -> bool:
 
 
 def _from_series(name: str, series: Any) -> Column:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if series.dtype == nw.Datetime and series.dtype.time_zone:
         clocks = series.dt.convert_time_zone("UTC"), series
@@ -190,7 +190,7 @@ def _from_series(name: str, series: Any) -> Column:
 
 
 def _from_text(name: str, series: Any) -> Column:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if series.dtype != nw.String and series.implementation.is_pandas():
         series = nw.from_native(series.to_native().astype(object), series_only=True)

@@ -52,7 +52,7 @@ class Form:
         """The same form, with other values."""
         if self.frame is None:
             return replace(self, columns=tuple(columns))
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         return replace(self, frame=nw.from_native(self.wrap(columns)[0]))
 
@@ -79,7 +79,7 @@ class Form:
         changed = [name for name in names if name in self.names]
         if isinstance(taken, dict):
             return (taken | dict.fromkeys(changed, ids),)
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         series = (nw.new_series(name, ids, backend=self.frame.implementation) for name in changed)
         return (nw.from_native(taken).with_columns(*series).to_native(),)
@@ -93,7 +93,7 @@ class Form:
         named = dict(zip(self.names, columns, strict=True))
         if self.frame is None or columns[0].ndim > 1:
             return (named,)
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         return (nw.from_dict(named, backend=self.frame.implementation).to_native(),)
 

@@ -3,12 +3,11 @@
 import ast
 import functools
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, silenced
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 100
@@ -73,7 +72,7 @@ def parse(text: str) -> Node:
 
     source = _QUOTED.sub(stand_in, text).replace("\n", " ").strip()
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with silenced():
             tree = ast.parse(source, mode="eval").body
     except (RecursionError, MemoryError):
         raise _refusal(text, f"it nests more than {MAX_DEPTH} deep") from None

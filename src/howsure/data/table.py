@@ -11,7 +11,7 @@ from howsure.arrays import Array
 from howsure.data.columns import Column, as_array, check_held, concatenate, is_plain, to_column
 from howsure.errors import HowsureError, listing, unknown
 
-Form = Literal["array", "tuple", "matrix", "mapping", "frame"]
+Container = Literal["array", "tuple", "matrix", "mapping", "frame"]
 
 
 def _fold(name: str) -> str:
@@ -23,7 +23,7 @@ class Table:
 
     def __init__(
         self,
-        form: Form,
+        form: Container,
         readers: Mapping[str, Callable[[], Column]],
         length: int,
         frame: Any = None,
@@ -108,7 +108,7 @@ def _reader(name: str, data: Any) -> Callable[[], Column]:
     return lambda: to_column(name, data)
 
 
-def _of_columns(form: Form, columns: Mapping[str, Any]) -> Table:
+def _of_columns(form: Container, columns: Mapping[str, Any]) -> Table:
     if not columns or not all(_is_sequence(column) for column in columns.values()):
         raise HowsureError("Give the data as one or more columns, each a list, array or series.")
     lengths = [len(column) for column in columns.values()]
@@ -141,7 +141,7 @@ def _of_frame(frame: Any) -> Table:
 
 
 def _as_frame(data: Any) -> Any:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     try:
         frame = nw.from_native(data, pass_through=True)
@@ -194,7 +194,7 @@ def stack_groups(samples: Mapping[Any, Any]) -> tuple[Table, Column]:
     names = ["x"] if first.form == "array" else first.names
     table = Table(first.form, {name: reader(name) for name in names}, sum(lengths))
     if first.form == "frame":
-        import narwhals as nw
+        import narwhals.stable.v2 as nw
 
         table.frame = nw.concat([table.frame for table in tables], how="diagonal")
     labels: Array = np.array([str(name) for name in samples], dtype=object)

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, at
 from howsure.distributed.features import Recipe
 from howsure.distributed.graph import Partitions, changed_data
-from howsure.distributed.partition import Partition, at, on_partition
+from howsure.distributed.partition import Partition, on_partition
 from howsure.distributed.survey import Cell
 from howsure.errors import HowsureError
 

@@ -8,17 +8,15 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, at
 from howsure.distributed.features import Recipe, Rules
-from howsure.distributed.partition import Label, Partition, at
+from howsure.distributed.partition import Label, Partition
 from howsure.distributed.question import built_ins
 from howsure.inference import data_checks
 from howsure.statistics.encoding import Encoded
 from howsure.statistics.rules import Sums
 from howsure.statistics.shares import rarest_class
 from howsure.statistics.terms import Term, Use
-
-MOST_COLUMNS = 8  # Whose neighbours are compared.
 
 Kind = Literal["strata", "least", "gap", "rare", "trials", "order"]
 Inputs = dict[Use, Encoded]
@@ -123,5 +121,5 @@ def _neighbours(
 ) -> list[tuple[int, float | None]]:
     first = slice(data_checks.SERIAL_ROWS) if rows is None else rows[: data_checks.SERIAL_ROWS]
     strata = None if part.strata is None else part.strata[0][first]
-    columns = (column[first] for column in encoded.columns[:MOST_COLUMNS])
+    columns = (column[first] for column in encoded.columns[: data_checks.SERIAL_COLUMNS])
     return [(len(each), data_checks.neighbour_correlation(each, strata)) for each in columns]

@@ -68,9 +68,6 @@ class DigestCensus(Census):
     def least_gap(self, part: Leaf, whole: Leaf) -> float:
         return 0.0 if part is whole else float(self.fact("gap", part, whole).value)
 
-    def is_part(self, part: Leaf, whole: Leaf) -> bool:
-        return self.lowest(part)[0] == 0 and self.least_gap(part, whole) == 0
-
     def trials(self, leaf: Leaf, pool: Pool) -> tuple[float, bool] | None:
         return trials_from(self.fact("trials", leaf))
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, at
 from howsure.data.columns import Column
 from howsure.data.design import split
 from howsure.distributed.question import Question, built_ins, table_of
@@ -97,10 +97,6 @@ class Partition:
             use: Encoded([column[: len(self)] for column in each.columns], each.parameters)
             for use, each in found.items()
         }
-
-
-def at(values: Any, rows: Ints | None) -> Any:
-    return values if rows is None else values[rows]
 
 
 def _hashed(column: Column) -> Any:

@@ -19,9 +19,9 @@ from howsure.distributed.survey import Survey, take_survey
 from howsure.engine.problem import Problem
 from howsure.errors import HowsureError
 from howsure.preparation.designs import check_units
+from howsure.preparation.frames import Frame, Segment, of_dropped
 from howsure.preparation.groups import baseline_among
 from howsure.preparation.options import Settings
-from howsure.preparation.problems import Frame, Segment, of_dropped
 from howsure.preparation.selection import nothing_left
 from howsure.schemes.keys import derive
 

@@ -8,7 +8,7 @@ import dask.dataframe as dd
 
 from howsure.data.columns import to_column
 from howsure.data.syntax import Node, names_in, parse
-from howsure.data.table import Form, Table
+from howsure.data.table import Container, Table
 from howsure.errors import HowsureError
 from howsure.preparation import designs
 from howsure.preparation.combinations import check_combination
@@ -29,7 +29,7 @@ def refusal(what: str, remedy: str = "") -> HowsureError:
     )
 
 
-def table_of(frame: Any, form: Form) -> Table:
+def table_of(frame: Any, form: Container) -> Table:
     """A partition, which is a pandas frame."""
     readers = {str(n): functools.partial(to_column, str(n), frame[n]) for n in frame.columns}
     return Table(form, readers, len(frame))
@@ -62,7 +62,7 @@ class Question:
     options: dict[str, list[str]]
     where: str | None
     missing: str
-    form: Form
+    form: Container
 
     @property
     def cell_columns(self) -> list[str]:
@@ -111,7 +111,7 @@ def ask(data: Any, statistic: Any, settings: Settings) -> tuple[Question, Any]:
     return question, frame[[name for name in frame.columns if str(name) in used]]
 
 
-def _as_frame(data: Any) -> tuple[Any, Form]:
+def _as_frame(data: Any) -> tuple[Any, Container]:
     if hasattr(data, "to_dask_dataframe") and data.ndim == 1:
         data = data.to_dask_dataframe(columns="x")
     if isinstance(data, dd.Series):
@@ -139,7 +139,7 @@ def _options(table: Table, settings: Settings) -> dict[str, list[str]]:
         value = getattr(settings, option)
         if value is None or value is False:
             continue
-        several = option in ("by", "cluster", "strata") and designs.lists_names(table, value)
+        several = option in designs.SEVERAL and designs.lists_names(table, value)
         if not (several or isinstance(value, str)) or table.form == "array":
             raise HowsureError(
                 f"With Dask, {option} must be the name of a column of the frame. Assign it first."

@@ -20,6 +20,7 @@ from howsure.distributed.question import Question, built_ins
 from howsure.errors import HowsureError
 from howsure.preparation import designs
 from howsure.preparation.problems import encode
+from howsure.preparation.selection import placed
 from howsure.schemes.keys import generator
 from howsure.statistics import encoding
 
@@ -110,10 +111,8 @@ def _merge(question: Question, parts: Sequence[Survey]) -> Survey:
 
 
 def _dropped(part: Partition) -> dict[Label | None, int]:
-    rows = part.selection.dropped
     by = [part.table[name] for name in part.question.options.get("by", ())]
-    for column in (column for column in by if column.missing is not None):
-        rows = rows[~np.asarray(column.missing)[rows]]
+    rows = placed(part.selection.dropped, by)
     found: dict[Label | None, int] = {None: len(part.selection.dropped) - len(rows)}
     if not by or not len(rows):
         return found | ({(): len(rows)} if len(rows) else {})

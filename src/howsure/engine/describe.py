@@ -36,8 +36,10 @@ class Census:
 
     def is_part(self, part: Leaf, whole: Leaf) -> bool:
         """Whether one counts some of the other, as clicks do of views: from none to all."""
-        some, every = part.columns[0], whole.columns[0]
-        return bool(some.min() == 0 and (some - every).max() == 0)
+        return self.lowest(part)[0] == 0 and self.least_gap(part, whole) == 0
+
+    def least_gap(self, part: Leaf, whole: Leaf) -> float:
+        return float((whole.columns[0] - part.columns[0]).min())
 
     def trials(self, leaf: Leaf, pool: Pool) -> tuple[float, bool] | None:
         sample, use = leaf.sample, leaf.use

@@ -1,10 +1,12 @@
 """Run the checks on the data that apply to an output."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, at, once_each
 from howsure.engine.outputs import Output
 from howsure.engine.pools import Leaf, Pool
 from howsure.engine.problem import Problem
@@ -23,7 +25,7 @@ class Inspector:
 
     def __init__(self, problem: Problem, groups: Sequence[Ints | None]) -> None:
         self.problem, self.groups = problem, groups
-        self._alike: dict[tuple[int, int], float | None] = {}
+        self._correlations: dict[tuple[int, int], float | None] = {}
 
     def of_design(self, output: Output, situation: Situation, pools: Sequence[Pool]) -> list[Note]:
         """What any verb should mention."""
@@ -37,9 +39,7 @@ class Inspector:
             notes.append(note("uneven-strata"))
         if self.problem.dependence == "rows" and self.problem.design.counts is None:
             columns = [c for use in uses for c in self.problem.inputs[use].columns]
-            notes += self._of_order(
-                list({id(c): c for c in columns or self.problem.columns()}.values())
-            )
+            notes += self._of_order(once_each(columns or self.problem.columns()))
         return notes
 
     @lazy
@@ -59,25 +59,18 @@ class Inspector:
         ]
 
     def _of_order(self, columns: list[Floats]) -> Iterator[Note]:
-        strata, found = self.problem.design.strata, []
-        for place, group in enumerate(self.groups):
-            rows = (
-                slice(data_checks.SERIAL_ROWS)
-                if group is None
-                else group[: data_checks.SERIAL_ROWS]
-            )
-            for column in (
-                column for column in columns[:8] if (place, id(column)) not in self._alike
-            ):
-                within = None if strata is None else strata[rows]
-                self._alike[place, id(column)] = data_checks.neighbour_correlation(
-                    column[rows], within
-                )
-            if columns:
-                found.append(
-                    (len(columns[0][rows]), [self._alike[place, id(c)] for c in columns[:8]])
-                )
+        first, found = slice(data_checks.SERIAL_ROWS), []
+        for place, group in enumerate(self.groups if columns else ()):
+            rows = first if group is None else group[first]
+            alike = [self._alike(place, rows, c) for c in columns[: data_checks.SERIAL_COLUMNS]]
+            found.append((len(columns[0][rows]), alike))
         return data_checks.of_order(found)
+
+    def _alike(self, group: int, rows: Any, column: Floats) -> float | None:
+        if (key := (group, id(column))) not in self._correlations:
+            strata = at(self.problem.design.strata, rows)
+            self._correlations[key] = data_checks.neighbour_correlation(column[rows], strata)
+        return self._correlations[key]
 
     def of_values(
         self, output: Output, situation: Situation, pools: Sequence[Pool], error: float
@@ -90,19 +83,14 @@ class Inspector:
             )
         if situation.is_share and situation.dependence == "rows":
             return
-        yield from list(dict.fromkeys(n for s in output.slots for n in self._of_sparsity(s.leaf)))[
-            :1
-        ]
+        yield from islice((n for leaf, _ in output.slots for n in self._of_sparsity(leaf)), 1)
         if output.smooth:
             samples = [self._powers(output, pools, index) for index in output.features]
             yield from data_checks.of_powers(situation, samples)
 
     def _of_sparsity(self, leaf: Leaf) -> Iterator[Note]:
-        if (
-            isinstance(leaf.rule, Sums)
-            and len(leaf.columns) == 1
-            and leaf.sample.rows.counts is None
-        ):
+        one_column = isinstance(leaf.rule, Sums) and len(leaf.columns) == 1
+        if one_column and leaf.sample.rows.counts is None:
             copies = leaf.sample.units.copies if leaf.sample.rows.unit is None else None
             yield from data_checks.of_sparsity(leaf.columns[0], copies)
 

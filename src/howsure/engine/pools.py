@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints
-from howsure.data.design import Layout, Units, arrange
+from howsure.data.design import Units
 from howsure.data.draws import Draw, Whole
 from howsure.data.features import Collector, Features, Source
 from howsure.data.kinds import Kind
+from howsure.data.layout import Layout, arrange
 from howsure.engine.problem import Problem
 from howsure.lazy import lazy
 from howsure.schemes.parametric import fit

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints, at, narrow
+from howsure.arrays import Floats, Ints, at, narrow, once_each
 from howsure.data.design import Dependence, Design
 from howsure.data.forms import Form
 from howsure.schemes.values import Scheme
@@ -34,7 +34,7 @@ class Problem:
         if self.form is not None:
             given = [c for c in self.form.arrays() if c.dtype.kind in "biuf"]
             found += [c.astype(np.float64, copy=False) for c in given if np.isfinite(c).all()]
-        return list({id(column): column for column in found}.values())
+        return once_each(found)
 
     def take(self, rows: Ints) -> "Problem":
         """These rows, in this order, repeats included."""
@@ -70,8 +70,8 @@ class Problem:
         return replace(self.take(rows), design=design), rows
 
     def _with_columns(self, change: Callable[[Floats], Floats]) -> "Problem":
-        distinct = {id(c): c for encoded in self.inputs.values() for c in encoded.columns}
-        changed = {key: change(column) for key, column in distinct.items()}
+        columns = once_each(c for encoded in self.inputs.values() for c in encoded.columns)
+        changed = {id(column): change(column) for column in columns}
         inputs = {
             use: replace(encoded, columns=[changed[id(column)] for column in encoded.columns])
             for use, encoded in self.inputs.items()

@@ -36,7 +36,9 @@ def unseen(
     output: Output, pools: Sequence[Pool], units: Callable[[Leaf], Group]
 ) -> tuple[float, tuple[float, float]] | None:
     """Its most extreme quantile, and the chances that one beyond the data moves each end out."""
-    levels, chances = _levels(output, "quantile"), [0.0, 0.0]
+    if not (levels := _levels(output, "quantile")):
+        return None
+    chances = [0.0, 0.0]
     for slot, q in levels.items():
         sample, in_clusters = slot.leaf.sample, pools[0].problem.dependence == "clusters"
         # Rows of a cluster may be alike, but then the chance is only greater.
@@ -47,8 +49,4 @@ def unseen(
                 chances = [
                     max(each, chance * hit) for each, hit in zip(chances, moved, strict=True)
                 ]
-    return (
-        (max(levels.values(), key=lambda q: abs(q - 0.5)), (chances[0], chances[1]))
-        if levels
-        else None
-    )
+    return max(levels.values(), key=lambda q: abs(q - 0.5)), (chances[0], chances[1])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Array, Floats, largest, spans
+from howsure.arrays import EPSILON, Array, Floats, largest, once_each, spans
 from howsure.data.draws import Counted, Draw
 from howsure.engine.outputs import Output, contrast
 from howsure.engine.pools import View, kind_of
@@ -153,12 +153,9 @@ def _trial(
     estimate = max(sides) - min(sides) if scorer.overall else float(output.value(views)[0])
     error = float(spread.error(output, views)[0]) if scorer.studentized else None
     size = scorer.size if error is None else scorer.size / error if error > 0 else 0.0
-    columns = [
-        c for slot in output.slots for c in slot.leaf.columns
-    ] or dealing.pool.problem.columns()
-    columns = list({id(column): column for column in columns}.values())
-    operands = dealing.pool.problem.operands
-    tolerance = tie_tolerance(0 if scorer.overall else size, columns, operands, drawn, observed)
+    problem, columns = dealing.pool.problem, (c for leaf, _ in output.slots for c in leaf.columns)
+    operands, read = problem.operands, once_each(columns) or problem.columns()
+    tolerance = tie_tolerance(0 if scorer.overall else size, read, operands, drawn, observed)
     centre = 0.0 if scorer.studentized else scorer.centre
     sides = () if scorer.overall else sides
     return Trial(

@@ -13,7 +13,7 @@ from howsure.inference.influence import Deletions
 from howsure.inference.intervals import Bounds, Interval
 from howsure.inference.levels import tail_of
 from howsure.inference.notes import Note, note
-from howsure.inference.testing import Null
+from howsure.inference.nulls import Null
 
 TINY = 10
 
@@ -70,10 +70,8 @@ def of_guards(bounds: Bounds, level: float, interval: Interval | None = None) ->
 
 def of_grouping(situation: Situation, samples: list[Deletions]) -> Iterator[Note]:
     if groups := [len(each.units) for each in samples if each.grouped]:
-        how, unit = (
-            "blocks" if situation.block else "random groups",
-            UNIT_NAMES[situation.dependence],
-        )
+        how = "blocks" if situation.block else "random groups"
+        unit = UNIT_NAMES[situation.dependence]
         yield note("grouped-jackknife", False, groups=groups[0], how=how, unit=unit)
 
 

@@ -14,7 +14,7 @@ from howsure.schemes.blocks import block_error
 from howsure.statistics.moments import centre_of
 from howsure.statistics.ranks import centred_ranks
 
-SERIAL_ROWS = 5000  # Enough to see any dependence that matters.
+SERIAL_ROWS, SERIAL_COLUMNS = 5000, 8  # Enough to see any dependence that matters.
 _MEANS = ("mean", "sum", "loss")
 
 Powers = tuple[tuple[float, float], float]  # Sums of squares and of cubes, and the largest size.

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -217,9 +216,3 @@ def freedom_of(group: Group, block: float | None) -> tuple[float, float]:
     spare = max(1 - (group.strata - 1) / group.units, 2 / group.units)  # Each stratum costs one.
     free = max(group.effective * spare - 1, 1)
     return free, math.sqrt(max(group.effective, 2) / free)
-
-
-class Intervals(Protocol):
-    """Lets a result give other intervals without drawing again."""
-
-    def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]: ...

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, stdtrit
+from scipy.special import expit, logit, ndtr
 
 from howsure.arrays import Floats
-from howsure.errors import HowsureError
 from howsure.inference import auto, curves, methods
 from howsure.inference.closed import split_chance
 from howsure.inference.evidence import UNBOUNDED, Evidence
-from howsure.inference.levels import check_level, check_resamples, tail_of
+from howsure.inference.levels import tail_of
 
 _SHAKES = np.array([0.0, 0.0, -2.0, -2.0, 2.0, 2.0])
 _SMALLEST = 1e-16  # The least p-value of a closed form.
@@ -150,55 +149,3 @@ def _opened(bound: Floats, p: Floats, low: Any, high: Any) -> Floats:
     if low is False and high is False:
         return bound
     return np.where(p < 0.5, np.where(low, -np.inf, bound), np.where(high, np.inf, bound))
-
-
-@dataclass(frozen=True)
-class Classical:
-    """The intervals that an estimate and its standard error allow."""
-
-    estimate: float
-    error: float
-    degrees: float
-    limits: tuple[float, float] = UNBOUNDED
-
-    def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]:
-        check_level(level)
-        if method not in ("auto", "t", "z"):
-            raise HowsureError(
-                f"The method {method!r} needs resamples. Use 't' or 'z', or bootstrap."
-            )
-        degrees = math.inf if method == "z" else self.degrees
-        reach = -self.error * float(stdtrit(degrees, tail_of(level, alternative)))
-        low = -math.inf if alternative == "less" else max(self.estimate - reach, self.limits[0])
-        high = math.inf if alternative == "greater" else min(self.estimate + reach, self.limits[1])
-        return low, high
-
-
-@dataclass(frozen=True)
-class Redrawn:
-    """What a result keeps, so that it can give other intervals."""
-
-    evidence: Evidence
-    joint: tuple[float, float] | None = None  # A simultaneous level, and that of each interval.
-
-    def ends(self, method: str, level: float, alternative: str) -> tuple[float, float]:
-        check_level(level)
-        if self.joint and level != self.joint[0]:
-            raise HowsureError(
-                "Simultaneous intervals have one level. Call compare with the other."
-            )
-        level = self.joint[1] if self.joint else level
-        check_resamples(len(self.evidence.drawn), level, alternative)
-        with np.errstate(all="ignore"):
-            return Bounds(self.evidence, methods.method_named(method), alternative).ends(level)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle  # The evidence holds closures, and perhaps the user's lambda.
-
-        return _restore, (cloudpickle.dumps((self.evidence, self.joint)),)
-
-
-def _restore(pickled: bytes) -> Redrawn:
-    import pickle
-
-    return Redrawn(*pickle.loads(pickled))

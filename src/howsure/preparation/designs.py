@@ -16,7 +16,7 @@ from howsure.statistics.encoding import finite
 
 Named = dict[str, list[Column]]
 OPTIONS = ("by", "group", "pair", "cluster", "strata", "time", "counts", "weights")
-_SEVERAL = ("by", "cluster", "strata")
+SEVERAL = ("by", "cluster", "strata")
 MAX_COUNT = 10**15
 
 
@@ -26,7 +26,7 @@ def named_columns(table: Table, settings: Settings) -> Named:
     for option in OPTIONS:
         value = getattr(settings, option)
         if value is not None and not isinstance(value, bool):
-            several = option in _SEVERAL and lists_names(table, value)
+            several = option in SEVERAL and lists_names(table, value)
             named[option] = [table.option(option, each) for each in (value if several else [value])]
     return named
 

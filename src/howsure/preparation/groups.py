@@ -14,8 +14,9 @@ from howsure.engine.problem import Problem
 from howsure.errors import HowsureError, listing, unknown
 from howsure.inference.notes import Note, note
 from howsure.preparation.designs import Named, check_units
+from howsure.preparation.frames import Frame, Segment
 from howsure.preparation.options import Settings
-from howsure.preparation.problems import Frame, Segment, prepare
+from howsure.preparation.problems import prepare
 from howsure.statistics.terms import columns_in, read_terms
 
 MAX_GROUPS = 1000

@@ -1,6 +1,5 @@
 """Learn how a user's function reads a table, by trying it on changed copies."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +8,7 @@ import numpy as np
 from howsure.arrays import Floats, Ints
 from howsure.data.forms import Form
 from howsure.data.table import Table
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, silenced
 from howsure.statistics.callables import read_answer, takes_weights
 from howsure.statistics.terms import Custom
 
@@ -31,7 +30,7 @@ class Probe:
         given = form.take(rows[None] if self.vectorized else rows)
         options = {"axis": -1} if self.vectorized else {}
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with silenced():
                 found = [read_answer(f.function(*given, **options))[1] for f in self.functions]
         except Exception:  # Whatever it raises, the function has missed what was changed.
             return None

@@ -82,6 +82,13 @@ def select(table: Table, columns: Sequence[Column], where: Any, missing: str) ->
     return found
 
 
+def placed(rows: Ints, by: Iterable[Column]) -> Ints:
+    """Those of the rows whose segment is known."""
+    for missing in (column.missing for column in by if column.missing is not None):
+        rows = rows[~missing[rows]]
+    return rows
+
+
 def nothing_left(length: int, lacking: Sequence[str], read: Sequence[Column] = ()) -> HowsureError:
     """Why none of so many rows is in use. `read` has the columns of `where`."""
     if not length:

@@ -15,7 +15,7 @@ from howsure.results.call import Call
 from howsure.results.shown import Shown
 
 if TYPE_CHECKING:
-    from howsure.inference.evidence import Intervals
+    from howsure.inference.kept import Intervals
 
 Verdict = Literal["higher", "lower", "cannot tell", "too small to matter"]
 

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 
 from howsure.arrays import SPAN, Array, Floats, Ints
-from howsure.data.design import HEAVY, Units
+from howsure.data.design import Units
 from howsure.data.draws import NO_PAIRS, Counted, Draw, Picked
 from howsure.data.features import Features, Streamed
+from howsure.data.layout import HEAVY
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 from howsure.schemes.keys import derive, in_runs
@@ -86,31 +87,20 @@ class Ranked(Draw):
 
     def __init__(self, units: Units, key: int, first: int, count: int, ranks: Ints) -> None:
         self.units, self.length, self.sizes, self._ranks = units, count, units.sizes[None], ranks
-        self._uniforms, self._place = (
-            _order_uniforms(key, first, count, units.total, ranks),
-            (key, first),
-        )
+        self._key, self._first = key, first
+        self._uniforms = _order_uniforms(key, first, count, units.total, ranks)
 
     def ranked(self, ranks: Ints) -> Ints | None:
         return _places(self._uniforms[:, np.searchsorted(self._ranks, ranks)], self.units.total)
 
     def completed(self) -> Ints:
         """All of each resample's places in the sorted sample: the rest fall evenly in between."""
-        n, (key, first) = self.units.total, self._place
-        edges, gap = (
-            np.pad(self._uniforms, ((0, 0), (1, 1)), constant_values=(0, 1)),
-            np.searchsorted(self._ranks, np.arange(n)),
-        )
-        parts = in_runs(
-            derive(key, "rest"), first, self.length, n, lambda rng, k: rng.random((k, n))
-        )
+        n, key = self.units.total, derive(self._key, "rest")
+        edges = np.pad(self._uniforms, ((0, 0), (1, 1)), constant_values=(0, 1))
+        gap = np.searchsorted(self._ranks, np.arange(n))
+        parts = in_runs(key, self._first, self.length, n, lambda rng, k: rng.random((k, n)))
         parts[:, self._ranks] = 1
         return _places(edges[:, gap] + parts * (edges[:, gap + 1] - edges[:, gap]), n)
-
-
-def order_places(key: int, first: int, count: int, n: int, ranks: Ints) -> Ints:
-    """Where in the sorted sample each resample's order statistics (from 0, rising) fall."""
-    return _places(_order_uniforms(key, first, count, n, ranks), n)
 
 
 def _places(uniforms: Floats, n: int) -> Ints:

@@ -73,9 +73,8 @@ class Subsampler:
     @lazy
     def sizes(self) -> Ints:
         """Each stratum's part of the subsample, and at least one unit."""
-        return np.maximum(1, np.round(self.units.sizes * (self.size / self.units.total))).astype(
-            int
-        )
+        parts = self.units.sizes * (self.size / self.units.total)
+        return np.maximum(1, np.round(parts)).astype(np.int64)
 
     def __call__(self, first: int, count: int) -> Draw:
         counts = choose(self.units, self.sizes, self.key, first, count)

@@ -116,9 +116,8 @@ class Function(Direct):
         if not len(rows):
             return np.nan
         if self.vectorized:
-            return self._call_batch(rows[None], None if weights is None else weights[None])[
-                1
-            ].ravel()
+            batch = rows[None], None if weights is None else weights[None]
+            return self._call_batch(*batch)[1].ravel()
         try:
             return self.numbers(self._call(rows, weights))
         except ZeroDivisionError:

@@ -6,13 +6,13 @@ from howsure.data.columns import is_dask
 from howsure.data.table import to_table
 from howsure.engine.runner import Runner
 from howsure.inference.methods import method_named
-from howsure.inference.notes import Note
+from howsure.preparation.frames import Segment
 from howsure.preparation.options import Options, settle
-from howsure.preparation.problems import Segment, prepare
+from howsure.preparation.problems import prepare
 from howsure.results.values import Result
 from howsure.verbs import running
 from howsure.verbs.estimation import estimate
-from howsure.verbs.studies import keep_defined, study_of
+from howsure.verbs.studies import Answers, keep_defined, study_of
 
 
 def bootstrap(
@@ -38,14 +38,7 @@ def bootstrap(
         problem, frame = prepare_partitions(data, statistic, settings, None)
     else:
         problem, frame = prepare(to_table(data), statistic, settings)
-
-    def row(segment: Segment, name: str, notes: tuple[Note, ...], **fields: Any) -> Result:
-        fields |= running.identity(settings, segment, name)
-        n = problem.design.size(segment.rows)
-        return Result(n=n, notes=running.merged(notes, segment.notes), **fields)
-
-    def unusable(segment: Segment, reason: Note) -> list[Result]:
-        return [row(segment, term.name, (reason,)) for term in problem.terms]
+    answers, foreign = Answers(Result, problem, settings), bool(problem.functions)
 
     def attempt(runner: Runner, resamples: int) -> list[Result]:
         def work(segment: Segment, share: float) -> list[Result]:
@@ -53,16 +46,9 @@ def bootstrap(
             reasons = keep_defined(study, segment)
             running.check_memory(len(reasons) * len(frame.segments), resamples)
             found = estimate(study, runner, resamples, method, settings.alternative, share)
-            return [
-                row(segment, output.name, (reason,))
-                if reason
-                else row(segment, output.name, **found[output].fields(settings.level))
-                for output, reason in reasons.items()
-            ]
+            return answers.rows(segment, reasons, lambda each: found[each].fields(settings.level))
 
-        return running.over_segments(
-            runner, frame.segments, work, unusable, bool(problem.functions)
-        )
+        return running.over_segments(runner, frame.segments, work, answers.unusable, foreign)
 
     rows = running.with_resamples(settings, attempt, unsteadiness)
     return running.deliver(rows, running.is_single(statistic, problem, rows))

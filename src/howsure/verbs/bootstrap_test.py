@@ -18,15 +18,17 @@ from howsure.inference import auto, checks
 from howsure.inference.adjustment import null_p_values
 from howsure.inference.curves import pivots_of
 from howsure.inference.evidence import Evidence
-from howsure.inference.intervals import Bounds, Redrawn
+from howsure.inference.intervals import Bounds
+from howsure.inference.kept import Redrawn
+from howsure.preparation.frames import Segment
 from howsure.preparation.options import Options, changed, settle
-from howsure.preparation.problems import Segment
 from howsure.schemes.keys import derive, generator
 from howsure.verbs import running
 from howsure.verbs.contrasts import Contrasts, with_reason
 from howsure.verbs.estimation import check_replicates, data_notes, summary_of
+from howsure.verbs.hypothesis import Hypothesis
+from howsure.verbs.outcomes import Outcome, Outcomes
 from howsure.verbs.studies import keep_defined, study_of
-from howsure.verbs.testing import Hypothesis, Named, Outcome
 
 
 def bootstrap_test(
@@ -69,7 +71,7 @@ def _pooled(
 ) -> list[Outcome]:
     grouping, key = hypothesis.grouping, running.key_of(hypothesis.settings, segment)
 
-    def test(base: Ints, other: Ints, label: Any) -> Named:
+    def test(base: Ints, other: Ints, label: Any) -> Outcomes:
         assert grouping is not None
         if shares_units(hypothesis.problem, [base, other]) or hypothesis.problem.scheme is not None:
             raise HowsureError("pooled needs separate groups and the default scheme. Leave it out.")

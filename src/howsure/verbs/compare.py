@@ -16,9 +16,9 @@ from howsure.inference.adjustment import adjustment_named
 from howsure.inference.intervals import Bounds
 from howsure.inference.levels import tail_of
 from howsure.inference.notes import Note
+from howsure.preparation.frames import Segment
 from howsure.preparation.groups import grouping_of, prepare_groups
 from howsure.preparation.options import Options, Settings, changed, choice, finite_number, settle
-from howsure.preparation.problems import Segment
 from howsure.results.values import Comparison, Verdict
 from howsure.verbs import running
 from howsure.verbs.contrasts import Contrasts, unusable_contrasts
@@ -204,9 +204,7 @@ def _samples(output: Output | None) -> tuple[Floats, ...]:
         copies, values = leaf.sample.units.copies, leaf.columns[0]
         n = len(values) if copies is None else leaf.sample.units.total
         places = np.arange(n) if n <= PLOTTED else np.linspace(0, n - 1, PLOTTED).astype(np.int64)
-        found.append(
-            values[
-                places if copies is None else np.searchsorted(np.cumsum(copies), places, "right")
-            ]
-        )
+        if copies is not None:
+            places = np.searchsorted(np.cumsum(copies), places, "right")
+        found.append(values[places])
     return tuple(found)

@@ -9,9 +9,9 @@ from howsure.data.kinds import Effect
 from howsure.engine.outputs import Output, contrast
 from howsure.errors import HowsureError
 from howsure.inference.notes import Note
+from howsure.preparation.frames import Segment
 from howsure.preparation.groups import Arm, Grouping
 from howsure.preparation.options import Settings
-from howsure.preparation.problems import Segment
 from howsure.verbs import running
 from howsure.verbs.studies import keep_defined
 

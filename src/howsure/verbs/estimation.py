@@ -11,7 +11,8 @@ from howsure.engine.study import Study
 from howsure.errors import HowsureError
 from howsure.inference import auto, checks, methods
 from howsure.inference.evidence import Evidence, Situation
-from howsure.inference.intervals import Bounds, Redrawn
+from howsure.inference.intervals import Bounds
+from howsure.inference.kept import Redrawn
 from howsure.inference.notes import Note
 
 

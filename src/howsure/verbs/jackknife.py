@@ -17,14 +17,15 @@ from howsure.errors import HowsureError
 from howsure.inference import checks
 from howsure.inference.evidence import Situation, freedom_of
 from howsure.inference.influence import Deletions, standard_error
-from howsure.inference.intervals import Classical
+from howsure.inference.kept import Classical
 from howsure.inference.notes import Note, note
+from howsure.preparation.frames import Segment
 from howsure.preparation.options import Options, Settings, settle
-from howsure.preparation.problems import Segment, prepare
+from howsure.preparation.problems import prepare
 from howsure.results.values import Jackknife
 from howsure.verbs import running
 from howsure.verbs.estimation import units_of
-from howsure.verbs.studies import keep_defined, study_of
+from howsure.verbs.studies import Answers, keep_defined, study_of
 
 MOST_UNITS = 10_000  # Beyond this, a statistic with no quick jackknife leaves out groups.
 
@@ -44,32 +45,18 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
     seed = options.get("seed")
     settings = settle("jackknife", statistic, {**options, "seed": 0 if seed is None else seed})
     problem, frame = prepare(to_table(data), statistic, settings)
-
-    def row(segment: Segment, name: str, notes: tuple[Note, ...], **fields: Any) -> Jackknife:
-        fields |= running.identity(settings, segment, name)
-        n = problem.design.size(segment.rows)
-        return Jackknife(n=n, notes=running.merged(notes, segment.notes), **fields)
-
-    def unusable(segment: Segment, reason: Note) -> list[Jackknife]:
-        return [row(segment, term.name, (reason,)) for term in problem.terms]
+    answers, foreign = Answers(Jackknife, problem, settings), bool(problem.functions)
 
     def work(segment: Segment, share: float) -> list[Jackknife]:
         study = study_of(problem, segment, settings)
         reasons = keep_defined(study, segment)
         deleter = Deleter(study.pools, study.key, MOST_UNITS, study.block, share)
-        return [
-            row(segment, output.name, (reason,))
-            if reason
-            else row(
-                segment, output.name, **_fields(study, output, deleter(output, runner)[0], settings)
-            )
-            for output, reason in reasons.items()
-        ]
+        return answers.rows(
+            segment, reasons, lambda each: _fields(study, each, deleter(each, runner)[0], settings)
+        )
 
     with Runner(settings.workers, settings.progress) as runner, np.errstate(all="ignore"):
-        rows = running.over_segments(
-            runner, frame.segments, work, unusable, bool(problem.functions)
-        )
+        rows = running.over_segments(runner, frame.segments, work, answers.unusable, foreign)
     return running.deliver(rows, running.is_single(statistic, problem, rows))
 
 

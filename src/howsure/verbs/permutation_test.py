@@ -15,12 +15,13 @@ from howsure.engine.study import shares_units
 from howsure.engine.trials import run_trials
 from howsure.errors import HowsureError
 from howsure.preparation import designs
+from howsure.preparation.frames import Segment
 from howsure.preparation.options import Options, changed, choice, settle
-from howsure.preparation.problems import Segment
 from howsure.schemes.keys import derive
 from howsure.verbs import running
+from howsure.verbs.hypothesis import Hypothesis
 from howsure.verbs.moves import check_mirror
-from howsure.verbs.testing import Hypothesis, Named, Outcome
+from howsure.verbs.outcomes import Outcome, Outcomes
 
 MOST_EXACT = 10_000_000
 
@@ -94,7 +95,9 @@ class _Permutation:
                 "Leave exact as 'auto'."
             )
 
-    def _run(self, dealing: Dealing, groups: list[Any], design: str, centre: float = 0.0) -> Named:
+    def _run(
+        self, dealing: Dealing, groups: list[Any], design: str, centre: float = 0.0
+    ) -> Outcomes:
         self._check_exact(dealing.ways is not None)
         grouping = self.hypothesis.grouping
         share = self.share / (len(grouping.others) if grouping and design != "overall" else 1)
@@ -105,7 +108,7 @@ class _Permutation:
             trials, dealing.pool, self.segment, groups, sizes, **fields
         )
 
-    def two_groups(self, base: Ints, other: Ints, label: Any) -> Named:
+    def two_groups(self, base: Ints, other: Ints, label: Any) -> Outcomes:
         problem, member = self.hypothesis.two_groups(base, other)
         key = derive(self.key, "group", str(label))
         if shares_units(self.hypothesis.problem, [base, other]):
@@ -116,7 +119,7 @@ class _Permutation:
             shuffled_labels(problem, member, 2, key, self.most), [base, other], "groups"
         )
 
-    def overall(self) -> Named:
+    def overall(self) -> Outcomes:
         hypothesis = self.hypothesis
         assert hypothesis.grouping is not None
         if hypothesis.null or hypothesis.settings.alternative != "two-sided":
@@ -139,7 +142,7 @@ class _Permutation:
         dealing = shuffled_labels(problem, member, len(groups), self.key, self.most)
         return self._run(replace(dealing, overall=True), groups, "overall")
 
-    def alone(self) -> Named:
+    def alone(self) -> Outcomes:
         hypothesis, rows = self.hypothesis, self.segment.rows
         problem = hypothesis.values_only(
             hypothesis.problem if rows is None else hypothesis.problem.take(rows)
@@ -152,7 +155,7 @@ class _Permutation:
         dealing = flipped_signs(problem, None, hypothesis.null, self.key, self.most)
         return self._run(dealing, [rows], "one sample", hypothesis.null)
 
-    def _association(self, problem: Problem) -> Named:
+    def _association(self, problem: Problem) -> Outcomes:
         design, hypothesis = problem.design, self.hypothesis
         if design.cluster is not None or design.weights is not None or hypothesis.null:
             raise HowsureError(

@@ -15,8 +15,9 @@ from howsure.engine.pools import kind_of
 from howsure.engine.study import Study
 from howsure.errors import HowsureError
 from howsure.inference.notes import Note, note
+from howsure.preparation.frames import Frame
 from howsure.preparation.options import Settings
-from howsure.preparation.problems import Frame, prepare
+from howsure.preparation.problems import prepare
 from howsure.schemes.keys import generator
 from howsure.schemes.parametric import distribution
 from howsure.schemes.values import Parametric

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from howsure.arrays import Ints
-from howsure.data.design import Rows, arrange
+from howsure.data.design import Rows
 from howsure.data.forms import form_of
+from howsure.data.layout import arrange
 from howsure.data.table import Table, to_table
 from howsure.engine.sampling import sampler_for
 from howsure.errors import HowsureError
 from howsure.inference.data_checks import of_strata
 from howsure.preparation import designs
 from howsure.preparation.combinations import check_combination
+from howsure.preparation.frames import Frame, frame_of
 from howsure.preparation.options import DesignOptions, Settings, choice, settle, whole_number
-from howsure.preparation.problems import Frame, frame_of
 from howsure.schemes.blocks import choose_length
 from howsure.schemes.parametric import FreshSampler, fit
 from howsure.schemes.values import Blocks, Parametric

@@ -14,8 +14,8 @@ from howsure.engine.study import Study
 from howsure.errors import HowsureError, HowsureWarning, listing
 from howsure.inference.levels import check_resamples, tail_of
 from howsure.inference.notes import Note, note
+from howsure.preparation.frames import Segment
 from howsure.preparation.options import Settings
-from howsure.preparation.problems import Segment
 from howsure.results.values import Result, Results
 from howsure.schemes.keys import derive
 

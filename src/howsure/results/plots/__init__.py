@@ -3,8 +3,8 @@
 import io
 import os
 import threading
-import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, silenced
 from howsure.results import saving
 from howsure.results.coverage import Coverage
 from howsure.results.plots import distributions, forest, ladder, observations
@@ -91,8 +91,6 @@ def _rendered(ax: Axes, kind: str) -> bytes:
     # As text, an SVG's labels can be searched, and shown in any script that the reader has.
     settings = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "howsure"})
     blank = dict.fromkeys(("Creator", "Date", "Format", "Type")) if kind == "svg" else None
-    with _RENDERING, settings, warnings.catch_warnings():
-        if kind == "svg":
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+    with _RENDERING, settings, silenced("Glyph .* missing") if kind == "svg" else nullcontext():
         figure.savefig(buffer, format=kind, dpi=150, metadata=blank)
     return buffer.getvalue()

@@ -28,7 +28,7 @@ class Null:
         count = int(np.count_nonzero(values >= observed - self.tolerance))
         return max(count, 1) / len(values) if self.exact else (count + 1) / (len(values) + 1)
 
-    @property
+    @lazy
     def p_value(self) -> float:
         values, observed = self.replicates - self.centre, self.observed - self.centre
         if self.tails == "absolute":

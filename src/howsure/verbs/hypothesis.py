@@ -1,8 +1,9 @@
-"""What the two tests share: finding the hypothesis, and turning trials into results."""
+"""What the two tests share: the groups under test, and the outcome of each trial."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,33 +21,18 @@ from howsure.errors import HowsureError
 from howsure.inference import auto, checks
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.notes import Note, note
-from howsure.inference.testing import Null, tails_for
+from howsure.inference.nulls import Null, tails_for
 from howsure.preparation import designs
+from howsure.preparation.frames import Segment
 from howsure.preparation.groups import Grouping, holds_columns, prepare_groups
 from howsure.preparation.options import Settings, choice, finite_number
-from howsure.preparation.problems import Segment, bare_columns, prepare
+from howsure.preparation.problems import bare_columns, prepare
 from howsure.results.values import Test
 from howsure.statistics.terms import Use
 from howsure.verbs import running
 from howsure.verbs.contrasts import contrast_fields, unusable_contrasts, with_reason
 from howsure.verbs.moves import check_shift
-from howsure.verbs.multiplicity import Family, Member
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A row's fields, and its null distribution if it is usable."""
-
-    fields: dict[str, Any]
-    null: Null | None = None
-
-    def within(self, fields: dict[str, Any]) -> "Outcome":
-        """With the fields that say which row it is."""
-        notes = running.merged(self.fields.get("notes", ()), fields["notes"])
-        return Outcome(self.fields | fields | {"notes": notes}, self.null)
-
-
-Named = list[tuple[str, Outcome]]  # With the name of the term.
+from howsure.verbs.outcomes import Outcome, Outcomes, finish, unsteadiness
 
 
 class Hypothesis:
@@ -57,12 +43,7 @@ class Hypothesis:
     ) -> None:
         finite_number("null", null)
         choice("tails", tails, ("auto", "absolute", "doubled"))
-        self.settings, self.null, self.tails, self.statistic = (
-            settings,
-            float(null),
-            tails,
-            statistic,
-        )
+        self.settings, self.null, self.tails = settings, float(null), tails
         self.grouping: Grouping | None = None
         samples = isinstance(data, Mapping) and not holds_columns(data, statistic)
         if settings.group is not None or samples:
@@ -92,7 +73,7 @@ class Hypothesis:
             problem = problem.moved(lambda x: x - self.null * member)
         return problem, member
 
-    def one_sample(self, segment: Segment, test: Callable[[], Named]) -> list[Outcome]:
+    def one_sample(self, segment: Segment, test: Callable[[], Outcomes]) -> list[Outcome]:
         designs.check_units(self.problem.design, self.problem.dependence, segment.rows)
         return [outcome.within(self.fields(segment, name)) for name, outcome in test()]
 
@@ -101,7 +82,7 @@ class Hypothesis:
         return running.identity(self.settings, segment, name) | size
 
     def each_group(
-        self, segment: Segment, test: Callable[[Ints, Ints, Any], Named]
+        self, segment: Segment, test: Callable[[Ints, Ints, Any], Outcomes]
     ) -> list[Outcome]:
         """`test` takes the rows of the baseline and of another group, and that group's label."""
         grouping, columns = self.grouping, []
@@ -147,7 +128,7 @@ class Hypothesis:
         groups: Sequence[Ints | None],
         sizes: Sequence[int],
         **fields: Any,
-    ) -> Named:
+    ) -> Outcomes:
         """The outcomes of trials that dealt out these groups again, each of so many units."""
         inspector, pools, named = Inspector(self.problem, groups), [pool] * len(groups), []
         unequal = max(sizes) >= auto.UNEQUAL * min(sizes) or len(pool.units.sizes) > 1
@@ -159,12 +140,8 @@ class Hypothesis:
             if situation.kind == "sum" and fields["design"] != "pairs" and len(set(sizes)) > 1:
                 notes.append(note("uneven-sums"))
             uncentred = fields["design"] == "association" and not _has_product(trial)
-            named.append(
-                (
-                    trial.output.name,
-                    self.outcome(trial, segment, unequal or uncentred, notes, **fields),
-                )
-            )
+            outcome = self.outcome(trial, segment, unequal or uncentred, notes, **fields)
+            named.append((trial.output.name, outcome))
         return named
 
     def _moved_back(self, trial: Trial) -> Trial:
@@ -206,52 +183,11 @@ class Hypothesis:
             found = running.over_segments(
                 runner, segments, each, unusable, bool(self.problem.functions)
             )
-            return self._finish(found, asked, resamples)
+            return finish(found, settings, self.null, asked, resamples)
 
-        return running.with_resamples(settings, attempt, self._unsteadiness)
-
-    def _unsteadiness(self, row: Test) -> float:
-        """Draw until it is clear on which side of 1 - level the p-value lies."""
-        if not row.p_error or not row.p_value or not row.p_adjusted:
-            return 0.0
-        alpha, error = 1 - self.settings.level, row.p_error * row.p_adjusted / row.p_value
-        return error / max(abs(row.p_adjusted - alpha) / 3, self.settings.precision * alpha)
-
-    def _finish(self, outcomes: list[Outcome], adjust: str | None, resamples: int) -> list[Test]:
-        nulls = [outcome.null for outcome in outcomes if outcome.null]
-        if not nulls:
-            raise HowsureError(f"No segment can be used. {outcomes[0].fields['notes'][0].message}")
-        members = [Member(n.p_value, n.least, n.pivots, n.exact) for n in nulls]
-        family = Family(members, adjust, self.settings.seed)
-        found, notes = (
-            zip(members, family.adjusted, strict=True),
-            family.notes(self.settings.level, resamples),
-        )
-        rows = []
-        for outcome in outcomes:
-            fields: dict[str, Any] = {"null": self.null, "level": self.settings.level}
-            fields |= outcome.fields
-            if null := outcome.null:
-                member, adjusted = next(found)
-                fields |= {
-                    "p_value": member.p_value,
-                    "p_adjusted": adjusted,
-                    "adjust": family.method,
-                }
-                fields |= {name: getattr(null, name) for name in _FROM_NULL}
-                fields |= {"p_error": null.error(member.p_value), "resamples": len(null.drawn)}
-                fields["notes"] = running.merged(fields["notes"], notes)
-            rows.append(Test(**fields))
-        return rows
-
-
-_FROM_NULL = ("observed", "centre", "tails", "exact", "replicates")
+        return running.with_resamples(settings, attempt, partial(unsteadiness, settings))
 
 
 def _has_product(trial: Trial) -> bool:
-    leaf = trial.output.slots[0].leaf
-    return (
-        isinstance(leaf.use, Use)
-        and leaf.use.statistic.product is not None
-        and len(leaf.columns) == 2
-    )
+    use, columns = trial.output.slots[0].leaf.use, trial.output.slots[0].leaf.columns
+    return isinstance(use, Use) and use.statistic.product is not None and len(columns) == 2
