@@ -56,7 +56,16 @@ def test_copies_are_drawn_as_one_binomial(copies):
     assert_fits(tally, stats.binom.pmf(range(len(tally)), sum(copies), copies[0] / sum(copies)))
 
 
-@pytest.mark.parametrize("sizes", [(3000, 6, 2500), (63, 2, 1, 61, 64), (2050,)])
+@pytest.mark.parametrize("copies", [[10**14, 2 * 10**14], [25, 30]])
+def test_a_binomial_keeps_its_shape_at_any_size(copies):
+    n, p = sum(copies), copies[0] / sum(copies)
+    first = Replacement(units(2, copies=copies), 5)(0, 400_000).counts[:, 0]
+    edges = np.unique(np.round(n * p + math.sqrt(n * p * (1 - p)) * np.linspace(-4, 4, 41))) + 0.5
+    chances = np.diff(stats.binom.cdf([-1, *edges, n], n, p))
+    assert_fits(np.bincount(np.searchsorted(edges, first), minlength=len(chances)), chances)
+
+
+@pytest.mark.parametrize("sizes", [(3000, 6, 2500), (63, 2, 1, 61, 64), (2050,), (3, 1, 2) * 200])
 def test_totals_equal_those_of_the_counts(rng, sizes):
     sampler = Replacement(units(*sizes), 9)
     features, pairs = rng.normal(size=(3, sum(sizes))), np.array([[0, 2]])

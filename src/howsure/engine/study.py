@@ -24,7 +24,7 @@ from howsure.lazy import lazy
 from howsure.schemes.blocks import choose_length
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import Ranked, pick
-from howsure.schemes.values import Blocks, Poisson
+from howsure.schemes.values import Bayesian, Blocks, Parametric, Poisson, Subsample
 from howsure.statistics.order import Sorted
 
 INNER = 50  # Resamples of each resample, for a standard error that totals cannot give.
@@ -37,20 +37,21 @@ class Drawn:
     crossed: float  # The share of replicates in which a denominator reached 0.
 
 
+def _cost(pool: Pool, counts: bool) -> tuple[int, int]:
+    """The rows that one replicate passes over, and the numbers that it holds."""
+    scheme, features = pool.problem.scheme, len(pool.features)
+    if pool.need == "ranks" and not counts:
+        return 0, 8
+    passes = 20 if isinstance(scheme, Parametric) else max(1, features)  # SciPy's draws are slow.
+    rows, cells = passes * len(pool.units), 4 * features * len(pool.units.sizes)
+    if pool.need != "totals" or counts or isinstance(scheme, Bayesian | Parametric):
+        return rows, cells + pool.row_count
+    return rows, cells + (pool.row_count // 4 if isinstance(scheme, Subsample) else 0)
+
+
 def task_for(pools: Sequence[Pool], work: Any, counts: bool = False) -> Task:
-    """Size the work of one replicate of these pools."""
-    rows = cells = 1
-    for pool in pools:
-        features, light = len(pool.features), pool.problem.scheme is None and not counts
-        if pool.need == "ranks" and light:
-            cells += 8
-            continue
-        rows += len(pool.units) * max(1, features)
-        cells += 4 * features * len(pool.units.sizes)
-        if pool.need != "totals" or not (
-            light or isinstance(pool.problem.scheme, Blocks | Poisson)
-        ):
-            cells += pool.row_count
+    """Size the work of one replicate of these pools. `counts` says that its counts are needed."""
+    rows, cells = (1 + sum(each) for each in zip(*(_cost(p, counts) for p in pools), strict=True))
     problem, streamed = pools[0].problem, any(isinstance(p.features, Streamed) for p in pools)
     return Task(work, rows, cells, bool(problem.functions), problem.vectorized, 32 * streamed)
 

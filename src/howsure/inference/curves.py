@@ -25,13 +25,13 @@ class Curve(Protocol):
 def quantiles(ordered: Floats, p: Floats, shake: Floats | float = 0.0) -> Floats:
     """The (B + 1) p-th of B sorted values, interpolated."""
     count = len(ordered)
-    place = (count + 1) * p + shake * np.sqrt(count * p * (1 - p)) - 1
+    place = (count + 1) * p - 1
+    if isinstance(shake, np.ndarray) or shake:
+        place += shake * np.sqrt(count * p * (1 - p))
     place = np.minimum(np.maximum(place, 0), count - 1)
     whole = (place + 1e-9).astype(np.int64)
-    part, low = place - whole, ordered[whole]
-    return np.where(
-        part < 1e-9, low, low + part * (ordered[np.minimum(whole + 1, count - 1)] - low)
-    )
+    part, low, high = place - whole, ordered[whole], ordered.take(whole + 1, mode="clip")
+    return np.where(part < 1e-9, low, low + part * (high - low))
 
 
 def percentile(evidence: Evidence) -> Curve:

@@ -1,6 +1,7 @@
 """An interval, its Monte Carlo error and the p-value that inverts it, by any method."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from howsure.inference.evidence import UNBOUNDED, Evidence
 from howsure.inference.levels import tail_of
 
 _SHAKES = np.array([0.0, 0.0, -2.0, -2.0, 2.0, 2.0])
+_GRID = np.arange(1, 513) / 512
 _SMALLEST = 1e-16  # The least p-value of a closed form.
 
 
@@ -113,26 +115,15 @@ class Bounds:
 
     def p_value(self, null: float) -> float:
         """The least 1 - level at which the interval leaves out `null`."""
-        slack, tails = self.evidence.tolerance, []
-        if self.alternative != "less":
-            tails.append(self._first(lambda p: self.at(p) > null + slack))
-        if self.alternative != "greater":
-            tails.append(self._first(lambda p: self.at(1 - p) < null - slack))
-        return min(1.0, len(tails) * min(tails))
-
-    def _first(self, holds: Any) -> float:
-        """The least tail at which a condition that only turns true holds."""
-        least = self.least_tail
+        least, slack = self.least_tail, self.evidence.tolerance
         most = 0.5 - 1e-12 if self.alternative == "two-sided" else 1 - least
-        at_least, at_most = holds(np.array([least, most]))
-        if at_least or not at_most:
-            return least if at_least else 1.0
-        low, high = logit(least), logit(most)
-        for _ in range(4):
-            grid = low + (high - low) * _GRID
-            first = int(np.argmax(np.append(holds(expit(grid[1:-1])), True))) + 1
-            low, high = grid[first - 1], grid[first]
-        return float(expit(high))
+        ends = self.at(np.array([least, most, 1 - least, 1 - most]))
+        tails = []
+        if self.alternative != "less":
+            tails.append(_first(self.at, null + slack, (least, most), ends[:2]))
+        if self.alternative != "greater":
+            tails.append(_first(lambda p: -self.at(1 - p), slack - null, (least, most), -ends[2:]))
+        return min(1.0, len(tails) * min(tails))
 
     def pivots(self) -> Floats:
         """How extreme each replicate is, in any units: larger counts more against the null."""
@@ -142,7 +133,18 @@ class Bounds:
         return np.abs(values) if self.method in methods.SYMMETRIC else values
 
 
-_GRID = np.linspace(0, 1, 129)
+def _first(
+    curve: Callable[[Floats], Floats], mark: float, tails: tuple[float, float], ends: Floats
+) -> float:
+    """The least tail at which a rising curve passes a mark, given its `ends` at two `tails`."""
+    if ends[0] > mark or not ends[1] > mark:
+        return tails[0] if ends[0] > mark else 1.0
+    low, width = logit(tails[0]), logit(tails[1]) - logit(tails[0])
+    for _ in range(3):
+        passed = curve(expit(low + width * _GRID)) > mark
+        passed[-1], width = True, width / len(_GRID)
+        low += width * passed.argmax()
+    return float(expit(low + width))
 
 
 def _opened(bound: Floats, p: Floats, low: Any, high: Any) -> Floats:

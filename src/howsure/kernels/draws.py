@@ -15,6 +15,7 @@ from howsure.kernels.compiler import kernel, summing_kernel
 TILE = 2048  # A tile's counts and one feature fit the first-level cache.
 _SHORT, _LANES = 64, 128  # A shorter tile is drawn for this many replicates at a time.
 _WORDS = 1024
+_RUN = 256  # Picks that are made again, with care, if one of them may be biased.
 _GUIDE = 4096
 _U = np.uint64
 
@@ -25,6 +26,8 @@ _MASS = np.array([65536 * math.exp(-_RATE) * _RATE**k / math.factorial(k) for k 
 _WHOLE = np.floor(_MASS) * (np.arange(24) < _RARE)
 _STEPS = np.cumsum(_WHOLE)[:_RARE].astype(np.uint16)
 _RESIDUE = np.cumsum(_MASS - _WHOLE) / np.cumsum(_MASS - _WHOLE)[-1]
+_RESTS = np.array([math.lgamma(k) - (k - 0.5) * math.log(k) + k for k in range(1, 257)])
+_RESTS -= math.log(2 * math.pi) / 2
 
 
 @kernel
@@ -60,6 +63,25 @@ def _below(stream: Any, counter: int, bound: Any) -> Any:
 
 
 @kernel
+def _stirling_rest(k: int) -> float:
+    """What log(k!) has beyond (k + 1/2) log(k + 1) - (k + 1) + log(2 pi) / 2."""
+    if k < len(_RESTS):
+        return float(_RESTS[k])
+    inverse = 1 / (k + 1)
+    return (1 / 12 - inverse * inverse / 360) * inverse
+
+
+@kernel
+def _log_mass_ratio(n: int, odds: float, k: int, mode: int) -> float:
+    """Of a binomial at k to that at its mode, in terms that stay small when n is huge."""
+    ratio = (mode + 0.5) * math.log1p((mode - k) / (k + 1))
+    ratio += (n - mode + 0.5) * math.log1p((k - mode) / (n - k + 1))
+    ratio += (k - mode) * math.log(odds * (n - k + 1) / (k + 1))
+    at_mode = _stirling_rest(mode) + _stirling_rest(n - mode)
+    return ratio + at_mode - _stirling_rest(k) - _stirling_rest(n - k)
+
+
+@kernel
 def _binomial(stream: Any, trials: int, chance: float) -> int:
     """Inversion for small means; otherwise Hörmann's BTRS (1993)."""
     p = min(chance, 1.0 - chance)
@@ -83,11 +105,8 @@ def _binomial(stream: Any, trials: int, chance: float) -> int:
             k = int(guess)
             if edge >= 0.07 and v <= 0.92 - 4.2 / b:
                 break
-            mode = int((trials + 1) * p)
-            height = math.lgamma(mode + 1.0) + math.lgamma(trials - mode + 1.0)
-            height -= math.lgamma(k + 1.0) + math.lgamma(trials - k + 1.0)
-            height += (k - mode) * math.log(p / (1 - p))
-            if math.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b)) <= height:
+            height = math.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b))
+            if height <= _log_mass_ratio(trials, p / (1 - p), k, int((trials + 1) * p)):
                 break
     return k if chance <= 0.5 else trials - k
 
@@ -144,7 +163,7 @@ def _tally(stream: Any, draws: int, length: int, counts: Array, words: Array, cu
     """
     for i in range(_U(length + 1)):
         counts[i] = 0
-    for layer in range(int(draws / (length * _RATE + length**0.5))):
+    for layer in range(int(draws / (length * _RATE + length**0.5)) if length >= _SHORT else 0):
         drawn = _poisson_counts(_word(~stream, layer), length, words, cuts)
         if drawn <= draws:
             draws -= drawn
@@ -270,11 +289,12 @@ def tile_draws(
     cuts, streams, draws = words.view(np.uint16), np.empty(_LANES, _U), np.empty_like(left[0])
     tallies, places = np.empty((_SHORT + 1) * _LANES, np.uint16), np.empty((4, _LANES), np.uint32)
     weights, terms = np.zeros((_SHORT + 2, _LANES)), np.empty((totals.shape[1], _SHORT + 2))
+    short = _SHORT if len(tiles) <= 512 else 2  # Many strata leave room for too few replicates.
     for row in range(len(tiles)):
         start, length, stratum, tile = tiles[row, 0], tiles[row, 1], tiles[row, 2], tiles[row, 5]
         out, kept = totals[stratum], _U(length if len(counted) else 0)
         _share_out(key, first, tile, tiles[row, 3] / tiles[row, 4], left[stratum], draws)
-        if length >= _SHORT:
+        if length >= short:
             for b in range(len(draws)):
                 _tally(_stream(key, first + b, 2 * tile + 1), draws[b], length, counts, words, cuts)
                 _add_moments(counts, features, start - origin, length, pairs, out, b)
@@ -329,15 +349,16 @@ def uniform_picks(key: int, first: int, bounds: Ints, sizes: Ints, out: Ints) ->
         place = 0
         for stratum in range(len(sizes)):
             stream, start = _stream(key, first + b, stratum), bounds[stratum]
-            span, doubtful = _U(bounds[stratum + 1] - start), False
-            row = out[b, place : place + sizes[stratum]]
-            for i in range(_U(len(row))):  # Branch-free, so that it vectorises.
-                product = (_word(stream, i) >> _U(32)) * span
-                doubtful |= product & _U(0xFFFFFFFF) < span
-                row[i] = start + np.int64(product >> _U(32))
-            for j in range(len(row) if doubtful else 0):
-                row[j] = start + np.int64(_below(stream, j, np.int64(span)))
-            place += len(row)
+            span, size = _U(bounds[stratum + 1] - start), sizes[stratum]
+            for run in range(0, size, _RUN):
+                row, doubtful = out[b, place + run : place + min(run + _RUN, size)], False
+                for i in range(_U(len(row))):  # Branch-free, so that it vectorises.
+                    product = (_word(stream, _U(run) + i) >> _U(32)) * span
+                    doubtful |= product & _U(0xFFFFFFFF) < span
+                    row[i] = start + np.int64(product >> _U(32))
+                for j in range(len(row) if doubtful else 0):
+                    row[j] = start + np.int64(_below(stream, run + j, np.int64(span)))
+            place += size
 
 
 @kernel

@@ -18,9 +18,9 @@ def distribution(family: Any) -> Any:
     from scipy import stats
 
     kinds = stats.rv_continuous | stats.rv_discrete
-    names = [name for name, value in vars(stats).items() if isinstance(value, kinds)]
     name = {"normal": "norm", "exponential": "expon", "lognormal": "lognorm"}.get(family, family)
-    if name not in names:
+    if not isinstance(vars(stats).get(name), kinds):
+        names = [name for name, value in vars(stats).items() if isinstance(value, kinds)]
         raise unknown("distribution", family, names, "scipy.stats")
     return getattr(stats, name)
 

@@ -20,12 +20,12 @@ MAX_HYPERGEOMETRIC = 10**9 - 1  # NumPy's limit.
 
 
 def choose(units: Units, sizes: Ints, key: int, first: int, count: int) -> Array:
-    """Counts of `sizes[h]` units taken from each stratum."""
+    """Counts of `sizes[h]` units taken from each stratum, within which the copies rise."""
     if units.copies is None:
         return _marks(units.bounds, sizes, key, first, count)
     if units.sizes.max() > MAX_HYPERGEOMETRIC:
         raise HowsureError("Drawing without replacement takes under a billion rows. Use compare.")
-    if len(sizes) == 1 and (light := int((units.copies == 1).sum())) > 1:
+    if len(sizes) == 1 and (light := int(np.searchsorted(units.copies, 2))) > 1:
         return _choose_mixed(units.copies, light, int(sizes[0]), key, first, count)
     strata = zip(np.split(units.copies, units.bounds[1:-1]), sizes, strict=True)
     parts = [_urn(c, int(m), derive(key, h), first, count) for h, (c, m) in enumerate(strata)]
@@ -39,11 +39,12 @@ def _urn(copies: Ints, size: int, key: int, first: int, count: int) -> Ints:
     return in_runs(key, first, count, 32 * len(copies), draw)
 
 
-def _choose_mixed(copies: Ints, light: int, size: int, key: int, first: int, count: int) -> Floats:
+def _choose_mixed(copies: Ints, light: int, size: int, key: int, first: int, count: int) -> Array:
     """Single units come first, and count as one colour of the urn until it has been drawn."""
     urn = _urn(np.concatenate([[light], copies[light:]]), size, derive(key, "urn"), first, count)
     marks = _marks(np.array([0, light]), np.ascontiguousarray(urn[:, :1]), key, first, count)
-    return np.concatenate([marks, urn[:, 1:]], axis=1, dtype=np.float64)
+    heavy = urn[:, 1:].astype(np.uint16 if size < 2**16 else np.float64)
+    return np.concatenate([marks, heavy], axis=1)
 
 
 def _marks(bounds: Ints, sizes: Ints, key: int, first: int, count: int) -> Array:
@@ -93,9 +94,8 @@ class Remainder(Draw):
 
     @lazy
     def counts(self) -> Array:
-        copies = self.units.copies
-        counts: Array = self._taken.counts ^ 1 if copies is None else copies - self._taken.counts
-        return counts
+        taken = self._taken.counts
+        return np.asarray(taken ^ 1 if self.units.copies is None else self.units.repeats() - taken)
 
     def sums(self, features: Features, pairs: Ints) -> Floats:
         whole, taken = self._whole(features, pairs), self._taken.sums(features, pairs)
