@@ -3,7 +3,8 @@
     python benchmarks/growth.py [--rows 2000000] [--shape continuous] [JOB...]
 
 Each run has a process of its own, which holds only the columns in use, and takes 39 resamples. The
-peak allowed is 400 MB plus four times those columns. It needs Linux, which reports the peak.
+time is the better of two calls, as a virtual machine can be slow to hand over fresh memory. The
+peak allowed is 400 MB, four times those columns, and the replicates. It needs Linux.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
 import warnings
 from pathlib import Path
 
@@ -25,10 +26,15 @@ def measure(job, folder):
     """Seconds, and the process's peak in megabytes."""
     data = {name: np.load(Path(folder) / f"{name}.npy") for name in job.columns}
     job({name: column[:10_000] for name, column in data.items()}, RESAMPLES)  # Loads the kernels.
-    started = time.perf_counter()
-    job(data, RESAMPLES)
-    seconds, status = time.perf_counter() - started, Path("/proc/self/status").read_text()
+    seconds = min(timeit.repeat(lambda: job(data, RESAMPLES), number=1, repeat=2))
+    status = Path("/proc/self/status").read_text()
     return seconds, int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
+
+
+def allowed(job, n):
+    """Megabytes. The jackknife's replicates are a value and an influence for each row and term."""
+    replicates = 2 * len(job.statistic) if job.verb == "jackknife" else 0
+    return 400 + 8 * n * (4 * len(job.columns) + replicates) / 1e6
 
 
 def measured_apart(name, folder):
@@ -60,8 +66,8 @@ def main():
         for name, job in chosen(arguments.jobs).items():
             runs = [measured_apart(name, folder) for folder in (small, large)]
             cells = [f"{seconds:.2f} s, {peak:,.0f} MB" for seconds, peak in runs]
-            allowed = 400 + 4 * 8 * 10 * n * len(job.columns) / 1e6
-            verdict = f"{allowed:,.0f} MB" + " (over)" * (runs[1][1] > allowed)
+            most = allowed(job, 10 * n)
+            verdict = f"{most:,.0f} MB" + " (over)" * (runs[1][1] > most)
             growth = f"{runs[1][0] / runs[0][0]:.1f}x"
             print(f"| {name} | " + " | ".join([*cells, growth, verdict]) + " |", flush=True)
 

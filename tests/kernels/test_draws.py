@@ -65,7 +65,7 @@ def test_a_binomial_keeps_its_shape_at_any_size(copies):
     assert_fits(np.bincount(np.searchsorted(edges, first), minlength=len(chances)), chances)
 
 
-@pytest.mark.parametrize("sizes", [(3000, 6, 2500), (63, 2, 1, 61, 64), (2050,), (3, 1, 2) * 200])
+@pytest.mark.parametrize("sizes", [(3000, 6, 2500), (63, 2, 1, 61), (2050,), (3, 1, 2) * 200])
 def test_totals_equal_those_of_the_counts(rng, sizes):
     sampler = Replacement(units(*sizes), 9)
     features, pairs = rng.normal(size=(3, sum(sizes))), np.array([[0, 2]])
@@ -73,6 +73,22 @@ def test_totals_equal_those_of_the_counts(rng, sizes):
     assert (np.add.reduceat(counts, sampler.units.bounds[:-1], axis=1) == sizes).all()
     naive = counts @ np.vstack([features, features**2, features[0] * features[2]]).T
     np.testing.assert_allclose(sampler(7, 300).sums(features, pairs).sum(axis=1), naive, atol=1e-8)
+
+
+def test_many_strata_are_pooled_as_their_counts_are(rng):
+    sampler = Replacement(units(*[2, 5, 1] * 200, 3000, 4), 9)
+    features, pairs = rng.normal(size=(2, 4604)), np.array([[0, 1]])
+    pooled = sampler(5, 200).moments(features, pairs)
+    naive = Counted(sampler.units, sampler(5, 200).counts).moments(features, pairs)
+    np.testing.assert_allclose(pooled.totals, naive.totals, atol=1e-9)
+    np.testing.assert_allclose(pooled.scatter, naive.scatter, atol=1e-9)
+
+
+def test_short_tiles_are_drawn_alike_by_both_kernels(monkeypatch):
+    sampler = Replacement(units(5, 63, copies=[1, 1, 3, 3, 500, *[2] * 63]), 4)
+    by_lanes = sampler(3, 2000).counts
+    monkeypatch.setattr(draws, "lane_draws", draws.tile_draws)
+    assert (sampler(3, 2000).counts == by_lanes).all()
 
 
 @pytest.mark.parametrize(

@@ -47,9 +47,16 @@ class Units:
                 "the data. Merge the strata into larger ones."
             )
 
+    @property
+    def count_type(self) -> type[np.generic]:
+        """The least that holds how often a unit is drawn."""
+        return np.uint16 if self.copies is None else np.float64
+
     def repeats(self) -> Floats:
-        """The copies of each unit. It cannot be written to."""
-        return np.broadcast_to(1.0 if self.copies is None else self.copies * 1.0, len(self))
+        """The copies of each unit. Do not write to it."""
+        if self.copies is None:
+            return np.broadcast_to(1.0, len(self))
+        return self.copies.astype(np.float64)
 
 
 @dataclass(frozen=True)

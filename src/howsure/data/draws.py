@@ -42,7 +42,7 @@ class Draw:
     @lazy
     def counts(self) -> Array:
         """How often each replicate (row) holds each unit (column)."""
-        counts = np.zeros((self.length, len(self.units)))
+        counts = np.zeros((self.length, len(self.units)), self.units.count_type)
         kernels.count_picks(np.ascontiguousarray(self.picks), counts)
         return counts
 
@@ -63,17 +63,18 @@ class Draw:
 
     def sums(self, features: Features, pairs: Ints) -> Floats:
         """By replicate and stratum: totals of features, their squares, and listed products."""
-        out = self.blank(features, pairs)
-        everything = slice(0, len(self.units))
+        out = self.blank(len(self.units.sizes), features, pairs)
+        counts, everything = self.counts, slice(0, len(self.units))
         for span, own in (
             pieces(features) if isinstance(features, Streamed) else [(everything, features)]
         ):
             bounds = np.minimum(np.maximum(self.units.bounds, span.start), span.stop)
-            kernels.counted_totals(self.counts, bounds, span.start, own, pairs, out)
+            kernels.counted_totals(counts, bounds, span.start, own, pairs, out)
         return out.transpose(2, 0, 1)
 
-    def blank(self, features: Features, pairs: Ints) -> Floats:
-        return np.zeros((len(self.units.sizes), 2 * len(features) + len(pairs), self.length))
+    def blank(self, strata: int, features: Features, pairs: Ints) -> Floats:
+        """Room for `sums`, with the replicates side by side as the kernels take them."""
+        return np.zeros((strata, 2 * len(features) + len(pairs), self.length))
 
     def moments(self, features: Features, pairs: Ints | None) -> Moments:
         """Totals, with their covariance if `pairs` is given."""
@@ -85,10 +86,13 @@ class Draw:
         return None
 
 
-def to_moments(sums: Floats, sizes: Array, kinds: int, pairs: Ints | None) -> Moments:
-    """Pool the strata of `Draw.sums`."""
-    totals = np.zeros((kinds, len(sums)))
+def to_moments(
+    sums: Floats, sizes: Array, kinds: int, pairs: Ints | None, earlier: Moments | None = None
+) -> Moments:
+    """Pool the strata of `Draw.sums`, adding them in place to any `earlier` ones."""
+    totals = earlier.totals if earlier else np.zeros((kinds, len(sums)))
     scatter = np.zeros((0 if pairs is None else kinds + len(pairs), len(sums)))
+    scatter = earlier.scatter if earlier and earlier.scatter is not None else scatter
     sums, sizes = (np.ascontiguousarray(x, np.float64) for x in (sums.transpose(1, 2, 0), sizes.T))
     kernels.pool_strata(sums, sizes, NO_PAIRS if pairs is None else pairs, totals, scatter)
     return Moments(totals, None if pairs is None else scatter)
@@ -122,14 +126,11 @@ class Whole(Draw):
     def __init__(self, units: Units) -> None:
         self.units, self.length, self.sizes = units, 1, units.sizes[None]
 
-    @lazy
+    @property
     def counts(self) -> Array:
-        units = self.units
-        return (
-            np.ones((1, len(units)), np.uint16)
-            if units.copies is None
-            else units.copies[None] * 1.0
-        )
+        """Not kept, as the sample's view lasts as long as its results."""
+        copies = self.units.copies
+        return np.full((1, len(self.units)), 1 if copies is None else copies, self.units.count_type)
 
     def ranked(self, ranks: Ints) -> Ints | None:
         return ranks[None]

@@ -23,7 +23,7 @@ from howsure.engine.spread import Spread
 from howsure.lazy import lazy
 from howsure.schemes.blocks import choose_length
 from howsure.schemes.keys import derive
-from howsure.schemes.replacement import Ranked, pick
+from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked, pick
 from howsure.schemes.values import Bayesian, Blocks, Parametric, Poisson, Subsample
 from howsure.statistics.order import Sorted
 
@@ -43,7 +43,9 @@ def _cost(pool: Pool, counts: bool) -> tuple[int, int]:
     if pool.need == "ranks" and not counts:
         return 0, 8
     passes = 20 if isinstance(scheme, Parametric) else max(1, features)  # SciPy's draws are slow.
-    rows, cells = passes * len(pool.units), 4 * features * len(pool.units.sizes)
+    tiled = pool.need == "totals" and scheme is None and not counts
+    strata = min(len(pool.units.sizes), STRATA_AT_ONCE) if tiled else len(pool.units.sizes)
+    rows, cells = passes * len(pool.units), 4 * features * strata
     if pool.need != "totals" or counts or isinstance(scheme, Bayesian | Parametric):
         return rows, cells + pool.row_count
     return rows, cells + (pool.row_count // 4 if isinstance(scheme, Subsample) else 0)

@@ -15,6 +15,8 @@ MOST_DELETIONS = 1000  # For an interval. Beyond, a costly statistic leaves out 
 
 def _by_stratum(values: Floats, units: Units) -> Floats:
     """Totals, counting copies."""
+    if units.copies is not None and len(units.sizes) == 1:
+        return np.atleast_1d(np.einsum("i,i", values, units.copies))
     counted = values if units.copies is None else values * units.copies
     return np.add.reduceat(counted, units.bounds[:-1])
 

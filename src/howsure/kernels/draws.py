@@ -13,7 +13,7 @@ from howsure.arrays import Array, Floats, Ints
 from howsure.kernels.compiler import kernel, summing_kernel
 
 TILE = 2048  # A tile's counts and one feature fit the first-level cache.
-_SHORT, _LANES = 64, 128  # A shorter tile is drawn for this many replicates at a time.
+SHORT, _LANES = 64, 128  # A tile under this length is drawn for this many replicates at a time.
 _WORDS = 1024
 _RUN = 256  # Picks that are made again, with care, if one of them may be biased.
 _GUIDE = 4096
@@ -163,7 +163,7 @@ def _tally(stream: Any, draws: int, length: int, counts: Array, words: Array, cu
     """
     for i in range(_U(length + 1)):
         counts[i] = 0
-    for layer in range(int(draws / (length * _RATE + length**0.5)) if length >= _SHORT else 0):
+    for layer in range(int(draws / (length * _RATE + length**0.5)) if length >= SHORT else 0):
         drawn = _poisson_counts(_word(~stream, layer), length, words, cuts)
         if drawn <= draws:
             draws -= drawn
@@ -178,7 +178,10 @@ def _tally_lanes(streams: Array, draws: Ints, length: int, counts: Array, places
     lanes, span, reject = _U(len(draws)), _U(length), _U(65536 % length)
     for place in range(_U((length + 1) * _LANES)):
         counts[place] = 0
-    for word in range((draws.max() + 3) // 4):
+    most = 0
+    for b in range(lanes):
+        most = max(most, draws[b])
+    for word in range((most + 3) // 4):
         for b in range(lanes):
             bits = _word(streams[b], word)
             for part in range(4):
@@ -226,7 +229,7 @@ def _add_lanes(counts: Floats, terms: Floats, length: int, lanes: int, out: Floa
 
 @kernel
 def _fill_terms(features: Floats, start: int, length: int, pairs: Ints, terms: Floats) -> None:
-    """What one copy of each unit adds to each of `_add_moments`' totals."""
+    """What one copy of each unit adds to each of the totals of `_add_moments`."""
     kinds = len(features)
     for i in range(length + 3):
         for a in range(kinds):
@@ -250,7 +253,7 @@ def _share_out(key: int, first: int, tile: int, chance: float, left: Ints, draws
 def _short_counts(streams: Array, draws: Ints, length: int, out: Floats, scratch: Any) -> None:
     """Fill `out` (unit, lane), for as many replicates as there are `draws`."""
     counts, words, cuts, tallies, places = scratch
-    if length == 1:  # One heavy unit can be drawn more often than 16 bits hold.
+    if length == 1:
         for b in range(_U(len(draws))):
             out[0, b] = draws[b]
         return
@@ -286,30 +289,52 @@ def tile_draws(
     at unit `origin`.
     """
     counts, words = np.empty(TILE + 1, np.uint16), np.empty(_WORDS, np.uint64)
-    cuts, streams, draws = words.view(np.uint16), np.empty(_LANES, _U), np.empty_like(left[0])
-    tallies, places = np.empty((_SHORT + 1) * _LANES, np.uint16), np.empty((4, _LANES), np.uint32)
-    weights, terms = np.zeros((_SHORT + 2, _LANES)), np.empty((totals.shape[1], _SHORT + 2))
-    short = _SHORT if len(tiles) <= 512 else 2  # Many strata leave room for too few replicates.
+    cuts, draws, whole = words.view(np.uint16), np.empty(left.shape[1], np.int64), np.empty(1)
     for row in range(len(tiles)):
         start, length, stratum, tile = tiles[row, 0], tiles[row, 1], tiles[row, 2], tiles[row, 5]
         out, kept = totals[stratum], _U(length if len(counted) else 0)
         _share_out(key, first, tile, tiles[row, 3] / tiles[row, 4], left[stratum], draws)
-        if length >= short:
-            for b in range(len(draws)):
+        for b in range(len(draws)):
+            if length == 1:  # One heavy unit can be drawn more often than 16 bits hold.
+                whole[0] = draws[b]
+                _add_moments(whole, features, start - origin, length, pairs, out, b)
+            else:
                 _tally(_stream(key, first + b, 2 * tile + 1), draws[b], length, counts, words, cuts)
                 _add_moments(counts, features, start - origin, length, pairs, out, b)
-                for i in range(kept):
-                    counted[b, _U(start) + i] = counts[i]
-            continue
+            for i in range(kept):
+                counted[b, _U(start) + i] = counts[i] if length > 1 else draws[b]
+
+
+@kernel
+def lane_draws(
+    key: int,
+    first: int,
+    tiles: Ints,
+    left: Ints,
+    origin: int,
+    features: Floats,
+    pairs: Ints,
+    totals: Floats,
+    counted: Array,
+) -> None:
+    """The draws of `tile_draws`, for `SHORT` tiles: too short to vectorise but over replicates."""
+    counts, words = np.empty(SHORT, np.uint16), np.empty(_WORDS, np.uint64)
+    tallies, places = np.empty((SHORT + 1) * _LANES, np.uint16), np.empty((4, _LANES), np.uint32)
+    scratch = counts, words, words.view(np.uint16), tallies, places
+    streams, draws = np.empty(_LANES, np.uint64), np.empty(left.shape[1], np.int64)
+    weights, terms = np.zeros((SHORT + 2, _LANES)), np.empty((totals.shape[1], SHORT + 2))
+    for row in range(len(tiles)):
+        start, length, stratum, tile = tiles[row, 0], tiles[row, 1], tiles[row, 2], tiles[row, 5]
+        _share_out(key, first, tile, tiles[row, 3] / tiles[row, 4], left[stratum], draws)
         _fill_terms(features, start - origin, length, pairs, terms)
         for base in range(0, len(draws), _LANES):
             own = draws[base : base + _LANES]
             for b in range(len(own)):
                 streams[b] = _stream(key, first + base + b, 2 * tile + 1)
-            _short_counts(streams, own, length, weights, (counts, words, cuts, tallies, places))
-            _add_lanes(weights, terms, length, len(own), out, base)
-            for b in range(len(own) if kept else 0):
-                for i in range(kept):
+            _short_counts(streams, own, length, weights, scratch)
+            _add_lanes(weights, terms, length, len(own), totals[stratum], base)
+            for b in range(len(own) if len(counted) else 0):
+                for i in range(_U(length)):
                     counted[base + b, _U(start) + i] = weights[i, _U(b)]
 
 
@@ -343,22 +368,27 @@ def pool_strata(sums: Floats, sizes: Floats, pairs: Ints, totals: Floats, scatte
 
 
 @kernel
+def _fill_below(stream: Any, first: int, start: int, bound: int, out: Ints) -> None:
+    """`start` plus `_below`, for the counters from `first`, in a form that vectorises."""
+    for run in range(0, len(out), _RUN):
+        base, length, doubtful = _U(run), min(_RUN, len(out) - run), False
+        for i in range(_U(length)):
+            product = (_word(stream, _U(first) + base + i) >> _U(32)) * _U(bound)
+            doubtful |= product & _U(0xFFFFFFFF) < _U(bound)
+            out[base + i] = start + np.int64(product >> _U(32))
+        for j in range(run, run + length if doubtful else run):
+            out[j] = start + np.int64(_below(stream, first + j, bound))
+
+
+@kernel
 def uniform_picks(key: int, first: int, bounds: Ints, sizes: Ints, out: Ints) -> None:
     """Pick `sizes[h]` units with replacement from each stratum, in the order drawn."""
     for b in range(out.shape[0]):
         place = 0
-        for stratum in range(len(sizes)):
-            stream, start = _stream(key, first + b, stratum), bounds[stratum]
-            span, size = _U(bounds[stratum + 1] - start), sizes[stratum]
-            for run in range(0, size, _RUN):
-                row, doubtful = out[b, place + run : place + min(run + _RUN, size)], False
-                for i in range(_U(len(row))):  # Branch-free, so that it vectorises.
-                    product = (_word(stream, _U(run) + i) >> _U(32)) * span
-                    doubtful |= product & _U(0xFFFFFFFF) < span
-                    row[i] = start + np.int64(product >> _U(32))
-                for j in range(len(row) if doubtful else 0):
-                    row[j] = start + np.int64(_below(stream, run + j, np.int64(span)))
-            place += size
+        for h in range(len(sizes)):
+            row, span = out[b, place : place + sizes[h]], bounds[h + 1] - bounds[h]
+            _fill_below(_stream(key, first + b, h), 0, bounds[h], span, row)
+            place += sizes[h]
 
 
 @kernel
@@ -370,7 +400,7 @@ def uniforms(key: int, first: int, out: Floats) -> None:
 
 
 @kernel
-def count_picks(picks: Ints, out: Floats) -> None:
+def count_picks(picks: Ints, out: Array) -> None:
     for b in range(picks.shape[0]):
         for i in range(_U(picks.shape[1])):
             out[b, _U(picks[b, i])] += 1
@@ -442,73 +472,71 @@ def block_guide(length: float) -> Ints:
 
 
 @kernel
-def _blocks(
-    stream: Any, n: int, places: int, length: float, guide: Ints, starts: Ints, ends: Ints
-) -> int:
-    """Draw blocks until they hold n rows: of one length, or geometric given a guide."""
-    count, left = 0, n
-    while left > 0:
-        size = int(length)
+def _blocks(stream: Any, first: int, left: int, shape: Any, starts: Ints, sizes: Ints) -> int:
+    """Draw blocks from number `first`, until `starts` is full or they hold the rows `left`.
+
+    `shape` has the places where one may start, its length, and any guide to geometric lengths.
+    """
+    (places, length, guide), count = shape, 0
+    while left > 0 and count < len(starts):
+        size, number = int(length), first + count
         if len(guide):
             # The start takes the high half of this word; the length takes the low bits.
-            cell = np.int64(_word(stream, count) & _U(_GUIDE - 1))
+            cell = np.int64(_word(stream, number) & _U(_GUIDE - 1))
             size = int(guide[_U(cell)])
             if size == 0:
-                u = (cell + _uniform(~stream, count)) / _GUIDE
+                u = (cell + _uniform(~stream, number)) / _GUIDE
                 size = 1 + int(math.log(u) / math.log1p(-1 / length))
-        size = min(size, left)
-        start = np.int64(_below(stream, count, places))
-        starts[_U(count)], ends[_U(count)] = start, start + size
-        left -= size
-        count += 1
+        sizes[_U(count)], left, count = min(size, left), left - size, count + 1
+    _fill_below(stream, first, 0, places, starts[:count])
     return count
 
 
 @kernel
-def block_picks(key: int, first: int, places: int, length: float, guide: Ints, out: Ints) -> None:
-    """Row numbers of blocks that begin at one of `places` and wrap round the end."""
-    n = out.shape[1]
-    starts, ends = np.empty(n, np.int64), np.empty(n, np.int64)
+def block_picks(key: int, first: int, shape: Any, out: Ints) -> None:
+    """Row numbers of blocks, which wrap round the end."""
+    n, starts, sizes = out.shape[1], np.empty(_WORDS, np.int64), np.empty(_WORDS, np.int64)
     for b in range(out.shape[0]):
-        place = 0
-        stream = _stream(key, first + b, 0)
-        for block in range(_blocks(stream, n, places, length, guide, starts, ends)):
-            for row in range(starts[block], ends[block]):
-                out[b, _U(place)] = row if row < n else row - n
-                place += 1
+        stream, place, drawn = _stream(key, first + b, 0), np.int64(0), np.int64(0)
+        while place < n:
+            count = _blocks(stream, int(drawn), int(n - place), shape, starts, sizes)
+            for block in range(count):
+                for row in range(starts[block], starts[block] + sizes[block]):
+                    out[b, _U(place)] = row if row < n else row - n
+                    place += 1
+            drawn += count
 
 
 @summing_kernel
 def block_totals(
-    key: int,
-    first: int,
-    places: int,
-    length: float,
-    guide: Ints,
-    running: Floats,
-    pairs: Ints,
-    out: Floats,
+    key: int, first: int, shape: Any, running: Floats, pairs: Ints, out: Floats
 ) -> None:
-    """Totals over the blocks of `block_picks`, then products of the centred block sums.
+    """Over the blocks of `block_picks`, add up each feature's sums, and then listed products.
 
-    `running` (feature, n + 1) holds the running totals of centred features, which end at 0,
-    so a block that wraps round needs no correction.
+    `running` (feature, n + 1) holds the running totals of centred features, which end at 0, so
+    a block that wraps round needs no correction. A block's size follows as one more feature.
     """
     kinds, n = running.shape[0], running.shape[1] - 1
-    starts, ends, sums = np.empty(n, np.int64), np.empty(n, np.int64), np.empty((kinds, n))
-    for b in range(out.shape[0]):
-        count = _blocks(_stream(key, first + b, 0), n, places, length, guide, starts, ends)
-        for a in range(kinds):
-            total = 0.0
+    starts, sizes = np.empty(_WORDS, np.int64), np.empty(_WORDS, np.int64)
+    sums = np.empty((kinds + 1, _WORDS))
+    for b in range(out.shape[1]):
+        stream, left, drawn = _stream(key, first + b, 0), n, np.int64(0)
+        while left > 0:
+            count = _blocks(stream, int(drawn), left, shape, starts, sizes)
             for i in range(_U(count)):
-                end = ends[i] if ends[i] <= n else ends[i] - n
-                sums[a, i] = running[a, _U(end)] - running[a, _U(starts[i])]
-                total += sums[a, i]
-            out[b, a] = total
-        for j in range(pairs.shape[0]):
-            left, right, total = _U(pairs[j, 0]), _U(pairs[j, 1]), 0.0
-            left_mean, right_mean = out[b, left] / n, out[b, right] / n
-            for i in range(_U(count)):
-                size = ends[i] - starts[i]
-                total += (sums[left, i] - size * left_mean) * (sums[right, i] - size * right_mean)
-            out[b, kinds + j] = total
+                sums[kinds, i], left = sizes[i], left - sizes[i]
+            for a in range(kinds):
+                total = 0.0
+                for i in range(_U(count)):
+                    end = starts[i] + sizes[i]
+                    sums[a, i] = (
+                        running[a, _U(end if end <= n else end - n)] - running[a, _U(starts[i])]
+                    )
+                    total += sums[a, i]
+                out[a, b] += total
+            for j in range(pairs.shape[0]):
+                one, other, total = _U(pairs[j, 0]), _U(pairs[j, 1]), 0.0
+                for i in range(_U(count)):
+                    total += sums[one, i] * sums[other, i]
+                out[kinds + j, b] += total
+            drawn += count

@@ -76,7 +76,7 @@ def add_variances(
     times, count by what deleting them does, in place of the delta method's straight line.
     """
     value, first, kinds = _U(rows[1]), _U(rows[2]), _U(len(places))
-    drawn, share, slopes = first + kinds, first + kinds + _U(1), rows[3:].astype(np.uint64)
+    drawn, share, slopes = first + kinds, first + kinds + _U(1), rows[3:]
     work = np.empty((6, table.shape[1]))
     own, crossed, whole, linear, excesses, changes = _U(0), _U(1), _U(2), _U(3), _U(4), _U(5)
     for start in range(0, len(out), table.shape[1]):
@@ -90,7 +90,7 @@ def add_variances(
             work[whole, i] = table[value, i]
         for a in range(kinds):
             for b in range(a, kinds):
-                part, left, right = own if a == b else crossed, slopes[a], slopes[b]
+                part, left, right = own if a == b else crossed, _U(slopes[a]), _U(slopes[b])
                 place = _U(places[a, b])
                 for i in range(lanes):
                     work[part, i] += table[left, i] * table[right, i] * scatter[place, base + i]
@@ -100,7 +100,7 @@ def add_variances(
                 table[drawn, i], table[share, i] = n - 1, inputs[share, base + i] * (n - 1) / n
                 work[linear, i] = 0.0
             for a in range(kinds):
-                place, slope, held = first + a, slopes[a], leaders[leader, a]
+                place, slope, held = first + a, _U(slopes[a]), leaders[leader, a]
                 for i in range(lanes):
                     total = inputs[place, base + i]
                     table[place, i] = total - held

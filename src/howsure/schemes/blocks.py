@@ -113,7 +113,7 @@ class _Blocked(Draw):
 
     def __init__(self, sampler: BlockSampler, first: int, count: int) -> None:
         self.units, self.length, self.sizes = sampler.units, count, sampler.units.sizes[None]
-        self._sampler, self._settings = sampler, (sampler.key, first, *sampler.settings)
+        self._sampler, self._settings = sampler, (sampler.key, first, sampler.settings)
 
     @lazy
     def picks(self) -> Ints:
@@ -122,10 +122,19 @@ class _Blocked(Draw):
         return picks
 
     def moments(self, features: Features, pairs: Ints | None) -> Moments:
-        kinds = len(features)
-        squares = np.repeat(np.arange(kinds), 2).reshape(-1, 2)
-        products = NO_PAIRS if pairs is None else np.concatenate([squares, pairs])
-        totals, running = self._sampler.running(features)
-        out = np.empty((self.length, kinds + len(products)))
+        kinds, (totals, running) = len(features), self._sampler.running(features)
+        own = np.arange(kinds + 1)  # The last is the blocks' size.
+        products = NO_PAIRS
+        if pairs is not None:
+            wanted = np.concatenate([np.column_stack([own, own])[:-1], pairs])
+            products = np.concatenate([np.column_stack([own, own * 0 + kinds]), wanted])
+        out = np.zeros((kinds + len(products), self.length))
         kernels.block_totals(*self._settings, running, products, out)
-        return Moments(out.T[:kinds] + totals, None if pairs is None else out.T[kinds:])
+        shifts, by_size, crossed = np.split(out, [kinds, 2 * kinds + 1])
+        if pairs is None:
+            return Moments(shifts + totals, None)
+        # Each block's sum counts from its size times the resample's own mean.
+        (left, right), means = wanted.T, shifts / len(self.units)
+        by_size = by_size[:-1] - means * by_size[-1] / 2
+        scatter = crossed - means[left] * by_size[right] - means[right] * by_size[left]
+        return Moments(shifts + totals, scatter * (np.abs(scatter) > 1e-13 * np.abs(crossed)))

@@ -1,5 +1,6 @@
 """Units with replacement, within strata: the ordinary bootstrap and its weighted cousins."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -7,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from howsure.arrays import SPAN, Array, Floats, Ints
+from howsure.arrays import SPAN, Array, Floats, Ints, spans
 from howsure.data.design import Units
-from howsure.data.draws import NO_PAIRS, Counted, Draw, Picked
+from howsure.data.draws import NO_PAIRS, Counted, Draw, Moments, Picked, to_moments
 from howsure.data.features import Features, Streamed
 from howsure.data.layout import HEAVY
 from howsure.kernels import draws as kernels
@@ -19,6 +20,7 @@ from howsure.schemes.keys import derive, in_runs
 Need = Literal["totals", "counts", "picks", "ranks"]  # The least that the statistics need to see.
 
 _NO_FEATURES = np.empty((0, 0))
+STRATA_AT_ONCE = 256  # The totals of more leave a batch too few replicates to vectorise over.
 
 
 def tiles_of(units: Units) -> Ints:
@@ -57,29 +59,47 @@ class Tiled(Draw):
         self.units, self.length, self.sizes = units, count, sizes
         self._place, self._tiles = (key, first), tiles
 
-    def _draw(self, features: Features, pairs: Ints, with_counts: bool) -> tuple[Floats, Array]:
-        totals, left = (
-            self.blank(features, pairs),
-            np.empty((self.sizes.shape[1], self.length), int),
-        )
-        left[:] = self.sizes.T
-        kind = np.uint16 if self.units.copies is None else np.float64
-        counts = np.empty((self.length * with_counts, len(self.units)), kind)
-        for tiles, origin, own in _runs(self._tiles, features):
-            kernels.tile_draws(*self._place, tiles, left, origin, own, pairs, totals, counts)
-        return totals.transpose(2, 0, 1), counts
+    def _draw(self, strata: slice, features: Features, pairs: Ints, counts: Array) -> Floats:
+        """The `sums` of some strata. It fills their part of `counts`, unless that has no rows."""
+        tiles, width = self._tiles, strata.stop - strata.start
+        if width < len(self.units.sizes):
+            low, high = (bisect_left(tiles[:, 2], end) for end in (strata.start, strata.stop))
+            tiles = tiles[low:high] - [0, 0, strata.start, 0, 0, 0]
+        totals, left = self.blank(width, features, pairs), np.empty((width, self.length), np.int64)
+        left[:] = self.sizes.T[strata]
+        short = tiles[:, 1].max() < kernels.SHORT and len(tiles) <= 2 * STRATA_AT_ONCE
+        kernel = kernels.lane_draws if short else kernels.tile_draws
+        for run, origin, own in _runs(tiles, features):
+            kernel(*self._place, run, left, origin, own, pairs, totals, counts)
+        return totals.transpose(2, 0, 1)
+
+    def _counts(self, wanted: bool) -> Array:
+        return np.empty((self.length * wanted, len(self.units)), self.units.count_type)
 
     @lazy
     def counts(self) -> Array:
-        return self._draw(_NO_FEATURES, NO_PAIRS, with_counts=True)[1]
+        counts = self._counts(wanted=True)
+        self._draw(slice(0, len(self.units.sizes)), _NO_FEATURES, NO_PAIRS, counts)
+        return counts
 
     def sums(self, features: Features, pairs: Ints) -> Floats:
         if self.has_counts:
             return super().sums(features, pairs)
-        totals, counts = self._draw(features, pairs, self.keeps_counts)
+        counts = self._counts(self.keeps_counts)
         if self.keeps_counts:
             self.__dict__["counts"] = counts
-        return totals
+        return self._draw(slice(0, len(self.units.sizes)), features, pairs, counts)
+
+    def moments(self, features: Features, pairs: Ints | None) -> Moments:
+        """Many strata are pooled a few at a time, which leaves room for large batches."""
+        if len(self.units.sizes) <= STRATA_AT_ONCE or self.has_counts or self.keeps_counts:
+            return super().moments(features, pairs)
+        listed, pooled = NO_PAIRS if pairs is None else pairs, None
+        for strata in spans(len(self.units.sizes), STRATA_AT_ONCE):
+            sums = self._draw(strata, features, listed, self._counts(wanted=False))
+            pooled = to_moments(sums, self.sizes[:, strata], len(features), pairs, pooled)
+        assert pooled is not None
+        return pooled
 
 
 class Ranked(Draw):
