@@ -7,9 +7,7 @@ R's coin is timed if Rscript can load it. All data is simulated, but for the pen
 """
 
 import argparse
-import importlib
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -21,10 +19,9 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from small import SMALL, B, load
 
-B = 9999
 PENGUINS = Path(__file__).parents[1] / "examples/penguins.csv"
-load = importlib.import_module  # So that each side imports only its own library.
 
 
 def columns(n):
@@ -47,17 +44,6 @@ def defaults(n):
     x = columns(n)[0]
     return lambda: load("howsure").bootstrap(x), lambda: load("scipy.stats").bootstrap(
         (x,), np.mean
-    )
-
-
-def small_correlation(n):
-    def correlation(x, y, axis):
-        return ((x * y).mean(axis) - x.mean(axis) * y.mean(axis)) / (x.std(axis) * y.std(axis))
-
-    data = columns(n)
-    return (
-        lambda: load("howsure").bootstrap(data, "corr"),
-        lambda: load("scipy.stats").bootstrap(data, correlation, paired=True),
     )
 
 
@@ -166,8 +152,6 @@ JOBS = [
     ("mean, BCa, n = 2e4", "foostrap", 3,
      partial(against_foostrap, "mean", "mean", 20_000, B, "BCa")),
     ("mean, defaults, n = 5e3", "SciPy", 15, partial(defaults, 5000)),
-    ("mean, defaults, n = 30", "SciPy", 1, partial(defaults, 30)),
-    ("correlation, defaults, n = 30", "SciPy", 1, partial(small_correlation, 30)),
     ("median, n = 1e5", "foostrap", 200, partial(against_foostrap, "median", "quantile", 10**5)),
     ("0.9 quantile, n = 1e5", "foostrap", 200,
      partial(against_foostrap, "quantile(0.9)", "quantile", 10**5, q=0.9)),
@@ -181,6 +165,11 @@ JOBS = [
     ("A/B readout, n = 1e5", "NumPy", 10, partial(readout, 10**5)),
     ("howsure ci, whole process", "pandas and SciPy", 1.3, command_line),
 ]  # fmt: skip
+JOBS += [
+    (f"{name}, defaults, n = 30", peer, 1, partial(list, [ours, *theirs]))
+    for name, (ours, peers) in SMALL.items()
+    for peer, theirs in peers.items()
+]
 
 
 def best_time(call):
@@ -205,14 +194,6 @@ def timed_apart(python, job, settings):
     return min(times, default=float("nan"))
 
 
-def peak_memory(statistic, n):
-    """Megabytes at the peak, and those allowed: 400, four times the columns, and the replicates."""
-    data = columns(n) if "y" in statistic else columns(n)[:1]
-    load("howsure").bootstrap(data, statistic, resamples=99)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    return f"{peak:,.0f} MB, of {400 + 4 * 8e-6 * n * len(data):,.0f} allowed"
-
-
 def report_limits():
     with tempfile.TemporaryDirectory() as empty:
         run = partial(subprocess.run, _ci(), capture_output=True, check=True)
@@ -227,9 +208,6 @@ def report_limits():
     print(f"Mean of 2e6 rows, 999 resamples: BCa {bca:.2f} s, percentile {plain:.2f} s")
     study = best_time(lambda: load("howsure").coverage("expon", n=100, experiments=10_000))
     print(f"Coverage of three methods, 10,000 experiments of n = 100: {study:.1f} s")
-    for statistic in ("mean(x)", "median(x)", "corr(x, y)"):
-        peak = subprocess.check_output([sys.executable, __file__, "--memory", statistic], text=True)
-        print(f"Peak memory, {statistic} of 2e7 rows: {peak.strip()}")
 
 
 def main():
@@ -237,11 +215,8 @@ def main():
     parser.add_argument("jobs", nargs="*", help="parts of the names of the jobs to run")
     parser.add_argument("--peers", default=sys.executable, help="a Python that has the peers")
     parser.add_argument("--one", nargs=2, type=int, help=argparse.SUPPRESS)
-    parser.add_argument("--memory", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    if arguments.memory:
-        return print(peak_memory(arguments.memory, 2 * 10**7))
     if arguments.one:
         return print(best_time(JOBS[arguments.one[0]][3]()[arguments.one[1]]))
     print("| Job | Peer | Its time | howsure | Ratio | Target |\n|---|---|---|---|---|---|")
