@@ -9,6 +9,8 @@ import time
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as parquet
 import pytest
 from distributed import LocalCluster
 
@@ -99,3 +101,15 @@ def test_a_cluster_that_goes_away_is_a_refusal(orders, cluster):
         cluster.close()
         assert "stopped answering" in run.communicate()[1]
     assert run.returncode == 2
+
+
+@pytest.mark.parametrize("name", ["*", "^.*$", "", " "])
+def test_an_unusable_parquet_name_is_replaced_as_in_one_file(howsure, folder, name):
+    (folder / "odd").mkdir()
+    table = pa.table({"id": range(40), name: np.arange(40.0) ** 2, "two\nlines": np.arange(40) % 7})
+    parquet.write_table(table, "odd/only.parquet")
+    for path in ("odd/only.parquet", "odd", "odd/*.parquet"):
+        found = howsure(f"ci {path} 'mean(column_2)' 'sum(two_lines)' --resamples 199 --json").json
+        assert [row["estimate"] for row in found["results"]] == pytest.approx([513.5, 115])
+        assert any("cannot be used" in each for each in found["assumptions"]) == bool(name.strip())
+        assert howsure(f"ci {path} 'mean(`*`)'").status == 2

@@ -194,3 +194,40 @@ def test_names_that_polars_takes_for_patterns_are_replaced(load, content):
 def test_a_line_that_is_a_list_among_json_records_is_refused(load):
     with pytest.raises(HowsureError, match="JSON object"):
         load('{"a": 1}\n[1]\n{"a": 3}\n')
+
+
+def json_forms(*cells):
+    records = [{"x": cell, "y": 1.234, "ok": True} for cell in cells]
+    return "\n".join(map(json.dumps, records)), json.dumps(records)
+
+
+@pytest.mark.parametrize("odd", [True, False, [1], {"a": 1}])
+@pytest.mark.parametrize("number", [2, 2.5, 1.234])
+def test_a_json_key_that_mixes_kinds_names_the_odd_cell(load, table, number, odd):
+    for text in json_forms(number, odd, 4):
+        with pytest.raises(HowsureError, match=r"does not read as a number.*row 2 has"):
+            load(text, {"x": "number"})
+        found = table(text, {"x": "number", "y": "number"}, drop_unreadable=True)
+        assert found == {"x": [number, 4], "y": [1.234, 1.234]}
+        assert table(text)["ok"] == [True] * 3
+
+
+def test_kinds_mixed_inside_json_lists_leave_the_other_keys_usable(table):
+    for text in json_forms([1], [True]):
+        assert table(text)["y"] == [1.234, 1.234]
+
+
+def test_a_chart_sheet_is_passed_over_quietly(load, capfd):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        chart, front = book.add_chart({"type": "line"}), book.add_chartsheet("Q1 & Q2")
+        book.add_worksheet("Data").write_column(0, 0, ["x", 1, 2, 4])
+        chart.add_series({"values": "=Data!$A$2:$A$4"})
+        front.set_chart(chart)
+    for sheet in (None, 2, "data"):
+        loaded = load(out.getvalue(), sheet=sheet)
+        assert loaded.frame["x"].to_list() == [1, 2, 4] and not loaded.assumptions
+    for sheet in (1, "Q1 & Q2"):
+        with pytest.raises(HowsureError, match=r"is a chart.*Data"):
+            load(out.getvalue(), sheet=sheet)
+    assert capfd.readouterr().err == ""

@@ -14,6 +14,7 @@ from howsure.errors import HowsureError
 from howsure.files import Loaded, ReadOptions, Role, Source, open_table
 from howsure.files.content import damaged
 from howsure.files.labels import as_numbers
+from howsure.files.names import unique_names
 from howsure.files.numbers import Convention
 from howsure.files.table import Cells, Table, row_numbers
 from howsure.files.wording import Weighty
@@ -29,18 +30,25 @@ class _RowGroups:
     """Some row groups of a Parquet file. `first` is the number of their first row."""
 
     path: Path
-    names: list[str]
+    stored: list[str]
     groups: tuple[int, ...]
     first: int
     convention = Convention()
 
+    @property
+    def names(self) -> list[str]:
+        return unique_names(self.stored)[0]
+
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
+        names, notes = unique_names(self.stored)
+        wanted = [self.stored[names.index(name)] for name in roles]
         try:
             with parquet.ParquetFile(self.path) as file:
-                frame = pl.DataFrame(file.read_row_groups(self.groups, list(roles), False))
-        except (pa.ArrowException, OSError) as error:
+                table = file.read_row_groups(self.groups, wanted, False).select(wanted)
+            frame = pl.DataFrame(table.rename_columns(list(roles)))
+        except (pa.ArrowException, OSError, KeyError) as error:  # The last is a repeated name.
             raise damaged(str(self.path), "Parquet", error) from None
-        return Cells(frame, row_numbers(self.first, frame.height))
+        return Cells(frame, row_numbers(self.first, frame.height), notes)
 
 
 class _NoRows(Exception):
@@ -83,7 +91,7 @@ class Piece:
 
     def source(self, options: ReadOptions) -> Source:
         name = str(self.path)
-        table = self.groups or open_table(self.path, options, name)._table
+        table = self.groups or open_table(self.path, options, name).table
         return Source(name, options, _WithFolders(table, self.constants))
 
     def _load(self, roles: Mapping[str, Role], options: ReadOptions) -> Loaded:

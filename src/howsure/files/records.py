@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Literal
 
 import polars as pl
@@ -18,7 +19,13 @@ from howsure.files.table import Cells, row_numbers
 Kind = Literal["Parquet", "JSON Lines", "JSON"]
 # Python writes NaN and Infinity without quotes, which is not JSON. Strings are passed over.
 _BARE_WORDS = re.compile(rb'("(?:[^"\\]|\\.)*+")|NaN|-?Infinity')
-_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, json.JSONDecodeError)
+_FAILURES = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    OSError,
+    ValueError,
+    RecursionError,
+)
 
 
 class Records:
@@ -29,8 +36,8 @@ class Records:
     def __init__(self, content: Content, options: ReadOptions, kind: Kind) -> None:
         self._name, self._kind = content.name, kind
         try:
-            self._scan = _scan(content, options, kind)
-            stored = self._scan.collect_schema().names()
+            self._scans = _scans(content, options, kind)
+            stored = self._scans[0].collect_schema().names()
         except _FAILURES as error:
             raise damaged(self._name, kind, error) from None
         check_width(len(stored), self._name)
@@ -39,25 +46,61 @@ class Records:
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         columns = [pl.nth(self.names.index(name)).alias(name) for name in roles]
         try:
-            frame = self._scan.select(columns).collect()
+            frame = _collect(columns, *self._scans)
         except _FAILURES as error:
             raise damaged(self._name, self._kind, error) from None
         return Cells(frame, row_numbers(1, frame.height), list(self._notes))
 
 
-def _scan(content: Content, options: ReadOptions, kind: Kind) -> pl.LazyFrame:
+def _collect(
+    columns: list[pl.Expr], typed: pl.LazyFrame, as_text: pl.LazyFrame | None = None
+) -> pl.DataFrame:
+    """A column that mixes kinds, such as 1 and true, is read as text, like one of a CSV file."""
+    try:
+        return typed.select(columns).collect()
+    except pl.exceptions.PolarsError:
+        if as_text is None:
+            raise
+        texts = as_text.select(columns).collect()  # Only damage can fail this too.
+    for column in columns:
+        with suppress(pl.exceptions.PolarsError):
+            texts = texts.with_columns(typed.select(column).collect())
+    return texts
+
+
+def _scans(content: Content, options: ReadOptions, kind: Kind) -> list[pl.LazyFrame]:
+    """The columns in their own types, and then as text if those types may not hold."""
     if kind == "Parquet":
-        return pl.scan_parquet(content.for_polars, glob=False, hive_partitioning=False)
+        return [pl.scan_parquet(content.for_polars, glob=False, hive_partitioning=False)]
     text = decode(content, options.encoding)[0].encode(errors="replace")
     if b"NaN" in text or b"Infinity" in text:
         text = _BARE_WORDS.sub(lambda match: match[1] or b'"%s"' % match[0], text)
     if kind == "JSON":
-        return pl.read_json(text, infer_schema_length=None).lazy()
+        if (frame := _unmixed_array(text)) is not None:
+            return [frame.lazy()]
+        text = "\n".join(map(json.dumps, json.loads(text))).encode()
     try:
         schema = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
     except pl.exceptions.SchemaError:
         # A key holds a list here and a number there. As text, it cannot stop the use of others.
         records = (json.loads(line) for line in text.splitlines() if line.strip())
-        keys = (key for record in records if isinstance(record, dict) for key in record)
-        schema = pl.Schema(dict.fromkeys(keys, pl.String()))
-    return pl.scan_ndjson(text, schema=schema)
+        schema = _texts(key for record in records if isinstance(record, dict) for key in record)
+    return [pl.scan_ndjson(text, schema=each) for each in (schema, _texts(schema))]
+
+
+def _unmixed_array(text: bytes) -> pl.DataFrame | None:
+    """None if a key mixes kinds. Polars then fails, or in silence takes true for the number 1."""
+    try:
+        frame = pl.read_json(text, infer_schema_length=None)
+        numeric = [name for name, dtype in frame.schema.items() if dtype.is_numeric()]
+        if numeric and (b"true" in text or b"false" in text):
+            cells = pl.read_json(text, schema=_texts(numeric))
+            if any(column.is_in(["true", "false"]).any() for column in cells):
+                return None
+    except pl.exceptions.PolarsError:
+        return None
+    return frame
+
+
+def _texts(names: Iterable[str]) -> pl.Schema:
+    return pl.Schema(dict.fromkeys(names, pl.String()))

@@ -33,15 +33,15 @@ class Source:
 
     name: str
     options: ReadOptions
-    _table: Table
+    table: Table
 
     @property
     def columns(self) -> list[str]:
-        return list(self._table.names)
+        return list(self.table.names)
 
     def load(self, roles: Mapping[str, Role]) -> Loaded:
         """Read the named columns, each in its role, under the names as they were typed."""
-        found = {typed: find_name(typed, self._table.names, self.name) for typed in roles}
+        found = {typed: find_name(typed, self.table.names, self.name) for typed in roles}
         wanted = {name: roles[typed] for typed, name in found.items()}
         # A column that is asked for in two roles is fetched as text.
         wanted |= {name: "label" for typed, name in found.items() if roles[typed] != wanted[name]}
@@ -77,10 +77,10 @@ class Source:
         """Describe every column. What would stop a run is reported instead."""
         roles: dict[str, Role] = dict.fromkeys(self.columns, "any")
         try:
-            cells = self._table.fetch(roles, self.options)
+            cells = self.table.fetch(roles, self.options)
         except HowsureError as error:
             lenient = replace(self.options, totals="keep", drop_unreadable=True)
-            cells = self._table.fetch(roles, lenient)
+            cells = self.table.fetch(roles, lenient)
             cells.warnings.append(str(error))
         columns = list(map(self._converter.best, cells.frame))
         facts = [describe(*each, cells.rows) for each in zip(columns, cells.frame, strict=True)]
@@ -92,10 +92,10 @@ class Source:
 
     @property
     def _converter(self) -> Converter:
-        return Converter(self.options, self._table.convention)
+        return Converter(self.options, self.table.convention)
 
     def _fetch(self, roles: Mapping[str, Role]) -> Cells:
-        cells = self._table.fetch(roles, self.options)
+        cells = self.table.fetch(roles, self.options)
         if cells.rows.is_empty():
             raise HowsureError(
                 f"{self.name} has no rows of data. Put each case in a row of its own, "

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
+from xml.etree.ElementTree import ParseError, fromstring
 
 import polars as pl
 
@@ -37,9 +38,9 @@ class Workbook:
         try:
             _check_unpacked_size(content)
             book = fastexcel.read_excel(content.data[:])
-            sheet, self._notes = _choose_sheet(book, options.sheet, self._name)
+            sheet, self._notes = _choose_sheet(book, _charts(content), options.sheet, self._name)
             self._text, self._numbers = _load(book, sheet)
-        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
+        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ParseError) as error:
             raise damaged(self._name, "a workbook", error) from None
         head = _rows(self._text.head(SAMPLE_ROWS + (options.header_row or 0)))
         self._layout = find_table(head, options.header_row, self._name, padded=True)
@@ -139,18 +140,41 @@ def _load(book: "ExcelReader", name: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     return text.head(filled[-1] + 1 if len(filled) else 0), numbers
 
 
+def _charts(content: Content) -> set[str]:
+    """The sheets that have no cells. Asked for one, calamine writes to standard error."""
+    if content.data[:2] != b"PK":
+        return set()
+    archive = zipfile.ZipFile(io.BytesIO(content.data))
+    parts = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+    if not set(parts) <= set(archive.namelist()):
+        return set()
+    book, links = (fromstring(archive.read(part)) for part in parts)
+    bare = {e.get("Id") for e in links if e.get("Type", "").endswith(("chartsheet", "dialogsheet"))}
+    return {
+        sheet.get("name", "")
+        for sheet in book.iterfind(".//{*}sheet")
+        if any(key.endswith("}id") and link in bare for key, link in sheet.items())
+    }
+
+
 def _choose_sheet(
-    book: "ExcelReader", wanted: str | int | None, name: str
+    book: "ExcelReader", charts: set[str], wanted: str | int | None, name: str
 ) -> tuple[str, list[str]]:
-    sheets = book.sheet_names
+    tabs = book.sheet_names
+    sheets = [sheet for sheet in tabs if sheet not in charts]
+    if not sheets:
+        raise HowsureError(f"{name} has no sheets of cells. Save it again with its data.")
     if wanted is not None:
-        numbered = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
-        known = numbered | {sheet.strip().casefold(): sheet for sheet in sheets}
+        numbered = {str(number): sheet for number, sheet in enumerate(tabs, 1)}
+        known = numbered | {sheet.strip().casefold(): sheet for sheet in tabs}
         if (key := str(wanted).strip().casefold()) not in known:
             raise unknown("sheet", wanted, sheets, name)
+        if known[key] in charts:
+            raise HowsureError(
+                f"The sheet {known[key]!r} of {name} is a chart and has no cells. "
+                f"Set {setting('sheet', sheets[0])}, or another sheet with a table."
+            )
         return known[key], []
-    if not sheets:
-        raise HowsureError(f"{name} has no sheets. Save it again.")
     if len(sheets) == 1:
         return sheets[0], []
     chosen = next((sheet for sheet in sheets if _has_table(book, sheet)), sheets[0])
