@@ -131,5 +131,6 @@ def _on_cluster(
             tick()
         return answer.result()
     except BaseException:
+        # A kept traceback holds the futures. Dask drops waiting tasks, and lets running ones end.
         client.cancel([answer, *others])
         raise

@@ -18,6 +18,7 @@ from howsure.schemes.values import Poisson
 from howsure.statistics import encoding
 from howsure.statistics.terms import Custom, Term, Use, columns_in, read_terms, uses_in
 
+# tests/distributed/test_catalogue.py fails until a new statistic is classified.
 _NEED_EVERY_ROW = ("mad", "trimmed_mean", "spearman", "auc", "average_precision", "autocorr")
 _ORDER_KINDS = ("quantile", "extreme", "spread")
 
