@@ -166,3 +166,25 @@ def test_an_interrupt_is_quiet(howsure, monkeypatch):
     finally:
         signal.signal(signal.SIGINT, previous)
     assert (run.status, run.out, run.err) == (130, "", "")
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("'sum(2019) / sum(2010)'", "`2019`"),
+        ("'mean(2019)'", "`2019`"),
+        ("'corr(x, 2010)'", "`2010`"),
+        ("'mean(log(x / 2019))'", "`2019`"),
+        ("'mean(x)' --where '2019 > 5 and x > 0'", "`2019`"),
+        ("'mean(J-D)'", "`J-D`"),
+        ("'mean(CO(GT))'", "`CO(GT)`"),
+        ("'mean(x)' --where 'j-d > 0'", "`J-D`"),
+    ],
+)
+def test_a_name_that_lacks_backticks_is_not_taken_for_arithmetic(howsure, folder, words, remedy):
+    (folder / "years.csv").write_text("x,2010,2019,J-D,CO(GT)\n1,2,4,1,1\n2,3,7,2,5\n6,5,9,4,2\n")
+    run = howsure(f"ci years.csv {words} --header-row 1")
+    assert run.status == 2 and remedy in run.err and "backticks" in run.err
+    meant = "'sum(`2019`) / sum(`2010`)' 'mean(x - 2019.0)' 'mean(x < 2019)' '2010 * mean(`J-D`)'"
+    found = howsure(f"ci years.csv {meant} --header-row 1 --json").json["results"]
+    assert [row["estimate"] for row in found] == pytest.approx([2, -2016, 1, 4690])
