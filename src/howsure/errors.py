@@ -1,12 +1,11 @@
 """Refusals and warnings, and the wording that they share."""
 
 import difflib
-import threading
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
-
-_FILTERING = threading.RLock()
+from contextlib import contextmanager, suppress
+from typing import Any
 
 
 class HowsureError(ValueError):
@@ -19,10 +18,18 @@ class HowsureWarning(UserWarning):
 
 @contextmanager
 def silenced(message: str = "") -> Iterator[None]:
-    """Ignore warnings, one thread at a time: two at once can leave the filter in place for good."""
-    with _FILTERING, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message)
+    """Ignore warnings that start with `message`, by adding one filter and taking it out again.
+
+    Two threads in `catch_warnings` can leave a filter in place for good, and a lock round it
+    would hang a user's function that waits for threads of its own.
+    """
+    filters: Any = warnings.filters
+    filters.insert(0, own := ("ignore", re.compile(message), Warning, None, 0))
+    try:
         yield
+    finally:
+        with suppress(ValueError):  # The user's code may have reset the filters.
+            filters.remove(own)
 
 
 def listing(names: Iterable[object], limit: int = 12) -> str:

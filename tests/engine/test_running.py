@@ -147,3 +147,14 @@ def test_two_threads_that_silence_warnings_leave_no_filter_behind():
     left.set()
     thread.join()
     assert warnings.filters == before
+
+
+def test_silencing_does_not_hold_up_a_thread_that_it_waits_for():
+    def warn():
+        with silenced("Quiet"):
+            warnings.warn("Quiet, please", stacklevel=1)
+
+    with warnings.catch_warnings(action="error"), ThreadPoolExecutor(1) as pool, silenced("Other"):
+        pool.submit(warn).result(timeout=30)
+        with pytest.raises(UserWarning):
+            warnings.warn("Quiet, please", stacklevel=1)

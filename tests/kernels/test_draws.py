@@ -149,6 +149,17 @@ def test_block_totals_equal_those_of_the_picks(kind, rng):
     assert kind == "stationary" or (np.delete(steps, np.s_[9::10], axis=1) == 1).all()
 
 
+@pytest.mark.parametrize("n", [103, 5002])
+def test_block_scatter_keeps_its_digits_in_a_resample_that_misses_an_outlier(n, rng):
+    draw, features = BlockSampler(units(n), 4, "circular", 2)(0, 40), rng.normal(size=(2, n))
+    features[0, 5] = 1e10
+    rows = features[:, draw.picks]
+    sums = np.add.reduceat(rows - rows.mean(axis=2, keepdims=True), np.arange(0, n, 2), axis=2)
+    expected = [(sums[a] * sums[b]).sum(axis=1) for a, b in [(0, 0), (1, 1), (0, 1)]]
+    found = draw.moments(features, np.array([[0, 1]])).scatter
+    np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-3)
+
+
 def test_stationary_blocks_end_with_constant_chance():
     picks = BlockSampler(units(100_000), 4, "stationary", 6.5)(0, 10).picks
     lengths = np.diff(np.flatnonzero(np.diff(picks.ravel()) != 1))

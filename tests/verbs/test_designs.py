@@ -142,10 +142,43 @@ def test_refusals(options, message):
 
 
 @pytest.mark.parametrize("n", [20, 150_000])
-def test_autocovariances_are_the_same_in_stretches(n, rng):
-    from howsure.schemes.blocks import _autocovariances
+def test_autocorrelations_are_the_same_in_stretches(n, rng):
+    from howsure.schemes.blocks import _autocorrelations
 
     x = rng.normal(size=n)
     x -= x.mean()
-    expected = [x[lag:] @ x[: n - lag] / n for lag in range(13)]
-    np.testing.assert_allclose(_autocovariances(x + 3, 12), expected, atol=1e-12)
+    expected = [x[lag:] @ x[: n - lag] / (x @ x) for lag in range(13)]
+    np.testing.assert_allclose(_autocorrelations(x + 3, 12), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-45, 1e45])
+def test_the_block_length_does_not_depend_on_the_unit(scale):
+    x = series_of(500, 0.8)
+    usual, scaled = (hs.bootstrap(x * s, "var", scheme=hs.Blocks(), seed=1) for s in (1, scale))
+    np.testing.assert_allclose(scaled.replicates / scale**2, usual.replicates)
+
+
+def test_gaps_are_mentioned_when_row_order_stands_for_time(rng):
+    x, stretch = rng.normal(size=120), np.repeat([0, 1, 0, 1], 30)
+    assert all("gaps" in codes(row) for row in hs.bootstrap(x, by=stretch, scheme=hs.Blocks()))
+    data = {"x": x, "y": rng.normal(size=120)}
+    fitted = hs.regression(data, "y ~ x", weights=stretch, scheme=hs.Blocks(), resamples=99)
+    assert "gaps" in codes(fitted["x"])
+
+
+def test_a_function_that_needs_weights_is_refused_without_them():
+    def average(x, weights):
+        return np.average(x, weights=weights)
+
+    x, weights = [1, 2, 4, 8], [1, 1, 1, 2]
+    with pytest.raises(hs.HowsureError, match="needs weights"):
+        hs.jackknife(x, average)
+    assert hs.jackknife((x, weights), average).estimate == pytest.approx(23 / 5)
+
+
+@pytest.mark.parametrize("statistic", ["2 ** std(x)", "mean(x) / mean(y * y + 1)", "std(x)"])
+def test_a_resample_of_one_cluster_takes_no_standard_error_from_rounding(statistic):
+    for rng in map(np.random.default_rng, range(60)):
+        data = {"x": rng.poisson(2, 15), "y": rng.normal(size=15), "c": rng.integers(0, 3, 15)}
+        found = hs.bootstrap(data, statistic, cluster="c", method="studentized", seed=1)
+        assert not 1e5 < found.high - found.low < np.inf

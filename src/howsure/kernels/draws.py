@@ -509,12 +509,14 @@ def block_picks(key: int, first: int, shape: Any, out: Ints) -> None:
 
 @summing_kernel
 def block_totals(
-    key: int, first: int, shape: Any, running: Floats, pairs: Ints, out: Floats
+    key: int, first: int, shape: Any, running: Floats, pairs: Ints, centres: Floats, out: Floats
 ) -> None:
     """Over the blocks of `block_picks`, add up each feature's sums, and then listed products.
 
     `running` (feature, n + 1) holds the running totals of centred features, which end at 0, so
     a block that wraps round needs no correction. A block's size follows as one more feature.
+    Products count from `centres`, which it fills with the means of each replicate's first blocks:
+    the sample's mean can be too far off to subtract afterwards, if a replicate misses an outlier.
     """
     kinds, n = running.shape[0], running.shape[1] - 1
     starts, sizes = np.empty(_WORDS, np.int64), np.empty(_WORDS, np.int64)
@@ -534,6 +536,9 @@ def block_totals(
                     )
                     total += sums[a, i]
                 out[a, b] += total
+                centres[a, b] = centre = centres[a, b] if drawn else total / (n - left)
+                for i in range(_U(count if len(pairs) else 0)):
+                    sums[a, i] -= centre * sums[kinds, i]
             for j in range(pairs.shape[0]):
                 one, other, total = _U(pairs[j, 0]), _U(pairs[j, 1]), 0.0
                 for i in range(_U(count)):

@@ -77,8 +77,9 @@ def add_variances(
     """
     value, first, kinds = _U(rows[1]), _U(rows[2]), _U(len(places))
     drawn, share, slopes = first + kinds, first + kinds + _U(1), rows[3:]
-    work = np.empty((6, table.shape[1]))
-    own, crossed, whole, linear, excesses, changes = _U(0), _U(1), _U(2), _U(3), _U(4), _U(5)
+    work = np.empty((7, table.shape[1]))  # Running sums, by lane.
+    own, crossed, spread = _U(0), _U(1), _U(2)  # The delta method's terms, and the totals' scatter.
+    whole, linear, excesses, changes = _U(3), _U(4), _U(5), _U(6)  # For deleting the leaders.
     for start in range(0, len(out), table.shape[1]):
         lanes, base = _U(min(table.shape[1], len(out) - start)), _U(start)
         for row in range(len(inputs)):
@@ -87,8 +88,11 @@ def add_variances(
         play(steps, table)
         for i in range(lanes):
             work[own, i] = work[crossed, i] = work[excesses, i] = work[changes, i] = 0.0
-            work[whole, i] = table[value, i]
+            work[whole, i], work[spread, i] = table[value, i], 0.0
         for a in range(kinds):
+            place = _U(places[a, a])
+            for i in range(lanes):
+                work[spread, i] += abs(scatter[place, base + i])
             for b in range(a, kinds):
                 part, left, right = own if a == b else crossed, _U(slopes[a]), _U(slopes[b])
                 place = _U(places[a, b])
@@ -115,6 +119,8 @@ def add_variances(
                 work[changes, i] += counted * (excess + 2 * line) if counted != 0 else 0.0
         for i in range(lanes):
             n, moved = inputs[drawn, base + i], work[excesses, i]
-            change = (work[changes, i] - moved * moved / n) * (n - 1) / n if len(leaders) else 0.0
+            # Among copies of one unit every deletion is the same, but for rounding.
+            varied = len(leaders) > 0 and work[spread, i] > 0
+            change = (work[changes, i] - moved * moved / n) * (n - 1) / n if varied else 0.0
             variance = work[own, i] + 2 * work[crossed, i] + change
             out[base + i] += variance * (variance > 1e-12 * work[own, i])  # Less is rounding.

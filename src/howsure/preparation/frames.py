@@ -56,8 +56,8 @@ def frame_of(table: Table, in_use: Sequence[Column], named: Named, settings: Set
     labels = [column for option in ("by", "group", "pair") for column in named.get(option, ())]
     selection = select(table, [*in_use, *labels], settings.where, settings.missing)
     kept, times = _arranged(named, selection.kept, settings)
-    if times is None and "group" in named and isinstance(settings.scheme, Blocks):
-        times = np.arange(table.length)
+    if times is None and named and isinstance(settings.scheme, Blocks):
+        times = np.arange(table.length)  # Options may tie rows together, or leave gaps.
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
     segments = _segments(named.get("by"), replace(selection, kept=kept), design, times)

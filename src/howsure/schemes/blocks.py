@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, largest
 from howsure.data.design import Units
 from howsure.data.draws import NO_PAIRS, Draw, Moments
 from howsure.data.features import Features, pieces
@@ -23,28 +23,30 @@ def politis_white(series: Floats, kind: str) -> float:
     n = len(series)
     quiet = max(5, int(math.log10(n)))
     most = min(math.ceil(math.sqrt(n)) + quiet, n - 1)
-    covariances = _autocovariances(series, most)
-    if covariances[0] <= 0:
+    if series.min() == series.max():
         return 1.0
-    small = np.abs(covariances / covariances[0]) < 2 * math.sqrt(math.log10(n) / n)
+    correlations = _autocorrelations(series, most)
+    small = np.abs(correlations) < 2 * math.sqrt(math.log10(n) / n)
     calm = (lag for lag in range(1, most - quiet + 1) if small[lag : lag + quiet].all())
     reach = min(2 * next(calm, most), most)
     lags = np.arange(1, reach + 1)
-    tapered = np.minimum(1, 2 * (1 - lags / reach)) * covariances[lags]
-    slope, spectrum = 2 * float(lags @ tapered), float(covariances[0] + 2 * tapered.sum())
+    tapered = np.minimum(1, 2 * (1 - lags / reach)) * correlations[lags]
+    slope, spectrum = 2 * float(lags @ tapered), 1 + 2 * float(tapered.sum())
     constant = 2 if kind == "stationary" else 4 / 3
     length = (2 * slope**2 / max(constant * spectrum**2, 1e-300) * n) ** (1 / 3)
     return float(min(length, math.ceil(min(3 * math.sqrt(n), n / 3))))
 
 
-def _autocovariances(series: Floats, most: int) -> Floats:
-    """In stretches, so that a long series takes little more memory."""
+def _autocorrelations(series: Floats, most: int) -> Floats:
+    """In stretches, to spare memory; and scaled, so that squares neither overflow nor vanish."""
     size = 1 << min(len(series) + most, max(8 * most, 2**15)).bit_length()
-    step, spectrum, mean = size - most, np.zeros(size // 2 + 1, complex), series.mean()
+    step, spectrum = size - most, np.zeros(size // 2 + 1, complex)
+    mean, scale = series.mean(), largest(series)
     for start in range(0, len(series), step):
-        early, late = (np.fft.rfft(series[start : start + n] - mean, size) for n in (step, size))
-        spectrum += early.conj() * late
-    return np.fft.irfft(spectrum, size)[: most + 1] / len(series)
+        stretch = (series[start : start + size] - mean) / scale
+        spectrum += np.fft.rfft(stretch[:step], size).conj() * np.fft.rfft(stretch, size)
+    products = np.fft.irfft(spectrum, size)[: most + 1]
+    return np.asarray(products / products[0])
 
 
 def choose_length(scheme: Blocks, signals: list[Floats], n: int) -> float:
@@ -123,18 +125,18 @@ class _Blocked(Draw):
 
     def moments(self, features: Features, pairs: Ints | None) -> Moments:
         kinds, (totals, running) = len(features), self._sampler.running(features)
-        own = np.arange(kinds + 1)  # The last is the blocks' size.
         products = NO_PAIRS
         if pairs is not None:
-            wanted = np.concatenate([np.column_stack([own, own])[:-1], pairs])
-            products = np.concatenate([np.column_stack([own, own * 0 + kinds]), wanted])
-        out = np.zeros((kinds + len(products), self.length))
-        kernels.block_totals(*self._settings, running, products, out)
+            wanted = np.concatenate([[(a, a) for a in range(kinds)], pairs])
+            with_size = [(a, kinds) for a in range(kinds + 1)]  # The last is the size's square.
+            products = np.concatenate([with_size, wanted])
+        out, centres = (np.zeros((rows, self.length)) for rows in (kinds + len(products), kinds))
+        kernels.block_totals(*self._settings, running, products, centres, out)
         shifts, by_size, crossed = np.split(out, [kinds, 2 * kinds + 1])
         if pairs is None:
             return Moments(shifts + totals, None)
-        # Each block's sum counts from its size times the resample's own mean.
-        (left, right), means = wanted.T, shifts / len(self.units)
-        by_size = by_size[:-1] - means * by_size[-1] / 2
-        scatter = crossed - means[left] * by_size[right] - means[right] * by_size[left]
-        return Moments(shifts + totals, scatter * (np.abs(scatter) > 1e-13 * np.abs(crossed)))
+        # Move the products from the `centres` to each resample's own mean.
+        (left, right), moves = wanted.T, shifts / len(self.units) - centres
+        by_size = by_size[:-1] - moves * by_size[-1] / 2
+        scatter = crossed - moves[left] * by_size[right] - moves[right] * by_size[left]
+        return Moments(shifts + totals, scatter)

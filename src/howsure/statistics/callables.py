@@ -25,7 +25,7 @@ def takes_weights(function: Callable[..., Any]) -> bool:
     return "weights" in (_parameters(function) or ())
 
 
-def _check_arguments(function: Callable[..., Any], given: int) -> None:
+def _check_arguments(function: Callable[..., Any], given: int, weighted: bool) -> None:
     if (named := _parameters(function)) is None:
         return
     parameters = named.values()
@@ -37,6 +37,12 @@ def _check_arguments(function: Callable[..., Any], given: int) -> None:
             f"The function takes {needed} argument(s), but gets {given}: one array or frame, or "
             "one array for each column of a tuple. With groups, write it for one group's data, "
             "and howsure takes the difference."
+        )
+    unfilled = (p for p in parameters if p.default is p.empty and p not in placed[:given])
+    if not weighted and any(p.name == "weights" for p in unfilled):
+        raise HowsureError(
+            "The function needs weights, but this design has none. Give the weights option, "
+            "or give the parameter a default, as in weights=None."
         )
 
 
@@ -82,7 +88,7 @@ class Function(Direct):
     def _first_answer(self) -> tuple[list[str] | None, Floats]:
         rows, mass = np.arange(len(self.form)), self.sample.mass
         weights = np.ones(len(rows) * self._weights) if mass is None else mass
-        _check_arguments(self.function, len(self.form.take(rows[:1])))
+        _check_arguments(self.function, len(self.form.take(rows[:1])), self._weights)
         if not self.vectorized:
             return read_answer(self._call(rows, weights))
         names, batch = self._call_batch(rows[None], weights[None])
