@@ -184,3 +184,11 @@ def test_too_few_arrangements_are_mentioned():
 def test_what_cannot_be_permuted_is_refused(data, statistic, options, message):
     with pytest.raises(hs.HowsureError, match=message):
         hs.permutation_test(data, statistic, **options)
+
+
+def test_an_outlier_in_one_group_costs_the_other_no_digits(rng):
+    x, group = rng.normal(size=30), np.arange(30) % 2
+    x[1] = 1e5
+    both = ["kurtosis", lambda values: stats.kurtosis(values)]
+    own, plain = hs.permutation_test(x, both, group=group, studentize=False, resamples=199, seed=1)
+    np.testing.assert_allclose(own.replicates, plain.replicates, atol=1e-8)

@@ -100,7 +100,14 @@ class Remainder(Draw):
     def sums(self, features: Features, pairs: Ints) -> Floats:
         whole, taken = self._whole(features, pairs), self._taken.sums(features, pairs)
         rest = whole - taken
+        if not (np.abs(rest) < 1e-8 * np.abs(whole)).any():
+            return rest
         rest[np.abs(rest) <= 1e-14 * np.abs(whole)] = 0  # Rounding error where nothing is left.
+        # Where an outlier was taken, subtraction leaves too few digits: add up what is left.
+        squares = slice(len(features), 2 * len(features))
+        left, total = (each[:, :, squares].sum(axis=1) for each in (rest, whole))
+        if (lost := (left < 1e-8 * total).any(axis=1)).any():
+            rest[lost] = super().sums(features, pairs)[lost]
         return rest
 
 
