@@ -170,3 +170,16 @@ def test_a_list_of_dask_series_is_not_collected():
     frame = dd.from_dict({"x": [1.0, 2, 3]}, npartitions=1)
     with pytest.raises(hs.HowsureError, match="cannot use Dask"):
         hs.bootstrap([frame.x, frame.x], "mean(x)")
+
+
+def test_a_column_named_by_a_number_is_not_taken_for_that_number():
+    data = pd.DataFrame({2010: [2, 3, 5], 2019: [4, 7, 9], "J-D": [1, 2, 4], "x": [1, 2, 6]})
+    for statistic, where, remedy in [
+        ({"growth": "sum(2019) / sum(2010)"}, None, "`2019`"),
+        (["mean(x)", "mean(J-D)"], None, "`J-D`"),
+        ("mean(x)", "2010 > 2", "`2010`"),
+    ]:
+        with pytest.raises(hs.HowsureError, match=remedy):
+            hs.bootstrap(data, statistic, where=where)
+    assert hs.bootstrap(data, "sum(`2019`) / sum(`2010`)").estimate == pytest.approx(2)
+    assert hs.bootstrap(data, "mean(`j-d` - 2010.0)", where="x < 2019").estimate < -2000

@@ -13,10 +13,11 @@ from howsure.errors import HowsureError
 from howsure.preparation import designs
 from howsure.preparation.combinations import check_combination
 from howsure.preparation.options import Settings
-from howsure.preparation.problems import bare_columns
+from howsure.preparation.problems import terms_of
 from howsure.schemes.values import Poisson
 from howsure.statistics import encoding
-from howsure.statistics.terms import Custom, Term, Use, columns_in, read_terms, uses_in
+from howsure.statistics.quoting import check_quoting
+from howsure.statistics.terms import Custom, Term, Use, columns_in, uses_in
 
 # tests/distributed/test_catalogue.py fails until a new statistic is classified.
 _NEED_EVERY_ROW = ("mad", "trimmed_mean", "spearman", "auc", "average_precision", "autocorr")
@@ -102,7 +103,8 @@ def ask(data: Any, statistic: Any, settings: Settings) -> tuple[Question, Any]:
         raise HowsureError("Two columns share a name. Rename one.")
     table = table_of(frame._meta, form)
     _check_design(settings)
-    terms = read_terms(statistic, bare_columns(table, settings))
+    terms = terms_of(table, statistic, settings)
+    check_quoting(None, settings.where, table.names)  # Its workers see only the columns in use.
     question = Question(terms, _options(table, settings), settings.where, settings.missing, form)
     if question.ordered:
         for option in ("cluster", "strata", "weights", "counts"):

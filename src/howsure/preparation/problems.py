@@ -23,6 +23,7 @@ from howsure.preparation.options import Settings
 from howsure.preparation.probes import Probe
 from howsure.schemes.values import Blocks, Parametric
 from howsure.statistics.encoding import Encoded, finite
+from howsure.statistics.quoting import check_quoting
 from howsure.statistics.terms import Custom, Term, Use, columns_in, read_terms, uses_in
 
 
@@ -34,11 +35,16 @@ def bare_columns(table: Table, settings: Settings) -> list[str]:
     return [name for name in table.names if name not in taken]
 
 
+def terms_of(table: Table, statistic: Any, settings: Settings) -> list[Term]:
+    check_quoting(statistic, None, table.names)
+    return read_terms(statistic, bare_columns(table, settings))
+
+
 def prepare(
     table: Table, statistic: Any, settings: Settings, more: Named | None = None
 ) -> tuple[Problem, Frame]:
     """`more` has columns for options that the verb has worked out itself."""
-    terms = read_terms(statistic, bare_columns(table, settings))
+    terms = terms_of(table, statistic, settings)
     uses = uses_in(terms)
     functions = [use for use in uses if isinstance(use, Custom)]
     settings = _with_scheme(settings, uses)

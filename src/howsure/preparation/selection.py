@@ -12,6 +12,7 @@ from howsure.data.expressions import evaluate, truth
 from howsure.data.syntax import Call, Node, names_in, parse
 from howsure.data.table import Table
 from howsure.errors import HowsureError, listing
+from howsure.statistics.quoting import check_quoting
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def _decided(
 def _verdicts(table: Table, where: Any) -> tuple[Bools, Bools, list[Column]]:
     """The rows that `where` surely keeps and surely leaves out, and the columns that it reads."""
     if isinstance(where, str):
+        check_quoting(None, where, table.names)
         return *_judged(table, node := parse(where)), [table[name] for name in names_in(node)]
     mask = table.option("where", where)
     return *_decided(table, [mask], mask.take), [mask]

@@ -15,7 +15,6 @@ from howsure.files import ReadOptions, Source, open_table
 from howsure.request.answer import Answer, Reading
 from howsure.request.loading import load
 from howsure.request.origins import FromDistribution, FromFile, FromFolder
-from howsure.request.quoting import check_quoting
 from howsure.request.roles import Roles, roles_of
 from howsure.results import repeat
 from howsure.results.coverage import Coverage
@@ -56,8 +55,6 @@ class Request:
 
     def roles(self, columns: Sequence[str]) -> Roles:
         """How to read each column in use, given the names of all the file's columns."""
-        statistics = () if self.verb == "regression" else self.statistics
-        check_quoting(statistics, self.options.get("where"), columns)
         return roles_of(self.verb, self.statistic, self.options, columns)
 
     def run(

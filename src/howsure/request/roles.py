@@ -25,6 +25,9 @@ def roles_of(
     >>> roles_of("bootstrap", "mean(x)", {"by": "arm", "where": "day > '2024-01-31'"}, [])
     {'arm': 'label', 'x': 'number', 'day': 'time'}
     """
+    from howsure.statistics.quoting import check_quoting  # Slow to import, and --help needs none.
+
+    check_quoting(None if verb == "regression" else statistic, options.get("where"), columns)
     uses = [
         (name, role) for key, role in _OPTION_ROLES.items() for name in names_of(options.get(key))
     ]

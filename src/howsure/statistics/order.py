@@ -55,10 +55,10 @@ class Sorted(Direct):
     """A statistic for which a replicate is a row of weights on the sorted values."""
 
     def __init__(self, sample: Sample, x: Floats) -> None:
-        if id(x) not in sample.shared:
-            sample.shared[id(x)] = SortedColumn(sample, x)
+        if id(x) not in sample.shared:  # Keeping x stops another array from taking its id.
+            sample.shared[id(x)] = x, SortedColumn(sample, x)
         self.sample = sample
-        self.column: SortedColumn = sample.shared[id(x)]
+        self.column: SortedColumn = sample.shared[id(x)][1]
 
     def row_weight(self, weights: Array, rows: Floats) -> Floats | float:
         """The mean weight of a row, which turns a rank into a point of the cumulative weight."""
