@@ -9,13 +9,15 @@ from howsure.errors import HowsureError, listing, unknown
 from howsure.schemes.values import Parametric, Scheme
 
 SCHEMES = {scheme.__name__.lower(): scheme for scheme in get_args(Scheme)}
-_WORDS = {"true": True, "false": False}
+_WORDS = {"true": True, "false": False, "none": None}
 
 
 def scheme_from(text: str) -> Any:
     """
     >>> scheme_from("blocks(stationary, length=20)")
     Blocks(kind='stationary', length=20)
+    >>> scheme_from("Subsample(size=None, rate=1)")  # As a result prints it.
+    Subsample(size=None, rate=1)
     """
     call = _call(text)
     if call.name not in SCHEMES:
@@ -73,7 +75,7 @@ def _distribution(call: Call) -> Any:
 
 def _call(text: str) -> Call:
     try:
-        node = parse(text.replace("scipy.stats.", ""))
+        node = parse(text.replace("scipy.stats.", "").replace("None", "none"))
     except HowsureError:
         node = Constant(0)
     if isinstance(node, Constant):
