@@ -31,7 +31,7 @@ LOADING = "import sys, pandas, scipy.stats; pandas.read_csv(sys.argv[1], usecols
 
 def best_time(run, least=2):
     times = []
-    while len(times) < least or (len(times) < 8 and sum(times[1:] or times) < 0.3):
+    while len(times) < least or (len(times) < 100 and sum(times[1:] or times) < 0.3):
         started = time.perf_counter()
         run()
         times.append(time.perf_counter() - started)

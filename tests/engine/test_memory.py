@@ -1,5 +1,6 @@
 """The ways that large data spares memory change no answer."""
 
+import gc
 import pickle
 import tracemalloc
 
@@ -91,3 +92,19 @@ def test_many_statistics_of_a_column_hold_no_more_than_three_like_it(rng, stream
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * x.nbytes + 20e6
+
+
+@pytest.mark.parametrize("verb", [hs.compare, hs.permutation_test])
+def test_memory_is_freed_without_waiting_for_the_collector(data, verb):
+    def call():
+        verb(data, ["mad(x)", "var(x)"], group="g", baseline=0, resamples=39)
+
+    call()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        call()
+        assert tracemalloc.get_traced_memory()[0] < data["x"].nbytes / 4
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at
+from howsure.arrays import Array, Floats, Ints, at, narrow
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
@@ -123,4 +123,4 @@ def split(codes: Ints, kinds: int, rows: Ints | None = None) -> list[Ints]:
     codes = codes if rows is None else codes[rows]
     order = np.argsort(codes.astype(np.uint16) if kinds < 2**16 else codes, kind="stable")
     ends = np.cumsum(np.bincount(codes, minlength=kinds))[:-1]
-    return np.split(order if rows is None else rows[order], ends)
+    return np.split(narrow(order if rows is None else rows[order]), ends)

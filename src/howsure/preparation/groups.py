@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Ints
+from howsure.arrays import Ints, narrow
 from howsure.data.columns import Column
 from howsure.data.design import split
 from howsure.data.table import shared_index, stack_groups, to_table
@@ -138,7 +138,7 @@ def grouping_of(
             codes, labels = np.array([everyone.index(each) for each in labels])[codes], everyone
     _check_count(labels, column)
     pair = frame.named["pair"][0] if "pair" in frame.named else None
-    return Grouping(problem, codes, labels, baseline_among(baseline, labels), pair), frame
+    return Grouping(problem, narrow(codes), labels, baseline_among(baseline, labels), pair), frame
 
 
 def _positions(group: Column) -> Column:

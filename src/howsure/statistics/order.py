@@ -16,7 +16,8 @@ class SortedColumn:
     """Sorted once, for all the statistics of one sample that read it."""
 
     def __init__(self, sample: Sample, x: Floats) -> None:
-        self.sample, self.values = sample, np.sort(x)
+        # A copy, as the sample keeps this: a cycle would hold its memory until a collection.
+        self.sample, self.values = replace(sample), np.sort(x)
         # A column of its own, until the order, which is slow to find, takes its place.
         self._held: Array = x.copy() if sample.rows.index is None else x
 
