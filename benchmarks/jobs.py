@@ -155,6 +155,10 @@ class Job(NamedTuple):
     baseline: Callable
 
     def __call__(self, data, resamples):
+        if self.verb == "resample":
+            return [len(each) for each in hs.resample(data["x"], resamples=resamples)]
+        if self.verb == "coverage":  # It draws whole rows, so it gets only the column in use.
+            data = {"x": data["x"]}
         more = {} if self.verb == "jackknife" else {"resamples": resamples}
         data = data["x"] if callable(self.statistic) else data
         return getattr(hs, self.verb)(data, self.statistic, **self.options, **more)
@@ -178,6 +182,10 @@ def of_median(verb="bootstrap", baseline=None, **options):
 def subsampled(data, count):
     x, size = data["x"], round(len(data["x"]) ** (2 / 3))
     return np.array([RNG.choice(x, size, False, shuffle=False).mean() for _ in range(count)])
+
+
+def listed(data, count):
+    return [len(data["x"][RNG.integers(len(data["x"]), size=len(data["x"]))]) for _ in range(count)]
 
 
 def flipped(data, count):
@@ -206,6 +214,11 @@ JOBS |= {
     "method=studentized": job(gathered(_studentized), method="studentized"),
     "method=symmetric": job(gathered(_studentized), method="symmetric"),
     "method=pooled": job(gathered(two_halves(_mean)), "compare", group="arm", method="pooled"),
+    "method=padded": job(
+        gathered(lambda t, p: _mean(t) - _mean(p), "tp"),
+        statistic="mean(t) - mean(p)",
+        method="padded",
+    ),
     "function": job(looped, statistic=lambda x: x.std()),
     "vectorized function": job(
         gathered(STATISTICS["std(x)"]), statistic=lambda x, axis: x.std(axis), vectorized=True
@@ -244,6 +257,8 @@ JOBS |= {
         shuffled(lambda x, d: x @ d["y"]), "permutation_test", "corr(x, y)"
     ),
     "regression": job(gathered(STATISTICS["slope(y, x)"], "yx"), "regression", "y ~ x"),
+    "resample": job(listed, "resample"),
+    "coverage": job(_plain, "coverage", methods="auto", experiments=50),
     "jackknife": job(  # Its baseline runs once for each row, in place of each resample.
         gathered(lambda x, y: _mean(x) + _median(x) + _corr(x, y), "xy"),
         "jackknife",

@@ -43,7 +43,8 @@ def baseline_time(job, data, resamples):
     resamples = n if job.verb == "jackknife" else resamples
     batch = min(resamples, max(1, 200_000 // n) if job.baseline is not by_cluster else 200)
     percentiles = best_time(partial(np.quantile, RNG.random(resamples), [0.025, 0.975]))
-    return best_time(lambda: job.baseline(data, batch)) * resamples / batch + percentiles
+    once = best_time(lambda: job.baseline(data, batch)) * resamples / batch + percentiles
+    return once * job.options.get("experiments", 1)
 
 
 def process_time(*arguments, least=1):
@@ -66,7 +67,9 @@ def command_of(job, file, resamples):
 def cell(job, data, file):
     """Our seconds, and how many times that the baseline takes. None if the job does not apply."""
     n, segmented = len(data["x"]), "by" in job.options
-    if (segmented and n < 100_000) or (file and callable(job.statistic)):
+    if (segmented and n < 100_000) or (
+        file and (callable(job.statistic) or job.verb == "resample")
+    ):
         return None
     resamples = 9999 if n < 100_000 or segmented else 199
     theirs = baseline_time(job, data, resamples)

@@ -20,9 +20,9 @@ def at(column: Any, rows: Array | None) -> Any:
     return column if column is None or rows is None else column[rows]
 
 
-def among(kept: Ints | None, rows: Ints) -> Ints:
-    """Positions among those `kept`, as positions in the whole."""
-    return rows if kept is None else kept[rows]
+def among(kept: Ints | None, rows: Ints | None) -> Any:
+    """Positions among those `kept`, as positions in the whole. None stands for all, in order."""
+    return rows if kept is None else at(kept, rows)
 
 
 def once_each(columns: Iterable[Floats]) -> list[Floats]:

@@ -101,10 +101,10 @@ class Design:
         codes = (self.cluster, self.strata, self.counts, self.weights)
         return Design(len(rows), *(at(each, rows) for each in codes))
 
-    def expanded(self) -> tuple["Design", Ints]:
-        """Counts written out as rows, and the row that each came from."""
+    def expanded(self) -> tuple["Design", Ints | None]:
+        """Counts written out as rows, and if there were any, the row that each came from."""
         if self.counts is None:
-            return self, np.arange(self.length)
+            return self, None
         check_expansion(self.size(None))
         rows = np.repeat(np.arange(self.length), self.counts)
         return replace(self, counts=None).take(rows), rows

@@ -64,10 +64,8 @@ class Problem:
 
     def expanded(self) -> tuple["Problem", Ints | None]:
         """Counts written out as rows, and if there were any, the row that each came from."""
-        if self.design.counts is None:
-            return self, None
         design, rows = self.design.expanded()
-        return replace(self.take(rows), design=design), rows
+        return self if rows is None else replace(self.take(rows), design=design), rows
 
     def _with_columns(self, change: Callable[[Floats], Floats]) -> "Problem":
         columns = once_each(c for encoded in self.inputs.values() for c in encoded.columns)

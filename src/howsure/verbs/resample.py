@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from howsure.arrays import Ints
+from howsure.arrays import Ints, among
 from howsure.data.design import Rows
 from howsure.data.forms import form_of
 from howsure.data.layout import arrange
@@ -80,7 +80,6 @@ def _left_out(frame: Frame, rows: Ints) -> Ints:
 
 def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> Iterator[Ints]:
     design, origin = frame.design.expanded()
-    origin = origin if frame.kept is None else frame.kept[origin]
     layout, dependence = arrange(design, [None]), designs.dependence_of(settings)
     layout.units.check_varied(dependence)
     running.warn([("resample", each) for each in of_strata(dependence, [layout.units])], depth=4)
@@ -92,10 +91,13 @@ def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> 
         )
         block = choose_length(scheme, signals, len(layout.units))
     sampler = sampler_for(scheme, layout.units, key, block=block)
-    gatherer, origin = Gatherer(Sample(rows, layout.units)), rows.of(origin)
+    gatherer, origin = (
+        Gatherer(Sample(rows, layout.units)),
+        among(frame.kept, among(origin, rows.index)),
+    )
     size = max(1, min(256, 2**16 // design.length))
     draws = (sampler(first, min(size, resamples - first)) for first in range(0, resamples, size))
-    return (origin[each] for draw in draws for each in gatherer(draw))
+    return (among(origin, each) for draw in draws for each in gatherer(draw))
 
 
 def _signals(frame: Frame, rows: Rows, units: int, settings: Settings) -> list[Any]:
