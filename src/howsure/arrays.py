@@ -25,6 +25,11 @@ def among(kept: Ints | None, rows: Ints | None) -> Any:
     return rows if kept is None else at(kept, rows)
 
 
+def order_of(codes: Array, kinds: int) -> Ints:
+    """The rows by code, ties in their given order. NumPy sorts 16-bit keys in linear time."""
+    return np.argsort(codes.astype(np.uint16) if kinds < 2**16 else codes, kind="stable")
+
+
 def once_each(columns: Iterable[Floats]) -> list[Floats]:
     """Without repeats of the very same array."""
     return list({id(column): column for column in columns}.values())

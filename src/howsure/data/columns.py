@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Bools, Floats, Ints, distinct
+from howsure.arrays import Array, Bools, Floats, Ints, at, distinct
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
@@ -33,8 +33,7 @@ class Column:
     def take(self, rows: Array | None) -> "Column":
         if rows is None:
             return self
-        missing = None if self.missing is None else self.missing[rows]
-        local = None if self.local is None else self.local[rows]
+        missing, local = at(self.missing, rows), at(self.local, rows)
         return replace(self, values=self.values[rows], missing=missing, local=local)
 
     def present(self) -> "Column":

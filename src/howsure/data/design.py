@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at, narrow
+from howsure.arrays import Array, Floats, Ints, among, at, narrow, order_of
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
@@ -95,7 +95,7 @@ class Design:
         """The number of rows that these stand for."""
         if self.counts is None:
             return self.length if rows is None else len(rows)
-        return int((self.counts if rows is None else self.counts[rows]).sum())
+        return int(at(self.counts, rows).sum())
 
     def take(self, rows: Ints) -> "Design":
         codes = (self.cluster, self.strata, self.counts, self.weights)
@@ -120,7 +120,6 @@ def check_expansion(rows: int) -> None:
 
 def split(codes: Ints, kinds: int, rows: Ints | None = None) -> list[Ints]:
     """The rows that have each code."""
-    codes = codes if rows is None else codes[rows]
-    order = np.argsort(codes.astype(np.uint16) if kinds < 2**16 else codes, kind="stable")
+    codes = at(codes, rows)
     ends = np.cumsum(np.bincount(codes, minlength=kinds))[:-1]
-    return np.split(narrow(order if rows is None else rows[order]), ends)
+    return np.split(narrow(among(rows, order_of(codes, kinds))), ends)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Ints, at, distinct, narrow, spans
+from howsure.arrays import Array, Ints, among, at, distinct, narrow, spans
 from howsure.data.design import Design, Rows, Units
 
 HEAVY = 100  # One binomial draw costs about as much as this many picks.
@@ -41,15 +41,15 @@ def arrange(design: Design, groups: list[Ints | None], merge: list[Array] | None
         keys = [c for c in (*merge, design.weights, design.strata) if c is not None]
         if merged := _merge(keys, rows):
             kept, copies, home = merged
-            rows, strata = kept if rows is None else rows[kept], at(strata, kept)
+            rows, strata = among(rows, kept), at(strata, kept)
     bounds = np.array([0, length if rows is None else len(rows)])
     if sorting := [key for key in (copies, strata) if key is not None]:
         order = narrow(np.lexsort(sorting))
-        rows, copies = order if rows is None else rows[order], at(copies, order)
+        rows, copies = among(rows, order), at(copies, order)
         bounds = _bounds(at(strata, order), len(order))
         place = np.empty_like(order)
         place[order] = np.arange(len(order), dtype=order.dtype)
-        home = place if home is None else place[home]
+        home = at(place, home)
     return Layout(Units(bounds, copies), (Rows(rows, weights=at(design.weights, rows)),), home)
 
 
@@ -66,7 +66,7 @@ def _merge(columns: list[Array], rows: Ints | None) -> tuple[Ints, Ints, Ints] |
     """Keep one of each row that occurs very often. Give kept rows, copies, and each row's home."""
 
     def cells(places: Any) -> list[Array]:
-        return [column[places if rows is None else rows[places]] for column in columns]
+        return [column[among(rows, places)] for column in columns]
 
     length = len(columns[0] if rows is None else rows)
     step = max(1, min(length // 512, HEAVY // 4))
@@ -92,7 +92,7 @@ def _of_clusters(design: Design, cluster: Ints, groups: list[Ints | None]) -> La
     everyone = (
         groups[0] if len(groups) == 1 else np.concatenate([g for g in groups if g is not None])
     )
-    key = cluster if everyone is None else cluster[everyone]
+    key = at(cluster, everyone)
     kinds = int(key.max()) + 1
     if (own := at(design.strata, everyone)) is not None:
         key = key + own * kinds

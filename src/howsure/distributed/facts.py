@@ -94,7 +94,7 @@ def _mix(part: Partition, rows: Ints | None) -> Counter[Label]:
     """The rows in each stratum."""
     assert part.strata is not None
     codes, labels = part.strata
-    sizes = np.bincount(at(codes, rows), None if part.counts is None else at(part.counts, rows))
+    sizes = np.bincount(at(codes, rows), at(part.counts, rows))
     return Counter({labels[code]: int(sizes[code]) for code in np.flatnonzero(sizes)})
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Floats, largest
 from howsure.data.design import Units
 from howsure.inference.data_checks import Powers
 from howsure.inference.influence import Deletions
@@ -69,4 +69,4 @@ class Linearised(Deletions):
 
     @property
     def powers(self) -> Powers:
-        return self.power_sums(1.0), float(np.abs(self.influence).max()) / self.units.total
+        return self.power_sums(1.0), largest(self.influence) / self.units.total

@@ -53,10 +53,7 @@ class Inspector:
         if strata is None:
             return []
         kinds = int(strata.max()) + 1
-        return [
-            np.bincount(strata[rows], None if counts is None else counts[rows], kinds)
-            for rows in self.groups
-        ]
+        return [np.bincount(strata[rows], at(counts, rows), kinds) for rows in self.groups]
 
     def _of_order(self, columns: list[Floats]) -> Iterator[Note]:
         first, found = slice(data_checks.SERIAL_ROWS), []

@@ -140,11 +140,9 @@ class Runner:
                 return None
             raise
 
-    def map(
-        self, function: Callable[[Item], Answer], items: Sequence[Item], foreign: bool = False
-    ) -> list[Answer]:
+    def map(self, function: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         """`function` of each item, in order. Work started within a worker stays on its thread."""
-        return self._in_threads(function, items, self.workers or (1 if foreign else usable_cores()))
+        return self._in_threads(function, items, self.workers or usable_cores())
 
     def _in_threads(
         self, function: Callable[[Item], Answer], items: Sequence[Item], workers: int

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import Bools, Floats, Ints
+from howsure.arrays import Bools, Floats, Ints, spans
 from howsure.data.design import Units
 from howsure.kernels.linear import LONE
 from howsure.lazy import lazy
@@ -82,7 +82,7 @@ class Fit:
         count = len(self.units)
         step = max(1, CHUNK // (len(self) + 1) * count // self.columns.length)
         step = count if self.whole else step
-        return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+        return list(spans(count, step))
 
     def parts(self) -> Iterator[Part]:
         return iter([self.whole]) if self.whole else map(self._part, self.spans())

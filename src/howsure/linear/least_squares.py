@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Floats, Ints, at
+from howsure.arrays import EPSILON, Floats, Ints, at, order_of
 from howsure.data.design import Design, Units
 from howsure.data.layout import arrange
 from howsure.errors import HowsureError, listing
@@ -76,9 +76,7 @@ def _arranged(design: Design) -> tuple[Units, Ints | None, Ints | None]:
     [rows], units = layout.parts, layout.units
     if rows.unit is None:
         return units, rows.index, None
-    # NumPy sorts 16-bit keys by radix, in linear time.
-    keys = rows.unit.astype(np.uint16) if len(units) < 2**16 else rows.unit
-    return units, np.argsort(keys, kind="stable"), np.cumsum(np.r_[0, np.bincount(rows.unit)])
+    return units, order_of(rows.unit, len(units)), np.cumsum(np.r_[0, np.bincount(rows.unit)])
 
 
 def _roots(design: Design) -> Floats | None:

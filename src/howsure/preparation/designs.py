@@ -145,7 +145,7 @@ def check_nested(cluster: Ints, strata: Ints, name: str) -> None:
 def check_units(design: Design, dependence: str, rows: Ints | None, place: str = "") -> None:
     count = design.size(rows)
     if design.cluster is not None and count:
-        clusters = design.cluster if rows is None else design.cluster[rows]
+        clusters = at(design.cluster, rows)
         count = 1 + int(clusters.min() < clusters.max())
     if count < 2:
         unit = UNIT_NAMES[dependence]

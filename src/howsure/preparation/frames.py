@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Ints, among
+from howsure.arrays import Array, Ints, among, at
 from howsure.data.columns import Column
 from howsure.data.design import Design, split
 from howsure.data.table import Table
@@ -87,7 +87,7 @@ def _segments(
             of_dropped(dropped, design.length if rows is None else len(rows), selection.lacking)
         )
         if times is not None:
-            notes += of_gaps(times if rows is None else times[rows])
+            notes += of_gaps(at(times, rows))
         return Segment(label, rows, dropped, (*notes, *shared))
 
     shared: list[Note] = []

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at
+from howsure.arrays import Array, Floats, Ints, among, at
 from howsure.data.design import Rows, Units
 from howsure.data.draws import Draw, Whole
 from howsure.kernels import order as kernels
@@ -72,7 +72,7 @@ class Sample:
         """A function that gives each replicate's weight on the rows, taken in this order."""
         units, mass = self.rows.unit, self.mass
         if order is not None:
-            units, mass = order if units is None else units[order], at(mass, order)
+            units, mass = among(units, order), at(mass, order)
 
         def weights(draw: Draw) -> Array:
             counts = draw.counts

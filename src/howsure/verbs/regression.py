@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from howsure.arrays import Ints
+from howsure.arrays import Ints, among
 from howsure.data.design import UNIT_NAMES, Design
 from howsure.data.table import Table, to_table
 from howsure.engine.runner import Runner
@@ -124,7 +124,7 @@ def _weighty(frame: Frame) -> Frame:
         return replace(segment, rows=None if segment.rows is None else places[own], notes=notes)
 
     segments = list(map(thinned, frame.segments))
-    kept = rows if frame.kept is None else frame.kept[rows]
+    kept = among(frame.kept, rows)
     return replace(frame, kept=kept, design=frame.design.take(rows), segments=segments)
 
 
@@ -169,7 +169,7 @@ class _Model:
         frame = self.frame
         if rows is None:
             return self.whole, frame.design
-        kept = rows if frame.kept is None else frame.kept[rows]
+        kept = among(frame.kept, rows)
         matrix = build_matrix(self.formula, lambda name: frame.table[name].take(kept), True)
         return matrix, frame.design.take(rows)
 
