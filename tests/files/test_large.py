@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from howsure import HowsureError
-from howsure.files import ReadOptions, delimited, in_place, open_table, read
+from howsure.files import ReadOptions, delimited, large_csv, open_table, read
 
 ROWS, AT = 130_000, 120_000
 LINES = [f"{number},{number % 7},g{number % 3}" for number in range(ROWS)]
@@ -84,13 +84,13 @@ def test_an_empty_line_does_not_hide_a_fault_beside_it(save, line):
 
 
 def test_a_footer_does_not_have_the_file_read_twice(save, monkeypatch):
-    collect, guesses = in_place.InPlace._collect, []
+    collect, guesses = large_csv.LargeCsv._collect, []
 
     def watched(file, kinds):
         guesses.append(kinds)
         return collect(file, kinds)
 
-    monkeypatch.setattr(in_place.InPlace, "_collect", watched)
+    monkeypatch.setattr(large_csv.LargeCsv, "_collect", watched)
     loaded = open_table(save(after="\nSource: here\n"), ReadOptions()).load_all()
     assert guesses == [{"id": str, "n": int, "group": str}]
     assert loaded.frame["id"].to_list() == list(range(ROWS))

@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 
 from howsure import HowsureError
 from howsure.files import ReadOptions, delimited, open_table
-from howsure.files.content import Content
-from howsure.files.encoding import decode
-from howsure.files.footer import count_footer
+from howsure.files.content import Content, decode
 from howsure.files.layout import find_table
-from howsure.files.numbers import Convention, _written, parse_numbers
+from howsure.files.numbers import DecimalEvidence, _written, parse_numbers
+from howsure.files.trimming import count_footer
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 
@@ -50,7 +49,7 @@ def as_csv(rows, separator):
 @given(st.lists(cells, max_size=6), st.sampled_from([None, ".", ","]), st.booleans())
 def test_any_cells_give_finite_numbers_or_nulls(texts, decimal, semicolons):
     column = pl.Series(texts, dtype=pl.String)
-    values = parse_numbers(column, decimal, Convention(None, semicolons)).values
+    values = parse_numbers(column, decimal, DecimalEvidence(None, semicolons)).values
     assert len(values) == len(texts)
     for text, value in zip(texts, values, strict=True):
         assert value is None or (math.isfinite(value) and any(map(str.isdigit, text)))
@@ -68,7 +67,7 @@ def test_written_amounts_are_read_back(cents, marks, unit, negative):
         text = unit.format(f"{abs(amount) / 100:,.2f}".translate(str.maketrans(",.", marks)))
         return negative.format(text) if amount < 0 else text
 
-    numbers = parse_numbers(pl.Series(list(map(write, cents))), None, Convention())
+    numbers = parse_numbers(pl.Series(list(map(write, cents))), None, DecimalEvidence())
     assert numbers.doubt is None
     assert numbers.values.to_list() == [amount / 100 for amount in cents]
 
@@ -77,7 +76,7 @@ def test_written_amounts_are_read_back(cents, marks, unit, negative):
 @given(st.lists(st.from_regex(r"-?[0-9]{1,4}(,[0-9]{1,4})?(e-?[0-9])?", fullmatch=True) | cells))
 def test_the_quick_way_with_decimal_commas_agrees_with_the_full_one(texts):
     column = pl.Series(["0,5", *texts])
-    quick, full = (way(column, None, Convention()) for way in (parse_numbers, _written))
+    quick, full = (way(column, None, DecimalEvidence()) for way in (parse_numbers, _written))
     assert quick.values.to_list() == full.values.to_list()
     assert replace(quick, values=None) == replace(full, values=None)
 

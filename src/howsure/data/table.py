@@ -1,7 +1,6 @@
 """The user's data, in whatever form it came, as named columns of one length."""
 
 import os
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -9,13 +8,10 @@ import numpy as np
 
 from howsure.arrays import Array
 from howsure.data.columns import Column, as_array, check_held, concatenate, is_plain, to_column
-from howsure.errors import HowsureError, listing, unknown
+from howsure.errors import HowsureError, listing
+from howsure.names import find_column
 
 Container = Literal["array", "tuple", "matrix", "mapping", "frame"]
-
-
-def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class Table:
@@ -36,14 +32,7 @@ class Table:
 
     def resolve(self, name: str) -> str:
         """The table's own spelling of a column name. A lone array answers to any name."""
-        if name in self._readers:
-            return name
-        if self.form == "array":
-            return self.names[0]
-        matches = [known for known in self.names if _fold(known) == _fold(name)]
-        if len(matches) != 1:
-            raise unknown("column", name, self.names)
-        return matches[0]
+        return self.names[0] if self.form == "array" else find_column(name, self._readers)
 
     def __getitem__(self, name: str) -> Column:
         name = self.resolve(name)

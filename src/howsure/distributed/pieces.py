@@ -11,13 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as parquet
 
 from howsure.errors import HowsureError
-from howsure.files import Loaded, ReadOptions, Role, Source, open_table
+from howsure.files import Loaded, OpenFile, ReadOptions, Role, open_table
+from howsure.files.cells import CellReader, Cells, row_numbers, unique_names
 from howsure.files.content import damaged
 from howsure.files.labels import as_numbers
-from howsure.files.names import unique_names
-from howsure.files.numbers import Convention
-from howsure.files.table import Cells, Table, row_numbers
-from howsure.files.wording import Weighty
+from howsure.files.numbers import DecimalEvidence
+from howsure.files.wording import RiskyAssumption
 
 ROWS = 1_000_000  # Row groups are joined up to about this many rows.
 _FEW_LABELS = 1000  # More than this in a piece are ids, whose spellings are not compared.
@@ -33,7 +32,7 @@ class _RowGroups:
     stored: list[str]
     groups: tuple[int, ...]
     first: int
-    convention = Convention()
+    evidence = DecimalEvidence()
 
     @property
     def names(self) -> list[str]:
@@ -59,7 +58,7 @@ class _NoRows(Exception):
 class _WithFolders:
     """A table, and the columns that only its folders name."""
 
-    table: Table
+    table: CellReader
     constants: Mapping[str, str | None]
 
     @property
@@ -67,8 +66,8 @@ class _WithFolders:
         return list(dict.fromkeys([*self.table.names, *self.constants]))
 
     @property
-    def convention(self) -> Convention:
-        return self.table.convention
+    def evidence(self) -> DecimalEvidence:
+        return self.table.evidence
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         stored = {name: role for name, role in roles.items() if name in self.table.names}
@@ -89,10 +88,10 @@ class Piece:
     constants: Mapping[str, str | None]
     groups: _RowGroups | None = None
 
-    def source(self, options: ReadOptions) -> Source:
+    def source(self, options: ReadOptions) -> OpenFile:
         name = str(self.path)
         table = self.groups or open_table(self.path, options, name).table
-        return Source(name, options, _WithFolders(table, self.constants))
+        return OpenFile(name, options, _WithFolders(table, self.constants))
 
     def _load(self, roles: Mapping[str, Role], options: ReadOptions) -> Loaded:
         try:
@@ -102,14 +101,14 @@ class Piece:
 
     def check(self, roles: Mapping[str, Role], options: ReadOptions, count: Count) -> "Findings":
         loaded = self._load(roles, options)
-        weighty = [str(each) for each in loaded.assumptions if isinstance(each, Weighty)]
-        others = [each for each in loaded.assumptions if not isinstance(each, Weighty)]
+        risky = [str(each) for each in loaded.assumptions if isinstance(each, RiskyAssumption)]
+        others = [each for each in loaded.assumptions if not isinstance(each, RiskyAssumption)]
         filled = [column for column in loaded.frame if column.null_count() < len(column)]
         labels = {c.name: c.drop_nulls().unique() for c in filled if c.dtype == pl.String}
         types = {c.name: c.dtype for c in filled}
         types |= {n: as_numbers(each).dtype for n, each in labels.items() if roles[n] == "label"}
         few = {name: each.to_list() for name, each in labels.items() if len(each) <= _FEW_LABELS}
-        return Findings(self.path, types, few, [*weighty, *loaded.warnings], others, count(loaded))
+        return Findings(self.path, types, few, [*risky, *loaded.warnings], others, count(loaded))
 
     def read(self, roles: Mapping[str, Role], options: ReadOptions, schema: pl.Schema) -> Any:
         """As a pandas frame. Unreadable rows come back empty, so that they are counted."""

@@ -8,9 +8,9 @@ from typing import Literal
 import polars as pl
 
 from howsure.files.dates import DATED, are_months, parse_dates, plain_iso
-from howsure.files.missing import LABEL_MARKERS, MARKERS, na_is_a_code
-from howsure.files.numbers import Convention, Numbers, looks_like_number, parse_numbers
+from howsure.files.numbers import DecimalEvidence, Numbers, looks_like_number, parse_numbers
 from howsure.files.options import ReadOptions
+from howsure.files.rows import LABEL_MARKERS, MARKERS, na_is_a_code
 from howsure.files.wording import quoted, setting
 
 Role = Literal["number", "label", "time", "any"]
@@ -21,7 +21,7 @@ _ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, m
 
 
 @dataclass(frozen=True)
-class Column:
+class ParsedColumn:
     """Values, null where a cell is missing or unreadable, and how they were arrived at.
 
     `unreadable` holds positions. `doubt` says why the cells read two ways, if they do.
@@ -38,25 +38,25 @@ class Column:
 
 @dataclass(frozen=True)
 class Converter:
-    """Converts columns under the user's settings and the file's own convention."""
+    """Converts columns under the user's settings and what the file shows of its decimal mark."""
 
     options: ReadOptions
-    convention: Convention
+    evidence: DecimalEvidence
 
-    def convert(self, cells: pl.Series, role: Role) -> Column:
+    def convert(self, cells: pl.Series, role: Role) -> ParsedColumn:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-            return Column(cells)
+            return ParsedColumn(cells)
         if role != "label" and cells.dtype.is_numeric():
             return self._stored_numbers(cells)
         if role == "any" and (cells.dtype == pl.Boolean or cells.dtype.is_temporal()):
-            return Column(cells)
+            return ParsedColumn(cells)
         if role == "time" and cells.dtype in (pl.Date, pl.Datetime):
-            return Column(cells)
+            return ParsedColumn(cells)
         text = cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
         readers = {"number": self._number, "label": self._label, "time": self._time}
         return readers.get(role, self._any)(text)
 
-    def best(self, cells: pl.Series) -> Column:
+    def best(self, cells: pl.Series) -> ParsedColumn:
         """Like the role 'any', but text that is all dates becomes dates."""
         if cells.dtype == pl.String:
             sample = self._glance(cells)
@@ -78,7 +78,7 @@ class Converter:
         """Some of the cells that are present, from all along the column."""
         return self._present(_sample(text.drop_nulls())).drop_nulls()
 
-    def _any(self, text: pl.Series) -> Column:
+    def _any(self, text: pl.Series) -> ParsedColumn:
         sample = self._glance(text)
         hopeful = sum(looks_like_number(cell) or cell.lower() in _TRUTH for cell in sample)
         if 4 * hopeful < len(sample):
@@ -95,12 +95,12 @@ class Converter:
             return self._label(text)
         return column
 
-    def _number(self, text: pl.Series) -> Column:
+    def _number(self, text: pl.Series) -> ParsedColumn:
         if truths := self._truths(text, _TRUTH | _INITIALS):
             return replace(truths, values=truths.values.cast(pl.Int64))
         return self._numbers(self._present(text))
 
-    def _truths(self, text: pl.Series, words: dict[str, bool]) -> Column | None:
+    def _truths(self, text: pl.Series, words: dict[str, bool]) -> ParsedColumn | None:
         """Yes and no, if most cells are such words."""
         sample = self._glance(text).str.to_lowercase()
         if 2 * sample.is_in(words.keys()).sum() <= len(sample):
@@ -111,14 +111,16 @@ class Converter:
         yes, no = _among(spellings.filter(truths)), _among(spellings.filter(~truths))
         values = text.to_frame().select(pl.when(yes | no).then(yes).alias(text.name)).to_series()
         others = set(spellings.gather(_lost(lower, truths)))
-        return Column(values, text.is_in(others).arg_true()) if others else Column(values)
+        return (
+            ParsedColumn(values, text.is_in(others).arg_true()) if others else ParsedColumn(values)
+        )
 
-    def _time(self, text: pl.Series) -> Column:
+    def _time(self, text: pl.Series) -> ParsedColumn:
         sample = self._glance(text)
         numeric = 2 * sum(map(looks_like_number, sample)) > len(sample) and not are_months(sample)
         return self._numbers(self._present(text)) if numeric else self._dates(text)
 
-    def _label(self, text: pl.Series) -> Column:
+    def _label(self, text: pl.Series) -> ParsedColumn:
         spellings = _spellings(text, self.options.missing_values)
         labels = _tidy(spellings)
         if (labels != spellings).any():
@@ -137,28 +139,28 @@ class Converter:
         gone = labels.is_in([*markers, "", *self.options.missing_values])
         if gone.any():
             text = text.set(text.is_in(set(labels.filter(gone))), None)
-        return Column(text, assumptions=tuple(notes), spellings=spellings.filter(~gone))
+        return ParsedColumn(text, assumptions=tuple(notes), spellings=spellings.filter(~gone))
 
-    def _numbers(self, present: pl.Series) -> Column:
-        numbers = parse_numbers(present, self.options.decimal, self.convention)
+    def _numbers(self, present: pl.Series) -> ParsedColumn:
+        numbers = parse_numbers(present, self.options.decimal, self.evidence)
         doubt = numbers.doubt and (
             f"{quoted(numbers.doubt)} could have a decimal mark or a thousands separator. "
             f"Set {setting('decimal', '.')} if decimals follow a point, "
             f"or {setting('decimal', ',')} if they follow a comma."
         )
-        column = Column(self._without_codes(numbers.values), _lost(present, numbers.values))
+        column = ParsedColumn(self._without_codes(numbers.values), _lost(present, numbers.values))
         if doubt and not numbers.backed:
             return replace(column, doubt=doubt)
         warning = f"{present.name!r} follows the decimal mark of other cells, but {doubt}"
         notes = _describe(numbers, present.name)
         return replace(column, assumptions=notes, warnings=(warning,) if doubt else ())
 
-    def _stored_numbers(self, cells: pl.Series) -> Column:
+    def _stored_numbers(self, cells: pl.Series) -> ParsedColumn:
         values = cells if cells.dtype.is_integer() else cells.cast(pl.Float64)
         if values.dtype.is_integer() or values.is_finite().all():
-            return Column(self._without_codes(values))
+            return ParsedColumn(self._without_codes(values))
         finite = values.set(~values.is_finite().fill_null(True), None)
-        return Column(self._without_codes(finite), values.is_infinite().arg_true())
+        return ParsedColumn(self._without_codes(finite), values.is_infinite().arg_true())
 
     def _without_codes(self, values: pl.Series) -> pl.Series:
         """A declared -200 also matches -200.0 and -200,0."""
@@ -168,9 +170,9 @@ class Converter:
                 values = values.set(matches.fill_null(False), None)
         return values
 
-    def _dates(self, text: pl.Series) -> Column:
+    def _dates(self, text: pl.Series) -> ParsedColumn:
         if not self.options.missing_values and (values := plain_iso(text)) is not None:
-            return Column(values)
+            return ParsedColumn(values)
         present = self._present(text)
         dates = parse_dates(present, self.options.date_order)
         doubt = dates.doubt and (
@@ -180,7 +182,7 @@ class Converter:
         notes = []
         if dates.order and not doubt:
             notes.append(f"Dates in {present.name!r} are in the order {_ORDERS[dates.order]}.")
-        return Column(dates.values, _lost(present, dates.values), tuple(notes), doubt)
+        return ParsedColumn(dates.values, _lost(present, dates.values), tuple(notes), doubt)
 
 
 def _spellings(text: pl.Series, missing_values: Sequence[str]) -> pl.Series:

@@ -1,5 +1,6 @@
-"""From a path, standard input or an upload to bytes."""
+"""From a path, standard input or an upload to bytes, and from bytes to text."""
 
+import codecs
 import gzip
 import io
 import mmap
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from howsure.errors import HowsureError
+from howsure.files.wording import setting
 
 SMALL_BYTES = 2**20
 # What has to be held whole: standard input, uploads, and whatever is unpacked or decoded.
@@ -95,3 +97,33 @@ def _gunzip(content: Content) -> Content:
         return _drain(gzip.GzipFile(fileobj=io.BytesIO(content.data)), content.name)
     except (OSError, EOFError, zlib.error) as error:
         raise damaged(content.name, "gzip", error) from None
+
+
+def decode(content: Content, encoding: str | None) -> tuple[str, str]:
+    """Return the text and Python's name for its encoding."""
+    check_size(len(content.data), content.name)
+    raw = content.data[:]
+    try:
+        codec = codecs.lookup(encoding or _encoding(raw)).name
+        text = raw.decode(codec)
+    except (LookupError, ValueError):
+        text = None
+    if text is None or text.count("\0", 0, 4096) > 3:
+        raise HowsureError(
+            f"{content.name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
+            f"Save it as CSV, XLSX, Parquet or JSON Lines, or check {setting('encoding')}."
+        )
+    return text.removeprefix("\ufeff"), codec
+
+
+def _encoding(raw: bytes) -> str:
+    if raw.isascii():
+        return "utf-8"
+    from charset_normalizer import from_bytes  # Most files need not wait for this import.
+
+    # Tables are not prose: judged by more than one byte, UTF-8 prices in £ pass for Windows-1252.
+    pages = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(
+        raw, steps=1, chunk_size=1, threshold=100, cp_isolation=pages, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match else "unknown"

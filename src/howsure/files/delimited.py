@@ -14,16 +14,15 @@ from itertools import islice
 import polars as pl
 
 from howsure.errors import HowsureError
+from howsure.files.cells import Cells
 from howsure.files.columns import Role
-from howsure.files.content import SMALL_BYTES, Content
+from howsure.files.content import SMALL_BYTES, Content, decode
 from howsure.files.dialect import SPARE, find_dialect
-from howsure.files.encoding import decode
-from howsure.files.in_place import InPlace
+from howsure.files.large_csv import LargeCsv
 from howsure.files.layout import find_table, visible_names
-from howsure.files.numbers import convention_of
+from howsure.files.numbers import decimal_evidence
 from howsure.files.options import SEPARATORS, ReadOptions
 from howsure.files.rows import SAMPLE_ROWS, Row, is_blank
-from howsure.files.table import Cells
 from howsure.files.trimming import Body, trim
 
 _ENCODINGS = {"utf-16": "UTF-16", "cp1252": "Windows-1252"}
@@ -48,7 +47,7 @@ class Delimited:
         self._head = head[self._layout.start :]
         self._positions = visible_names(self._layout, head, len(head) < SAMPLE_ROWS)
         self.names = list(self._positions)
-        self.convention = convention_of(self._head, self._dialect.separator)
+        self.evidence = decimal_evidence(self._head, self._dialect.separator)
         for word, separator in SEPARATORS.items():
             if separator == self._dialect.separator != "," and not options.separator:
                 self._notes.append(f"Cells are separated by {word}s.")
@@ -71,8 +70,8 @@ class Delimited:
         plain = self._rows_are_lines and not re.search(rb"\r[^\n]", data[:4096])
         if len(data) <= SMALL_BYTES or self._dialect.padded or not plain:
             return None
-        file = InPlace(self._content, self._dialect, self._layout, self._positions, self._head)
-        return file.read(roles, self.convention.takes_points(options.decimal))
+        file = LargeCsv(self._content, self._dialect, self._layout, self._positions, self._head)
+        return file.read(roles, self.evidence.takes_points(options.decimal))
 
     def _made_regular(self, roles: Mapping[str, Role]) -> Body:
         text = self._text()

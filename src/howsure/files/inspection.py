@@ -1,13 +1,16 @@
-"""What a file holds, column by column."""
+"""What a file holds, column by column, and what may not mean what it seems to."""
 
+import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import polars as pl
 
-from howsure.files.cautions import likely_codes
-from howsure.files.columns import Column
-from howsure.files.labels import label_variants
+from howsure.errors import counted
+from howsure.files.columns import ParsedColumn
+from howsure.files.labels import label_variants, lookalikes
+from howsure.files.totals import is_sum
+from howsure.files.wording import setting
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Inspection:
         return asdict(self)
 
 
-def describe(column: Column, cells: pl.Series, rows: pl.Series) -> ColumnFacts:
+def describe(column: ParsedColumn, cells: pl.Series, rows: pl.Series) -> ColumnFacts:
     """Gather the facts on a converted column."""
     values, bad = column.values, column.unreadable
     present = values.drop_nulls()
@@ -73,3 +76,52 @@ def _type(present: pl.Series) -> str:
         return "number"
     names = {pl.Boolean: "yes/no", pl.Date: "date", pl.Datetime: "date", pl.String: "text"}
     return next((name for dtype, name in names.items() if present.dtype == dtype), "other")
+
+
+def cautions(column: ParsedColumn, rows: pl.Series) -> list[str]:
+    """What the user should know before trusting an answer from this column."""
+    values = column.values
+    if values.dtype.is_numeric():
+        return _codes(values) + _opening_sum(values, rows)
+    return lookalikes(values.name, column.spellings)
+
+
+def likely_codes(values: pl.Series) -> list[float]:
+    """Extremes such as -200 or 9999 that stand apart from the other values."""
+    low, high = values.min(), values.max()
+    ends = {end for end in (low, high) if isinstance(end, int | float)}
+    return sorted(end for end in ends if _stands_apart(values, end))
+
+
+def _stands_apart(values: pl.Series, code: float) -> bool:
+    nines = re.fullmatch(r"-9+(\.9+)?|99+(\.9+)?|-(888+|777+)", f"{code:.12g}")
+    if not nines and not re.fullmatch(r"-1|-[1-9]00+", f"{code:.12g}"):
+        return False
+    rest = values.filter(values != code)
+    low, high, repeats = rest.min(), rest.max(), (values == code).sum()
+    if not isinstance(low, int | float) or not isinstance(high, int | float) or low == high:
+        return False
+    if repeats < 2 and (not nines or code == -9):
+        return False
+    if code == -1:
+        return low >= 2
+    return code < 0 <= low or max(low - code, code - high) > (high - low) / 2
+
+
+def _codes(values: pl.Series) -> list[str]:
+    return [
+        f"{values.name!r} has {code:.12g} in {counted(int((values == code).sum()), 'row')}, far "
+        "from its other values. If that means missing, set "
+        f"{setting('missing_values', [f'{code:.12g}'])}."
+        for code in likely_codes(values)
+    ]
+
+
+def _opening_sum(values: pl.Series, rows: pl.Series) -> list[str]:
+    top = values.head(100).cast(pl.Float64)
+    if not any(is_sum(top[0], total) for total in top[1:].cum_sum()[2:]) or top[0] != values.max():
+        return []
+    return [
+        f"Row {rows[0]} of {values.name!r} equals the sum of other rows. If it is a total, "
+        "remove it or leave it out with where= (--where)."
+    ]

@@ -7,10 +7,18 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from howsure.errors import HowsureError
-from howsure.files.missing import MARKERS
-from howsure.files.names import check_width, unique_names
-from howsure.files.rows import NOTE, Row, count_filled, first_cell, is_text, is_value, stripped
-from howsure.files.wording import Weighty, quoted, row_list, setting
+from howsure.files.cells import check_width, unique_names
+from howsure.files.rows import (
+    MARKERS,
+    NOTE,
+    Row,
+    count_filled,
+    first_cell,
+    is_text,
+    is_value,
+    stripped,
+)
+from howsure.files.wording import RiskyAssumption, quoted, row_list, setting
 
 _UNIT = re.compile(
     r"(?i)[^0-9]*[%°/²³$€£][^0-9]*[23]?|[kmcµnu]?(g|m|l|s|w|wh|pa|hz|j|v)[23]?"
@@ -47,10 +55,10 @@ def find_table(head: list[Row], header_row: int | None, name: str, padded: bool 
     if any(map(any, rows[:header])):
         note = f"The column names are in row {start}; the rows above are skipped."
         doubtful = header_row is None and any(any(map(is_value, row)) for row in rows[: header - 1])
-        notes.append(Weighty(note) if doubtful else note)
+        notes.append(RiskyAssumption(note) if doubtful else note)
     if start < len(rows) and _is_units(rows[start], valued):
         units, start = quoted(" ".join(rows[start]).strip()), start + 1
-        notes.append(Weighty(f"Skipped row {start}, which holds units ({units})."))
+        notes.append(RiskyAssumption(f"Skipped row {start}, which holds units ({units})."))
     names = _header_cells(rows, header, start)
     width = len(names) if padded else _width(names, rows[start:])
     names, renamed = unique_names((names + [""] * width)[:width])

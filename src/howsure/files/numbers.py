@@ -68,7 +68,7 @@ def _possible_decimals(cell: str) -> list[Decimal]:
 
 
 @dataclass(frozen=True)
-class Convention:
+class DecimalEvidence:
     """What the rest of the file says about 1.234 and 1,234, for a column that does not tell.
 
     `shown` is the decimal mark that cells prove. `suspect` is a hint that points group thousands.
@@ -86,7 +86,7 @@ class Convention:
         return decimal == "." if decimal else self.trusts_points
 
 
-def convention_of(rows: list[list[str]], separator: str | None = None) -> Convention:
+def decimal_evidence(rows: list[list[str]], separator: str | None = None) -> DecimalEvidence:
     """Judge by the first rows of data."""
     cells = {cell.strip() for row in rows[:50] for cell in row[:100]}
     proven = {marks[0] for marks in map(_possible_decimals, cells) if len(marks) == 1}
@@ -94,7 +94,7 @@ def convention_of(rows: list[list[str]], separator: str | None = None) -> Conven
     columns = zip_longest(*(row[:100] for row in rows), fillvalue="")
     suspect = separator == ";" or any(_looks_grouped(set(column), ".") for column in columns)
     # Between commas, a quoted '1,2' is more often a list than a sign of decimal commas.
-    return Convention(None if shown == "," == separator else shown, suspect)
+    return DecimalEvidence(None if shown == "," == separator else shown, suspect)
 
 
 def _looks_grouped(cells: Iterable[str], mark: str) -> bool:
@@ -105,15 +105,15 @@ def _looks_grouped(cells: Iterable[str], mark: str) -> bool:
     return bool(marked) and grouped and any(re.fullmatch(r"[1-9]\d\d", each) for each in digits)
 
 
-def parse_numbers(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers:
+def parse_numbers(cells: pl.Series, decimal: Decimal | None, evidence: DecimalEvidence) -> Numbers:
     """Read stripped text as numbers, under one decimal mark and one unit for the whole column."""
-    return _plain(cells, decimal, convention) or _written(cells, decimal, convention)
+    return _plain(cells, decimal, evidence) or _written(cells, decimal, evidence)
 
 
-def _plain(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers | None:
+def _plain(cells: pl.Series, decimal: Decimal | None, evidence: DecimalEvidence) -> Numbers | None:
     """The quick way, for cells with no units or thousands. The first few may save trying all."""
     first = cells.head(100)
-    for dtype in (pl.Int64, pl.Float64) if convention.takes_points(decimal) else (pl.Int64,):
+    for dtype in (pl.Int64, pl.Float64) if evidence.takes_points(decimal) else (pl.Int64,):
         if _all_cast(first, dtype) is not None and (values := _all_cast(cells, dtype)) is not None:
             return Numbers(values)
     proven = any(_possible_decimals(cell) == [","] for cell in first.drop_nulls())
@@ -124,10 +124,10 @@ def _plain(cells: pl.Series, decimal: Decimal | None, convention: Convention) ->
     return None if values is None else Numbers(values, ",")
 
 
-def _written(cells: pl.Series, decimal: Decimal | None, convention: Convention) -> Numbers:
+def _written(cells: pl.Series, decimal: Decimal | None, evidence: DecimalEvidence) -> Numbers:
     """Each distinct cell is taken apart once."""
     readings = _readings(cells.alias("cell").drop_nulls().value_counts())
-    chosen, doubt = (decimal, None) if decimal else _choose_decimal(readings, convention)
+    chosen, doubt = (decimal, None) if decimal else _choose_decimal(readings, evidence)
     readings, unit = _one_unit(readings.filter(pl.col(chosen).is_finite()), chosen)
     marks = readings["digits"].str.contains(f"[{chosen}eE]").any()
     values = readings[chosen]
@@ -135,7 +135,7 @@ def _written(cells: pl.Series, decimal: Decimal | None, convention: Convention) 
         values = values.cast(pl.Int64)
     grouped = readings["digits"].str.contains(_THOUSANDS[chosen], literal=True).any()
     found = cells.replace_strict(readings["cell"], values, default=None, return_dtype=values.dtype)
-    backed = bool(doubt and convention.shown) and not _looks_grouped(readings["digits"], chosen)
+    backed = bool(doubt and evidence.shown) and not _looks_grouped(readings["digits"], chosen)
     mark = chosen if marks or grouped else "."
     return Numbers(found.cast(values.dtype), mark, unit, grouped, doubt, backed)
 
@@ -172,7 +172,9 @@ def _readings(distinct: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _choose_decimal(readings: pl.DataFrame, convention: Convention) -> tuple[Decimal, str | None]:
+def _choose_decimal(
+    readings: pl.DataFrame, evidence: DecimalEvidence
+) -> tuple[Decimal, str | None]:
     """The decimal mark, and a cell that reads two ways if the column itself does not settle it."""
     point, comma = readings["."], readings[","]
     for_point = readings["count"].filter(point.is_not_null() & comma.is_null()).sum()
@@ -183,11 +185,11 @@ def _choose_decimal(readings: pl.DataFrame, convention: Convention) -> tuple[Dec
         pointed = both.filter(pl.col("digits").str.contains(".", literal=True))
         thin = for_point < for_comma < pointed["count"].sum() / 10
         return "," if for_comma > for_point else ".", pointed["cell"][0] if thin else None
-    dollars = both["cell"].str.contains(r"^[-(]?(US)?[$£₹¥]").any() and convention.trusts_points
+    dollars = both["cell"].str.contains(r"^[-(]?(US)?[$£₹¥]").any() and evidence.trusts_points
     points = not both["digits"].str.contains(",").any() and "€" not in both["unit"]
-    if dollars or (points and convention.trusts_points):
+    if dollars or (points and evidence.trusts_points):
         return ".", None
-    return convention.shown or ".", both["cell"][0]
+    return evidence.shown or ".", both["cell"][0]
 
 
 def _one_unit(readings: pl.DataFrame, decimal: Decimal) -> tuple[pl.DataFrame, str | None]:

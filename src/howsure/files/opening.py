@@ -8,26 +8,28 @@ from pathlib import Path
 import polars as pl
 
 from howsure.errors import HowsureError, HowsureWarning
+from howsure.files.cells import CellReader
 from howsure.files.content import Content, fetch
 from howsure.files.delimited import Delimited
+from howsure.files.loading import OpenFile
 from howsure.files.options import DateOrder, Decimal, ReadOptions, Totals, as_texts
-from howsure.files.records import Records
-from howsure.files.source import Source
-from howsure.files.table import Table
-from howsure.files.wording import Weighty
+from howsure.files.records import TypedFile
+from howsure.files.wording import RiskyAssumption
 from howsure.files.workbook import Workbook
 
 # A byte-order mark, comment lines, the bracket of an array, and the start of a record.
 _JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s]*(?:[#/`].*\n\s*)*(\[\s*)?\{\s*["}]')
 
 
-def open_table(source: str | Path | bytes, options: ReadOptions, name: str | None = None) -> Source:
+def open_table(
+    source: str | Path | bytes, options: ReadOptions, name: str | None = None
+) -> OpenFile:
     """Open a local file, standard input ("-"), or the bytes of an upload or a paste."""
     content = fetch(source, name)
     table = _table(content, options)
     if not table.names:
         raise HowsureError(f"{content.name} has no columns. Give a file with a table in it.")
-    return Source(content.name, options, table)
+    return OpenFile(content.name, options, table)
 
 
 def read(
@@ -44,13 +46,62 @@ def read(
     drop_unreadable: bool = False,
     na_labels: bool = False,
 ) -> pl.DataFrame:
-    """Read a CSV, TSV, XLSX, Parquet or JSON Lines file, as people save it, into a Polars frame.
+    r"""Read a table from a file as people save it.
 
-    The table is found among titles and footnotes, and each column gets its best type. A column
-    with unreadable or ambiguous cells stays text. That, rows that were left out, and whatever else
-    could change an answer is issued as a `HowsureWarning`.
+    The content decides the format: CSV or similar text, XLSX, Parquet, JSON Lines or a JSON array,
+    any of them gzipped. The table is found among titles and footnotes, and each column gets its
+    best type. An option that is left unset is found from the file.
 
-    The settings are described in `howsure.files.ReadOptions`.
+    Parameters
+    ----------
+    path : str or Path
+        A file on this computer, or "-" for standard input.
+    sheet : str or int, optional
+        The workbook's sheet, by name or by number from 1. Default: the first with a table.
+    separator : str, optional
+        The character between cells, or "comma", "semicolon", "tab", "pipe" or "space".
+    decimal : {".", ","}, optional
+        The decimal mark. The other one then separates thousands.
+    header_row : int, optional
+        The row that holds the column names, counting from 1. Use 0 if there is none.
+    encoding : str, optional
+        The text encoding, when it is not UTF-8, UTF-16 or Windows-1252.
+    missing_values : str, float or list, optional
+        More cells to treat as missing, such as -200 or "unknown".
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year in dates such as 01/02/2024.
+    totals : {"keep", "drop"}, optional
+        What to do with rows of totals. Default: refuse a table that ends in one.
+    drop_unreadable : bool, default False
+        Drop the rows that have an unreadable cell, instead of leaving its column as text.
+    na_labels : bool, default False
+        Keep NA, N/A, NULL and NaN as labels in every column of text.
+
+    Returns
+    -------
+    polars.DataFrame
+        One row for each row of data. Missing cells are null.
+
+    Raises
+    ------
+    HowsureError
+        If the file holds no table, or reads two ways. The message names the option that settles it.
+
+    Warns
+    -----
+    HowsureWarning
+        For a column left as text because of unreadable or ambiguous cells, for rows that were left
+        out, and for whatever else could change an answer.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import howsure as hs
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "sales.csv")
+    ...     _ = path.write_text("Sales in May\n\ncity;price\nOslo;1,5\nRome;-999\n")
+    ...     hs.read(path, missing_values=-999).rows()
+    [('Oslo', 1.5), ('Rome', None)]
     """
     options = ReadOptions(
         sheet=sheet,
@@ -65,19 +116,19 @@ def read(
         na_labels=na_labels,
     )
     loaded = open_table(path, options).load_all()
-    weighty = [note for note in loaded.assumptions if isinstance(note, Weighty)]
-    for message in (*weighty, *loaded.warnings):
+    risky = [note for note in loaded.assumptions if isinstance(note, RiskyAssumption)]
+    for message in (*risky, *loaded.warnings):
         warnings.warn(str(message), HowsureWarning, stacklevel=2)
     return loaded.frame
 
 
-def _table(content: Content, options: ReadOptions) -> Table:
+def _table(content: Content, options: ReadOptions) -> CellReader:
     """Choose the format by the content, as names mislead and standard input has none."""
     start = content.data[:400]
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return Workbook(content, options)
     if start.startswith(b"PAR1\x15") or start[:4] == content.data[-4:] == b"PAR1":
-        return Records(content, options, "Parquet")
+        return TypedFile(content, options, "Parquet")
     if json := _JSON.match(start.replace(b"\0", b"")):
-        return Records(content, options, "JSON" if json[1] else "JSON Lines")
+        return TypedFile(content, options, "JSON" if json[1] else "JSON Lines")
     return Delimited(content, options)

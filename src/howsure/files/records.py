@@ -8,13 +8,11 @@ from typing import Literal
 
 import polars as pl
 
+from howsure.files.cells import Cells, check_width, row_numbers, unique_names
 from howsure.files.columns import Role
-from howsure.files.content import Content, damaged
-from howsure.files.encoding import decode
-from howsure.files.names import check_width, unique_names
-from howsure.files.numbers import Convention
+from howsure.files.content import Content, damaged, decode
+from howsure.files.numbers import DecimalEvidence
 from howsure.files.options import ReadOptions
-from howsure.files.table import Cells, row_numbers
 
 Kind = Literal["Parquet", "JSON Lines", "JSON"]
 # Python writes NaN and Infinity without quotes, which is not JSON. Strings are passed over.
@@ -28,10 +26,10 @@ _FAILURES = (
 )
 
 
-class Records:
+class TypedFile:
     """A file of typed columns."""
 
-    convention = Convention()
+    evidence = DecimalEvidence()
 
     def __init__(self, content: Content, options: ReadOptions, kind: Kind) -> None:
         self._name, self._kind = content.name, kind

@@ -3,17 +3,26 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import polars as pl
 
 from howsure.errors import HowsureError, counted
-from howsure.files.footer import count_footer
+from howsure.files.cells import Cells, row_numbers
 from howsure.files.layout import Layout
 from howsure.files.options import ReadOptions
-from howsure.files.rows import Row, first_cell, is_blank, is_value, stripped
-from howsure.files.table import Cells, row_numbers
+from howsure.files.rows import (
+    CAPTION,
+    NOTE,
+    Row,
+    count_filled,
+    first_cell,
+    is_blank,
+    is_value,
+    stripped,
+)
 from howsure.files.totals import CHOICE, TOTAL, closing_totals
-from howsure.files.wording import Weighty, quoted, row_list, setting
+from howsure.files.wording import RiskyAssumption, quoted, row_list, setting
 
 
 @dataclass(frozen=True)
@@ -57,7 +66,9 @@ def _parted(rows: Mapping[int, Row], end: int) -> tuple[dict[int, Row], dict[int
 def _mention_footer(cells: Cells, footer: Mapping[int, Row]) -> None:
     if notes := [number for number, row in footer.items() if any(row)]:
         text = quoted(" ".join(footer[notes[0]]).strip())
-        cells.assumptions.append(Weighty(f"Skipped {row_list(notes)} below the table ({text})."))
+        cells.assumptions.append(
+            RiskyAssumption(f"Skipped {row_list(notes)} below the table ({text}).")
+        )
 
 
 def _remove_blanks(cells: Cells, tail: Mapping[int, Row], text: pl.LazyFrame | None) -> None:
@@ -111,9 +122,47 @@ def _settle_uneven(
     if long:
         cells.remove(long)
         cells.dropped += len(long)
-        cells.assumptions.append(Weighty(f"Dropped {row_list(long)}, with too many cells."))
+        cells.assumptions.append(RiskyAssumption(f"Dropped {row_list(long)}, with too many cells."))
     if others := sorted(uneven.keys() - set(long)):
         cells.warnings.append(
             f"The table has {counted(width, 'column')}, but not in {row_list(others)}. Absent "
             "cells count as missing. Check that the file is whole and that no cell has shifted."
         )
+
+
+def count_footer(tail: list[Row], width: int) -> int:
+    """How many of the last rows are footnotes or blank."""
+    rows = list(map(stripped, tail))
+    # Where most rows start like 'Source: web', that is a label.
+    captions = 2 * sum(bool(CAPTION.match(first_cell(row))) for row in rows) <= len(rows)
+    loose = takewhile(lambda row: _may_be_note(row, width, captions), reversed(rows))
+    end = len(rows) - len(list(loose))
+    longest = max((len(first_cell(row)) for row in rows[:end]), default=None)
+    for index in range(end, len(rows)):
+        if _starts_footer(rows[index], index > 0 and not any(rows[index - 1]), width, longest):
+            return len(rows) - index
+    return len(list(takewhile(lambda row: not any(row), reversed(rows))))
+
+
+def _may_be_note(row: Row, width: int, captions: bool) -> bool:
+    """A note has no values, unless a comma has split off the year in 'Source: survey, 2020'."""
+    text = first_cell(row)
+    marked = bool(NOTE.match(text))
+    if any(map(is_value, row)):
+        return (marked and len(row) != width) or (captions and bool(CAPTION.match(text)))
+    return marked or len(text.split()) > 2 or not count_filled(row) == len(row) == width
+
+
+def _starts_footer(row: Row, after_gap: bool, width: int, longest: int | None) -> bool:
+    """`longest` is the length of the longest first cell in the last rows of data, if any."""
+    text, full = first_cell(row), count_filled(row) == len(row) == width
+    if CAPTION.match(text) or (NOTE.match(text) and (width == 1 or not full)):
+        return True
+    if not text or longest is None:
+        return False
+    prose = len(text.split()) > 2 and len(text) > 2 * longest
+    if width == 1:
+        return prose and after_gap
+    if after_gap:
+        return prose or count_filled(row) == 1 or len(row) != width
+    return len(row) == 1 or (prose and (count_filled(row) == 1 or len(row) < width))

@@ -32,7 +32,7 @@ def row_list(numbers: Sequence[int]) -> str:
     return f"row{'' if len(numbers) == 1 else 's'} {listing(numbers, 5)}"
 
 
-class Weighty(str):
+class RiskyAssumption(str):
     """An assumption that could change an answer, so `read`, which prints nothing, warns of it."""
 
     __slots__ = ()

@@ -11,15 +11,15 @@ from xml.etree.ElementTree import ParseError, fromstring
 import polars as pl
 
 from howsure.errors import HowsureError, listing, unknown
+from howsure.files.cells import Cells
 from howsure.files.columns import Role
 from howsure.files.content import Content, check_size, damaged
 from howsure.files.layout import find_table, visible_names
-from howsure.files.numbers import convention_of
+from howsure.files.numbers import decimal_evidence
 from howsure.files.options import ReadOptions
 from howsure.files.rows import SAMPLE_ROWS, Row, is_value
-from howsure.files.table import Cells
 from howsure.files.trimming import Body, trim
-from howsure.files.wording import Weighty, setting
+from howsure.files.wording import RiskyAssumption, setting
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
@@ -50,8 +50,8 @@ class Workbook:
         # Only cells typed as text say anything on the decimal mark.
         first = (self._body(frame.head(len(head))) for frame in (self._text, self._numbers))
         typed = (cell.set(value.is_not_null(), None) for cell, value in zip(*first, strict=True))
-        self.convention = convention_of(_rows(pl.DataFrame(typed)))
-        self._decimal = options.decimal or self.convention.shown or "."
+        self.evidence = decimal_evidence(_rows(pl.DataFrame(typed)))
+        self._decimal = options.decimal or self.evidence.shown or "."
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         text = self._body(self._text)
@@ -179,7 +179,9 @@ def _choose_sheet(
         return sheets[0], []
     chosen = next((sheet for sheet in sheets if _has_table(book, sheet)), sheets[0])
     others = listing(repr(sheet) for sheet in sheets if sheet != chosen)
-    return chosen, [Weighty(f"Read the sheet {chosen!r}. For {others}, set {setting('sheet')}.")]
+    return chosen, [
+        RiskyAssumption(f"Read the sheet {chosen!r}. For {others}, set {setting('sheet')}.")
+    ]
 
 
 def _has_table(book: "ExcelReader", name: str) -> bool:

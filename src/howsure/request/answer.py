@@ -3,22 +3,97 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from textwrap import indent
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from howsure.errors import counted
-from howsure.files import ReadOptions
-from howsure.request.origins import FromFolder, Origin
+import polars as pl
+
+from howsure.errors import HowsureError, counted
+from howsure.files import Loaded, OpenFile, ReadOptions
+from howsure.files.dates import DATED
+from howsure.request.roles import Roles
 from howsure.results import repeat, words
 from howsure.results.call import Call
+from howsure.results.repeat import function_call
 from howsure.results.words import Answered
 from howsure.schemes.values import Parametric
 
-if TYPE_CHECKING:
-    from howsure.request.question import Request
+Settings = Mapping[str, Any]  # The reading options that differ from the defaults.
 
 
 @dataclass(frozen=True)
-class Reading:
+class DataStatement:
+    """The statement that gives `data`, its imports, and the indent of what follows."""
+
+    statement: str
+    imports: tuple[str, ...] = ()
+    indent: str = ""
+
+
+@dataclass(frozen=True)
+class FromFile:
+    path: str
+    roles: Roles
+    source: OpenFile
+    loaded: Loaded
+
+    def data_statement(self, settings: Settings) -> DataStatement:
+        if self._plain_read_agrees():
+            return DataStatement("data = " + function_call("hs.read", [repr(self.path)], settings))
+        exact = function_call("read_columns", [repr(self.path), repr(self.roles)], settings)
+        return DataStatement(f"data = {exact}", ("from howsure.request import read_columns",))
+
+    def _plain_read_agrees(self) -> bool:
+        """Whether `hs.read`, which knows no roles, gives these columns the same rows and values."""
+        source, roles, frame = self.source, self.roles, self.loaded.frame
+        drops_rows = source.options.drop_unreadable or source.options.totals == "drop"
+        if drops_rows or not set(roles) <= set(source.columns):
+            return False
+        if any(
+            texts.str.contains(DATED).any() for texts in frame.select(pl.col(pl.String)).head(100)
+        ):
+            return False
+        try:
+            plain = source.load({n: "time" if r == "time" else "any" for n, r in roles.items()})
+        except HowsureError:
+            return False
+        return all(_same(plain.frame[name], frame[name]) for name in roles)
+
+
+def _same(one: pl.Series, other: pl.Series) -> bool:
+    return (one.dtype == pl.String) == (other.dtype == pl.String) and one.equals(other)
+
+
+@dataclass(frozen=True)
+class FromFolder:
+    path: str
+    roles: Roles
+    scheduler: str | None
+
+    def data_statement(self, settings: Settings) -> DataStatement:
+        options = function_call("ReadOptions", [], settings)
+        arguments = f"{self.path!r}, {self.roles}, {self.scheduler!r}, {options}"
+        imports = (
+            "from howsure.distributed import open_dataset",
+            "from howsure.files import ReadOptions",
+        )
+        return DataStatement(f"with open_dataset({arguments}) as data:", imports, indent="    ")
+
+
+@dataclass(frozen=True)
+class FromDistribution:
+    """`path` stands where a file's would in the command, as in gamma(2, scale=3)."""
+
+    path: str
+
+    def data_statement(self, settings: Settings) -> DataStatement:
+        return DataStatement(f"data = scipy.stats.{self.path}", ("import scipy.stats",))
+
+
+Origin = FromFile | FromFolder | FromDistribution
+
+
+@dataclass(frozen=True)
+class ReadSummary:
     """What was read. `warnings` are doubts about the data; those about the answer are its notes.
 
     `rows` counts those that were read, used, dropped as unusable, and filtered out by `where`.
@@ -32,12 +107,16 @@ class Reading:
 
 @dataclass(frozen=True)
 class Answer:
-    """For a population that is a distribution, nothing was `read`."""
+    """`call` gives the result again from the data, which was read under the `reading_options`.
 
-    request: "Request"
+    For a population that is a distribution, nothing was `read`.
+    """
+
+    call: Call
+    reading_options: ReadOptions
     result: Answered
     origin: Origin
-    read: Reading = field(default_factory=Reading)
+    read: ReadSummary = field(default_factory=ReadSummary)
 
     @property
     def reading(self) -> list[str]:
@@ -56,10 +135,11 @@ class Answer:
     @property
     def python(self) -> str:
         """A script that gives the same numbers."""
-        opening, scheme = self.origin.opening(self._settings), self.request.options.get("scheme")
+        opening = self.origin.data_statement(self._settings)
+        scheme = self.call.options.get("scheme")
         has_family = isinstance(scheme, Parametric) and not isinstance(scheme.family, str)
         imports = dict.fromkeys([*["import scipy.stats"] * has_family, *opening.imports])
-        body = indent(f"result = {repeat.python_call(self._call)}\nprint(result)", opening.indent)
+        body = indent(f"result = {repeat.python_call(self.call)}\nprint(result)", opening.indent)
         return "\n".join(["import howsure as hs", *imports, "", opening.statement, body])
 
     @property
@@ -68,7 +148,7 @@ class Answer:
         origin, more = self.origin, self._settings
         if isinstance(origin, FromFolder) and origin.scheduler:
             more["scheduler"] = origin.scheduler
-        return repeat.shell_command(self._call, origin.path, more)
+        return repeat.shell_command(self.call, origin.path, more)
 
     def sentence(self) -> str:
         return words.sentence(self.result)
@@ -86,13 +166,6 @@ class Answer:
         return report(self.result, self.reading, self.doubts, self.python, self.shell)
 
     @property
-    def _call(self) -> Call:
-        request = self.request
-        options = {name: value for name, value in request.options.items() if name != "progress"}
-        seed = {} if request.verb == "jackknife" else {"seed": self.result.seed}
-        return Call(request.verb, request.statistic, options | seed)
-
-    @property
     def _settings(self) -> dict[str, Any]:
         usual = vars(ReadOptions())
-        return {k: v for k, v in vars(self.request.reading).items() if v != usual[k]}
+        return {k: v for k, v in vars(self.reading_options).items() if v != usual[k]}

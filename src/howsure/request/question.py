@@ -11,12 +11,19 @@ import polars as pl
 import howsure
 from howsure.distributed.datasets import Folder
 from howsure.errors import HowsureError, counted, unknown
-from howsure.files import ReadOptions, Source, open_table
-from howsure.request.answer import Answer, Reading
-from howsure.request.loading import load
-from howsure.request.origins import FromDistribution, FromFile, FromFolder
+from howsure.files import Loaded, OpenFile, ReadOptions, Role, open_table
+from howsure.files.labels import as_numbers
+from howsure.request.answer import (
+    Answer,
+    FromDistribution,
+    FromFile,
+    FromFolder,
+    Origin,
+    ReadSummary,
+)
 from howsure.request.roles import Roles, roles_of
 from howsure.results import repeat
+from howsure.results.call import Call
 from howsure.results.coverage import Coverage
 from howsure.results.words import Answered
 
@@ -58,13 +65,16 @@ class Request:
         return roles_of(self.verb, self.statistic, self.options, columns)
 
     def run(
-        self, file: str | Path | bytes | Source, name: str | None = None, progress: Progress = None
+        self,
+        file: str | Path | bytes | OpenFile,
+        name: str | None = None,
+        progress: Progress = None,
     ) -> Answer:
         """Answer from a path, "-", bytes, or a table already opened with `reading`.
 
         `name` is what the file is called in messages and in the calls that repeat the answer.
         """
-        source = file if isinstance(file, Source) else open_table(file, self.reading, name)
+        source = file if isinstance(file, OpenFile) else open_table(file, self.reading, name)
         roles = self.roles(source.columns)
         loaded = load(source, roles or {source.columns[0]: "label"})
         path = name or (str(file) if isinstance(file, str | Path) else source.name)
@@ -72,8 +82,8 @@ class Request:
         result = request.ask(loaded.frame, progress)
         tally = self._tally(source.columns)
         rows = tally.of_answer(tally.of_table(loaded), result, loaded.frame)
-        read = Reading(source.name, rows, loaded.assumptions, loaded.warnings)
-        return Answer(request, result, FromFile(path, roles, source, loaded), read)
+        read = ReadSummary(source.name, rows, loaded.assumptions, loaded.warnings)
+        return request._answer(result, FromFile(path, roles, source, loaded), read)
 
     def run_dataset(self, path: str, scheduler: str | None, progress: Progress = None) -> Answer:
         """Answer from a folder or glob of files, with Dask."""
@@ -86,19 +96,25 @@ class Request:
             result = request.ask(loaded.frame, progress)
         name = f"{path} ({counted(len(folder.files), 'file')})"
         rows = tally.of_answer(loaded.rows, result, loaded.frame)
-        read = Reading(name, rows, loaded.assumptions, loaded.warnings)
-        return Answer(request, result, FromFolder(path, roles, scheduler), read)
+        read = ReadSummary(name, rows, loaded.assumptions, loaded.warnings)
+        return request._answer(result, FromFolder(path, roles, scheduler), read)
 
     def run_distribution(self, distribution: Any, progress: Progress = None) -> Answer:
         """For coverage, with a frozen SciPy distribution as the population."""
         result = self.ask(distribution, progress)
         assert isinstance(result, Coverage)
-        return Answer(self, result, FromDistribution(result.population))
+        return self._answer(result, FromDistribution(result.population), ReadSummary())
 
     def ask(self, data: Any, progress: Progress = None) -> Answered:
         """Call the public verb on data that is already loaded."""
         verb: Callable[..., Answered] = getattr(howsure, self.verb)
         return verb(data, self.statistic, **{"progress": progress, **self.options})
+
+    def _answer(self, result: Answered, origin: Origin, read: ReadSummary) -> Answer:
+        options = {name: value for name, value in self.options.items() if name != "progress"}
+        seed = {} if self.verb == "jackknife" else {"seed": result.seed}
+        call = Call(self.verb, self.statistic, options | seed)
+        return Answer(call, self.reading, result, origin, read)
 
     def _tally(self, columns: Sequence[str]) -> "Tally":
         from howsure.request.rows import Tally  # It loads Numba, which --help should not wait for.
@@ -114,3 +130,14 @@ class Request:
             with suppress(ValueError):
                 return replace(self, options={**self.options, "baseline": float(baseline)})
         return self
+
+
+def read_columns(path: str | Path, roles: Mapping[str, Role], **settings: Any) -> pl.DataFrame:
+    """Read some columns exactly as the command line does: each as a number, label, time or any."""
+    return load(open_table(path, ReadOptions(**settings)), roles).frame
+
+
+def load(source: OpenFile, roles: Mapping[str, Role]) -> Loaded:
+    loaded = source.load(roles)
+    labels = [as_numbers(loaded.frame[name]) for name, role in roles.items() if role == "label"]
+    return replace(loaded, frame=loaded.frame.with_columns(labels))

@@ -7,6 +7,7 @@ from typing import Any
 from howsure.data.expressions import COMPARISONS
 from howsure.data.syntax import Constant, Name, Node, parse
 from howsure.files import Role
+from howsure.names import fold
 
 Roles = dict[str, Role]
 
@@ -31,8 +32,8 @@ def roles_of(
     uses = [
         (name, role) for key, role in _OPTION_ROLES.items() for name in names_of(options.get(key))
     ]
-    named = {name.casefold() for name, _ in uses}
-    free = [name for name in columns if name.casefold() not in named]
+    named = {fold(name) for name, _ in uses}
+    free = [name for name in columns if fold(name) not in named]
     uses += _of_formula(statistic) if verb == "regression" else _of_statistics(statistic, free)
     if "where" in options:
         uses += _of_expression(parse(options["where"]), "number")

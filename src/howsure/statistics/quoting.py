@@ -6,6 +6,7 @@ from typing import Any
 
 from howsure.data.syntax import Call, Constant, Node, names_in, parse, walk
 from howsure.errors import HowsureError
+from howsure.names import fold
 from howsure.statistics.catalog import STATISTICS
 
 _ARITHMETIC = ("+", "-", "*", "/")
@@ -33,7 +34,7 @@ def _check(node: Node, text: str, awkward: Sequence[str], columns: Sequence[str]
     for name in (name for name in names_in(node) if name not in columns):
         part = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
         meant = [c for c in awkward if c.casefold() in text.casefold() and part.search(c)]
-        if meant and name.casefold() not in map(str.casefold, columns):
+        if meant and fold(name) not in map(fold, columns):
             raise HowsureError(
                 f"No column {name!r}. Put backticks round a name that has spaces or "
                 f"punctuation: `{max(meant, key=len)}`."

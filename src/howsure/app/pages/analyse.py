@@ -9,7 +9,7 @@ from howsure.app.examples import EXAMPLES, PENGUIN_CREDIT
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.pages.reading import open_upload
 from howsure.errors import HowsureError
-from howsure.files import Source
+from howsure.files import OpenFile
 from howsure.inference.methods import METHODS
 from howsure.request import Request
 from howsure.results import explanation, pages
@@ -101,7 +101,7 @@ def _options(form: Form) -> dict[str, Any]:
     return options | {"seed": form.seed() if form.text("seed") else None}
 
 
-def _check_size(request: Request, source: Source) -> None:
+def _check_size(request: Request, source: OpenFile) -> None:
     """Refuse at once what would fill the page or the memory, such as a column of ids as groups."""
     names = [request.options[option] for option in ("group", "by") if option in request.options]
     frame = source.load(dict.fromkeys(names, "label")).frame if names else ()

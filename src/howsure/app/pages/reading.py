@@ -6,13 +6,13 @@ from howsure.app import limits
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.markup import render
 from howsure.errors import HowsureError, counted
-from howsure.files import ColumnFacts, ReadOptions, Source, open_table
+from howsure.files import ColumnFacts, OpenFile, ReadOptions, open_table
 
 _TEXTS = ("sheet", "separator", "decimal", "encoding", "date_order", "totals")
 _MOST_LABELS = 50
 
 
-def open_upload(form: Form) -> Source:
+def open_upload(form: Form) -> OpenFile:
     """Only bytes are opened. The name is for messages, and never reaches the file system."""
     source = open_table(form.file, _options(form), form.text("name")[:200] or "data.csv")
     if len(source.columns) > limits.COLUMNS:
@@ -51,7 +51,7 @@ def _needs_a_setting(column: ColumnFacts) -> bool:
     return bool(column.doubt or column.unreadable or column.missing_codes)
 
 
-def _labels(source: Source, columns: list[ColumnFacts]) -> dict[str, list[str]]:
+def _labels(source: OpenFile, columns: list[ColumnFacts]) -> dict[str, list[str]]:
     """The values of each column that has few enough to be groups."""
     few = [c.name for c in columns if c.distinct <= _MOST_LABELS and c.type != "other"]
     try:

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from howsure.errors import HowsureError, counted
-from howsure.files.cautions import cautions
-from howsure.files.columns import Column, Converter, Role
-from howsure.files.inspection import Inspection, describe
-from howsure.files.names import find_name
+from howsure.files.cells import CellReader, Cells
+from howsure.files.columns import Converter, ParsedColumn, Role
+from howsure.files.inspection import Inspection, cautions, describe
 from howsure.files.options import ReadOptions
-from howsure.files.table import Cells, Table
 from howsure.files.totals import CHOICE, closing_sum
-from howsure.files.wording import Weighty, quoted, row_list, setting
+from howsure.files.wording import RiskyAssumption, quoted, row_list, setting
+from howsure.names import find_column
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,12 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Source:
+class OpenFile:
     """An opened file. Its column names are known; its cells are read on demand."""
 
     name: str
     options: ReadOptions
-    table: Table
+    table: CellReader
 
     @property
     def columns(self) -> list[str]:
@@ -41,7 +40,7 @@ class Source:
 
     def load(self, roles: Mapping[str, Role]) -> Loaded:
         """Read the named columns, each in its role, under the names as they were typed."""
-        found = {typed: find_name(typed, self.table.names, self.name) for typed in roles}
+        found = {typed: find_column(typed, self.table.names, self.name) for typed in roles}
         wanted = {name: roles[typed] for typed, name in found.items()}
         # A column that is asked for in two roles is fetched as text.
         wanted |= {name: "label" for typed, name in found.items() if roles[typed] != wanted[name]}
@@ -68,7 +67,7 @@ class Source:
                 column = self._converter.convert(raw, "label")
             elif len(column.unreadable) and not self.options.drop_unreadable:
                 cells.warnings.append(f"{raw.name!r} holds infinite values.")
-                column = Column(raw)
+                column = ParsedColumn(raw)
             columns[raw.name] = column
         cells.warnings += filter(None, [self._unlabelled_totals(columns.values(), cells)])
         return self._assemble(columns, cells)
@@ -92,7 +91,7 @@ class Source:
 
     @property
     def _converter(self) -> Converter:
-        return Converter(self.options, self.table.convention)
+        return Converter(self.options, self.table.evidence)
 
     def _fetch(self, roles: Mapping[str, Role]) -> Cells:
         cells = self.table.fetch(roles, self.options)
@@ -103,14 +102,14 @@ class Source:
             )
         return cells
 
-    def _assemble(self, columns: Mapping[str, Column], cells: Cells) -> Loaded:
+    def _assemble(self, columns: Mapping[str, ParsedColumn], cells: Cells) -> Loaded:
         bad: set[int] = set()
         for column in columns.values():
             cells.assumptions += column.assumptions
             cells.warnings += [*column.warnings, *cautions(column, cells.rows)]
             if numbers := cells.rows.gather(column.unreadable).to_list():
                 note = f"Dropped {row_list(numbers)}: unreadable in {column.values.name!r}."
-                cells.assumptions.append(Weighty(note))
+                cells.assumptions.append(RiskyAssumption(note))
                 bad.update(numbers)
         cells.frame = pl.DataFrame({typed: column.values for typed, column in columns.items()})
         cells.remove(list(bad))
@@ -121,7 +120,7 @@ class Source:
         dropped = cells.dropped + len(bad)
         return Loaded(cells.frame, notes, len(cells.rows) + dropped, dropped, doubts)
 
-    def _unlabelled_totals(self, columns: Iterable[Column], cells: Cells) -> str | None:
+    def _unlabelled_totals(self, columns: Iterable[ParsedColumn], cells: Cells) -> str | None:
         ask = self.options.totals is None and cells.may_have_totals
         if not ask or not (found := closing_sum(each.values for each in columns)):
             return None
@@ -130,7 +129,7 @@ class Source:
             f"the sum of the rows above. {CHOICE}"
         )
 
-    def _problem(self, column: Column, cells: Cells, role: Role) -> str | None:
+    def _problem(self, column: ParsedColumn, cells: Cells, role: Role) -> str | None:
         """Why a column cannot be used as it is."""
         name, bad, dtype = column.values.name, column.unreadable, column.values.dtype
         place = f"Column {name!r} of {self.name}"

@@ -26,7 +26,7 @@ _PLAIN = {
 
 
 @dataclass(frozen=True)
-class InPlace:
+class LargeCsv:
     """A file in UTF-8 whose first rows of data, `head`, take one line each."""
 
     content: Content

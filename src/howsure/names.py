@@ -1,0 +1,31 @@
+"""The one rule by which a typed name finds its column, in Python and in the shell."""
+
+import unicodedata
+from collections.abc import Collection
+
+from howsure.errors import HowsureError, listing, unknown
+
+
+def fold(name: str) -> str:
+    """The spelling in which names are compared.
+
+    >>> fold(" Body_Mass ")
+    'body mass'
+    """
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def find_column(typed: str, names: Collection[str], place: str = "") -> str:
+    """The exact name, or else the only one that differs just in case, spaces and underscores."""
+    if typed in names:
+        return typed
+    wanted = fold(typed)
+    matches = [name for name in names if fold(name) == wanted]
+    if not matches:
+        raise unknown("column", typed, names, place)
+    if len(matches) > 1:
+        where = f" in {place}" if place else ""
+        raise HowsureError(
+            f"{typed!r} could be {listing(map(repr, matches))}{where}. Type the name exactly."
+        )
+    return matches[0]
