@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from howsure.errors import HowsureError, HowsureWarning
 
 if TYPE_CHECKING:
+    from howsure.diagnostics.notes import Note
     from howsure.files import read
-    from howsure.inference.notes import Note
     from howsure.results.coverage import Coverage
     from howsure.results.values import Result, Results
     from howsure.schemes.values import (
@@ -59,7 +59,7 @@ __all__ = [
 
 _HOMES = {
     "read": "files",
-    "Note": "inference.notes",
+    "Note": "diagnostics.notes",
     "Coverage": "results.coverage",
     "Result": "results.values",
     "Results": "results.values",

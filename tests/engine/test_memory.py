@@ -9,7 +9,7 @@ import pytest
 from scipy.special import ndtr, ndtri
 
 import howsure as hs
-from howsure.data import features
+from howsure.design import features
 
 N = 70_000  # More than two spans.
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from howsure.data.design import Units
-from howsure.data.draws import NO_PAIRS, Counted
+from howsure.design.draws import NO_PAIRS, CountDraw
+from howsure.design.units import Units
 from howsure.kernels import draws
 from howsure.schemes import subsets
 from howsure.schemes.blocks import BlockSampler
@@ -79,7 +79,7 @@ def test_many_strata_are_pooled_as_their_counts_are(rng):
     sampler = Replacement(units(*[2, 5, 1] * 200, 3000, 4), 9)
     features, pairs = rng.normal(size=(2, 4604)), np.array([[0, 1]])
     pooled = sampler(5, 200).moments(features, pairs)
-    naive = Counted(sampler.units, sampler(5, 200).counts).moments(features, pairs)
+    naive = CountDraw(sampler.units, sampler(5, 200).counts).moments(features, pairs)
     np.testing.assert_allclose(pooled.totals, naive.totals, atol=1e-9)
     np.testing.assert_allclose(pooled.scatter, naive.scatter, atol=1e-9)
 
@@ -143,7 +143,7 @@ def test_arrangements_are_all_listed_once():
 @pytest.mark.parametrize("kind", ["circular", "moving", "stationary"])
 def test_block_totals_equal_those_of_the_picks(kind, rng):
     draw, features = BlockSampler(units(103), 4, kind, 10)(5, 200), rng.normal(size=(2, 103))
-    naive = Counted(draw.units, draw.counts).moments(features, None).totals
+    naive = CountDraw(draw.units, draw.counts).moments(features, None).totals
     np.testing.assert_allclose(draw.moments(features, NO_PAIRS).totals, naive, atol=1e-10)
     steps = np.diff(draw.picks) if kind == "moving" else np.diff(draw.picks) % 103
     assert kind == "stationary" or (np.delete(steps, np.s_[9::10], axis=1) == 1).all()

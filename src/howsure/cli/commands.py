@@ -24,10 +24,10 @@ from howsure.cli.flags import (
     convert_exactly,
 )
 from howsure.cli.values import distribution_from, is_distribution
-from howsure.distributed import is_dataset
 from howsure.errors import HowsureError
 from howsure.files import ReadOptions, open_table
 from howsure.request import Request
+from howsure.sources.dask import is_dataset
 
 app = App(
     name="howsure",

@@ -4,8 +4,8 @@ import dataclasses
 import re
 from typing import Any, get_args
 
-from howsure.data.syntax import Call, Constant, Name, Node, parse
 from howsure.errors import HowsureError, listing, unknown
+from howsure.expressions.syntax import Call, Constant, Name, Node, parse
 from howsure.schemes.values import Parametric, Scheme
 
 SCHEMES = {scheme.__name__.lower(): scheme for scheme in get_args(Scheme)}

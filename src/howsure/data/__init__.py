@@ -1,1 +1,1 @@
-"""Columns, expressions over their rows, and the design that says what a unit is."""
+"""The user's data as typed columns, and the way back to the form that it came in."""

@@ -1,1 +1,1 @@
-"""Binds statistics to a design, and runs the draws in batches."""
+"""The one loop over replicates: batches, threads, processes, progress and cancelling."""

@@ -1,7 +1,7 @@
 """The rule behind `method="auto"`. docs/methods.md gives the evidence for each line."""
 
-from howsure.inference.evidence import Evidence, Situation
-from howsure.inference.influence import MOST_DELETIONS
+from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.schemes.values import Bayesian
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
@@ -10,100 +10,98 @@ LARGE = 20_000  # From here the methods agree, and each resample's standard erro
 _EQUAL_TAILED = ("mean", "sum", "loss", "ratio", "share", "f1")
 
 
-def choose(situation: Situation) -> str:
+def choose(estimand: Estimand) -> str:
     """The first match wins."""
-    kind, compared = situation.kind, situation.effect is not None
-    if situation.scheme_is_model or isinstance(situation.scheme, Bayesian):
-        return "basic" if situation.scheme_is_model and any(situation.open_ends) else "expanded"
-    if kind == "extreme" or situation.quantile is not None:
+    kind, compared = estimand.kind, estimand.effect is not None
+    if estimand.scheme_is_model or isinstance(estimand.scheme, Bayesian):
+        return "basic" if estimand.scheme_is_model and any(estimand.open_ends) else "expanded"
+    if kind == "extreme" or estimand.quantile is not None:
         return "order"
-    if situation.dependence == "series":
-        return "symmetric" if situation.smooth and kind in ("mean", "sum", "loss") else "envelope"
-    if _suits_wilson(situation):
+    if estimand.dependence == "series":
+        return "symmetric" if estimand.smooth and kind in ("mean", "sum", "loss") else "envelope"
+    if _suits_wilson(estimand):
         return "newcombe" if compared else "wilson"
-    if situation.fewest <= 3:
+    if estimand.fewest <= 3:
         return "t"
-    if kind == "opaque" and situation.scheme is None:
-        return "influence" if has_influence(situation) else "expanded_bca"
-    if kind == "quantile" and compared and situation.dependence == "rows":
-        plain = all(group.effective == group.units for group in situation.groups)
-        return "bca" if situation.q == 0.5 and plain and situation.fewest < LARGE else "percentile"
-    if not situation.smooth:
+    if kind == "opaque" and estimand.scheme is None:
+        return "influence" if has_influence(estimand) else "expanded_bca"
+    if kind == "quantile" and compared and estimand.dependence == "rows":
+        plain = all(group.effective == group.units for group in estimand.groups)
+        return "bca" if estimand.q == 0.5 and plain and estimand.fewest < LARGE else "percentile"
+    if not estimand.smooth:
         return "expanded"
     if kind in ("variance", "deviation") and not compared:
         return "stretched"
-    if situation.dependence == "clusters":
+    if estimand.dependence == "clusters":
         return "symmetric"
     if compared:
-        return "studentized" if are_unequal(situation) else "symmetric"
+        return "studentized" if are_unequal(estimand) else "symmetric"
     if kind in _EQUAL_TAILED:
         return "studentized"
-    return "bca" if situation.fewest >= LARGE else "symmetric"
+    return "bca" if estimand.fewest >= LARGE else "symmetric"
 
 
-def are_unequal(situation: Situation) -> bool:
-    return max(group.units for group in situation.groups) >= UNEQUAL * situation.fewest
+def are_unequal(estimand: Estimand) -> bool:
+    return max(group.units for group in estimand.groups) >= UNEQUAL * estimand.fewest
 
 
-def _suits_wilson(situation: Situation) -> bool:
-    by_rows = situation.dependence == "rows" or not situation.smooth
-    return has_wilson(situation) and by_rows and not situation.shared
+def _suits_wilson(estimand: Estimand) -> bool:
+    by_rows = estimand.dependence == "rows" or not estimand.smooth
+    return has_wilson(estimand) and by_rows and not estimand.shared
 
 
-def has_wilson(situation: Situation) -> bool:
+def has_wilson(estimand: Estimand) -> bool:
     """A ratio of shares needs them to start at 0."""
-    return situation.is_share and (
-        situation.effect in (None, "difference") or not situation.limits[0]
-    )
+    return estimand.is_share and (estimand.effect in (None, "difference") or not estimand.limits[0])
 
 
-def has_influence(situation: Situation) -> bool:
+def has_influence(estimand: Estimand) -> bool:
     """Whether every unit can be left out in turn."""
-    few = all(group.units <= MOST_DELETIONS for group in situation.groups)
-    return few and situation.scheme is None and situation.kind not in ("quantile", "extreme")
+    few = all(group.units <= MOST_DELETIONS for group in estimand.groups)
+    return few and estimand.scheme is None and estimand.kind not in ("quantile", "extreme")
 
 
-def confirm(evidence: Evidence, alternative: str) -> str:
+def confirm(distribution: BootstrapDistribution, alternative: str) -> str:
     """The choice, unless the replicates show that it cannot work."""
-    situation = evidence.situation
-    if evidence.constant and situation.shares:
+    estimand = distribution.estimand
+    if distribution.constant and estimand.shares:
         return "padded"
-    flat = evidence.constant or any(side.error == 0 for side in evidence.sides)
-    if flat and has_wilson(situation):  # A perfect score has no spread, and is not certain.
-        return "newcombe" if situation.effect else "wilson"
-    if flat and _can_borrow(evidence):
+    flat = distribution.constant or any(side.error == 0 for side in distribution.sides)
+    if flat and has_wilson(estimand):  # A perfect score has no spread, and is not certain.
+        return "newcombe" if estimand.effect else "wilson"
+    if flat and _can_borrow(distribution):
         return "pooled"
-    method = choose(situation)
-    if method == "basic" and situation.is_parametric and evidence.modelled is None:
+    method = choose(estimand)
+    if method == "basic" and estimand.is_parametric and distribution.modelled is None:
         return "expanded"  # The fitted distribution has no end either.
-    if method == "bca" and situation.kind == "quantile" and sum(evidence.placing) < 0.85:
+    if method == "bca" and estimand.kind == "quantile" and sum(distribution.placing) < 0.85:
         return "percentile"  # Ties leave the bias correction arbitrary.
-    near_zero = abs(evidence.estimate) < 3 * evidence.standard_error
-    if method == "symmetric" and situation.folded and near_zero:
+    near_zero = abs(distribution.estimate) < 3 * distribution.standard_error
+    if method == "symmetric" and estimand.folded and near_zero:
         return "expanded"  # Standard errors vanish at the fold.
-    if method in ("influence", "expanded_bca") and not _jackknife_helps(evidence):
+    if method in ("influence", "expanded_bca") and not _jackknife_helps(distribution):
         return "expanded"
     return one_sided(method, alternative)
 
 
-def _can_borrow(evidence: Evidence) -> bool:
+def _can_borrow(distribution: BootstrapDistribution) -> bool:
     """A group that has met no rare value yet may vary as much as the other does.
 
     That does not hold for a tied quantile, which a rare value would not move.
     """
-    situation = evidence.situation
-    movable = situation.kind not in ("quantile", "extreme", "spread", "rough")
-    lent = bool(evidence.compared) and any(side.error for side in evidence.sides)
-    return movable and lent and evidence.flat_by_chance()
+    estimand = distribution.estimand
+    movable = estimand.kind not in ("quantile", "extreme", "spread", "rough")
+    lent = bool(distribution.compared) and any(side.error for side in distribution.sides)
+    return movable and lent and distribution.flat_by_chance()
 
 
-def _jackknife_helps(evidence: Evidence) -> bool:
+def _jackknife_helps(distribution: BootstrapDistribution) -> bool:
     """It must cost no more than the resamples did, and ties must not leave it flat."""
-    units = sum(group.units for group in evidence.situation.groups)
-    if evidence.constant or min(units, MOST_DELETIONS // 5) > len(evidence.drawn):
+    units = sum(group.units for group in distribution.estimand.groups)
+    if distribution.constant or min(units, MOST_DELETIONS // 5) > len(distribution.drawn):
         return False
-    return sum(evidence.placing) >= 0.75 and all(
-        each.influence.any() for each in evidence.deletions
+    return sum(distribution.placing) >= 0.75 and all(
+        each.influence.any() for each in distribution.deletions
     )
 
 

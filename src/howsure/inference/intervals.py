@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import expit, logit, ndtr
 
 from howsure.arrays import Floats
-from howsure.inference import auto, curves, methods
-from howsure.inference.closed import split_chance
-from howsure.inference.evidence import UNBOUNDED, Evidence
+from howsure.inference import auto, bootstrap_intervals, methods
+from howsure.inference.closed_form import split_chance
+from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution
 from howsure.inference.levels import tail_of
 
 _SHAKES = np.array([0.0, 0.0, -2.0, -2.0, 2.0, 2.0])
@@ -27,35 +27,35 @@ class Interval:
     high_error: float
 
 
-class Bounds:
+class ConfidenceBounds:
     """One method, applied to one quantity. `method` is the one really used."""
 
-    def __init__(self, evidence: Evidence, asked: str, alternative: str) -> None:
-        self.evidence, self.alternative, self._auto = evidence, alternative, asked == "auto"
-        chosen = auto.confirm(evidence, alternative) if self._auto else asked
+    def __init__(self, distribution: BootstrapDistribution, asked: str, alternative: str) -> None:
+        self.distribution, self.alternative, self._auto = distribution, alternative, asked == "auto"
+        chosen = auto.confirm(distribution, alternative) if self._auto else asked
         self.method = auto.one_sided(chosen, alternative)
-        methods.check_method(self.method, evidence.situation)
+        methods.check_method(self.method, distribution.estimand)
         self._curve = self._make_curve()
 
-    def _make_curve(self) -> curves.Curve:
-        if self.evidence.constant and self.method not in methods.EXACT:
-            return lambda p, shake=0.0: np.full(len(p), self.evidence.estimate)
-        return methods.METHODS[self.method](self.evidence)
+    def _make_curve(self) -> bootstrap_intervals.ConfidenceDistribution:
+        if self.distribution.constant and self.method not in methods.EXACT:
+            return lambda p, shake=0.0: np.full(len(p), self.distribution.estimate)
+        return methods.METHODS[self.method](self.distribution)
 
     def at(self, p: Floats, shake: Floats | float = 0.0) -> Floats:
         """The bound that has chance p of lying above the truth."""
-        bound, situation = self._curve(p, shake), self.evidence.situation
+        bound, estimand = self._curve(p, shake), self.distribution.estimand
         if self.method == "order" or (self._auto and self.method != "basic"):
-            bound = _opened(bound, p, *self.evidence.open_ends)
-        if self._auto and self.method != "order" and situation.q is not None:
+            bound = _opened(bound, p, *self.distribution.open_ends)
+        if self._auto and self.method != "order" and estimand.q is not None:
             bound = _opened(
-                bound, p, *(chance > np.minimum(p, 1 - p) for chance in situation.unseen)
+                bound, p, *(chance > np.minimum(p, 1 - p) for chance in estimand.unseen)
             )
-        if self._auto and self.evidence.crossed:
+        if self._auto and self.distribution.crossed:
             lost = self.loses_denominator(np.minimum(p, 1 - p))
             bound = _opened(bound, p, *(lost & side for side in self._sides_at_risk()))
         if self._auto and self.is_bare_split:
-            unsure = split_chance(situation) >= np.minimum(p, 1 - p)
+            unsure = split_chance(estimand) >= np.minimum(p, 1 - p)
             bound = _opened(bound, p, unsure, unsure)
         low, high = self._range
         return np.minimum(np.maximum(bound, low), high)
@@ -63,31 +63,37 @@ class Bounds:
     @property
     def is_bare_split(self) -> bool:
         """Two groups with no spread between them, so that only their sizes say how sure to be."""
-        evidence = self.evidence
-        return bool(evidence.compared) and evidence.constant and self.method not in methods.EXACT
+        distribution = self.distribution
+        return (
+            bool(distribution.compared)
+            and distribution.constant
+            and self.method not in methods.EXACT
+        )
 
     @property
     def _range(self) -> tuple[float, float]:
-        situation = self.evidence.situation
+        estimand = self.distribution.estimand
         if self._auto:
-            return situation.apparent_range
-        return UNBOUNDED if self.method in methods.UNCLIPPED else situation.range
+            return estimand.apparent_range
+        return UNBOUNDED if self.method in methods.UNCLIPPED else estimand.range
 
     def loses_denominator(self, tail: Any) -> Any:
         """Whether a denominator's own interval, with this tail, reaches 0."""
-        reaches = self.evidence.crossed >= np.maximum(
-            ndtr(curves.widened(self.evidence, tail)), 1e-300
+        reaches = self.distribution.crossed >= np.maximum(
+            ndtr(bootstrap_intervals.widened(self.distribution, tail)), 1e-300
         )
         return reaches & (self.method not in methods.EXACT)
 
     def _sides_at_risk(self) -> tuple[bool, bool]:
         """A denominator that reaches 0 but never changes sign opens only one side."""
-        evidence = self.evidence
-        floor = -1.0 if evidence.situation.effect == "lift" else 0.0
-        undefined = 1 - len(evidence.replicates) / len(evidence.drawn)
-        if undefined < evidence.crossed - 1e-12:
+        distribution = self.distribution
+        floor = -1.0 if distribution.estimand.effect == "lift" else 0.0
+        undefined = 1 - len(distribution.replicates) / len(distribution.drawn)
+        if undefined < distribution.crossed - 1e-12:
             return True, True
-        return bool(evidence.replicates.min() < floor), bool(evidence.replicates.max() > floor)
+        return bool(distribution.replicates.min() < floor), bool(
+            distribution.replicates.max() > floor
+        )
 
     def ends(self, level: float) -> tuple[float, float]:
         found = self.interval(level)
@@ -107,15 +113,15 @@ class Bounds:
     @property
     def least_tail(self) -> float:
         """The smallest chance that this many replicates can show."""
-        if self.method in methods.CLOSED and not self.evidence.constant:
+        if self.method in methods.CLOSED and not self.distribution.constant:
             return _SMALLEST
         return (0.5 if self.method in methods.SYMMETRIC else 1) / (
-            len(self.evidence.replicates) + 1
+            len(self.distribution.replicates) + 1
         )
 
     def p_value(self, null: float) -> float:
         """The least 1 - level at which the interval leaves out `null`."""
-        least, slack = self.least_tail, self.evidence.tolerance
+        least, slack = self.least_tail, self.distribution.tolerance
         most = 0.5 - 1e-12 if self.alternative == "two-sided" else 1 - least
         ends = self.at(np.array([least, most, 1 - least, 1 - most]))
         tails = []
@@ -127,9 +133,17 @@ class Bounds:
 
     def pivots(self) -> Floats:
         """How extreme each replicate is, in any units: larger counts more against the null."""
-        evidence = self.evidence.linearised if self.method == "influence" else self.evidence
-        studentized = self.method in (*methods.STUDENTIZED, "influence") and not evidence.constant
-        values = curves.pivots_of(evidence).values if studentized else evidence.drawn
+        distribution = (
+            self.distribution.linearised if self.method == "influence" else self.distribution
+        )
+        studentized = (
+            self.method in (*methods.STUDENTIZED, "influence") and not distribution.constant
+        )
+        values = (
+            bootstrap_intervals.pivots_of(distribution).values
+            if studentized
+            else distribution.drawn
+        )
         return np.abs(values) if self.method in methods.SYMMETRIC else values
 
 

@@ -18,7 +18,7 @@ from howsure.ml.parallel import spread
 from howsure.ml.scoring import Replay, rehearse, scorer_of
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
 from howsure.ml.tally import Tally
-from howsure.preparation.options import whole_number
+from howsure.options import whole_number
 
 
 class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.ml.bagging import Bagging
 from howsure.ml.inputs import offers
-from howsure.preparation.options import choice
+from howsure.options import choice
 
 
 class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]

@@ -8,10 +8,10 @@ import numpy as np
 
 from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
-from howsure.preparation.options import choice
+from howsure.options import choice
 from howsure.schemes.keys import generator
 from howsure.statistics import metrics
-from howsure.statistics.rules import Sums
+from howsure.statistics.base import Sums
 
 _MOST_PAIRS = 25_000_000
 

@@ -12,7 +12,7 @@ from howsure.ml.learner import Learner, Training
 from howsure.ml.losses import loss_of, no_information
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
 from howsure.ml.tally import Tally
-from howsure.preparation.options import whole_number
+from howsure.options import whole_number
 from howsure.schemes.values import Subsample
 
 _IN_BAG, _OUT_OF_BAG = 0.632, 0.368

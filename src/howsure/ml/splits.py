@@ -12,8 +12,8 @@ from howsure.data.columns import Column, to_column
 from howsure.data.table import Table, to_table
 from howsure.errors import HowsureError
 from howsure.ml.inputs import length
-from howsure.preparation.designs import lists_names
 from howsure.schemes.values import Blocks, Poisson, Subsample
+from howsure.sources.designs import lists_names
 from howsure.verbs.resample import Split, resample
 
 MAX_FITS = 1_000_000

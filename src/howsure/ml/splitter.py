@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length
 from howsure.errors import HowsureError
 from howsure.ml.inputs import refusing
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
-from howsure.preparation.options import whole_number
+from howsure.options import whole_number
 from howsure.verbs.resample import Split
 
 _TRIES = 100  # In a row. Even of two units, one is out of bag half the time.

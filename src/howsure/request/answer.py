@@ -73,7 +73,7 @@ class FromFolder:
         options = function_call("ReadOptions", [], settings)
         arguments = f"{self.path!r}, {self.roles}, {self.scheduler!r}, {options}"
         imports = (
-            "from howsure.distributed import open_dataset",
+            "from howsure.sources.dask import open_dataset",
             "from howsure.files import ReadOptions",
         )
         return DataStatement(f"with open_dataset({arguments}) as data:", imports, indent="    ")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 import howsure
-from howsure.distributed.datasets import Folder
 from howsure.errors import HowsureError, counted, unknown
 from howsure.files import Loaded, OpenFile, ReadOptions, Role, open_table
 from howsure.files.labels import as_numbers
@@ -26,6 +25,7 @@ from howsure.results import repeat
 from howsure.results.call import Call
 from howsure.results.coverage import Coverage
 from howsure.results.words import Answered
+from howsure.sources.dask.datasets import Folder
 
 if TYPE_CHECKING:
     from howsure.request.rows import Tally

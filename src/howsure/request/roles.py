@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from howsure.data.expressions import COMPARISONS
-from howsure.data.syntax import Constant, Name, Node, parse
+from howsure.expressions.rows import COMPARISONS
+from howsure.expressions.syntax import Constant, Name, Node, parse
 from howsure.files import Role
 from howsure.names import fold
 
@@ -50,10 +50,10 @@ def names_of(value: Any) -> list[str]:
 
 def _of_statistics(statistic: str | list[str], free: Sequence[str]) -> Iterator[tuple[str, Role]]:
     from howsure.statistics.encoding import numbers
-    from howsure.statistics.terms import Use, read_terms, uses_in
+    from howsure.statistics.terms import StatisticCall, read_terms, uses_in
 
     for use in uses_in(read_terms(statistic, free)):
-        assert isinstance(use, Use)
+        assert isinstance(use, StatisticCall)
         kinds = () if use.statistic.encode is numbers else use.statistic.columns
         for place, argument in enumerate(use.arguments):
             classes = place < len(kinds) and kinds[place] != "score"

@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 
 from howsure.arrays import Ints
-from howsure.data.design import split
 from howsure.data.table import to_table
+from howsure.design.units import split
 from howsure.files import Loaded
-from howsure.preparation.designs import factor
-from howsure.preparation.selection import Selection, sift
 from howsure.request.roles import names_of
 from howsure.results.coverage import Coverage
 from howsure.results.values import Contrast, Result
 from howsure.results.words import Answered
+from howsure.sources.designs import factor
+from howsure.sources.rows import KeptRows, sift
 
 Counts = dict[str, int]
 Place = tuple[Any, ...]  # A segment's labels, and then any group's.
@@ -51,10 +51,10 @@ class Tally:
         used = sum(sizes.values())
         return {**counts, "used": used, "dropped": counts["dropped"] + counts["used"] - used}
 
-    def _select(self, frame: pl.DataFrame) -> Selection:
+    def _select(self, frame: pl.DataFrame) -> KeptRows:
         holed, where = [n for n in self.needed if frame[n].has_nulls()], self.options.get("where")
         if frame.is_empty() or (where is None and not holed):
-            return Selection(None, np.empty(0, int), ())
+            return KeptRows(None, np.empty(0, int), ())
         table = to_table(frame)
         return sift(table, [table[name] for name in holed], where, "drop")
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Floats
+from howsure.diagnostics.notes import Note
 from howsure.errors import unknown
-from howsure.inference.notes import Note
 from howsure.results.call import Call
 from howsure.results.shown import Shown
 

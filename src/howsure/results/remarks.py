@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from howsure.diagnostics.notes import Note
 from howsure.errors import counted
-from howsure.inference.notes import Note
 from howsure.results.coverage import Coverage
 from howsure.results.names import few, short_names
 from howsure.results.words import Answered

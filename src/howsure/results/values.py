@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 
 from howsure.arrays import Floats
+from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError, unknown
-from howsure.inference.notes import Note
 from howsure.lazy import lazy
 from howsure.results.call import Call
 from howsure.results.shown import Shown
 
 if TYPE_CHECKING:
-    from howsure.inference.kept import Intervals
+    from howsure.inference.stored_intervals import Intervals
 
 Verdict = Literal["higher", "lower", "cannot tell", "too small to matter"]
 

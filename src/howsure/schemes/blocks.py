@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from howsure.arrays import Floats, Ints, largest
-from howsure.data.design import Units
-from howsure.data.draws import NO_PAIRS, Draw, Moments
-from howsure.data.features import Features, pieces
+from howsure.design.draws import NO_PAIRS, Draw, Moments
+from howsure.design.features import Features, pieces
+from howsure.design.units import Units
 from howsure.errors import HowsureError
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy

@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 
 from howsure.arrays import SPAN, Array, Floats, Ints, spans
-from howsure.data.design import Units
-from howsure.data.draws import NO_PAIRS, Counted, Draw, Moments, Picked, to_moments
-from howsure.data.features import Features, Streamed
-from howsure.data.layout import HEAVY
+from howsure.design.draws import NO_PAIRS, CountDraw, Draw, IndexDraw, Moments, to_moments
+from howsure.design.features import Features, Streamed
+from howsure.design.layout import HEAVY
+from howsure.design.units import Units
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 from howsure.schemes.keys import derive, in_runs
@@ -165,7 +165,7 @@ class Replacement:
             return Ranked(units, key, first, count, self.ranks)
         if self.need != "picks":
             return Tiled(units, self.tiles, key, first, count, sizes[None])
-        draw = Picked(units, pick(key, first, count, units.bounds, sizes), sizes)
+        draw = IndexDraw(units, pick(key, first, count, units.bounds, sizes), sizes)
         draw.shuffle = (derive(key, "order"), first)
         return draw
 
@@ -199,4 +199,4 @@ class DirichletWeights:
             weights = in_runs(self.key, first, count, width, gammas)
         scale = units.sizes / np.add.reduceat(weights, units.bounds[:-1], axis=1)
         weights *= scale if len(units.sizes) == 1 else scale[:, units.stratum]
-        return Counted(units, weights, units.sizes[None])
+        return CountDraw(units, weights, units.sizes[None])

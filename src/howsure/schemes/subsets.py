@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints
-from howsure.data.design import Units
-from howsure.data.draws import Counted, Draw
-from howsure.data.features import Features
+from howsure.design.draws import CountDraw, Draw
+from howsure.design.features import Features
+from howsure.design.units import Units
 from howsure.errors import HowsureError
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
@@ -79,7 +79,7 @@ class Subsampler:
 
     def __call__(self, first: int, count: int) -> Draw:
         counts = choose(self.units, self.sizes, self.key, first, count)
-        draw = Counted(self.units, counts, self.sizes[None])
+        draw = CountDraw(self.units, counts, self.sizes[None])
         draw.share = float(self.sizes.sum() / self.units.total)
         draw.shuffle = (derive(self.key, "order"), first)
         return draw
@@ -111,7 +111,7 @@ class Remainder(Draw):
         return rest
 
 
-class Taken(Counted):
+class Taken(CountDraw):
     """Counts whose totals are kept, for the `Remainder`."""
 
     _sums: Floats | None = None

@@ -8,9 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from howsure.data.kinds import Kind
-from howsure.statistics import confusion, encoding, metrics, moments, order, products, ranks, shares
-from howsure.statistics.rules import Direct, Sample, Sums
+from howsure.statistics import (
+    confusion,
+    encoding,
+    metrics,
+    moments,
+    order,
+    products,
+    proportions,
+    ranks,
+)
+from howsure.statistics.base import Direct, Domain, Sums
+from howsure.statistics.kinds import Kind
 
 REQUIRED = object()
 Build = Callable[..., Sums | Direct]
@@ -29,7 +38,7 @@ class Statistic:
     encode: Callable[..., encoding.Encoded] = encoding.numbers
     more_columns: bool = False  # The last column may be one for each class.
     location: bool = False  # Adding a constant to the column adds it to the statistic.
-    trials: shares.Trials | None = None
+    trials: proportions.Trials | None = None
     product: Callable[..., products.Product] | None = None
 
     @property
@@ -40,15 +49,15 @@ class Statistic:
 
 
 def _sums(rule: Callable[..., Sums]) -> Build:
-    return lambda sample, *columns, **parameters: rule(*columns, **parameters)
+    return lambda domain, *columns, **parameters: rule(*columns, **parameters)
 
 
 def _quantiles(*levels: float) -> Build:
-    return lambda sample, x: order.Quantiles(sample, x, *levels)
+    return lambda domain, x: order.Quantiles(domain, x, *levels)
 
 
-def _quantile(sample: Sample, x: Any, q: float) -> Direct:
-    return order.Quantiles(sample, x, q)
+def _quantile(domain: Domain, x: Any, q: float) -> Direct:
+    return order.Quantiles(domain, x, q)
 
 
 _X, _XY, _LABELS, _SCORES = ("x",), ("x", "y"), ("truth", "predicted"), ("truth", "score")
@@ -57,7 +66,7 @@ _DDOF, _POSITIVE = {"ddof": 1}, {"positive": None}
 
 
 def _labelled(name: str, score: confusion.Score, counted: Any, kind: Kind = "share") -> Statistic:
-    build, trials = confusion.rule_for(score), shares.rows_where(counted)
+    build, trials = confusion.rule_for(score), proportions.rows_where(counted)
     return Statistic(
         name, _LABELS, build, kind, _UNIT, _POSITIVE, encoding.positives, trials=trials
     )
@@ -71,8 +80,8 @@ def _scored(
 
 # fmt: off
 _ALL = [
-    Statistic("mean", _X, _sums(moments.mean), "mean", location=True, trials=shares.of_mean),
-    Statistic("sum", _X, _sums(moments.total), "sum", trials=shares.of_mean),
+    Statistic("mean", _X, _sums(moments.mean), "mean", location=True, trials=proportions.of_mean),
+    Statistic("sum", _X, _sums(moments.total), "sum", trials=proportions.of_mean),
     Statistic("var", _X, _sums(moments.variance), "variance", _UP, _DDOF),
     Statistic("std", _X, _sums(moments.deviation), "deviation", _UP, _DDOF),
     Statistic("skew", _X, _sums(moments.skewness), "shape"),
@@ -96,16 +105,16 @@ _ALL = [
               product=products.rank_correlation),
 
     Statistic("accuracy", _LABELS, _sums(metrics.accuracy), "share", _UNIT,
-              encode=encoding.labels, trials=shares.every_row),
+              encode=encoding.labels, trials=proportions.every_row),
     _labelled("precision", confusion.precision, lambda truth, guess: guess),
     _labelled("recall", confusion.recall, lambda truth, guess: truth),
     _labelled("f1", confusion.f1, np.maximum, "f1"),
     Statistic("mcc", _LABELS, confusion.rule_for(confusion.matthews), "score", _SIGNED,
-              encode=encoding.labels, trials=shares.rarest_class),
+              encode=encoding.labels, trials=proportions.rarest_class),
     _scored("auc", partial(ranks.ranking, ranks.AreaUnderCurve), "score", _UNIT, encoding.scores,
-            trials=shares.rarest_class, product=products.area_under_curve),
+            trials=proportions.rarest_class, product=products.area_under_curve),
     _scored("average_precision", partial(ranks.ranking, ranks.AveragePrecision), "score", _UNIT,
-            partial(encoding.scores, prefer_one=True), trials=shares.rarest_class),
+            partial(encoding.scores, prefer_one=True), trials=proportions.rarest_class),
     _scored("log_loss", _sums(metrics.log_loss), "loss", _UP, encoding.chances),
     _scored("brier", _sums(metrics.brier), "loss", (0.0, 2.0), encoding.chances),
     Statistic("mae", _LABELS, _sums(metrics.absolute_error), "loss", _UP),

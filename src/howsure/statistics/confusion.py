@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.arrays import Floats
-from howsure.data.draws import Draw
-from howsure.statistics.rules import Direct, Finish, Sample, Size, Sums, Total
+from howsure.design.draws import Draw
+from howsure.statistics.base import Direct, Domain, Finish, Size, Sums, Total
 
 # Of one class: its true rows, its predicted rows, and the rows that are both.
 OfClass = Callable[[Total, Total, Total], tuple[Total, ...]]
@@ -63,13 +63,13 @@ matthews = Score(_agreements, _matthews, _binary_matthews)
 class Confusion(Direct):
     """A score over many classes."""
 
-    def __init__(self, score: Score, sample: Sample, truth: Floats, guess: Floats, classes: int):
+    def __init__(self, score: Score, domain: Domain, truth: Floats, guess: Floats, classes: int):
         from scipy.sparse import csr_array
 
         rows, right = np.arange(len(truth)), np.flatnonzero(truth == guess)
         tallies = np.concatenate([truth, guess + classes, truth[right] + 2 * classes]).astype(int)
         cells = np.ones(len(tallies)), (tallies, np.concatenate([rows, rows, right]))
-        self.sample, self._score, self._weigh = sample, score, sample.weigher()
+        self.domain, self._score, self._weigh = domain, score, domain.weigher()
         self._tally = csr_array(cells, shape=(3 * classes, len(truth)))
 
     def values(self, draw: Draw) -> Floats:
@@ -95,9 +95,9 @@ def _tallies(true: Floats, predicted: Floats) -> list[Floats]:
 
 
 def rule_for(score: Score) -> Callable[..., Sums | Direct]:
-    def build(sample: Sample, truth: Floats, guess: Floats, classes: int) -> Sums | Direct:
+    def build(domain: Domain, truth: Floats, guess: Floats, classes: int) -> Sums | Direct:
         if classes <= 2:
             return Sums(_tallies, score.binary)
-        return Confusion(score, sample, truth, guess, classes)
+        return Confusion(score, domain, truth, guess, classes)
 
     return build

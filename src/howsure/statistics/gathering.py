@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Ints
-from howsure.data.design import split
-from howsure.data.draws import Draw, Picked
+from howsure.design.draws import Draw, IndexDraw
+from howsure.design.units import split
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
-from howsure.statistics.rules import Sample
+from howsure.statistics.base import Domain
 
 
 class Gatherer:
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
 
     def __call__(self, draw: Draw) -> Any:
         """Positions among the sample's rows: a matrix if all replicates have as many, or a list."""
@@ -23,13 +23,13 @@ class Gatherer:
     @lazy
     def _members(self) -> tuple[Ints, Ints, Ints]:
         """The rows sorted by unit, and each unit's start and size among them."""
-        assert self.sample.rows.unit is not None
-        members = split(self.sample.rows.unit, len(self.sample.units))
+        assert self.domain.rows.unit is not None
+        members = split(self.domain.rows.unit, len(self.domain.units))
         sizes = np.array([len(each) for each in members])
         return np.concatenate(members), np.cumsum(sizes) - sizes, sizes
 
     def _rows(self, draw: Draw) -> Any:
-        if self.sample.rows.unit is None:
+        if self.domain.rows.unit is None:
             return draw.picks
         members, starts, sizes = self._members
         if (sizes == sizes[0]).all() and isinstance(draw.picks, np.ndarray):
@@ -38,7 +38,7 @@ class Gatherer:
 
     def _ordered(self, draw: Draw, rows: Any) -> Any:
         """Rows in random order, so that their place says nothing of their cluster or stratum."""
-        mixed = isinstance(draw, Picked) and self.sample.rows.unit is None
+        mixed = isinstance(draw, IndexDraw) and self.domain.rows.unit is None
         if draw.in_order or (mixed and len(draw.units.sizes) == 1):
             return rows
         if draw.shuffle is None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from howsure.arrays import EPSILON, Array, Floats
+from howsure.statistics.base import Sums
 from howsure.statistics.moments import centre_of, scatter
-from howsure.statistics.rules import Sums
 
 
 def _mean_of(loss: Callable[..., Array]) -> Callable[..., Sums]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.errors import HowsureError
-from howsure.statistics.rules import Finish, Size, Sums, Total
+from howsure.statistics.base import Finish, Size, Sums, Total
 
 
 def centre_of(values: Floats) -> float:

@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints, narrow
-from howsure.data.draws import Draw, Whole
+from howsure.design.draws import Draw, Original
 from howsure.kernels import order as kernels
 from howsure.lazy import lazy
-from howsure.statistics.rules import Direct, Sample
+from howsure.statistics.base import Direct, Domain
 
 
 class SortedColumn:
     """Sorted once, for all the statistics of one sample that read it."""
 
-    def __init__(self, sample: Sample, x: Floats) -> None:
+    def __init__(self, domain: Domain, x: Floats) -> None:
         # A copy, as the sample keeps this: a cycle would hold its memory until a collection.
-        self.sample, self.values = replace(sample), np.sort(x)
+        self.domain, self.values = replace(domain), np.sort(x)
         # A column of its own, until the order, which is slow to find, takes its place.
-        self._held: Array = x.copy() if sample.rows.index is None else x
+        self._held: Array = x.copy() if domain.rows.index is None else x
 
     @property
     def order(self) -> Array:
@@ -37,11 +37,11 @@ class SortedColumn:
     @lazy
     def weigh(self) -> Callable[[Draw], Array]:
         """Each replicate's weight on each sorted value."""
-        return self.sample.weigher(self.order)
+        return self.domain.weigher(self.order)
 
     @lazy
     def _ends(self) -> Ints | None:
-        copies = self.sample.units.copies
+        copies = self.domain.units.copies
         return None if copies is None else np.cumsum(copies[self.order])
 
     def at(self, ranks: Ints) -> Floats:
@@ -55,15 +55,15 @@ class SortedColumn:
 class Sorted(Direct):
     """A statistic for which a replicate is a row of weights on the sorted values."""
 
-    def __init__(self, sample: Sample, x: Floats) -> None:
-        if id(x) not in sample.shared:  # Keeping x stops another array from taking its id.
-            sample.shared[id(x)] = x, SortedColumn(sample, x)
-        self.sample = sample
-        self.column: SortedColumn = sample.shared[id(x)][1]
+    def __init__(self, domain: Domain, x: Floats) -> None:
+        if id(x) not in domain.shared:  # Keeping x stops another array from taking its id.
+            domain.shared[id(x)] = x, SortedColumn(domain, x)
+        self.domain = domain
+        self.column: SortedColumn = domain.shared[id(x)][1]
 
     def row_weight(self, weights: Array, rows: Floats) -> Floats | float:
         """The mean weight of a row, which turns a rank into a point of the cumulative weight."""
-        return 1.0 if self.sample.rows.weights is None else weights.sum(axis=1) / rows
+        return 1.0 if self.domain.rows.weights is None else weights.sum(axis=1) / rows
 
     def window(self, weights: Array, low: Floats, high: Floats) -> Floats:
         out = np.empty(len(weights))
@@ -84,11 +84,11 @@ def _between(pairs: Array, part: float) -> Floats:
 class Quantiles(Sorted):
     """A quantile by NumPy's default rule, or the second of two less the first."""
 
-    def __init__(self, sample: Sample, x: Floats, *levels: float) -> None:
-        super().__init__(sample, x)
+    def __init__(self, domain: Domain, x: Floats, *levels: float) -> None:
+        super().__init__(domain, x)
         self.levels = levels
-        if sample.rows.plain:
-            self.ranks = np.concatenate([self._span(sample.units.total, q)[0] for q in levels])
+        if domain.rows.plain:
+            self.ranks = np.concatenate([self._span(domain.units.total, q)[0] for q in levels])
 
     @staticmethod
     def _span(n: int, q: float) -> tuple[Ints, float]:
@@ -102,12 +102,12 @@ class Quantiles(Sorted):
 
     def values(self, draw: Draw) -> Floats:
         if self.ranks is not None and draw.ranked(self.ranks) is not None:
-            spans = [self._span(self.sample.units.total, q) for q in self.levels]
+            spans = [self._span(self.domain.units.total, q) for q in self.levels]
             places = [(draw.ranked(ranks), part) for ranks, part in spans]
             return self._combine(
                 [_between(self.column.at(np.asarray(at)), part) for at, part in places]
             )
-        weights, rows = self.column.weigh(draw), self.sample.row_count(draw)
+        weights, rows = self.column.weigh(draw), self.domain.row_count(draw)
         return self._combine([self.weighted(weights, rows, q) for q in self.levels])
 
     def weighted(self, weights: Array, rows: Floats, q: float) -> Floats:
@@ -123,7 +123,7 @@ class Quantiles(Sorted):
     def left_out(self) -> Floats:
         quantiles, x = [], self.column.unsorted()
         for q in self.levels:
-            ranks, part = self._span(self.sample.units.total - 1, q)
+            ranks, part = self._span(self.domain.units.total - 1, q)
             here, above = self.column.at(ranks), self.column.at(ranks + 1)
             quantiles.append(_between(np.where(x[:, None] <= here, above, here), part))
         return self._combine(quantiles)
@@ -135,20 +135,20 @@ class Quantiles(Sorted):
 class TrimmedMean(Sorted):
     """The mean without `share` of the rows, rounded down, at each end."""
 
-    def __init__(self, sample: Sample, x: Floats, share: float) -> None:
-        super().__init__(sample, x)
+    def __init__(self, domain: Domain, x: Floats, share: float) -> None:
+        super().__init__(domain, x)
         self.share = share
 
     def _cut(self, rows: Array | int) -> Array:
         return np.asarray(np.floor(rows * self.share + 1e-9))
 
     def values(self, draw: Draw) -> Floats:
-        weights, rows = self.column.weigh(draw), self.sample.row_count(draw)
+        weights, rows = self.column.weigh(draw), self.domain.row_count(draw)
         cut, scale = self._cut(rows), self.row_weight(weights, rows)
         return self.window(weights, cut * scale, (rows - cut) * scale)
 
     def left_out(self) -> Floats | None:
-        n = self.sample.units.total
+        n = self.domain.units.total
         cut = int(self._cut(n - 1))
         if cut == 0:
             return None if n <= 1000 else self._from_window(n, 0)  # An outlier would not cancel.
@@ -156,7 +156,7 @@ class TrimmedMean(Sorted):
 
     def _from_window(self, n: int, cut: int) -> Floats:
         """The rows kept are those of a window one wider, less the one nearest the deleted row."""
-        weights = self.column.weigh(Whole(self.sample.units))
+        weights = self.column.weigh(Original(self.domain.units))
         wide = self.window(weights, np.array([float(cut)]), np.array([float(n - cut)]))
         nearest = np.clip(self.column.unsorted(), *self.column.at(np.array([cut, n - cut - 1])))
         return np.asarray(wide + (wide - nearest) / (n - 2 * cut - 1))
@@ -169,12 +169,12 @@ class TrimmedMean(Sorted):
 class MedianDeviation(Quantiles):
     """The median distance from the median, unscaled."""
 
-    def __init__(self, sample: Sample, x: Floats) -> None:
-        super().__init__(sample, x, 0.5)
+    def __init__(self, domain: Domain, x: Floats) -> None:
+        super().__init__(domain, x, 0.5)
         self.ranks = None
 
     def values(self, draw: Draw) -> Floats:
-        weights, rows = self.column.weigh(draw), self.sample.row_count(draw)
+        weights, rows = self.column.weigh(draw), self.domain.row_count(draw)
         centres, scale = self.weighted(weights, rows, 0.5), self.row_weight(weights, rows)
         out, place = np.empty(draw.length), (rows - 1) / 2
         kernels.deviation_means(
@@ -186,7 +186,7 @@ class MedianDeviation(Quantiles):
         centres, x = super().left_out(), self.column.unsorted()
         out = np.empty(len(x))
         for centre in np.unique(centres):  # There are at most three.
-            distances = Quantiles(replace(self.sample), np.abs(x - centre), 0.5)
+            distances = Quantiles(replace(self.domain), np.abs(x - centre), 0.5)
             np.copyto(out, distances.left_out(), where=centres == centre)
         return out
 

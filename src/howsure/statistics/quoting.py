@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from howsure.data.syntax import Call, Constant, Node, names_in, parse, walk
 from howsure.errors import HowsureError
+from howsure.expressions.syntax import Call, Constant, Node, names_in, parse, walk
 from howsure.names import fold
 from howsure.statistics.catalog import STATISTICS
 

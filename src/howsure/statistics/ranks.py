@@ -3,9 +3,9 @@
 import numpy as np
 
 from howsure.arrays import Floats, Ints, distinct, narrow
-from howsure.data.draws import Draw
+from howsure.design.draws import Draw
 from howsure.kernels import order as kernels
-from howsure.statistics.rules import Direct, Sample
+from howsure.statistics.base import Direct, Domain
 
 
 def levels_of(values: Floats) -> Ints:
@@ -24,10 +24,10 @@ def centred_ranks(values: Floats) -> Floats:
 
 
 class RankCorrelation(Direct):
-    def __init__(self, sample: Sample, x: Floats, y: Floats) -> None:
-        self.sample, self.x, self.y = sample, levels_of(x), levels_of(y)
+    def __init__(self, domain: Domain, x: Floats, y: Floats) -> None:
+        self.domain, self.x, self.y = domain, levels_of(x), levels_of(y)
         self._kinds = np.array([self.x.max() + 1, self.y.max() + 1])
-        self._weigh = sample.weigher()
+        self._weigh = domain.weigher()
 
     def values(self, draw: Draw) -> Floats:
         out = np.empty(draw.length)
@@ -41,7 +41,7 @@ class RankCorrelation(Direct):
 
     def _crossed_without(self, x: Ints, y: Ints) -> Floats:
         """Deleting a row moves every other centred rank half a step towards the row's own."""
-        weights = self.sample.units.repeats()
+        weights = self.domain.units.repeats()
         r, s = balance(x, weights) / 2, balance(y, weights) / 2
         if x is y:
             agreement = weights.sum() - np.bincount(x, weights)[x]
@@ -63,11 +63,11 @@ class _Ranking(Direct):
 
     score_row: int
 
-    def __init__(self, sample: Sample, truth: Floats, score: Floats) -> None:
-        self.sample, self._order = sample, narrow(np.argsort(-score))
+    def __init__(self, domain: Domain, truth: Floats, score: Floats) -> None:
+        self.domain, self._order = domain, narrow(np.argsort(-score))
         falling, self._last = score[self._order], np.ones(len(score), bool)
         self._last[:-1] = falling[1:] != falling[:-1]
-        self._positive, self._weigh = (truth > 0)[self._order], sample.weigher(self._order)
+        self._positive, self._weigh = (truth > 0)[self._order], domain.weigher(self._order)
 
     def values(self, draw: Draw) -> Floats:
         out = np.empty((2, draw.length))
@@ -76,7 +76,7 @@ class _Ranking(Direct):
 
     def tallies(self) -> tuple[Floats, Floats]:
         """Positive and negative rows at each score, from the highest."""
-        weights = self.sample.units.repeats()[self._order]
+        weights = self.domain.units.repeats()[self._order]
         starts = np.flatnonzero(np.roll(self._last, 1))
         hits = np.add.reduceat(weights * self._positive, starts)
         return hits, np.add.reduceat(weights, starts) - hits
@@ -121,9 +121,9 @@ class AveragePrecision(_Ranking):
 class OneAgainstRest(Direct):
     """The mean of a ranking score over the classes, each with its own column of scores."""
 
-    def __init__(self, kind: type[_Ranking], sample: Sample, truth: Floats, *scores: Floats):
-        self.sample = sample
-        self._each = [kind(sample, (truth == k) * 1.0, score) for k, score in enumerate(scores)]
+    def __init__(self, kind: type[_Ranking], domain: Domain, truth: Floats, *scores: Floats):
+        self.domain = domain
+        self._each = [kind(domain, (truth == k) * 1.0, score) for k, score in enumerate(scores)]
 
     def values(self, draw: Draw) -> Floats:
         return np.asarray(sum(each.values(draw) for each in self._each) / len(self._each))
@@ -132,6 +132,6 @@ class OneAgainstRest(Direct):
         return np.asarray(sum(np.asarray(e.left_out()) for e in self._each) / len(self._each))
 
 
-def ranking(kind: type[_Ranking], sample: Sample, truth: Floats, *scores: Floats) -> Direct:
+def ranking(kind: type[_Ranking], domain: Domain, truth: Floats, *scores: Floats) -> Direct:
     several = len(scores) > 1
-    return OneAgainstRest(kind, sample, truth, *scores) if several else kind(sample, truth, *scores)
+    return OneAgainstRest(kind, domain, truth, *scores) if several else kind(domain, truth, *scores)

@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from howsure.data.expressions import FUNCTIONS, arithmetic
-from howsure.data.syntax import Call, Constant, Name, Node, names_in, parse, walk
 from howsure.errors import HowsureError, listing, unknown
+from howsure.expressions.arithmetic import OPERATIONS, Formula, Tree, leaves_of
+from howsure.expressions.rows import FUNCTIONS, arithmetic
+from howsure.expressions.syntax import Call, Constant, Name, Node, names_in, parse, walk
 from howsure.statistics.catalog import PARAMETERS, REQUIRED, STATISTICS, TWINS, Statistic
-from howsure.statistics.formulas import OPERATIONS, Formula, Tree, leaves_of
 
 MAX_TERMS = 10_000
 
 
 @dataclass(frozen=True)
-class Use:
+class StatisticCall:
     """A built-in statistic of some row expressions."""
 
     statistic: Statistic
@@ -24,7 +24,7 @@ class Use:
 
 
 @dataclass(frozen=True, eq=False)
-class Custom:
+class FunctionCall:
     function: Callable[..., Any]
 
 
@@ -52,12 +52,14 @@ def read_terms(statistic: Any, columns: Sequence[str]) -> list[Term]:
     return terms
 
 
-def uses_in(terms: Sequence[Term]) -> list[Use | Custom]:
+def uses_in(terms: Sequence[Term]) -> list[StatisticCall | FunctionCall]:
     return list(dict.fromkeys(leaf for term in terms for leaf in leaves_of(term.tree)))
 
 
 def columns_in(terms: Sequence[Term]) -> list[str]:
-    arguments = [a for use in uses_in(terms) if isinstance(use, Use) for a in use.arguments]
+    arguments = [
+        a for use in uses_in(terms) if isinstance(use, StatisticCall) for a in use.arguments
+    ]
     return list(dict.fromkeys(name for argument in arguments for name in names_in(argument)))
 
 
@@ -80,7 +82,7 @@ def _read(item: Any, columns: Sequence[str]) -> Tree:
             "For two samples, use compare({'a': a, 'b': b})."
         )
     twin = next((text for text, functions in TWINS if any(f is item for f in functions)), None)
-    return _tree(parse(twin), columns) if twin and len(columns) == 1 else Custom(item)
+    return _tree(parse(twin), columns) if twin and len(columns) == 1 else FunctionCall(item)
 
 
 def _tree(node: Node, columns: Sequence[str]) -> Tree:
@@ -105,7 +107,7 @@ def _tree(node: Node, columns: Sequence[str]) -> Tree:
     return _use(node, columns)
 
 
-def _use(call: Call, columns: Sequence[str]) -> Use:
+def _use(call: Call, columns: Sequence[str]) -> StatisticCall:
     statistic = STATISTICS[call.name]
     count = next((i for i, a in enumerate(call.arguments) if not names_in(a)), len(call.arguments))
     if call.name == "sum" and len(call.arguments) == 1:  # sum(1) counts the rows.
@@ -124,7 +126,9 @@ def _use(call: Call, columns: Sequence[str]) -> Use:
                 f"{inner.name} cannot go inside {call.name}. Combine statistics side by side, "
                 "as in mean(x) / mean(y), or give a Python function."
             )
-    return Use(statistic, arguments, _parameters(statistic, call.arguments[count:], call.keywords))
+    return StatisticCall(
+        statistic, arguments, _parameters(statistic, call.arguments[count:], call.keywords)
+    )
 
 
 def _parameters(

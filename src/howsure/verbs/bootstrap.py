@@ -6,10 +6,10 @@ from howsure.data.columns import is_dask
 from howsure.data.table import to_table
 from howsure.engine.runner import Runner
 from howsure.inference.methods import method_named
-from howsure.preparation.frames import Segment
-from howsure.preparation.options import Options, settle
-from howsure.preparation.problems import prepare
+from howsure.options import Options, settle
 from howsure.results.values import Result
+from howsure.sources.memory import prepare
+from howsure.sources.selection import Segment
 from howsure.verbs import running
 from howsure.verbs.estimation import estimate
 from howsure.verbs.studies import Answers, keep_defined, study_of
@@ -33,16 +33,16 @@ def bootstrap(
     settings = settle("bootstrap", statistic, options, method=None if method == "auto" else method)
     unsteadiness = running.interval_unsteadiness(settings)
     if is_dask(data):
-        from howsure.distributed.preparation import prepare_partitions
+        from howsure.sources.dask.preparation import prepare_partitions
 
-        problem, frame = prepare_partitions(data, statistic, settings, None)
+        model, frame = prepare_partitions(data, statistic, settings, None)
     else:
-        problem, frame = prepare(to_table(data), statistic, settings)
-    answers, foreign = Answers(Result, problem, settings), bool(problem.functions)
+        model, frame = prepare(to_table(data), statistic, settings)
+    answers, foreign = Answers(Result, model, settings), bool(model.functions)
 
     def attempt(runner: Runner, resamples: int) -> list[Result]:
         def work(segment: Segment, share: float) -> list[Result]:
-            study = study_of(problem, segment, settings)
+            study = study_of(model, segment, settings)
             reasons = keep_defined(study, segment)
             running.check_memory(len(reasons) * len(frame.segments), resamples)
             found = estimate(study, runner, resamples, method, settings.alternative, share)
@@ -51,4 +51,4 @@ def bootstrap(
         return running.over_segments(runner, frame.segments, work, answers.unusable, foreign)
 
     rows = running.with_resamples(settings, attempt, unsteadiness)
-    return running.deliver(rows, running.is_single(statistic, problem, rows))
+    return running.deliver(rows, running.is_single(statistic, model, rows))

@@ -7,22 +7,23 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.engine.gather import gather
-from howsure.engine.outputs import Output
-from howsure.engine.rearranging import pooled_draws
+from howsure.diagnostics import replicates as checks
 from howsure.engine.runner import Runner
-from howsure.engine.study import Study, shares_units
-from howsure.engine.trials import Trial, run_trials
 from howsure.errors import HowsureError
-from howsure.inference import auto, checks
+from howsure.estimators.plug_in.estimator import Study, shares_units
+from howsure.estimators.plug_in.gather import gather
+from howsure.estimators.plug_in.quantities import Quantity
+from howsure.inference import auto
 from howsure.inference.adjustment import null_p_values
-from howsure.inference.curves import pivots_of
-from howsure.inference.evidence import Evidence
-from howsure.inference.intervals import Bounds
-from howsure.inference.kept import Redrawn
-from howsure.preparation.frames import Segment
-from howsure.preparation.options import Options, changed, settle
+from howsure.inference.bootstrap_intervals import pivots_of
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.intervals import ConfidenceBounds
+from howsure.inference.stored_intervals import StoredIntervals
+from howsure.options import Options, changed, settle
+from howsure.permutations.arrangements import pooled_draws
+from howsure.permutations.statistics import TestStatistic, run_trials
 from howsure.schemes.keys import derive, generator
+from howsure.sources.selection import Segment
 from howsure.verbs import running
 from howsure.verbs.contrasts import Contrasts, with_reason
 from howsure.verbs.estimation import check_replicates, data_notes, summary_of
@@ -58,7 +59,7 @@ def bootstrap_test(
     hypothesis = Hypothesis(data, statistic, settings, baseline, null, tails)
     test = _pooled if pooled else _shifted
     rows = hypothesis.run(lambda *each: test(hypothesis, studentize, *each), adjust)
-    return running.deliver(rows, running.is_single(statistic, hypothesis.problem, rows))
+    return running.deliver(rows, running.is_single(statistic, hypothesis.model, rows))
 
 
 def _pooled(
@@ -73,17 +74,19 @@ def _pooled(
 
     def test(base: Ints, other: Ints, label: Any) -> Outcomes:
         assert grouping is not None
-        if shares_units(hypothesis.problem, [base, other]) or hypothesis.problem.scheme is not None:
+        if shares_units(hypothesis.model, [base, other]) or hypothesis.model.scheme is not None:
             raise HowsureError("pooled needs separate groups and the default scheme. Leave it out.")
-        dealing = pooled_draws(
+        permutations = pooled_draws(
             *hypothesis.two_groups(base, other), derive(key, "group", str(label))
         )
         trials = run_trials(
-            dealing, runner, resamples, 0.0, studentize, share / len(grouping.others)
+            permutations, runner, resamples, 0.0, studentize, share / len(grouping.others)
         )
-        sizes = [int(draw.sizes.sum()) for draw in dealing.observed]
+        sizes = [int(draw.sizes.sum()) for draw in permutations.observed]
         fields = {"design": "groups", "method": "pooled bootstrap"}
-        return hypothesis.rearranged(trials, dealing.pool, segment, [base, other], sizes, **fields)
+        return hypothesis.rearranged(
+            trials, permutations.sample, segment, [base, other], sizes, **fields
+        )
 
     if grouping is None:
         raise HowsureError("pooled draws two groups from their union. Set group, or leave it out.")
@@ -102,72 +105,84 @@ def _shifted(
     found = gather(study, runner, resamples, lambda s: studentize and s.smooth, share)
     notes = data_notes(study, found)
 
-    def outcome(output: Output) -> Outcome:
-        evidence = found[output]
-        situation = evidence.situation
-        check_replicates(output.name, evidence)
-        _check_null(output.name, evidence, hypothesis.null)
-        bounds = Bounds(evidence, "auto" if studentize else "percentile", "two-sided")
-        trial, lopsided = _trial(output, bounds, hypothesis.null, studentize, study.key)
-        design = "one sample" if not output.sides else "pairs" if situation.shared else "groups"
-        said = [*checks.of_size(situation), *checks.of_extremes(situation), *notes[output]]
+    def outcome(quantity: Quantity) -> Outcome:
+        distribution = found[quantity]
+        estimand = distribution.estimand
+        check_replicates(quantity.name, distribution)
+        _check_null(quantity.name, distribution, hypothesis.null)
+        bounds = ConfidenceBounds(distribution, "auto" if studentize else "percentile", "two-sided")
+        trial, lopsided = _trial(quantity, bounds, hypothesis.null, studentize, study.key)
+        design = "one sample" if not quantity.sides else "pairs" if estimand.shared else "groups"
+        said = [*checks.of_size(estimand), *checks.of_extremes(estimand), *notes[quantity]]
         said += checks.of_guards(bounds, hypothesis.settings.level) if studentize else ()
-        fields = summary_of(evidence) | {"intervals": Redrawn(evidence), "method": "bootstrap"}
+        fields = summary_of(distribution) | {
+            "intervals": StoredIntervals(distribution),
+            "method": "bootstrap",
+        }
         return hypothesis.outcome(trial, segment, lopsided, said, design=design, **fields)
 
-    return [(outcome(output) if output else Outcome({})).within(fields) for fields, output in rows]
+    return [
+        (outcome(quantity) if quantity else Outcome({})).within(fields) for fields, quantity in rows
+    ]
 
 
 def _rows(
     hypothesis: Hypothesis, segment: Segment
-) -> tuple[Study, Iterator[tuple[dict[str, Any], Output | None]]]:
+) -> tuple[Study, Iterator[tuple[dict[str, Any], Quantity | None]]]:
     if hypothesis.grouping is not None:
         found = Contrasts(hypothesis.grouping, segment, hypothesis.settings, "difference")
         return found.study, iter(found.rows)
-    study = study_of(hypothesis.problem, segment, hypothesis.settings)
+    study = study_of(hypothesis.model, segment, hypothesis.settings)
     return study, (
-        (with_reason(hypothesis.fields(segment, output.name), reason), None if reason else output)
-        for output, reason in keep_defined(study, segment).items()
+        (
+            with_reason(hypothesis.fields(segment, quantity.name), reason),
+            None if reason else quantity,
+        )
+        for quantity, reason in keep_defined(study, segment).items()
     )
 
 
-def _check_null(name: str, evidence: Evidence, null: float) -> None:
-    low, high = evidence.situation.range
+def _check_null(name: str, distribution: BootstrapDistribution, null: float) -> None:
+    low, high = distribution.estimand.range
     if not low <= null <= high:
         raise HowsureError(f"{name} lies between {low:g} and {high:g}, so null cannot be {null:g}.")
 
 
 def _trial(
-    output: Output, bounds: Bounds, null: float, studentize: bool, key: int
-) -> tuple[Trial, bool]:
+    quantity: Quantity, bounds: ConfidenceBounds, null: float, studentize: bool, key: int
+) -> tuple[TestStatistic, bool]:
     """The trial, and whether its null distribution is lopsided."""
-    evidence = bounds.evidence
-    situation, estimate = evidence.situation, evidence.estimate
-    sides, group = tuple(side.estimate for side in evidence.compared), situation.groups[0]
-    tolerance, rng = 4 * evidence.tolerance + 4e-15 * abs(null), generator(key, output.name)
-    plain = Trial(output, estimate, estimate, evidence.drawn, null, tolerance, None, sides)
-    if group.binomial and not sides and situation.kind != "f1" and situation.scheme is None:
+    distribution = bounds.distribution
+    estimand, estimate = distribution.estimand, distribution.estimate
+    sides, group = tuple(side.estimate for side in distribution.compared), estimand.groups[0]
+    tolerance, rng = 4 * distribution.tolerance + 4e-15 * abs(null), generator(key, quantity.name)
+    plain = TestStatistic(
+        quantity, estimate, estimate, distribution.drawn, null, tolerance, None, sides
+    )
+    if group.binomial and not sides and estimand.kind != "f1" and estimand.scheme is None:
         # Shifted, 0 and 1 would be other values; a coin with the null's chance is the true null.
-        (low, high), trials = situation.limits, int(group.trials or 0)
-        heads = rng.binomial(trials, (null - low) / (high - low), len(evidence.drawn))
+        (low, high), trials = estimand.limits, int(group.trials or 0)
+        heads = rng.binomial(trials, (null - low) / (high - low), len(distribution.drawn))
         return replace(plain, drawn=low + (high - low) * heads / trials), True
-    lopsided = auto.choose(situation) in ("studentized", "stretched") or auto.are_unequal(situation)
+    lopsided = auto.choose(estimand) in ("studentized", "stretched") or auto.are_unequal(estimand)
     if not studentize:
-        return replace(plain, drawn=evidence.drawn - estimate + null), lopsided
-    pivotal = bounds.method in ("studentized", "symmetric", "bca") and not evidence.crossed
-    if not (situation.smooth and pivotal) or evidence.constant:
+        return replace(plain, drawn=distribution.drawn - estimate + null), lopsided
+    pivotal = bounds.method in ("studentized", "symmetric", "bca") and not distribution.crossed
+    if not (estimand.smooth and pivotal) or distribution.constant:
         return replace(plain, drawn=null + _errors(bounds, rng)), True
-    pivots = pivots_of(evidence)
+    pivots = pivots_of(distribution)
     observed = (pivots.centre - float(pivots.scale.forward(np.array(null)))) / pivots.error
-    tolerance /= evidence.standard_error
-    trial = Trial(output, estimate, observed, pivots.values, 0.0, tolerance, pivots.error, sides)
+    tolerance /= distribution.standard_error
+    trial = TestStatistic(
+        quantity, estimate, observed, pivots.values, 0.0, tolerance, pivots.error, sides
+    )
     return trial, lopsided
 
 
-def _errors(bounds: Bounds, rng: np.random.Generator) -> Floats:
+def _errors(bounds: ConfidenceBounds, rng: np.random.Generator) -> Floats:
     """The estimate's errors as its default interval sees them, in the replicates' own order."""
-    evidence = bounds.evidence
-    chances = null_p_values(evidence.drawn, "greater", rng)
-    errors, defined = np.full(len(chances), np.nan), np.isfinite(evidence.drawn)
-    errors[defined] = evidence.estimate - bounds.at(chances[defined])
+    distribution = bounds.distribution
+    chances = null_p_values(distribution.drawn, "greater", rng)
+    errors, defined = np.full(len(chances), np.nan), np.isfinite(distribution.drawn)
+    errors[defined] = distribution.estimate - bounds.at(chances[defined])
     return errors

@@ -7,19 +7,19 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.data.columns import is_dask
-from howsure.data.kinds import Effect
-from howsure.engine.outputs import Output
+from howsure.diagnostics.notes import Note
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
+from howsure.estimators.plug_in.quantities import Quantity
 from howsure.inference import methods
 from howsure.inference.adjustment import adjustment_named
-from howsure.inference.intervals import Bounds
+from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import tail_of
-from howsure.inference.notes import Note
-from howsure.preparation.frames import Segment
-from howsure.preparation.groups import grouping_of, prepare_groups
-from howsure.preparation.options import Options, Settings, changed, choice, finite_number, settle
+from howsure.options import Options, Settings, changed, choice, finite_number, settle
 from howsure.results.values import Comparison, Verdict
+from howsure.sources.groups import grouping_of, prepare_groups
+from howsure.sources.selection import Segment
+from howsure.statistics.kinds import Effect
 from howsure.verbs import running
 from howsure.verbs.contrasts import Contrasts, unusable_contrasts
 from howsure.verbs.estimation import Estimate, estimate
@@ -64,10 +64,10 @@ def compare(
     )
     unsteadiness = running.interval_unsteadiness(settings)
     if is_dask(data) and settings.group is not None:
-        from howsure.distributed.preparation import prepare_partitions
+        from howsure.sources.dask.preparation import prepare_partitions
 
-        problem, frame = prepare_partitions(data, statistic, settings, baseline)
-        grouping, frame = grouping_of(problem, frame, baseline)
+        model, frame = prepare_partitions(data, statistic, settings, baseline)
+        grouping, frame = grouping_of(model, frame, baseline)
     else:
         grouping, frame = prepare_groups(data, statistic, settings, baseline)
 
@@ -88,11 +88,11 @@ def compare(
                 Pending(f) for f in unusable_contrasts(grouping, segment, settings, effect, reason)
             ]
 
-        foreign = bool(grouping.problem.functions)
+        foreign = bool(grouping.model.functions)
         return plan.finish(running.over_segments(runner, frame.segments, work, unusable, foreign))
 
     rows = running.with_resamples(settings, attempt, unsteadiness)
-    return running.deliver(rows, running.is_single(statistic, grouping.problem, rows))
+    return running.deliver(rows, running.is_single(statistic, grouping.model, rows))
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class _Plan:
     ) -> Pending:
         if found is None:
             return Pending(fields)
-        base, other = found.bounds.evidence.compared
+        base, other = found.bounds.distribution.compared
         sides = {"baseline_estimate": base.estimate, "group_estimate": other.estimate}
         return Pending(
             fields | sides | {"samples": samples}, found, _member(found.bounds, self.null)
@@ -143,7 +143,7 @@ class _Plan:
         level, estimates = self.settings.level, [row.estimate for row in rows if row.estimate]
         members = [row.member for row in rows if row.member]
         family = Family(members, self.adjust, self.settings.seed, self.simultaneous)
-        resamples = len(estimates[0].bounds.evidence.drawn)
+        resamples = len(estimates[0].bounds.distribution.drawn)
         each_level = self._joint_level(family, estimates) if self.simultaneous else None
         adjusted, notes = iter(family.adjusted), family.notes(level, resamples)
         shared: dict[str, Any] = {
@@ -187,22 +187,26 @@ class _Plan:
         return "cannot tell"
 
 
-def _member(bounds: Bounds, null: float) -> Member:
+def _member(bounds: ConfidenceBounds, null: float) -> Member:
     tails = {"two-sided": "doubled"}.get(bounds.alternative, bounds.alternative)
     tails = "greater" if bounds.method in methods.SYMMETRIC else tails
     least = bounds.least_tail * (2 if bounds.alternative == "two-sided" else 1)
     return Member(bounds.p_value(null), least, lambda: (bounds.pivots(), tails))
 
 
-def _samples(output: Output | None) -> tuple[Floats, ...]:
+def _samples(quantity: Quantity | None) -> tuple[Floats, ...]:
     """Each side's values, if it is a statistic of one column."""
-    leaves = [side.slots[0].leaf for side in output.sides if len(side.slots) == 1] if output else []
+    leaves = (
+        [side.operands[0].leaf for side in quantity.sides if len(side.operands) == 1]
+        if quantity
+        else []
+    )
     if not leaves or len(leaves[0].columns) != 1:
         return ()
     found = []
     for leaf in leaves:
-        copies, values = leaf.sample.units.copies, leaf.columns[0]
-        n = len(values) if copies is None else leaf.sample.units.total
+        copies, values = leaf.domain.units.copies, leaf.columns[0]
+        n = len(values) if copies is None else leaf.domain.units.total
         places = np.arange(n) if n <= PLOTTED else np.linspace(0, n - 1, PLOTTED).astype(np.int64)
         if copies is not None:
             places = np.searchsorted(np.cumsum(copies), places, "right")

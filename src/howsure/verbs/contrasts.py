@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from howsure.data.kinds import Effect
-from howsure.engine.outputs import Output, contrast
+from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError
-from howsure.inference.notes import Note
-from howsure.preparation.frames import Segment
-from howsure.preparation.groups import Arm, Grouping
-from howsure.preparation.options import Settings
+from howsure.estimators.plug_in.quantities import Quantity, contrast
+from howsure.options import Settings
+from howsure.sources.groups import Grouping, GroupPair
+from howsure.sources.selection import Segment
+from howsure.statistics.kinds import Effect
 from howsure.verbs import running
 from howsure.verbs.studies import keep_defined
 
@@ -19,10 +19,10 @@ _JOINS = {"difference": "-", "ratio": "/", "lift": "vs"}
 
 
 def contrast_fields(
-    grouping: Grouping, arm: Arm, settings: Settings, effect: Effect, name: str, other: Any
+    grouping: Grouping, arm: GroupPair, settings: Settings, effect: Effect, name: str, other: Any
 ) -> dict[str, Any]:
     """What says which row this is, and how much data it had."""
-    base, size = grouping.baseline, grouping.problem.design.size
+    base, size = grouping.baseline, grouping.model.design.size
     sizes = [size(arm.base), size(arm.rows)]
     return running.identity(settings, arm.segment, name, f"{other} {_JOINS[effect]} {base}") | {
         "group": other,
@@ -43,10 +43,12 @@ def unusable_contrasts(
     grouping: Grouping, segment: Segment, settings: Settings, effect: Effect, reason: Note
 ) -> list[dict[str, Any]]:
     rows = grouping.split(segment)
-    arms = {other: Arm(segment, rows[grouping.baseline], rows[other]) for other in grouping.others}
+    arms = {
+        other: GroupPair(segment, rows[grouping.baseline], rows[other]) for other in grouping.others
+    }
     return [
         with_reason(contrast_fields(grouping, arm, settings, effect, term.name, other), reason)
-        for term in grouping.problem.terms
+        for term in grouping.model.terms
         for other, arm in arms.items()
     ]
 
@@ -69,21 +71,21 @@ class Contrasts:
             bases[other] = next(same, (grouping.baseline, other) if bases else grouping.baseline)
             groups |= {bases[other]: arm.base, other: arm.rows}
         key = running.key_of(settings, segment)
-        study = self.study = segment.study(grouping.problem, groups, key)
-        names = [output.name for output in study.terms[grouping.baseline]]
-        if any([output.name for output in each] != names for each in study.terms.values()):
+        study = self.study = segment.study(grouping.model, groups, key)
+        names = [quantity.name for quantity in study.terms[grouping.baseline]]
+        if any([quantity.name for quantity in each] != names for each in study.terms.values()):
             raise HowsureError("The function returns different parts for different groups.")
-        outputs = {
+        quantities = {
             (place, other): contrast(study.terms[base][place], study.terms[other][place], effect)
             for place in range(len(names))
             for other, base in bases.items()
         }
-        study.outputs = list(outputs.values())
+        study.quantities = list(quantities.values())
         reasons = keep_defined(study, segment)
-        self.rows: list[tuple[dict[str, Any], Output | None]] = []
+        self.rows: list[tuple[dict[str, Any], Quantity | None]] = []
         for (place, name), (other, arm) in itertools.product(enumerate(names), arms.items()):
-            reason = arm.unusable or reasons[outputs[place, other]]
+            reason = arm.unusable or reasons[quantities[place, other]]
             fields = contrast_fields(grouping, arm, settings, effect, name, other)
             self.rows.append(
-                (with_reason(fields, reason), None if reason else outputs[place, other])
+                (with_reason(fields, reason), None if reason else quantities[place, other])
             )

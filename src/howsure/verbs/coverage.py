@@ -9,15 +9,14 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.data.table import to_table
-from howsure.engine.gather import check_defined, gather
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
-from howsure.inference.evidence import Evidence, Situation
-from howsure.inference.intervals import Bounds
+from howsure.estimators.plug_in.gather import check_defined, gather
+from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.methods import method_named
-from howsure.preparation.designs import OPTIONS
-from howsure.preparation.options import (
+from howsure.options import (
     Options,
     Settings,
     changed,
@@ -25,10 +24,11 @@ from howsure.preparation.options import (
     settle,
     whole_number,
 )
-from howsure.preparation.problems import prepare
 from howsure.results.call import Unwritten
 from howsure.results.coverage import Coverage, MethodCoverage
 from howsure.schemes.keys import derive, generator
+from howsure.sources.designs import OPTIONS
+from howsure.sources.memory import prepare
 from howsure.verbs import running
 from howsure.verbs.estimation import check_replicates, is_studentized
 from howsure.verbs.populations import Population, population_of, truth_of
@@ -144,11 +144,11 @@ class _Experiment:
 
     def _fill(self, row: Floats, sample: Any, number: int) -> None:
         with self._noting(""):
-            evidence = self._evidence(sample, number)
-            row[0] = evidence.estimate
+            distribution = self._evidence(sample, number)
+            row[0] = distribution.estimate
             for place, method in enumerate(self.methods):
                 with self._noting(method):
-                    bounds = Bounds(evidence, method, self.settings.alternative)
+                    bounds = ConfidenceBounds(distribution, method, self.settings.alternative)
                     row[1 + 2 * place : 3 + 2 * place] = bounds.ends(self.settings.level)
 
     @contextmanager
@@ -158,18 +158,18 @@ class _Experiment:
         except HowsureError as error:
             self.refusals[method] = error
 
-    def _evidence(self, sample: Any, number: int) -> Evidence:
+    def _evidence(self, sample: Any, number: int) -> BootstrapDistribution:
         settings = replace(self.settings, seed=derive(self.settings.seed, number))
-        problem, frame = prepare(to_table(sample), self.statistic, settings)
-        study = study_of(problem, frame.segments[0], settings)
-        if len(study.outputs) > 1:
+        model, frame = prepare(to_table(sample), self.statistic, settings)
+        study = study_of(model, frame.segments[0], settings)
+        if len(study.quantities) > 1:
             raise HowsureError("coverage takes a function that returns one number.")
-        check_defined(study, study.outputs[0])
-        self.term = study.outputs[0].name
+        check_defined(study, study.quantities[0])
+        self.term = study.quantities[0].name
 
-        def studentize(situation: Situation) -> bool:
-            return any(is_studentized(method, situation) for method in self.methods)
+        def studentize(estimand: Estimand) -> bool:
+            return any(is_studentized(method, estimand) for method in self.methods)
 
-        [evidence] = gather(study, self.runner, self.resamples, studentize).values()
-        check_replicates(self.term, evidence)
-        return evidence
+        [distribution] = gather(study, self.runner, self.resamples, studentize).values()
+        check_replicates(self.term, distribution)
+        return distribution

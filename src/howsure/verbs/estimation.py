@@ -3,93 +3,100 @@
 from dataclasses import dataclass
 from typing import Any
 
-from howsure.data.design import UNIT_NAMES
-from howsure.engine.gather import gather
-from howsure.engine.outputs import Output
+from howsure.design.units import UNIT_NAMES
+from howsure.diagnostics import replicates as checks
+from howsure.diagnostics.notes import Note
 from howsure.engine.runner import Runner
-from howsure.engine.study import Study
 from howsure.errors import HowsureError
-from howsure.inference import auto, checks, methods
-from howsure.inference.evidence import Evidence, Situation
-from howsure.inference.intervals import Bounds
-from howsure.inference.kept import Redrawn
-from howsure.inference.notes import Note
+from howsure.estimators.plug_in.estimator import Study
+from howsure.estimators.plug_in.gather import gather
+from howsure.estimators.plug_in.quantities import Quantity
+from howsure.inference import auto, methods
+from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.intervals import ConfidenceBounds
+from howsure.inference.stored_intervals import StoredIntervals
 
 
 @dataclass(frozen=True)
 class Estimate:
     """One output's bounds, and the notes on the data behind it."""
 
-    bounds: Bounds
+    bounds: ConfidenceBounds
     notes: tuple[Note, ...]
 
     def fields(self, level: float, each_level: float | None = None) -> dict[str, Any]:
         """A result's fields. `each_level` is that of one interval in a simultaneous set."""
-        bounds, evidence = self.bounds, self.bounds.evidence
+        bounds, distribution = self.bounds, self.bounds.distribution
         interval = bounds.interval(each_level or level)
         return vars(interval) | {
             "level": level,
             "method": bounds.method,
-            "intervals": Redrawn(evidence, (level, each_level) if each_level else None),
+            "intervals": StoredIntervals(distribution, (level, each_level) if each_level else None),
             "notes": (*checks.of_interval(bounds, interval, each_level or level), *self.notes),
-            "replicates": evidence.replicates,
-            "resamples": len(evidence.drawn),
-            "bias": evidence.bias,
-            **summary_of(evidence),
+            "replicates": distribution.replicates,
+            "resamples": len(distribution.drawn),
+            "bias": distribution.bias,
+            **summary_of(distribution),
         }
 
 
-def summary_of(evidence: Evidence) -> dict[str, Any]:
+def summary_of(distribution: BootstrapDistribution) -> dict[str, Any]:
     return {
-        "estimate": evidence.estimate,
-        "standard_error": evidence.standard_error,
-        **units_of(evidence.situation),
+        "estimate": distribution.estimate,
+        "standard_error": distribution.standard_error,
+        **units_of(distribution.estimand),
     }
 
 
-def units_of(situation: Situation) -> dict[str, Any]:
-    units = [group.units for group in situation.groups]
+def units_of(estimand: Estimand) -> dict[str, Any]:
+    units = [group.units for group in estimand.groups]
     return {
-        "unit": UNIT_NAMES[situation.dependence],
-        "units": max(units) if situation.shared else sum(units),
-        "block_length": situation.block,
+        "unit": UNIT_NAMES[estimand.dependence],
+        "units": max(units) if estimand.shared else sum(units),
+        "block_length": estimand.block,
     }
 
 
-def wants_errors(method: str, situation: Situation) -> bool:
+def wants_errors(method: str, estimand: Estimand) -> bool:
     """Whether a method divides by each resample's standard error. Refuses one that cannot apply."""
-    methods.check_method(method, situation)
-    return is_studentized(method, situation)
+    methods.check_method(method, estimand)
+    return is_studentized(method, estimand)
 
 
-def is_studentized(method: str, situation: Situation) -> bool:
-    return (auto.choose(situation) if method == "auto" else method) in methods.STUDENTIZED
+def is_studentized(method: str, estimand: Estimand) -> bool:
+    return (auto.choose(estimand) if method == "auto" else method) in methods.STUDENTIZED
 
 
-def check_replicates(name: str, evidence: Evidence) -> None:
-    if len(evidence.replicates) < max(2, len(evidence.drawn) / 10):
+def check_replicates(name: str, distribution: BootstrapDistribution) -> None:
+    if len(distribution.replicates) < max(2, len(distribution.drawn) / 10):
         raise HowsureError(
-            f"{name} is undefined in {len(evidence.drawn) - len(evidence.replicates):,} of "
-            f"{len(evidence.drawn):,} resamples. Give more data, or set strata for rare classes."
+            f"{name} is undefined in {len(distribution.drawn) - len(distribution.replicates):,} of "
+            f"{len(distribution.drawn):,} resamples. Give more data, or strata for rare classes."
         )
 
 
-def data_notes(study: Study, found: dict[Output, Evidence]) -> dict[Output, tuple[Note, ...]]:
-    inspector = study.inspector(study.problem, list(study.groups.values()))
+def data_notes(
+    study: Study, found: dict[Quantity, BootstrapDistribution]
+) -> dict[Quantity, tuple[Note, ...]]:
+    inspector = study.inspector(study.model, list(study.groups.values()))
     return {
-        output: (
-            *inspector.of_values(output, evidence.situation, study.pools, evidence.standard_error),
-            *inspector.of_design(output, evidence.situation, study.pools),
+        quantity: (
+            *inspector.of_values(
+                quantity, distribution.estimand, study.samples, distribution.standard_error
+            ),
+            *inspector.of_design(quantity, distribution.estimand, study.samples),
         )
-        for output, evidence in found.items()
+        for quantity, distribution in found.items()
     }
 
 
 def estimate(
     study: Study, runner: Runner, resamples: int, method: str, alternative: str, share: float
-) -> dict[Output, Estimate]:
+) -> dict[Quantity, Estimate]:
     found = gather(study, runner, resamples, lambda s: wants_errors(method, s), share)
-    for output, evidence in found.items():
-        check_replicates(output.name, evidence)
+    for quantity, distribution in found.items():
+        check_replicates(quantity.name, distribution)
     notes = data_notes(study, found)
-    return {o: Estimate(Bounds(e, method, alternative), notes[o]) for o, e in found.items()}
+    return {
+        o: Estimate(ConfidenceBounds(e, method, alternative), notes[o]) for o, e in found.items()
+    }

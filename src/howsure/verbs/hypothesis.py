@@ -9,29 +9,30 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array, Ints
-from howsure.data.design import UNIT_NAMES
 from howsure.data.table import to_table
-from howsure.engine.describe import describe
-from howsure.engine.inspection import Inspector
-from howsure.engine.pools import Pool
-from howsure.engine.problem import Problem
+from howsure.design.units import UNIT_NAMES
+from howsure.diagnostics import replicates as checks
+from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Runner
-from howsure.engine.trials import Trial
 from howsure.errors import HowsureError
-from howsure.inference import auto, checks
+from howsure.estimators.plug_in.checks import Inspector
+from howsure.estimators.plug_in.estimands import describe
+from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.estimators.plug_in.samples import Sample
+from howsure.inference import auto
 from howsure.inference.adjustment import adjustment_named
-from howsure.inference.notes import Note, note
-from howsure.inference.nulls import Null, tails_for
-from howsure.preparation import designs
-from howsure.preparation.frames import Segment
-from howsure.preparation.groups import Grouping, holds_columns, prepare_groups
-from howsure.preparation.options import Settings, choice, finite_number
-from howsure.preparation.problems import bare_columns, prepare
+from howsure.inference.null_distribution import NullDistribution, tails_for
+from howsure.options import Settings, choice, finite_number
+from howsure.permutations.equivariance import check_shift
+from howsure.permutations.statistics import TestStatistic
 from howsure.results.values import Test
-from howsure.statistics.terms import Use
+from howsure.sources import designs
+from howsure.sources.groups import Grouping, holds_columns, prepare_groups
+from howsure.sources.memory import bare_columns, prepare
+from howsure.sources.selection import Segment
+from howsure.statistics.terms import StatisticCall
 from howsure.verbs import running
 from howsure.verbs.contrasts import contrast_fields, unusable_contrasts, with_reason
-from howsure.verbs.moves import check_shift
 from howsure.verbs.outcomes import Outcome, Outcomes, finish, unsteadiness
 
 
@@ -48,37 +49,37 @@ class Hypothesis:
         samples = isinstance(data, Mapping) and not holds_columns(data, statistic)
         if settings.group is not None or samples:
             self.grouping, self.frame = prepare_groups(data, statistic, settings, baseline)
-            self.problem = self.grouping.problem
+            self.model = self.grouping.model
         elif baseline is not None or settings.pair is not None:
             raise HowsureError("baseline and pair need groups. Set group to a column.")
         else:
-            self.problem, self.frame = prepare(to_table(data), statistic, settings)
+            self.model, self.frame = prepare(to_table(data), statistic, settings)
 
-    def values_only(self, problem: Problem) -> Problem:
+    def values_only(self, model: ModelFrame) -> ModelFrame:
         """When a test changes values, functions see only the columns that no option names."""
-        form = problem.form
+        form = model.form
         if form is None:
-            return problem
+            return model
         for name in set(form.names) - set(bare_columns(self.frame.table, self.settings)):
             form = form.without(name)
-        return replace(problem, form=replace(form, has_weights=False))
+        return replace(model, form=replace(form, has_weights=False))
 
-    def two_groups(self, base: Ints, other: Ints) -> tuple[Problem, Array]:
+    def two_groups(self, base: Ints, other: Ints) -> tuple[ModelFrame, Array]:
         """Their rows, with the other group moved back by `null`; and the group of each row."""
-        problem = self.problem.take(np.concatenate([base, other]))
+        model = self.model.take(np.concatenate([base, other]))
         member = np.repeat(np.arange(2, dtype=np.int8), [len(base), len(other)])
         if self.null:
-            problem = self.values_only(problem)
-            check_shift(problem, self.null)
-            problem = problem.moved(lambda x: x - self.null * member)
-        return problem, member
+            model = self.values_only(model)
+            check_shift(model, self.null)
+            model = model.moved(lambda x: x - self.null * member)
+        return model, member
 
     def one_sample(self, segment: Segment, test: Callable[[], Outcomes]) -> list[Outcome]:
-        designs.check_units(self.problem.design, self.problem.dependence, segment.rows)
+        designs.check_units(self.model.design, self.model.dependence, segment.rows)
         return [outcome.within(self.fields(segment, name)) for name, outcome in test()]
 
     def fields(self, segment: Segment, name: str) -> dict[str, Any]:
-        size = {"n": self.problem.design.size(segment.rows), "notes": segment.notes}
+        size = {"n": self.model.design.size(segment.rows), "notes": segment.notes}
         return running.identity(self.settings, segment, name) | size
 
     def each_group(
@@ -88,7 +89,7 @@ class Hypothesis:
         grouping, columns = self.grouping, []
         assert grouping is not None
         for other, arm in grouping.arms(segment).items():
-            named = [(term.name, Outcome({})) for term in self.problem.terms]
+            named = [(term.name, Outcome({})) for term in self.model.terms]
             if not arm.unusable:
                 named = test(arm.base, arm.rows, other)
             for place, (name, outcome) in enumerate(named):
@@ -97,16 +98,25 @@ class Hypothesis:
         return [outcome for _, outcome in sorted(columns, key=lambda column: column[0])]
 
     def outcome(
-        self, trial: Trial, segment: Segment, lopsided: bool, notes: Sequence[Note], **fields: Any
+        self,
+        trial: TestStatistic,
+        segment: Segment,
+        lopsided: bool,
+        notes: Sequence[Note],
+        **fields: Any,
     ) -> Outcome:
         if not math.isfinite(trial.estimate) or math.isnan(trial.observed):
-            reason = f"{trial.output.name} is undefined for this data. Check for constant columns."
+            reason = (
+                f"{trial.quantity.name} is undefined for this data. Check for constant columns."
+            )
             if not segment.label:
                 raise HowsureError(reason)
             return Outcome({"notes": (note("unusable", reason=reason),)})
         overall = fields["design"] == "overall"
         tails = "greater" if overall else tails_for(self.tails, self.settings.alternative, lopsided)
-        null = Null(trial.observed, trial.drawn, tails, trial.tolerance, trial.centre, trial.exact)
+        null = NullDistribution(
+            trial.observed, trial.drawn, tails, trial.tolerance, trial.centre, trial.exact
+        )
         if len(trial.sides) == 2:
             fields |= {"baseline_estimate": trial.sides[0], "group_estimate": trial.sides[1]}
         return Outcome(
@@ -122,29 +132,29 @@ class Hypothesis:
 
     def rearranged(
         self,
-        trials: Sequence[Trial],
-        pool: Pool,
+        trials: Sequence[TestStatistic],
+        sample: Sample,
         segment: Segment,
         groups: Sequence[Ints | None],
         sizes: Sequence[int],
         **fields: Any,
     ) -> Outcomes:
         """The outcomes of trials that dealt out these groups again, each of so many units."""
-        inspector, pools, named = Inspector(self.problem, groups), [pool] * len(groups), []
-        unequal = max(sizes) >= auto.UNEQUAL * min(sizes) or len(pool.units.sizes) > 1
-        fields |= {"unit": UNIT_NAMES[self.problem.dependence], "units": sum(sizes)}
+        inspector, samples, named = Inspector(self.model, groups), [sample] * len(groups), []
+        unequal = max(sizes) >= auto.UNEQUAL * min(sizes) or len(sample.units.sizes) > 1
+        fields |= {"unit": UNIT_NAMES[self.model.dependence], "units": sum(sizes)}
         for trial in trials:
             trial = self._moved_back(trial) if len(trial.sides) == 2 else trial
-            situation = describe(trial.output, pools)
-            notes = inspector.of_design(trial.output, situation, pools)
-            if situation.kind == "sum" and fields["design"] != "pairs" and len(set(sizes)) > 1:
+            estimand = describe(trial.quantity, samples)
+            notes = inspector.of_design(trial.quantity, estimand, samples)
+            if estimand.kind == "sum" and fields["design"] != "pairs" and len(set(sizes)) > 1:
                 notes.append(note("uneven-sums"))
             uncentred = fields["design"] == "association" and not _has_product(trial)
             outcome = self.outcome(trial, segment, unequal or uncentred, notes, **fields)
-            named.append((trial.output.name, outcome))
+            named.append((trial.quantity.name, outcome))
         return named
 
-    def _moved_back(self, trial: Trial) -> Trial:
+    def _moved_back(self, trial: TestStatistic) -> TestStatistic:
         """Undo the move of `two_groups` in what is reported."""
         shift = 0.0 if trial.error is not None else self.null
         return replace(
@@ -167,27 +177,27 @@ class Hypothesis:
 
         def unusable(segment: Segment, reason: Note) -> list[Outcome]:
             if self.grouping is None or overall:
-                rows = [
-                    with_reason(self.fields(segment, t.name), reason) for t in self.problem.terms
-                ]
+                rows = [with_reason(self.fields(segment, t.name), reason) for t in self.model.terms]
             else:
                 rows = unusable_contrasts(self.grouping, segment, settings, "difference", reason)
             return [Outcome(fields) for fields in rows]
 
         def attempt(runner: Runner, resamples: int) -> list[Test]:
-            running.check_memory(len(self.problem.terms) * len(segments) * others, resamples)
+            running.check_memory(len(self.model.terms) * len(segments) * others, resamples)
 
             def each(segment: Segment, share: float) -> list[Outcome]:
                 return work(runner, resamples, segment, share)
 
             found = running.over_segments(
-                runner, segments, each, unusable, bool(self.problem.functions)
+                runner, segments, each, unusable, bool(self.model.functions)
             )
             return finish(found, settings, self.null, asked, resamples)
 
         return running.with_resamples(settings, attempt, partial(unsteadiness, settings))
 
 
-def _has_product(trial: Trial) -> bool:
-    use, columns = trial.output.slots[0].leaf.use, trial.output.slots[0].leaf.columns
-    return isinstance(use, Use) and use.statistic.product is not None and len(columns) == 2
+def _has_product(trial: TestStatistic) -> bool:
+    use, columns = trial.quantity.operands[0].leaf.use, trial.quantity.operands[0].leaf.columns
+    return (
+        isinstance(use, StatisticCall) and use.statistic.product is not None and len(columns) == 2
+    )

@@ -7,22 +7,22 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.data.table import to_table
-from howsure.engine.deletion import Deleter, stratified_bias
-from howsure.engine.gather import situation_of
-from howsure.engine.inspection import Inspector
-from howsure.engine.outputs import Output
+from howsure.diagnostics import replicates as checks
+from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Runner
-from howsure.engine.study import Study
 from howsure.errors import HowsureError
-from howsure.inference import checks
-from howsure.inference.evidence import Situation, freedom_of
-from howsure.inference.influence import Deletions, standard_error
-from howsure.inference.kept import Classical
-from howsure.inference.notes import Note, note
-from howsure.preparation.frames import Segment
-from howsure.preparation.options import Options, Settings, settle
-from howsure.preparation.problems import prepare
+from howsure.estimators.plug_in.checks import Inspector
+from howsure.estimators.plug_in.estimator import Study
+from howsure.estimators.plug_in.gather import estimand_of
+from howsure.estimators.plug_in.leave_one_out import Deleter, stratified_bias
+from howsure.estimators.plug_in.quantities import Quantity
+from howsure.inference.distribution import Estimand, freedom_of
+from howsure.inference.jackknife import LeaveOneOut, standard_error
+from howsure.inference.stored_intervals import Classical
+from howsure.options import Options, Settings, settle
 from howsure.results.values import Jackknife
+from howsure.sources.memory import prepare
+from howsure.sources.selection import Segment
 from howsure.verbs import running
 from howsure.verbs.estimation import units_of
 from howsure.verbs.studies import Answers, keep_defined, study_of
@@ -44,34 +44,36 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
     # Only groups are chosen at random, so a fixed seed makes the same data give the same answer.
     seed = options.get("seed")
     settings = settle("jackknife", statistic, {**options, "seed": 0 if seed is None else seed})
-    problem, frame = prepare(to_table(data), statistic, settings)
-    answers, foreign = Answers(Jackknife, problem, settings), bool(problem.functions)
+    model, frame = prepare(to_table(data), statistic, settings)
+    answers, foreign = Answers(Jackknife, model, settings), bool(model.functions)
 
     def work(segment: Segment, share: float) -> list[Jackknife]:
-        study = study_of(problem, segment, settings)
+        study = study_of(model, segment, settings)
         reasons = keep_defined(study, segment)
-        deleter = Deleter(study.pools, study.key, MOST_UNITS, study.block, share)
+        deleter = Deleter(study.samples, study.key, MOST_UNITS, study.block, share)
         return answers.rows(
             segment, reasons, lambda each: _fields(study, each, deleter(each, runner)[0], settings)
         )
 
     with Runner(settings.workers, settings.progress) as runner, np.errstate(all="ignore"):
         rows = running.over_segments(runner, frame.segments, work, answers.unusable, foreign)
-    return running.deliver(rows, running.is_single(statistic, problem, rows))
+    return running.deliver(rows, running.is_single(statistic, model, rows))
 
 
-def _fields(study: Study, output: Output, found: Deletions, settings: Settings) -> dict[str, Any]:
-    situation, estimate = situation_of(study, output), study.estimate(output)
+def _fields(
+    study: Study, quantity: Quantity, found: LeaveOneOut, settings: Settings
+) -> dict[str, Any]:
+    estimand, estimate = estimand_of(study, quantity), study.estimate(quantity)
     if not np.isfinite(found.values).all():
         raise HowsureError(
-            f"{output.name} is undefined without one of the {units_of(situation)['unit']}s, so it "
+            f"{quantity.name} is undefined without one of the {units_of(estimand)['unit']}s, so it "
             "has no jackknife. Give more data, or use bootstrap."
         )
-    error, bias = standard_error([found]), _bias(study, output, found)
-    degrees = min(freedom_of(situation.groups[0], None)[0], found.units.total - 1)
-    intervals = Classical(estimate, error, degrees, situation.range)
+    error, bias = standard_error([found]), _bias(study, quantity, found)
+    degrees = min(freedom_of(estimand.groups[0], None)[0], found.units.total - 1)
+    intervals = Classical(estimate, error, degrees, estimand.range)
     low, high = intervals.ends("t", settings.level, settings.alternative)
-    return units_of(situation) | {
+    return units_of(estimand) | {
         "estimate": estimate,
         "standard_error": error,
         "bias": bias,
@@ -84,15 +86,15 @@ def _fields(study: Study, output: Output, found: Deletions, settings: Settings) 
         "replicates": _in_given_order(study, found, found.values),
         "influence": _in_given_order(study, found, found.influence),
         "resamples": found.units.total,
-        "notes": (*_notes(study, output, situation, found, error), *_of_bias(bias, error)),
+        "notes": (*_notes(study, quantity, estimand, found, error), *_of_bias(bias, error)),
     }
 
 
-def _bias(study: Study, output: Output, found: Deletions) -> float | None:
+def _bias(study: Study, quantity: Quantity, found: LeaveOneOut) -> float | None:
     """Plain deletion changes the mix of strata, which would pass for bias."""
-    if len(study.pools[0].units.sizes) == 1:
-        return found.bias(study.estimate(output))
-    return stratified_bias(study.pools[0], output) if output.smooth else None
+    if len(study.samples[0].units.sizes) == 1:
+        return found.bias(study.estimate(quantity))
+    return stratified_bias(study.samples[0], quantity) if quantity.smooth else None
 
 
 def _of_bias(bias: float | None, error: float) -> Iterator[Note]:
@@ -102,9 +104,9 @@ def _of_bias(bias: float | None, error: float) -> Iterator[Note]:
         yield note("off-centre")
 
 
-def _in_given_order(study: Study, found: Deletions, values: Floats) -> Floats:
+def _in_given_order(study: Study, found: LeaveOneOut, values: Floats) -> Floats:
     """By row, as the rows were given; or by cluster, in the order of their sorted ids."""
-    layout, cluster = study.pools[0].layout, study.problem.design.cluster
+    layout, cluster = study.samples[0].layout, study.model.design.cluster
     if found.grouped or layout.home is None:
         return values
     if cluster is None:
@@ -113,16 +115,16 @@ def _in_given_order(study: Study, found: Deletions, values: Floats) -> Floats:
 
 
 def _notes(
-    study: Study, output: Output, situation: Situation, found: Deletions, error: float
+    study: Study, quantity: Quantity, estimand: Estimand, found: LeaveOneOut, error: float
 ) -> Iterator[Note]:
-    yield from checks.of_size(situation)
+    yield from checks.of_size(estimand)
     few_values = len(found.values) >= 10 and len(np.unique(found.values[:1000])) <= 3
-    jumps = situation.kind in ("quantile", "extreme", "spread", "rough")
-    if jumps or (situation.kind == "opaque" and few_values and error > 0):
+    jumps = estimand.kind in ("quantile", "extreme", "spread", "rough")
+    if jumps or (estimand.kind == "opaque" and few_values and error > 0):
         yield note("jackknife-rough")
     elif error == 0:
         yield note("constant")
-    yield from checks.of_grouping(situation, [found])
-    inspector = Inspector(study.problem, list(study.groups.values()))
-    yield from inspector.of_values(output, situation, study.pools, error)
-    yield from inspector.of_design(output, situation, study.pools)
+    yield from checks.of_grouping(estimand, [found])
+    inspector = Inspector(study.model, list(study.groups.values()))
+    yield from inspector.of_values(quantity, estimand, study.samples, error)
+    yield from inspector.of_design(quantity, estimand, study.samples)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from howsure.arrays import Floats
+from howsure.diagnostics.notes import Note, note
 from howsure.inference import adjustment
-from howsure.inference.notes import Note, note
 from howsure.lazy import lazy
 from howsure.schemes.keys import generator
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from howsure.errors import HowsureError
-from howsure.inference.nulls import Null
-from howsure.preparation.options import Settings
+from howsure.inference.null_distribution import NullDistribution
+from howsure.options import Settings
 from howsure.results.values import Test
 from howsure.verbs import running
 from howsure.verbs.multiplicity import Family, Member
@@ -16,7 +16,7 @@ class Outcome:
     """A row's fields, and its null distribution if it is usable."""
 
     fields: dict[str, Any]
-    null: Null | None = None
+    null: NullDistribution | None = None
 
     def within(self, fields: dict[str, Any]) -> "Outcome":
         """With the fields that say which row it is."""
@@ -57,7 +57,7 @@ def finish(
     return [finished(outcome) for outcome in outcomes]
 
 
-def _fields_of(null: Null) -> dict[str, Any]:
+def _fields_of(null: NullDistribution) -> dict[str, Any]:
     names = ("p_value", "observed", "centre", "tails", "exact", "replicates")
     counts = {"p_error": null.error(null.p_value), "resamples": len(null.drawn)}
     return {name: getattr(null, name) for name in names} | counts

@@ -6,21 +6,21 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from howsure.arrays import Ints
-from howsure.engine.association import count_orders, run_association
-from howsure.engine.pools import Pool
-from howsure.engine.problem import Problem
-from howsure.engine.rearranging import Dealing, flipped_signs, shuffled_labels
 from howsure.engine.runner import Runner
-from howsure.engine.study import shares_units
-from howsure.engine.trials import run_trials
 from howsure.errors import HowsureError
-from howsure.preparation import designs
-from howsure.preparation.frames import Segment
-from howsure.preparation.options import Options, changed, choice, settle
+from howsure.estimators.plug_in.estimator import shares_units
+from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.estimators.plug_in.samples import Sample
+from howsure.options import Options, changed, choice, settle
+from howsure.permutations.arrangements import Permutations, flipped_signs, shuffled_labels
+from howsure.permutations.association import count_orders, run_association
+from howsure.permutations.equivariance import check_mirror
+from howsure.permutations.statistics import run_trials
 from howsure.schemes.keys import derive
+from howsure.sources import designs
+from howsure.sources.selection import Segment
 from howsure.verbs import running
 from howsure.verbs.hypothesis import Hypothesis
-from howsure.verbs.moves import check_mirror
 from howsure.verbs.outcomes import Outcome, Outcomes
 
 MOST_EXACT = 10_000_000
@@ -64,7 +64,7 @@ def permutation_test(
         return hypothesis.each_group(segment, test.two_groups)
 
     rows = hypothesis.run(work, adjust, overall)
-    return running.deliver(rows, running.is_single(statistic, hypothesis.problem, rows))
+    return running.deliver(rows, running.is_single(statistic, hypothesis.model, rows))
 
 
 @dataclass(frozen=True)
@@ -96,28 +96,28 @@ class _Permutation:
             )
 
     def _run(
-        self, dealing: Dealing, groups: list[Any], design: str, centre: float = 0.0
+        self, permutations: Permutations, groups: list[Any], design: str, centre: float = 0.0
     ) -> Outcomes:
-        self._check_exact(dealing.ways is not None)
+        self._check_exact(permutations.ways is not None)
         grouping = self.hypothesis.grouping
         share = self.share / (len(grouping.others) if grouping and design != "overall" else 1)
-        trials = run_trials(dealing, self.runner, self.resamples, centre, self.studentize, share)
-        sizes = [int(draw.sizes.sum()) for draw in dealing.observed]
+        trials = run_trials(
+            permutations, self.runner, self.resamples, centre, self.studentize, share
+        )
+        sizes = [int(draw.sizes.sum()) for draw in permutations.observed]
         fields = {"design": design, "method": "permutation"}
         return self.hypothesis.rearranged(
-            trials, dealing.pool, self.segment, groups, sizes, **fields
+            trials, permutations.sample, self.segment, groups, sizes, **fields
         )
 
     def two_groups(self, base: Ints, other: Ints, label: Any) -> Outcomes:
-        problem, member = self.hypothesis.two_groups(base, other)
+        model, member = self.hypothesis.two_groups(base, other)
         key = derive(self.key, "group", str(label))
-        if shares_units(self.hypothesis.problem, [base, other]):
+        if shares_units(self.hypothesis.model, [base, other]):
             return self._run(
-                flipped_signs(problem, member, 0.0, key, self.most), [base, other], "pairs"
+                flipped_signs(model, member, 0.0, key, self.most), [base, other], "pairs"
             )
-        return self._run(
-            shuffled_labels(problem, member, 2, key, self.most), [base, other], "groups"
-        )
+        return self._run(shuffled_labels(model, member, 2, key, self.most), [base, other], "groups")
 
     def overall(self) -> Outcomes:
         hypothesis = self.hypothesis
@@ -128,46 +128,44 @@ class _Permutation:
             )
         present = [rows for rows in hypothesis.grouping.split(self.segment).items() if len(rows[1])]
         groups = [rows for _, rows in present]
-        if shares_units(hypothesis.problem, groups):
+        if shares_units(hypothesis.model, groups):
             raise HowsureError(
                 "An overall test needs separate groups. Set a baseline to test each."
             )
         for label, rows in present if len(present) > 1 else [(None, np.empty(0, int))]:
             where = " in any other group" if label is None else f" in group {label!r}"
-            designs.check_units(
-                hypothesis.problem.design, hypothesis.problem.dependence, rows, where
-            )
+            designs.check_units(hypothesis.model.design, hypothesis.model.dependence, rows, where)
         member = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
-        problem = hypothesis.problem.take(np.concatenate(groups))
-        dealing = shuffled_labels(problem, member, len(groups), self.key, self.most)
-        return self._run(replace(dealing, overall=True), groups, "overall")
+        model = hypothesis.model.take(np.concatenate(groups))
+        permutations = shuffled_labels(model, member, len(groups), self.key, self.most)
+        return self._run(replace(permutations, overall=True), groups, "overall")
 
     def alone(self) -> Outcomes:
         hypothesis, rows = self.hypothesis, self.segment.rows
-        problem = hypothesis.values_only(
-            hypothesis.problem if rows is None else hypothesis.problem.take(rows)
+        model = hypothesis.values_only(
+            hypothesis.model if rows is None else hypothesis.model.take(rows)
         )
-        widths = {len(use.arguments) for use in problem.inputs}
-        widths |= {len(problem.form.names)} if problem.form else set()
+        widths = {len(use.arguments) for use in model.inputs}
+        widths |= {len(model.form.names)} if model.form else set()
         if 1 not in widths:
-            return self._association(problem)
-        check_mirror(problem, hypothesis.null)
-        dealing = flipped_signs(problem, None, hypothesis.null, self.key, self.most)
-        return self._run(dealing, [rows], "one sample", hypothesis.null)
+            return self._association(model)
+        check_mirror(model, hypothesis.null)
+        permutations = flipped_signs(model, None, hypothesis.null, self.key, self.most)
+        return self._run(permutations, [rows], "one sample", hypothesis.null)
 
-    def _association(self, problem: Problem) -> Outcomes:
-        design, hypothesis = problem.design, self.hypothesis
+    def _association(self, model: ModelFrame) -> Outcomes:
+        design, hypothesis = model.design, self.hypothesis
         if design.cluster is not None or design.weights is not None or hypothesis.null:
             raise HowsureError(
                 "Shuffling a column tests only for independence, of single unweighted rows. "
                 "With cluster, weights or null, use bootstrap_test."
             )
-        pool = Pool(problem.expanded()[0], [None], merge=False)
-        self._check_exact((ways := count_orders(pool, self.most)) is not None)
+        sample = Sample(model.expanded()[0], [None], merge=False)
+        self._check_exact((ways := count_orders(sample, self.most)) is not None)
         trials = run_association(
-            pool, self.runner, self.resamples, self.key, ways, self.studentize, self.share
+            sample, self.runner, self.resamples, self.key, ways, self.studentize, self.share
         )
         fields = {"design": "association", "method": "permutation"}
         return hypothesis.rearranged(
-            trials, pool, self.segment, [self.segment.rows], [len(pool.units)], **fields
+            trials, sample, self.segment, [self.segment.rows], [len(sample.units)], **fields
         )

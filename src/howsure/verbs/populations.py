@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from howsure.data.forms import form_of
-from howsure.data.syntax import Name
 from howsure.data.table import to_table
-from howsure.engine.outputs import Slot
-from howsure.engine.pools import kind_of
-from howsure.engine.study import Study
+from howsure.data.user_data import user_data_of
+from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError
-from howsure.inference.notes import Note, note
-from howsure.preparation.frames import Frame
-from howsure.preparation.options import Settings
-from howsure.preparation.problems import prepare
+from howsure.estimators.plug_in.estimator import Study
+from howsure.estimators.plug_in.quantities import Operand
+from howsure.estimators.plug_in.samples import kind_of
+from howsure.expressions.arithmetic import value_of
+from howsure.expressions.syntax import Name
+from howsure.options import Settings
 from howsure.schemes.keys import generator
 from howsure.schemes.parametric import distribution
 from howsure.schemes.values import Parametric
-from howsure.statistics.formulas import value_of
-from howsure.statistics.terms import Use
+from howsure.sources.memory import prepare
+from howsure.sources.selection import Selection
+from howsure.statistics.terms import StatisticCall
 
 MANY = 500_000  # Rows that stand for an endless population.
 
@@ -103,8 +103,8 @@ def _of_function(function: Callable[..., Any], seed: int) -> Population:
     return _by_sample(name, draw, seed, "truth")
 
 
-def _of_data(frame: Frame) -> Population:
-    form, size = form_of(frame.table).only(frame.kept), frame.design.length
+def _of_data(frame: Selection) -> Population:
+    form, size = user_data_of(frame.table).only(frame.kept), frame.design.length
     repeats = max(1, MANY // size)
 
     def take(rows: Any) -> Any:
@@ -129,29 +129,33 @@ def _of_data(frame: Frame) -> Population:
 def truth_of(
     population: Population, statistic: Any, settings: Settings, n: int
 ) -> tuple[float, tuple[Note, ...]]:
-    problem, _ = prepare(to_table(population.whole()), statistic, replace(settings, scheme=None))
-    study, rough = Study(problem, {None: None}, 0), []
+    model, _ = prepare(to_table(population.whole()), statistic, replace(settings, scheme=None))
+    study, rough = Study(model, {None: None}, 0), []
 
-    def true_value(slot: Slot) -> Any:
-        exact = _known(population.frozen, slot.leaf.use) if settings.where is None else None
+    def true_value(operand: Operand) -> Any:
+        exact = _known(population.frozen, operand.leaf.use) if settings.where is None else None
         if exact is None:
-            rough.append(slot)
-            scale = n / population.whole_size if kind_of(slot.leaf) == "sum" else 1
-            return slot.leaf.value(study.wholes[0])[0] * scale
+            rough.append(operand)
+            scale = n / population.whole_size if kind_of(operand.leaf) == "sum" else 1
+            return operand.leaf.value(study.wholes[0])[0] * scale
         return exact
 
-    truth = float(value_of(study.outputs[0].tree, true_value))
+    truth = float(value_of(study.quantities[0].tree, true_value))
     if not np.isfinite(truth):
         raise HowsureError(
-            f"{population.name} has no finite {study.outputs[0].name}. Choose another."
+            f"{population.name} has no finite {study.quantities[0].name}. Choose another."
         )
-    facts = {"rows": problem.design.length, "how": population.how}
+    facts = {"rows": model.design.length, "how": population.how}
     return truth, (note("estimated-truth", False, **facts),) if rough and population.how else ()
 
 
 def _known(frozen: Any, use: Any) -> Any:
     """A statistic of a distribution that SciPy gives exactly."""
-    if frozen is None or not isinstance(use, Use) or not isinstance(use.arguments[0], Name):
+    if (
+        frozen is None
+        or not isinstance(use, StatisticCall)
+        or not isinstance(use.arguments[0], Name)
+    ):
         return None
     known: dict[str, Callable[[], Any]] = {
         "mean": frozen.mean,

@@ -7,32 +7,32 @@ from typing import Any, Unpack
 import numpy as np
 
 from howsure.arrays import Ints, among
-from howsure.data.design import UNIT_NAMES, Design
 from howsure.data.table import Table, to_table
+from howsure.design.units import UNIT_NAMES, Design
+from howsure.diagnostics import replicates as checks
+from howsure.diagnostics.data import of_gaps
+from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
-from howsure.inference import checks
-from howsure.inference.data_checks import of_gaps
-from howsure.inference.intervals import Bounds, Interval
-from howsure.inference.notes import Note, note
-from howsure.linear import checks as linear_checks
-from howsure.linear.auto import INVERTED, PADDED, method_named
-from howsure.linear.coding import build_matrix
-from howsure.linear.coefficients import Coefficient
-from howsure.linear.events import scarce_events
-from howsure.linear.formula import Formula, read_formula
-from howsure.linear.inversion import Inversion
-from howsure.linear.least_squares import least_squares
-from howsure.linear.matrix import Matrix
-from howsure.linear.padded import Padded
-from howsure.linear.study import Study
-from howsure.linear.threads import one_blas_thread
-from howsure.preparation import designs
-from howsure.preparation.combinations import check_combination
-from howsure.preparation.frames import Frame, Segment, frame_of
-from howsure.preparation.options import Options, Settings, settle
+from howsure.estimators.least_squares import checks as linear_checks
+from howsure.estimators.least_squares.auto import INVERTED, PADDED, method_named
+from howsure.estimators.least_squares.coding import build_matrix
+from howsure.estimators.least_squares.coefficients import Coefficient
+from howsure.estimators.least_squares.events import scarce_events
+from howsure.estimators.least_squares.fitting import least_squares
+from howsure.estimators.least_squares.formula import Formula, read_formula
+from howsure.estimators.least_squares.inversion import Inversion
+from howsure.estimators.least_squares.matrix import Matrix
+from howsure.estimators.least_squares.padded import Padded
+from howsure.estimators.least_squares.study import Study
+from howsure.estimators.least_squares.threads import one_blas_thread
+from howsure.inference.intervals import ConfidenceBounds, Interval
+from howsure.options import Options, Settings, settle
 from howsure.results.values import Contrast, Results
 from howsure.schemes.values import Blocks, Scheme, Wild
+from howsure.sources import designs
+from howsure.sources.combinations import check_combination
+from howsure.sources.selection import Segment, Selection, selection_of
 from howsure.verbs import running
 from howsure.verbs.estimation import Estimate, check_replicates, summary_of
 
@@ -102,7 +102,7 @@ def _model(table: Table, text: str, settings: Settings, method: str) -> "_Model"
     guarded, settings = settings.scheme is None, replace(settings, scheme=_scheme(settings))
     formula = read_formula(text, table.resolve)
     in_use = [table[name] for name in formula.columns]
-    frame = _weighty(frame_of(table, in_use, designs.named_columns(table, settings), settings))
+    frame = _weighty(selection_of(table, in_use, designs.named_columns(table, settings), settings))
     whole = build_matrix(formula, frame.column)
     # The times and the options' own columns have served, and are as long as the data.
     kept = frame.kept if frame.segments[0].label else None
@@ -110,7 +110,7 @@ def _model(table: Table, text: str, settings: Settings, method: str) -> "_Model"
     return _Model(formula, frame, whole, settings, method, guarded)
 
 
-def _weighty(frame: Frame) -> Frame:
+def _weighty(frame: Selection) -> Selection:
     """Less the rows of weight 0, which would otherwise count as units and as levels."""
     weights = frame.design.weights
     if weights is None or weights.all():
@@ -133,7 +133,7 @@ class _Model:
     """A formula on the rows in use. `whole` is its matrix over all segments."""
 
     formula: Formula
-    frame: Frame
+    frame: Selection
     whole: Matrix
     settings: Settings
     method: str
@@ -148,16 +148,16 @@ class _Model:
         matrix, design = self._part(segment.rows)
         matrix, lost = (matrix, {}) if segment.rows is None else matrix.without_constants()
         fitted = least_squares(matrix, design)
-        situation = linear_checks.situation_of(fitted, dependence, self.settings.scheme)
+        estimand = linear_checks.estimand_of(fitted, dependence, self.settings.scheme)
         shared = [
             *linear_checks.of_baselines(matrix.baselines, self.whole.baselines),
-            *linear_checks.of_design(matrix, fitted, design, situation),
+            *linear_checks.of_design(matrix, fitted, design, estimand),
         ]
         key = running.key_of(self.settings, segment)
-        study = Study(fitted, situation, key, self.method, total, self.guarded, runner.workers)
-        rows, scarce = {}, scarce_events(matrix, fitted, design, situation.block)
+        study = Study(fitted, estimand, key, self.method, total, self.guarded, runner.workers)
+        rows, scarce = {}, scarce_events(matrix, fitted, design, estimand.block)
         for place, found in enumerate(study.run(runner, share, scarce)):
-            check_replicates(name := fitted.names[place], found.evidence)
+            check_replicates(name := fitted.names[place], found.distribution)
             fields = self._fields(found)
             notes = [*linear_checks.of_coefficient(fitted, place, found), *fields.pop("notes")]
             rows[name] = self._row(segment, name, notes + shared, **fields | {"intervals": found})
@@ -183,10 +183,12 @@ class _Model:
         usual = self.method in ("auto", INVERTED)
         if usual and found.test:
             return _of_test(found, found.test, level, alternative)
-        bounds = Bounds(found.evidence, found.untested if usual else self.method, alternative)
+        bounds = ConfidenceBounds(
+            found.distribution, found.untested if usual else self.method, alternative
+        )
         fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
         if usual and found.lone:
-            notes = checks.of_size(found.evidence.situation)
+            notes = checks.of_size(found.distribution.estimand)
             fields |= _UNKNOWN | {"method": found.usual, "notes": notes}
         return fields
 
@@ -198,19 +200,19 @@ def _of_test(
     found: Coefficient, test: Inversion | Padded, level: float, alternative: str
 ) -> dict[str, Any]:
     """The replicates, bias and standard error are those of resamples with no null imposed."""
-    evidence, interval = found.evidence, test.interval(level, alternative)
-    notes, situation = list(checks.of_size(evidence.situation)), evidence.situation
+    distribution, interval = found.distribution, test.interval(level, alternative)
+    notes, estimand = list(checks.of_size(distribution.estimand)), distribution.estimand
     open_ends = math.isinf(interval.low) + math.isinf(interval.high)
     if open_ends > (alternative != "two-sided") and not found.lone:
-        unit = UNIT_NAMES[situation.dependence]
-        notes.append(note("few-patterns", count=situation.fewest, unit=unit))
+        unit = UNIT_NAMES[estimand.dependence]
+        notes.append(note("few-patterns", count=estimand.fewest, unit=unit))
     return vars(interval) | {
         "level": level,
         "method": PADDED if isinstance(test, Padded) else INVERTED,
         "p_value": test.p_value(0.0, alternative),
         "notes": notes,
-        "replicates": evidence.replicates,
-        "resamples": len(evidence.drawn),
-        "bias": evidence.bias,
-        **summary_of(evidence),
+        "replicates": distribution.replicates,
+        "resamples": len(distribution.drawn),
+        "bias": distribution.bias,
+        **summary_of(distribution),
     }

@@ -6,23 +6,23 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from howsure.arrays import Ints, among
-from howsure.data.design import Rows
-from howsure.data.forms import form_of
-from howsure.data.layout import arrange
 from howsure.data.table import Table, to_table
-from howsure.engine.sampling import sampler_for
+from howsure.data.user_data import user_data_of
+from howsure.design.layout import arrange
+from howsure.design.units import Rows
+from howsure.diagnostics.data import of_strata
 from howsure.errors import HowsureError
-from howsure.inference.data_checks import of_strata
-from howsure.preparation import designs
-from howsure.preparation.combinations import check_combination
-from howsure.preparation.frames import Frame, frame_of
-from howsure.preparation.options import DesignOptions, Settings, choice, settle, whole_number
+from howsure.estimators.plug_in.sampling import sampler_for
+from howsure.options import DesignOptions, Settings, choice, settle, whole_number
 from howsure.schemes.blocks import choose_length
 from howsure.schemes.parametric import FreshSampler, fit
 from howsure.schemes.values import Blocks, Parametric
+from howsure.sources import designs
+from howsure.sources.combinations import check_combination
+from howsure.sources.selection import Selection, selection_of
+from howsure.statistics.base import Domain
 from howsure.statistics.encoding import finite
 from howsure.statistics.gathering import Gatherer
-from howsure.statistics.rules import Sample
 from howsure.verbs import running
 
 
@@ -53,7 +53,7 @@ def resample(
     check_combination(settings)
     table = to_table(data)
     in_use = [] if table.form in ("frame", "mapping") else [table[name] for name in table.names]
-    frame = frame_of(table, in_use, designs.named_columns(table, settings), settings)
+    frame = selection_of(table, in_use, designs.named_columns(table, settings), settings)
     [segment] = frame.segments
     designs.check_units(frame.design, designs.dependence_of(settings), None)
     running.warn([("resample", each) for each in segment.notes])
@@ -63,7 +63,7 @@ def resample(
     drawn = _row_numbers(frame, settings, key, resamples)
     if indices:
         return (Split(rows, _left_out(frame, rows)) for rows in drawn)
-    form = form_of(table, as_floats=False).only(None)
+    form = user_data_of(table, as_floats=False).only(None)
     return (_bare(form.take(rows), table) for rows in drawn)
 
 
@@ -71,14 +71,14 @@ def _bare(arguments: tuple[Any, ...], table: Table) -> Any:
     return arguments if table.form == "tuple" else arguments[0]
 
 
-def _left_out(frame: Frame, rows: Ints) -> Ints:
+def _left_out(frame: Selection, rows: Ints) -> Ints:
     unseen = np.zeros(frame.table.length, bool)
     unseen[slice(None) if frame.kept is None else frame.kept] = True
     unseen[rows] = False
     return np.flatnonzero(unseen)
 
 
-def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> Iterator[Ints]:
+def _row_numbers(frame: Selection, settings: Settings, key: int, resamples: int) -> Iterator[Ints]:
     design, origin = frame.design.expanded()
     layout, dependence = arrange(design, [None]), designs.dependence_of(settings)
     layout.units.check_varied(dependence)
@@ -92,7 +92,7 @@ def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> 
         block = choose_length(scheme, signals, len(layout.units))
     sampler = sampler_for(scheme, layout.units, key, block=block)
     gatherer, origin = (
-        Gatherer(Sample(rows, layout.units)),
+        Gatherer(Domain(rows, layout.units)),
         among(frame.kept, among(origin, rows.index)),
     )
     size = max(1, min(256, 2**16 // design.length))
@@ -100,7 +100,7 @@ def _row_numbers(frame: Frame, settings: Settings, key: int, resamples: int) -> 
     return (among(origin, each) for draw in draws for each in gatherer(draw))
 
 
-def _signals(frame: Frame, rows: Rows, units: int, settings: Settings) -> list[Any]:
+def _signals(frame: Selection, rows: Rows, units: int, settings: Settings) -> list[Any]:
     """The complete columns of numbers, but for the time itself."""
     table, skipped = frame.table, settings.time if isinstance(settings.time, str) else None
     names = [name for name in table.names if not skipped or name != table.resolve(skipped)]
@@ -110,11 +110,11 @@ def _signals(frame: Frame, rows: Rows, units: int, settings: Settings) -> list[A
 
 
 def _simulated(
-    frame: Frame, scheme: Parametric, key: int, count: int, indices: bool
+    frame: Selection, scheme: Parametric, key: int, count: int, indices: bool
 ) -> Iterator[Any]:
     table = frame.table
     if indices or len(table.names) != 1:
         raise HowsureError("Parametric makes new values for one column, which have no row numbers.")
-    values, form = finite(frame.column(table.names[0])), form_of(table)
+    values, form = finite(frame.column(table.names[0])), user_data_of(table)
     sampler = FreshSampler(fit(scheme, values), len(values), key)
     return (_bare(form.wrap(list(sampler(first, 1))), table) for first in range(count))

@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from howsure.engine.problem import Problem
+from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Runner
-from howsure.engine.study import Study
 from howsure.errors import HowsureError, HowsureWarning, listing
+from howsure.estimators.plug_in.estimator import Study
+from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.inference.levels import check_resamples, tail_of
-from howsure.inference.notes import Note, note
-from howsure.preparation.frames import Segment
-from howsure.preparation.options import Settings
+from howsure.options import Settings
 from howsure.results.values import Result, Results
 from howsure.schemes.keys import derive
+from howsure.sources.selection import Segment
 
 Found = TypeVar("Found")
 Row = TypeVar("Row", bound=Result)
@@ -136,10 +136,10 @@ def merged(*lists: Iterable[Note]) -> tuple[Note, ...]:
     return tuple(dict.fromkeys(each for notes in lists for each in notes))
 
 
-def is_single(statistic: Any, problem: Problem, rows: Sequence[Result]) -> bool:
+def is_single(statistic: Any, model: ModelFrame, rows: Sequence[Result]) -> bool:
     """One term gives one result, unless a list, segments or a vector could have given more."""
     listed = isinstance(statistic, list | tuple | dict)
-    plain = len(rows) == 1 and rows[0].statistic == problem.terms[0].name
+    plain = len(rows) == 1 and rows[0].statistic == model.terms[0].name
     return plain and not listed and not rows[0].segment
 
 

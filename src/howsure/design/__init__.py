@@ -1,0 +1,1 @@
+"""What is resampled: units within strata, their features, and batches of draws."""

@@ -1,0 +1,1 @@
+"""Notes on a result, and the checks on data and replicates that raise them."""

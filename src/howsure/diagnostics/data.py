@@ -1,0 +1,121 @@
+"""Signs, in the data, that resampling will mislead."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints, largest
+from howsure.design.units import UNIT_NAMES, Dependence, Units
+from howsure.diagnostics.notes import Note, note
+from howsure.inference.distribution import Estimand
+from howsure.inference.jackknife import centre_within_strata, power_sums, skewness_term
+from howsure.schemes.blocks import block_error
+from howsure.statistics.moments import centre_of
+from howsure.statistics.ranks import centred_ranks
+
+SERIAL_ROWS, SERIAL_COLUMNS = 5000, 8  # Enough to see any dependence that matters.
+_MEANS = ("mean", "sum", "loss")
+
+Powers = tuple[tuple[float, float], float]  # Sums of squares and of cubes, and the largest size.
+
+
+def of_sparsity(values: Floats, copies: Ints | None) -> Iterator[Note]:
+    if copies is None:
+        n, count = len(values), int(np.count_nonzero(values != centre_of(values)))
+    else:
+        n, count = int(copies.sum()), int(copies[values != values[copies.argmax()]].sum())
+    if 0 < count < 10 and count <= n / 4:
+        yield note("sparse", count=count, n=n)
+
+
+def of_influence(estimand: Estimand, samples: Sequence[tuple[Floats, Units]]) -> Iterator[Note]:
+    """`samples` has what each unit adds to the estimate, for each independent sample."""
+    return of_powers(estimand, [powers_of(values.copy(), units) for values, units in samples])
+
+
+def powers_of(values: Floats, units: Units) -> Powers:
+    """This uses `values` up."""
+    centred = centre_within_strata(values, units)
+    return power_sums(centred, units), largest(centred)
+
+
+def of_powers(estimand: Estimand, samples: Sequence[Powers]) -> Iterator[Note]:
+    sums, most = [each for each, _ in samples], max(size for _, size in samples)
+    variance, is_mean = sum(squares for squares, _ in sums), estimand.kind in _MEANS
+    if not 0 < variance < math.inf or estimand.fewest < 5:
+        return
+    skew = skewness_term(sums)
+    if is_mean and abs(skew) > 0.07 and estimand.dependence != "series":
+        yield note("skewed", side="upper" if skew > 0 else "lower")
+    # In a small sample of normal data, one unit often carries half.
+    if most**2 / variance > max(0.5, 1 - estimand.fewest / (60 if is_mean else 250)):
+        unit = UNIT_NAMES[estimand.dependence]
+        yield note("dominant-row", unit=unit, share=most**2 / variance)
+
+
+def lag_correlation(centred: Floats) -> float:
+    spread = float(np.einsum("i,i", centred, centred))
+    return float(np.einsum("i,i", centred[1:], centred[:-1])) / spread if spread > 0 else 0.0
+
+
+def neighbour_correlation(values: Floats, strata: Ints | None) -> float | None:
+    """Of the ranks of neighbouring rows, within strata. None if the rows are sorted by value."""
+    order = slice(None) if strata is None else np.argsort(strata, kind="stable")
+    ranks = centred_ranks(values[order])
+    steps = ranks[1:] - ranks[:-1]
+    if strata is not None:
+        strata = strata[order]
+        steps = steps[strata[1:] == strata[:-1]]
+        ranks -= (np.bincount(strata, ranks) / np.maximum(np.bincount(strata), 1))[strata]
+    return (
+        None if not len(steps) or steps.min() >= 0 or steps.max() <= 0 else lag_correlation(ranks)
+    )
+
+
+def of_order(groups: Sequence[tuple[int, list[float | None]]]) -> Iterator[Note]:
+    """`groups` has each one's length, and the `neighbour_correlation` of each of its columns."""
+    # Sorting by one column puts like values of the others together.
+    found = [(n, r) for n, each in groups if None not in each for r in each if r is not None]
+    threshold = 2.58 if len(found) == 1 else 2.9
+    if alike := [r for n, r in found if r > 0.05 and (r + 1 / n) * math.sqrt(n) > threshold]:
+        yield note("serial", r=max(alike))
+
+
+def of_series(signals: Sequence[Floats], length: float | None, error: float) -> Iterator[Note]:
+    """`error` is the standard error with blocks of this length. This uses the signals up."""
+    for signal in signals:
+        signal -= signal.mean()
+        n, r = len(signal), lag_correlation(signal)
+        if r > 0.5 and (worth := n * (1 - r) / (1 + r)) < 10:
+            yield note("persistent", count=max(worth, 1))
+            return
+        signal = signal[: max(2**20, 100 * round(length or 0))]  # Enough to compare lengths.
+        if length is not None and (usual := block_error(signal, length)) > 0:
+            half, double = (block_error(signal, min(k * length, n // 2)) / usual for k in (0.5, 2))
+            if max(double, 1) > 1.5 * min(half, 1) and double > half:
+                facts = {"half": error * half, "double": error * double, "length": length}
+                yield note("block-length", True, **facts)
+                return
+
+
+def of_gaps(times: Array) -> Iterator[Note]:
+    """`times` rise. A gap is a step half as long again as nearly all the others."""
+    steps = np.diff(times)[times[1:] != times[:-1]].astype(np.float64)
+    usual = np.median(steps, overwrite_input=True) if len(steps) else 0.0
+    if count := np.count_nonzero(steps > 1.5 * usual):
+        yield note("gaps", count=count, s="s" if count > 1 else "")
+
+
+def of_strata(dependence: Dependence, samples: Sequence[Units]) -> Iterator[Note]:
+    if count := sum(np.count_nonzero(u.sizes == 1) for u in samples if len(u.sizes) > 1):
+        doubt = bool(count > 0.02 * sum(units.total for units in samples))
+        yield note("lone-stratum", doubt, count=count, unit=UNIT_NAMES[dependence])
+
+
+def mixes_differ(first: Array, second: Array) -> bool:
+    """Given two groups' rows in each stratum. Groups that share no stratum were never alike."""
+    distance = np.abs(first / first.sum() - second / second.sum()).sum() / 2
+    strata = np.count_nonzero(first + second)
+    by_chance = math.sqrt((strata - 1) * (1 / first.sum() + 1 / second.sum()) / (2 * math.pi))
+    return bool(0.1 + 2 * by_chance < distance and (first * second).any())

@@ -1,0 +1,125 @@
+"""Signs, in the replicates, that an interval cannot be trusted."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from howsure.design.units import UNIT_NAMES
+from howsure.diagnostics.notes import Note, note
+from howsure.inference import methods
+from howsure.inference.closed_form import rows_to_bound
+from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.intervals import ConfidenceBounds, Interval
+from howsure.inference.jackknife import LeaveOneOut
+from howsure.inference.levels import tail_of
+from howsure.inference.null_distribution import NullDistribution
+
+TINY = 10
+
+
+def of_size(estimand: Estimand) -> Iterator[Note]:
+    if estimand.fewest < TINY:
+        place = " in one group" if len(estimand.groups) > 1 and not estimand.shared else ""
+        unit = UNIT_NAMES[estimand.dependence]
+        yield note("tiny-sample", count=estimand.fewest, unit=unit, place=place)
+    elif estimand.block and (blocks := int(estimand.fewest / estimand.block)) < 4:
+        yield note("long-blocks", count=blocks)
+
+
+def of_extremes(estimand: Estimand) -> Iterator[Note]:
+    if any(estimand.open_ends) and not estimand.scheme_is_model:
+        yield note("extreme", what="its minimum or maximum")
+
+
+def of_undefined(defined: int, total: int) -> Iterator[Note]:
+    if defined < total:
+        yield note(
+            "undefined-replicates", defined < 0.99 * total, count=total - defined, total=total
+        )
+
+
+def of_null(null: NullDistribution) -> Iterator[Note]:
+    values = null.replicates
+    yield from of_undefined(len(values), len(null.drawn))
+    if len(values) and values.max() - values.min() <= null.tolerance:
+        yield note("constant")
+
+
+def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> Iterator[Note]:
+    distribution = bounds.distribution
+    yield from of_size(distribution.estimand)
+    if bounds.method not in ("pooled", "padded"):
+        yield from _of_replicates(distribution, bounds.method in methods.EXACT)
+    yield from _of_tails(distribution)
+    yield from of_undefined(len(distribution.replicates), len(distribution.drawn))
+    yield from of_guards(bounds, level, interval)
+    if bounds.method in methods.ACCELERATED and not distribution.constant:
+        yield from of_grouping(distribution.estimand, distribution.deletions)
+
+
+def of_guards(
+    bounds: ConfidenceBounds, level: float, interval: Interval | None = None
+) -> Iterator[Note]:
+    """Why an interval is wider than the resamples alone would make it."""
+    distribution, tail = bounds.distribution, tail_of(level, bounds.alternative)
+    if bounds.method == "pooled" and not all(side.error for side in distribution.sides):
+        yield note("flat-group")
+    if distribution.crossed and bounds.loses_denominator(tail):
+        yield note("denominator", share=distribution.crossed)
+    yield from _of_order(bounds, interval or bounds.interval(level), tail)
+
+
+def of_grouping(estimand: Estimand, samples: list[LeaveOneOut]) -> Iterator[Note]:
+    if groups := [len(each.units) for each in samples if each.grouped]:
+        how = "blocks" if estimand.block else "random groups"
+        unit = UNIT_NAMES[estimand.dependence]
+        yield note("grouped-jackknife", False, groups=groups[0], how=how, unit=unit)
+
+
+def _of_replicates(distribution: BootstrapDistribution, exact: bool) -> Iterator[Note]:
+    estimand, (below, above) = distribution.estimand, distribution.placing
+    share = exact and estimand.is_share
+    if any(estimand.open_ends):
+        yield from of_extremes(estimand)
+        if estimand.is_parametric and distribution.modelled is None:
+            yield note("extreme", what="its minimum or maximum")
+    elif distribution.constant:
+        if not share and (estimand.quantile is None or _is_flat(estimand)):
+            yield note("constant")
+            return
+    elif estimand.scheme_is_model and min(below, above) < 0.001 and below + above > 0.99:
+        yield note("off-centre")
+    elif not exact and min(below, above) == 0 and estimand.kind not in ("quantile", "spread"):
+        yield note("extreme", what="the estimate")
+    if below + above < 0.75 and not share and not any(estimand.open_ends):
+        what = "the standard error is" if exact else "the interval is"
+        yield note("tied", not exact, share=1 - below - above, what=what)
+
+
+def _is_flat(estimand: Estimand) -> bool:
+    assert estimand.quantile is not None
+    least, most = estimand.quantile.at(np.array([0, estimand.quantile.n - 1]))
+    return bool(least == most)
+
+
+def _of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
+    """A variance's relative error is sqrt((kurtosis - 1) / n)."""
+    estimand = distribution.estimand
+    if estimand.kind not in ("variance", "deviation") or estimand.dependence != "rows":
+        return
+    power = 2 if estimand.kind == "deviation" else 1
+    sides = zip(estimand.groups, distribution.sides, strict=True)
+    found = [1 + g.effective * (power * s.error / s.estimate) ** 2 for g, s in sides if s.estimate]
+    # With many rows the tail has been seen, and the variance is known well in spite of it.
+    if found and max(found) > max(6, estimand.fewest / 500):
+        yield note("heavy-tail", kurtosis=max(found))
+
+
+def _of_order(bounds: ConfidenceBounds, interval: Interval, tail: float) -> Iterator[Note]:
+    estimand = bounds.distribution.estimand
+    ends = {"below": (interval.low, "less"), "above": (interval.high, "greater")}
+    sides = [k for k, (end, free) in ends.items() if math.isinf(end) and bounds.alternative != free]
+    if estimand.q is not None and sides and max(estimand.unseen) > tail:
+        needed = rows_to_bound(estimand.q, tail)
+        yield note("unbounded", side=" or ".join(sides), needed=needed)

@@ -1,0 +1,1 @@
+"""What is computed on the sample and on each resample."""

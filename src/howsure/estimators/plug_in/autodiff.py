@@ -1,0 +1,118 @@
+"""Record a function's arithmetic, and that of its derivatives, for a kernel to play back."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.kernels import autodiff as kernels
+
+
+class Tape:
+    """Every number has a row of a table: an input's, a constant's or the result of a step."""
+
+    def __init__(self) -> None:
+        self._constants: list[float] = []  # By row, and 0 for the rest.
+        self._steps: list[tuple[int, Traced, Traced, Traced]] = []
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def row(self, constant: float = 0.0, varies: bool = False) -> "Traced":
+        """Derivatives are taken only through rows that vary."""
+        self._constants.append(constant)
+        return Traced(self, len(self._constants) - 1, varies)
+
+    def record(self, operation: int, left: Any, right: Any) -> "Traced":
+        left = left if type(left) is Traced else self.row(float(left))
+        right = right if type(right) is Traced else self.row(float(right))
+        result = self.row(varies=operation != kernels.ABOVE and (left.varies or right.varies))
+        self._steps.append((operation, result, left, right))
+        return result
+
+    def derivatives(self, result: "Traced") -> dict["Traced", "Traced"]:
+        """Record the chain rule, from the result back to each row that it varies with."""
+        slopes = {result: self.row(1.0)}
+        for operation, value, *operands in self._steps[::-1]:
+            if value not in slopes or not value.varies:
+                continue
+            for operand, rule in zip(operands, _CHAIN[operation], strict=False):
+                if operand.varies:
+                    part = rule(slopes[value], value, *operands)
+                    slopes[operand] = slopes[operand] + part if operand in slopes else part
+        return slopes
+
+    def close(self) -> tuple[Ints, Floats]:
+        """The steps, and the column that the table starts from."""
+        steps = [(operation, a.row, b.row, c.row) for operation, a, b, c in self._steps]
+        self._steps.clear()  # They refer back to the tape, which would wait for the collector.
+        return np.array(steps, np.int64).reshape(-1, 4), np.array(self._constants)
+
+
+def _operator(operation: int, swapped: bool = False) -> Callable[["Traced", Any], "Traced"]:
+    if swapped:
+        return lambda self, other: self.tape.record(operation, other, self)
+    return lambda self, other: self.tape.record(operation, self, other)
+
+
+class Traced:
+    """Stands in for an array, in arithmetic, `<`, `>`, `np.where` and the `_FUNCTIONS`."""
+
+    __slots__ = ("row", "tape", "varies")
+
+    def __init__(self, tape: Tape, row: int, varies: bool) -> None:
+        self.tape, self.row, self.varies = tape, row, varies
+
+    __add__ = __radd__ = _operator(kernels.ADD)
+    __mul__ = __rmul__ = _operator(kernels.MULTIPLY)
+    __sub__, __rsub__ = _operator(kernels.SUBTRACT), _operator(kernels.SUBTRACT, swapped=True)
+    __truediv__, __rtruediv__ = _operator(kernels.DIVIDE), _operator(kernels.DIVIDE, swapped=True)
+    __pow__, __rpow__ = _operator(kernels.POWER), _operator(kernels.POWER, swapped=True)
+    __gt__, __lt__ = _operator(kernels.ABOVE), _operator(kernels.ABOVE, swapped=True)
+
+    def __array_ufunc__(self, function: np.ufunc, _: str, *operands: Any) -> "Traced":
+        if function in _STEPS:
+            return self.tape.record(_STEPS[function], operands[0], operands[-1])
+        return _COMPOUNDS[function](self)
+
+    def __array_function__(self, function: Any, _: Any, arguments: Any, __: Any) -> Any:
+        if function is not np.where:
+            return NotImplemented
+        condition, chosen, otherwise = arguments
+        return _kept(chosen, condition) + _kept(otherwise, 1 - condition)
+
+
+def _kept(value: Any, condition: Traced) -> Traced:
+    """The value, or 0 where the condition is, even if the value is infinite there."""
+    return condition.tape.record(kernels.KEEP, value, condition)
+
+
+_STEPS = {
+    np.add: kernels.ADD, np.subtract: kernels.SUBTRACT, np.multiply: kernels.MULTIPLY,
+    np.divide: kernels.DIVIDE, np.power: kernels.POWER, np.sqrt: kernels.ROOT,
+    np.log: kernels.LOG, np.exp: kernels.EXP,
+}  # fmt: skip
+_COMPOUNDS: dict[np.ufunc, Callable[[Traced], Traced]] = {
+    np.positive: lambda x: x,
+    np.negative: lambda x: 0 - x,
+    np.sign: lambda x: (x > 0) - (x < 0),
+    np.abs: lambda x: x * np.sign(x),
+}
+
+# What each operand adds, given the slope of the result `y`. A root's slope at 0 counts as 0, as a
+# resample with no spread has no error.
+_CHAIN: dict[int, tuple[Callable[[Any, Any, Any, Any], Traced], ...]] = {
+    kernels.ADD: (lambda slope, y, a, b: slope, lambda slope, y, a, b: slope),
+    kernels.SUBTRACT: (lambda slope, y, a, b: slope, lambda slope, y, a, b: 0 - slope),
+    kernels.MULTIPLY: (lambda slope, y, a, b: slope * b, lambda slope, y, a, b: slope * a),
+    kernels.DIVIDE: (lambda slope, y, a, b: slope / b, lambda slope, y, a, b: 0 - slope * y / b),
+    kernels.ROOT: (lambda slope, y, a, b: _kept(slope / (2 * y), y),),
+    kernels.KEEP: (lambda slope, y, a, b: _kept(slope, b),),
+    kernels.LOG: (lambda slope, y, a, b: slope / a,),
+    kernels.EXP: (lambda slope, y, a, b: slope * y,),
+    kernels.POWER: (
+        lambda slope, y, a, b: _kept(slope * b * a ** (b - 1), (b > 0.999) + np.abs(a)),
+        lambda slope, y, a, b: _kept(slope * y * np.log(a), y),
+    ),
+}

@@ -1,0 +1,54 @@
+"""Evaluate leaves on new data, one data set in each row of a matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, spans
+from howsure.data.columns import Column
+from howsure.errors import HowsureError
+from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
+from howsure.expressions.rows import evaluate
+from howsure.statistics.base import Size, Sums
+from howsure.statistics.terms import StatisticCall
+
+
+def _totals(rule: Sums, columns: Sequence[Floats]) -> list[Floats]:
+    features = rule.features(*(column.ravel() for column in columns))
+    return [feature.reshape(columns[0].shape).sum(axis=1) for feature in features]
+
+
+def value_of_rows(sample: Sample, leaf: BoundStatistic, columns: Sequence[Floats]) -> Array:
+    rule, length = leaf.rule, columns[0].shape[1]
+    if isinstance(rule, Sums):
+        parts = [_totals(rule, [c[:, rows] for c in columns]) for rows in spans(length)]
+        totals = list(np.sum(parts, axis=0))
+        return np.asarray(rule.finish(totals, Size(length, length)))
+    if (values := rule.of_rows(*columns)) is not None:
+        return values
+    assert isinstance(leaf.use, StatisticCall)
+    build, parameters = leaf.use.statistic.build, sample.model.inputs[leaf.use].parameters
+    rules = (build(leaf.domain, *each, **parameters) for each in zip(*columns, strict=True))
+    return np.concatenate([each.estimate for each in rules])  # type: ignore[union-attr]
+
+
+def fresh_view(sample: Sample, samples: Floats) -> Batch:
+    """The leaves' values, had the data's one column been each row of `samples`."""
+    batch, column = Batch((), samples.shape[1]), Column("the simulated data", samples.ravel())
+    for use, leaf in sample.leaves[0].items():
+        columns = [samples]
+        if isinstance(use, StatisticCall):
+            found = (evaluate(argument, lambda _: column).floats() for argument in use.arguments)
+            columns = [np.broadcast_to(v, samples.size).reshape(samples.shape) for v in found]
+        batch.known[leaf.rule] = value_of_rows(sample, leaf, columns)
+    return batch
+
+
+def model_view(sample: Sample) -> Batch:
+    """The leaves' values on a sample that spans the fitted distribution from end to end."""
+    fitted, n = sample.fitted
+    spanning = fitted.ppf(np.linspace(0, 1, n)).clip(*fitted.support())
+    try:
+        return fresh_view(sample, spanning[None])
+    except HowsureError:  # A row expression is undefined at an end.
+        return Batch((), n, known={x.rule: np.full(1, np.nan) for x in sample.leaves[0].values()})

@@ -1,0 +1,1 @@
+"""The expression language: its parser, expressions of rows, and arithmetic over statistics."""

@@ -1,0 +1,218 @@
+"""Everything that an interval may draw on, for one reported quantity."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.design.units import Dependence
+from howsure.inference.jackknife import LeaveOneOut
+from howsure.lazy import lazy
+from howsure.schemes.values import Parametric, Scheme, Subsample
+from howsure.statistics.kinds import Effect, Kind
+
+UNBOUNDED = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    """The units behind one side of a comparison, or behind a lone statistic."""
+
+    units: int
+    effective: float  # As many equal units would be as informative.
+    strata: int = 1
+    trials: float | None = None  # Set if the statistic is a share, or is bounded like one.
+    binomial: bool = False  # Whether it is exactly successes out of those trials.
+
+
+@dataclass(frozen=True)
+class Quantile:
+    """A quantile of independent rows, with the way to its order statistics (from 0)."""
+
+    q: float
+    n: int
+    at: Callable[[Ints], Floats]
+
+
+@dataclass(frozen=True)
+class Estimand:
+    """What is known before any resample is drawn. `kind` and `limits` are those of one side."""
+
+    kind: Kind
+    groups: tuple[SampleSize, ...]
+    limits: tuple[float, float] = UNBOUNDED
+    effect: Effect | None = None
+    dependence: Dependence = "rows"
+    scheme: Scheme | None = None
+    block: float | None = None
+    smooth: bool = False  # Each resample's standard error comes at little cost.
+    shared: bool = False  # The two sides are drawn from the same units.
+    rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
+    quantile: Quantile | None = None
+    q: float | None = None  # The most extreme level among its quantiles, under any design.
+    unseen: tuple[float, float] = (0.0, 0.0)  # Chances that one beyond the data moves each end out.
+    apparent: tuple[float, float] = UNBOUNDED  # Like `limits`, if no value can be negative.
+    total: bool = False  # It adds over rows, so its variance grows with their number.
+    folded: bool = False  # It is a square, a product or the like, and so is flat about 0.
+    # For a weighted sum of shares: the fewest trials behind any, and the largest weight.
+    shares: tuple[float, float] | None = None
+    open_ends: tuple[bool, bool] = (False, False)  # Ends that rest on an unseen extreme.
+
+    @property
+    def fewest(self) -> int:
+        return min(group.units for group in self.groups)
+
+    @property
+    def scheme_is_model(self) -> bool:
+        """Whether the scheme assumes enough to say what lies beyond the data."""
+        return isinstance(self.scheme, Subsample | Parametric)
+
+    @property
+    def is_parametric(self) -> bool:
+        return isinstance(self.scheme, Parametric)
+
+    @property
+    def is_share(self) -> bool:
+        return all(group.trials for group in self.groups)
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """The values that the reported quantity can take."""
+        return self._effect_range(*self.limits)
+
+    @property
+    def apparent_range(self) -> tuple[float, float]:
+        (low, high), (least, most) = self.range, self._effect_range(*self.apparent)
+        return max(low, least), min(high, most)
+
+    def _effect_range(self, low: float, high: float) -> tuple[float, float]:
+        if self.effect is None:
+            return low, high
+        if self.effect == "difference":
+            return low - high, high - low
+        return (0.0 if self.effect == "ratio" else -1.0, math.inf) if low >= 0 else UNBOUNDED
+
+
+@dataclass(frozen=True)
+class Side:
+    estimate: float
+    error: float  # The standard deviation of its replicates.
+
+
+def spread_of(replicates: Floats) -> float:
+    """The standard deviation of the defined replicates. Equal values give exactly 0."""
+    replicates = defined(replicates)
+    if len(replicates) < 2:
+        return 0.0
+    shifts = replicates - replicates[0]
+    shifts -= shifts.sum() / len(shifts)
+    return math.sqrt(float(np.einsum("i,i", shifts, shifts)) / (len(shifts) - 1))
+
+
+def defined(values: Floats) -> Floats:
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
+
+
+@dataclass(frozen=True, eq=False)
+class BootstrapDistribution:
+    """`drawn` keeps undefined replicates in place. The functions run only if needed."""
+
+    estimand: Estimand
+    estimate: float
+    drawn: Floats
+    find_errors: Callable[[], tuple[float, Floats]]  # The sample's, and each replicate's.
+    find_deletions: Callable[[], list[LeaveOneOut]]
+    compared: tuple[Side, ...] = ()  # The baseline and the other group.
+    crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
+    find_linear_errors: Callable[[], tuple[float, Floats]] | None = None
+    flat_by_chance: Callable[[], bool] = bool  # Whether a group's one value is met in the other.
+    modelled: float | None = None  # An extreme's true value in the fitted distribution.
+
+    @lazy
+    def replicates(self) -> Floats:
+        return defined(self.drawn)
+
+    @lazy
+    def standard_error(self) -> float:
+        return spread_of(self.replicates)
+
+    @lazy
+    def bias(self) -> float:
+        return float((self.replicates - self.estimate).sum()) / len(self.replicates)
+
+    @lazy
+    def tolerance(self) -> float:
+        """Replicates this near the estimate differ from it only by rounding."""
+        sizes = [abs(self.estimate), *(abs(side.estimate) for side in self.compared)]
+        return 2e-15 * max(sizes) + 1e-11 * self.standard_error
+
+    @lazy
+    def placing(self) -> tuple[float, float]:
+        """The shares of replicates below the estimate, and above it."""
+        values, n = self.replicates, len(self.replicates)
+        below = np.count_nonzero(values < self.estimate - self.tolerance)
+        return below / n, np.count_nonzero(values > self.estimate + self.tolerance) / n
+
+    @property
+    def constant(self) -> bool:
+        return self.placing == (0, 0)
+
+    @lazy
+    def open_ends(self) -> tuple[bool, bool]:
+        """A function is an extreme if resamples match it or fall short, and never pass it.
+
+        A tied median does that too, but it takes few values, or rests on 0.
+        """
+        estimand, (below, above) = self.estimand, self.placing
+        suspect = estimand.kind == "opaque" and not estimand.scheme_is_model and self.estimate
+        if not (suspect and min(below, above) == 0 and 0.3 < below + above < 0.7):
+            return estimand.open_ends
+        varied = len(np.unique(self.replicates)) > 3
+        return bool(varied and below == 0), bool(varied and above == 0)
+
+    @lazy
+    def errors(self) -> tuple[float, Floats]:
+        return self.find_errors()
+
+    @lazy
+    def deletions(self) -> list[LeaveOneOut]:
+        return self.find_deletions()
+
+    @lazy
+    def linearised(self) -> "BootstrapDistribution":
+        """The same, with standard errors that follow from the sample's influence values."""
+        find = self.find_linear_errors
+        return replace(self, find_errors=find) if find else self
+
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return self.compared or (Side(self.estimate, self.standard_error),)
+
+    @lazy
+    def freedom(self) -> tuple[float, float]:
+        """Degrees of freedom (Welch's, for two samples), and a factor to unbias the spread."""
+        estimand = self.estimand
+        if estimand.shared or not self.compared:
+            return freedom_of(min(estimand.groups, key=lambda g: g.effective), estimand.block)
+        each = [freedom_of(group, None) for group in estimand.groups]
+        base, other = self.compared
+        scaled = estimand.effect != "difference" and base.estimate != 0
+        parts = np.square(
+            [base.error * (other.estimate / base.estimate if scaled else 1), other.error]
+        )
+        parts = parts / parts.sum() if parts.sum() > 0 else np.array([0.5, 0.5])
+        degrees, factors = np.transpose(each)
+        wider = parts * factors**2
+        return float(wider.sum() ** 2 / (wider**2 / degrees).sum()), math.sqrt(wider.sum())
+
+
+def freedom_of(group: SampleSize, block: float | None) -> tuple[float, float]:
+    if block is not None:
+        blocks = max(group.units / block, 1.5)
+        return 1.5 * (blocks - 1), math.sqrt(blocks / (blocks - 1))
+    spare = max(1 - (group.strata - 1) / group.units, 2 / group.units)  # Each stratum costs one.
+    free = max(group.effective * spare - 1, 1)
+    return free, math.sqrt(max(group.effective, 2) / free)

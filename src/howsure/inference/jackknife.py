@@ -1,0 +1,126 @@
+"""What the jackknife's values say: influence, standard error, bias and BCa's acceleration."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import EPSILON, Floats, largest, spans
+from howsure.design.units import Units
+from howsure.lazy import lazy
+
+MOST_DELETIONS = 1000  # For an interval. Beyond, a costly statistic leaves out groups of units.
+
+
+def _by_stratum(values: Floats, units: Units) -> Floats:
+    """Totals, counting copies."""
+    if units.copies is not None and len(units.sizes) == 1:
+        return np.atleast_1d(np.einsum("i,i", values, units.copies))
+    counted = values if units.copies is None else values * units.copies
+    return np.add.reduceat(counted, units.bounds[:-1])
+
+
+def centre_within_strata(values: Floats, units: Units) -> Floats:
+    """In place."""
+    if units.copies is None and len(units.sizes) == 1:
+        values -= values.mean()
+        return values
+    means = _by_stratum(values, units) / units.sizes
+    for span in spans(len(values)):
+        values[span] -= np.repeat(means, np.diff(units.bounds.clip(span.start, span.stop)))
+    return values
+
+
+def power_sums(values: Floats, units: Units, scale: float = 1.0) -> tuple[float, float]:
+    """Sums of the squares and cubes of values over `scale`, counting copies."""
+    squares = cubes = 0.0
+    for span in spans(len(values)):
+        scaled = values[span] / scale
+        counted = scaled * scaled if units.copies is None else scaled * scaled * units.copies[span]
+        squares += float(counted.sum())
+        cubes += float(np.einsum("i,i", counted, scaled))
+    return squares, cubes
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    """A statistic without each unit of one independent sample. `grouped` units hold several."""
+
+    values: Floats
+    units: Units
+    grouped: bool = False
+
+    @lazy
+    def influence(self) -> Floats:
+        """Undefined values count as having none."""
+        defined = np.isfinite(self.values)
+        shifts = self.values[defined.argmax()] - self.values
+        shifts[~defined] = 0
+        shifts *= self.units.total - 1
+        return centre_within_strata(shifts, self.units)
+
+    @property
+    def variance(self) -> float:
+        units = self.units
+        if len(units.sizes) == 1:
+            return self.power_sums(1.0)[0] * units.total / max(units.total - 1, 1)
+        squares = _by_stratum(np.square(self.influence), units)
+        return (
+            float((squares * units.sizes / np.maximum(units.sizes - 1, 1)).sum()) / units.total**2
+        )
+
+    def power_sums(self, scale: float) -> tuple[float, float]:
+        """Of what each unit adds to the estimate, over `scale`."""
+        return power_sums(self.influence, self.units, scale * self.units.total)
+
+    def bias(self, estimate: float) -> float:
+        units = self.units
+        shifts = _by_stratum(self.values - estimate, units)
+        bias = float((shifts * (1 - 1 / units.sizes)).sum())
+        return bias if abs(bias) > units.total * EPSILON * abs(estimate) else 0.0  # Or rounding.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Condensed(LeaveOneOut):
+    """`values` has only the largest influence, and `sums` are at that scale."""
+
+    own_variance: float
+    sums: tuple[float, float]
+
+    @lazy
+    def influence(self) -> Floats:
+        return self.values
+
+    @property
+    def variance(self) -> float:
+        return self.own_variance
+
+    def power_sums(self, scale: float) -> tuple[float, float]:
+        factor = float(self.values[0]) / scale
+        return self.sums[0] * factor**2, self.sums[1] * factor**3
+
+
+def condensed(found: LeaveOneOut) -> LeaveOneOut:
+    """Only what an interval needs of many deletions, as its result keeps that."""
+    if len(found.values) <= MOST_DELETIONS:
+        return found
+    most = largest(found.influence)
+    sums = found.power_sums(most or 1.0)
+    return _Condensed(np.array([most]), found.units, own_variance=found.variance, sums=sums)
+
+
+def standard_error(samples: Sequence[LeaveOneOut]) -> float:
+    return math.sqrt(sum(sample.variance for sample in samples))
+
+
+def skewness_term(sums: Sequence[tuple[float, float]]) -> float:
+    """Cubes over six times squares to the power 1.5; 0 if all is flat."""
+    squares, cubes = map(sum, zip(*sums, strict=True))
+    return float(cubes / squares / (6 * math.sqrt(squares))) if squares > 0 else 0.0
+
+
+def acceleration(samples: Sequence[LeaveOneOut]) -> float:
+    # Scaled, so that cubes do not overflow.
+    scale = max(largest(sample.influence) for sample in samples) or 1.0
+    return skewness_term([sample.power_sums(scale) for sample in samples])

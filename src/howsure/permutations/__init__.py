@@ -1,0 +1,1 @@
+"""Null distributions by rearranging the data: labels, signs, or one column."""

@@ -1,0 +1,199 @@
+"""Score the data and each rearrangement of it in the same way, to get null distributions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import EPSILON, Array, Floats, largest, once_each, spans
+from howsure.design.draws import CountDraw, Draw
+from howsure.engine.runner import Runner, Task
+from howsure.estimators.plug_in.delta_method import DeltaMethod
+from howsure.estimators.plug_in.estimator import task_for
+from howsure.estimators.plug_in.quantities import Quantity, contrast
+from howsure.estimators.plug_in.samples import Batch, kind_of
+from howsure.inference.distribution import spread_of
+from howsure.permutations.arrangements import Permutations
+from howsure.statistics.terms import StatisticCall
+
+
+@dataclass(frozen=True)
+class TestStatistic:
+    """One term's test: `observed` and `drawn` are its statistic, a t if `error` is given."""
+
+    quantity: Quantity
+    estimate: float
+    observed: float
+    drawn: Floats
+    centre: float
+    tolerance: float
+    error: float | None = None
+    sides: tuple[float, ...] = ()
+    exact: bool = False
+
+
+def _deviation(column: Floats) -> float:
+    mean = column.mean()
+    squares = sum(float(np.square(column[rows] - mean).sum()) for rows in spans(len(column)))
+    return math.sqrt(squares / len(column))
+
+
+def tie_tolerance(
+    size: float, columns: Sequence[Floats], operands: float, drawn: Floats, observed: float
+) -> float:
+    """How far rounding can move a statistic of this `size`.
+
+    The data's own rounding counts too, and that of the `operands` that it was worked out from.
+    """
+    spreads = [(largest(c), s) for c in columns if (s := _deviation(c)) > 0]
+    ratios = [max(most / spread, min(operands / spread, 1e7)) for most, spread in spreads]
+    finite = abs(observed) if math.isfinite(observed) else 0.0
+    return 8 * EPSILON * (size + 4 * max(ratios, default=1) * (spread_of(drawn) + finite))
+
+
+class _Scorer:
+    """Takes one term of each group to a difference, a lone value, or a measure of disagreement."""
+
+    def __init__(
+        self,
+        permutations: Permutations,
+        groups: Sequence[Quantity],
+        centre: float,
+        studentize: bool,
+    ):
+        self.groups, self.overall = groups, permutations.overall
+        alone = self.overall or len(groups) == 1
+        self.quantity = groups[0] if alone else contrast(groups[0], groups[1], "difference")
+        self._expected = [0.0] * len(groups)
+        self.studentized = studentize and self.quantity.smooth
+        self.parts = list(groups) if self.overall else [self.quantity]
+        self._permutations, self.centre, self.size = permutations, centre, 0.0
+
+    def settle(self, observed: list[Batch]) -> None:
+        """Find the size of the numbers involved, and where the null distribution is centred."""
+        for leaf, batch in (operand for quantity in self.parts for operand in quantity.operands):
+            located = not isinstance(leaf.use, StatisticCall) or leaf.use.statistic.location
+            columns = leaf.columns or self._permutations.sample.model.columns()
+            sizes = [leaf.value(observed[batch]), *(columns if located else ())]
+            self.size = max(self.size, *map(largest, sizes))
+        sample, units = self._permutations.sample, self._permutations.sample.units
+        uneven = len(units.sizes) > 1 or any(
+            kind_of(s.leaf) == "sum" for s in self.quantity.operands
+        )
+        can_centre = not sample.model.functions if self.overall else self.quantity.smooth
+        if uneven and can_centre and len(observed) > 1:
+            # Groups that differ in size, or in their mix of strata, differ even under the null.
+            shares = [
+                (d.sizes / units.sizes)[:, units.stratum] for d in self._permutations.observed
+            ]
+            even = [sample.batch(CountDraw(units, units.repeats() * share)) for share in shares]
+            self._expected = [float(part.value(even)[0]) for part in self.parts]
+            self.centre = self.centre if self.overall else self._expected[0]
+
+    def __call__(self, batches: list[Batch], spread: DeltaMethod) -> Array:
+        values = [part.value(batches) for part in self.parts]
+        errors = [spread.error(part, batches) for part in self.parts] if self.studentized else None
+        if self.overall:
+            values = [value - usual for value, usual in zip(values, self._expected, strict=True)]
+            return _disagreement(values, errors, [batch.drawn for batch in batches], self.size)
+        return values[0] if errors is None else self._over(values[0] - self.centre, errors[0])
+
+    def _over(self, distance: Array, error: Array) -> Array:
+        return np.where(np.abs(distance) <= 8 * EPSILON * self.size, 0, distance / error)
+
+
+def _disagreement(
+    values: list[Array], errors: list[Array] | None, sizes: list[Array], size: float
+) -> Array:
+    """Squared distances from the weighted mean: weighted by precision (Welch), or else by size."""
+    weights = sizes
+    if errors is not None:
+        # A group with no spread is taken to have a small one, or it would outweigh all the rest.
+        typical = sum(n * e * e for n, e in zip(sizes, errors, strict=True)) / len(sizes)
+        typical = np.maximum(typical, (8 * EPSILON * size) ** 2 + 1e-300)
+        weights = [
+            1 / np.where(e > 0, e * e, typical / n**2) for n, e in zip(sizes, errors, strict=True)
+        ]
+    shifts = [
+        np.where(np.abs(v - values[0]) <= 8 * EPSILON * size, 0, v - values[0]) for v in values
+    ]
+    mean = sum(w * s for w, s in zip(weights, shifts, strict=True)) / sum(weights)
+    return np.asarray(sum(w * (s - mean) ** 2 for w, s in zip(weights, shifts, strict=True)))
+
+
+def run_trials(
+    permutations: Permutations,
+    runner: Runner,
+    resamples: int,
+    centre: float,
+    studentize: bool,
+    share: float,
+) -> list[TestStatistic]:
+    sample = permutations.sample
+    scorers = [
+        _Scorer(permutations, term, centre, studentize)
+        for term in zip(*permutations.groups, strict=True)
+    ]
+    studentized = [part for scorer in scorers if scorer.studentized for part in scorer.parts]
+    samples = [sample] * len(permutations.observed)
+    spread = DeltaMethod(samples, studentized)
+
+    def views_of(draws: list[Draw]) -> list[Batch]:
+        return [
+            sample.batch(d, spread.pairs[0] if studentized else None, spread.needs_counts)
+            for d in draws
+        ]
+
+    def work(first: int, count: int) -> Floats:
+        batches = views_of(permutations.deal(first, count))
+        return np.array([scorer(batches, spread) for scorer in scorers])
+
+    observed = views_of(permutations.observed)
+    for scorer in scorers:
+        scorer.settle(observed)
+    task = task_for(samples, work, counts=True)
+    if (
+        sample.need == "totals"
+        and len(samples) <= 2
+        and not (permutations.ways or spread.needs_counts)
+    ):
+        task = Task(work, task.rows // 8 + 1, task.cells // 32 + 16)  # Marks take a byte each.
+    drawn = runner.run(task, permutations.ways or resamples, share)
+    return [
+        _trial(s, observed, spread, row, permutations)
+        for s, row in zip(scorers, drawn, strict=True)
+    ]
+
+
+def _trial(
+    scorer: _Scorer,
+    batches: list[Batch],
+    spread: DeltaMethod,
+    drawn: Floats,
+    permutations: Permutations,
+) -> TestStatistic:
+    quantity, observed = scorer.quantity, float(scorer(batches, spread)[0])
+    sides = tuple(float(group.value(batches)[0]) for group in scorer.groups)
+    estimate = max(sides) - min(sides) if scorer.overall else float(quantity.value(batches)[0])
+    error = float(spread.error(quantity, batches)[0]) if scorer.studentized else None
+    size = scorer.size if error is None else scorer.size / error if error > 0 else 0.0
+    model, columns = (
+        permutations.sample.model,
+        (c for leaf, _ in quantity.operands for c in leaf.columns),
+    )
+    operands, read = model.operands, once_each(columns) or model.columns()
+    tolerance = tie_tolerance(0 if scorer.overall else size, read, operands, drawn, observed)
+    centre = 0.0 if scorer.studentized else scorer.centre
+    sides = () if scorer.overall else sides
+    return TestStatistic(
+        quantity,
+        estimate,
+        observed,
+        drawn,
+        centre,
+        tolerance,
+        error,
+        sides,
+        bool(permutations.ways),
+    )

@@ -1,0 +1,155 @@
+"""Read the options that name columns, and turn them into a design."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints, at
+from howsure.data.columns import Column
+from howsure.data.table import Table
+from howsure.design.units import UNIT_NAMES, Dependence, Design
+from howsure.errors import HowsureError
+from howsure.options import Settings
+from howsure.schemes.values import Blocks
+from howsure.statistics.encoding import finite
+
+Named = dict[str, list[Column]]
+OPTIONS = ("by", "group", "pair", "cluster", "strata", "time", "counts", "weights")
+SEVERAL = ("by", "cluster", "strata")
+MAX_COUNT = 10**15
+
+
+def named_columns(table: Table, settings: Settings) -> Named:
+    """The columns of each option that is set. `by`, `cluster` and `strata` may list several."""
+    named = {}
+    for option in OPTIONS:
+        value = getattr(settings, option)
+        if value is not None and not isinstance(value, bool):
+            several = option in SEVERAL and lists_names(table, value)
+            named[option] = [table.option(option, each) for each in (value if several else [value])]
+    return named
+
+
+def lists_names(table: Table, value: Any) -> bool:
+    if not isinstance(value, list | tuple) or not value or table.form == "array":
+        return False
+    if not all(isinstance(item, str) for item in value):
+        return False
+    return len(value) != table.length or all(item in table.names for item in value)
+
+
+def names_given(table: Table, value: Any) -> list[str]:
+    """The table's columns that an option's value names."""
+    listed = value if lists_names(table, value) else [value]
+    return [table.resolve(each) for each in listed if isinstance(each, str)]
+
+
+def check_complete(named: Named, rows: Ints | None) -> None:
+    """A row with no id, count or weight cannot be placed, and dropping it would hide the fault."""
+    for option in ("cluster", "strata", "time", "counts", "weights"):
+        for column in named.get(option, ()):
+            if column.missing is not None and (missing := at(column.missing, rows)).any():
+                first = at(np.arange(len(column)), rows)[missing.argmax()]
+                raise HowsureError(
+                    f"{option} is missing in {missing.sum():,} rows of {column.name!r}, first at "
+                    f"position {first}. Fill it in, or remove those rows."
+                )
+
+
+def factor(columns: Sequence[Column]) -> tuple[Ints, list[tuple[Any, ...]]]:
+    """Number the distinct rows of some columns in sorted order; give the numbers and the rows."""
+    codes, first = columns[0].factor()
+    labels = [(label,) for label in first]
+    for column in columns[1:]:
+        more, cells = column.factor()
+        present, codes = np.unique(codes * len(cells) + more, return_inverse=True)
+        labels = [(*labels[code // len(cells)], cells[code % len(cells)]) for code in present]
+    return codes, labels
+
+
+def times_of(column: Column) -> Array:
+    if column.labels is None:
+        return finite(column) if column.values.dtype.kind == "f" else column.values
+    present, codes = np.unique(column.values, return_inverse=True)
+    texts = column.labels[present]
+    try:
+        if all(len(text) >= 7 and text[4] == "-" for text in texts):
+            return np.asarray(texts.astype("datetime64[us]")[codes])
+    except ValueError:
+        pass
+    raise HowsureError(
+        f"time needs numbers or dates, but {column.name!r} holds text such as {texts[0]!r}, whose "
+        "order is unclear. Convert it to dates, write it as 2024-01-31, or load it with hs.read."
+    )
+
+
+def counts_of(column: Column, whole: bool = True) -> Ints:
+    counts = amounts_of("counts", column, whole)
+    if (counts % 1).any():
+        raise HowsureError(
+            f"counts are whole numbers, but {column.name!r} has {counts[counts % 1 > 0][0]:g}. "
+            "For sampling weights, use weights."
+        )
+    if counts.sum() > MAX_COUNT:
+        raise HowsureError(f"counts may add up to {MAX_COUNT:.0e}. For such amounts, use weights.")
+    return counts.astype(np.int64)
+
+
+def amounts_of(option: str, column: Column, whole: bool = True) -> Floats:
+    """Part of a column may be all 0, but the `whole` may not."""
+    amounts = finite(column)
+    if amounts.min() < 0:
+        raise HowsureError(
+            f"{option} cannot be negative, but {column.name!r} holds {amounts.min():g}. Correct it."
+        )
+    if whole and not amounts.any():
+        raise HowsureError(f"{option} is 0 in every row of {column.name!r}. Check the column.")
+    return amounts
+
+
+def dependence_of(settings: Settings) -> Dependence:
+    if settings.time is not None or isinstance(settings.scheme, Blocks):
+        return "series"
+    if settings.cluster is not None:
+        return "clusters"
+    return "rows" if settings.pair is None else "pairs"
+
+
+def design_of(named: Mapping[str, list[Column]], length: int, times: Array | None) -> Design:
+    """`named` holds only the rows in use."""
+    binding = named.get("cluster") or named.get("pair")
+    cluster = factor(binding)[0] if binding else None
+    if times is not None:
+        later = times[1:] != times[:-1]
+        if "group" in named or not later.all():
+            cluster = np.concatenate([[0], np.cumsum(later)])
+    strata = factor(named["strata"])[0] if "strata" in named else None
+    counts = counts_of(named["counts"][0]) if "counts" in named else None
+    weights = amounts_of("weights", named["weights"][0]).copy() if "weights" in named else None
+    if binding and cluster is not None and strata is not None:
+        check_nested(cluster, strata, binding[0].name)
+    return Design(length, cluster, strata, counts, weights)
+
+
+def check_nested(cluster: Ints, strata: Ints, name: str) -> None:
+    home = np.empty(cluster.max() + 1, np.int64)
+    home[cluster] = strata
+    if (home[cluster] != strata).any():
+        raise HowsureError(
+            f"Some {name!r} lies in two strata, so it cannot be drawn whole from one. If ids start "
+            "again in each stratum, give cluster both columns; otherwise leave strata out."
+        )
+
+
+def check_units(design: Design, dependence: str, rows: Ints | None, place: str = "") -> None:
+    count = design.size(rows)
+    if design.cluster is not None and count:
+        clusters = at(design.cluster, rows)
+        count = 1 + int(clusters.min() < clusters.max())
+    if count < 2:
+        unit = UNIT_NAMES[dependence]
+        raise HowsureError(
+            f"There is {'only one' if count else 'no usable'} {unit}{place}, and resampling needs "
+            f"at least two. Give more {unit}s."
+        )

@@ -1,0 +1,71 @@
+"""Learn how a user's function reads a table, by trying it on changed copies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.data.table import Table
+from howsure.data.user_data import UserData
+from howsure.errors import HowsureError, silenced
+from howsure.statistics.functions import read_answer, takes_weights
+from howsure.statistics.terms import FunctionCall
+
+_ROWS = 100_000
+
+
+def _alike(one: Floats | None, two: Floats | None) -> bool:
+    if one is None or two is None or one.shape != two.shape:
+        return False
+    return np.allclose(one, two, rtol=1e-12, atol=0, equal_nan=True)
+
+
+@dataclass(frozen=True)
+class Probe:
+    functions: Sequence[FunctionCall]
+    vectorized: bool
+
+    def _answers(self, form: UserData, rows: Ints) -> Floats | None:
+        given = form.take(rows[None] if self.vectorized else rows)
+        options = {"axis": -1} if self.vectorized else {}
+        try:
+            with silenced():
+                found = [read_answer(f.function(*given, **options))[1] for f in self.functions]
+        except Exception:  # Whatever it raises, the function has missed what was changed.
+            return None
+        return np.concatenate([each.ravel() for each in found])
+
+    def _agree(self, form: UserData, other: UserData, rows: Ints) -> bool:
+        return _alike(self._answers(form, rows), self._answers(other, rows))
+
+    def holed_columns(self, table: Table, form: UserData) -> list[str]:
+        """The columns with missing values that some function reads."""
+        if table.form not in ("frame", "mapping"):
+            return table.names
+        holed = [name for name in table.names if table.has_missing(name)]
+        if not holed:
+            return []
+        rows = np.flatnonzero(~np.logical_or.reduce([np.asarray(table[n].missing) for n in holed]))
+        rows = (rows if len(rows) >= 20 else np.arange(table.length))[:_ROWS]
+        usual = self._answers(form, rows)
+        return [n for n in holed if not _alike(usual, self._answers(form.without(n), rows))]
+
+    def check_weights(self, form: UserData, name: str) -> None:
+        rows = np.arange(min(len(form), _ROWS))
+        for custom in (each for each in self.functions if not takes_weights(each.function)):
+            if replace(self, functions=[custom])._agree(form, form.without(name), rows):
+                raise HowsureError(
+                    f"The function ignores the weights in {name!r}. Use that column in it, give it "
+                    "a weights parameter, or use a built-in statistic."
+                )
+
+    def with_cluster_ids(self, form: UserData, names: Sequence[str], cluster: Ints) -> UserData:
+        """A cluster drawn twice must be two clusters to a function that groups by the ids.
+
+        New ids would mislead one that looks them up, so they must make no other difference.
+        """
+        renamed, rows = replace(form, ids=(tuple(names), cluster)), np.arange(min(len(form), _ROWS))
+        twice = np.concatenate([rows, np.flatnonzero(cluster % 2 == 0)[:_ROWS]])
+        groups = not self._agree(form, renamed, twice) and self._agree(form, renamed, rows)
+        return renamed if groups else form

@@ -1,0 +1,119 @@
+"""Choose the rows in use: those that `where` keeps, less those with a missing value."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Bools, Ints
+from howsure.data.columns import Column
+from howsure.data.table import Table
+from howsure.errors import HowsureError, listing
+from howsure.expressions.rows import evaluate, truth
+from howsure.expressions.syntax import Call, Node, names_in, parse
+from howsure.statistics.quoting import check_quoting
+
+
+@dataclass(frozen=True)
+class KeptRows:
+    """Positions in the table. `kept` is None for all rows; `lacking` names the columns at fault."""
+
+    kept: Ints | None
+    dropped: Ints
+    lacking: tuple[str, ...]
+
+
+def _missing_in(columns: Iterable[Column], length: int) -> Bools:
+    gone = np.zeros(length, bool)
+    for column in columns:
+        if column.missing is not None:
+            gone |= column.missing
+    return gone
+
+
+def _judged(table: Table, node: Node) -> tuple[Bools, Bools]:
+    """The rows where a condition is surely true, and surely false, given its missing values."""
+    if isinstance(node, Call) and node.name in ("and", "or", "not"):
+        true, false = np.array([_judged(table, each) for each in node.arguments]).swapaxes(0, 1)
+        if node.name == "not":
+            return false[0], true[0]
+        return (true.all(0), false.any(0)) if node.name == "and" else (true.any(0), false.all(0))
+    read = [table[name] for name in names_in(node)]
+    return _decided(table, read, lambda rows: evaluate(node, lambda name: table[name].take(rows)))
+
+
+def _decided(
+    table: Table, read: list[Column], value: Callable[[Ints | None], Column]
+) -> tuple[Bools, Bools]:
+    known, true = ~_missing_in(read, table.length), np.zeros(table.length, bool)
+    if known.all():
+        true[:] = truth(value(None))
+    elif known.any():
+        true[known] = truth(value(np.flatnonzero(known)))
+    return true, known & ~true
+
+
+def _verdicts(table: Table, where: Any) -> tuple[Bools, Bools, list[Column]]:
+    """The rows that `where` surely keeps and surely leaves out, and the columns that it reads."""
+    if isinstance(where, str):
+        check_quoting(None, where, table.names)
+        return *_judged(table, node := parse(where)), [table[name] for name in names_in(node)]
+    mask = table.option("where", where)
+    return *_decided(table, [mask], mask.take), [mask]
+
+
+def _hint(columns: Sequence[Column]) -> str:
+    texts = [c for c in columns if c.labels is not None]
+    if not texts:
+        return "Check the condition."
+    assert texts[0].labels is not None
+    return (
+        f"Check its spelling and case: {texts[0].name} holds {listing(map(repr, texts[0].labels))}."
+    )
+
+
+def select(table: Table, columns: Sequence[Column], where: Any, missing: str) -> KeptRows:
+    found = sift(table, columns, where, missing)
+    if not (table.length if found.kept is None else len(found.kept)):
+        if where is not None and table.length:
+            true, false, read = _verdicts(table, where)
+            if false.any() and not true.any():
+                raise nothing_left(table.length, (), read)
+        raise nothing_left(table.length, found.lacking)
+    return found
+
+
+def placed(rows: Ints, by: Iterable[Column]) -> Ints:
+    """Those of the rows whose segment is known."""
+    for missing in (column.missing for column in by if column.missing is not None):
+        rows = rows[~missing[rows]]
+    return rows
+
+
+def nothing_left(length: int, lacking: Sequence[str], read: Sequence[Column] = ()) -> HowsureError:
+    """Why none of so many rows is in use. `read` has the columns of `where`."""
+    if not length:
+        return HowsureError("The data has no rows. Give at least two.")
+    if not lacking:
+        return HowsureError(f"where keeps none of the {length:,} rows. {_hint(read)}")
+    return HowsureError(f"Every row has a missing value in {listing(lacking)}. Check the columns.")
+
+
+def sift(table: Table, columns: Sequence[Column], where: Any, missing: str) -> KeptRows:
+    """Like `select`, for a part of the data, which may keep no rows."""
+    holed = [column for column in columns if column.missing is not None]
+    if not table.length or (where is None and not holed):
+        return KeptRows(None, np.empty(0, int), ())
+    usable, wanted = ~_missing_in(holed, table.length), np.ones(table.length, bool)
+    if where is not None:
+        true, false, read = _verdicts(table, where)
+        usable, wanted, holed = usable & true, ~false, holed + read
+    dropped, kept = np.flatnonzero(wanted & ~usable), np.flatnonzero(usable)
+    lacking = tuple(dict.fromkeys(c.name for c in holed if np.any(c.take(dropped).missing)))
+    if len(dropped) and missing == "raise":
+        raise HowsureError(
+            f"{len(dropped):,} rows have a missing value in {listing(lacking)}, the first at "
+            f"position {dropped[0]}. Fill them, or set missing='drop'."
+        )
+    return KeptRows(kept, dropped, lacking)

@@ -1,0 +1,71 @@
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+import howsure as hs
+from howsure.diagnostics.notes import WORDING
+
+RNG = np.random.default_rng(7)
+NORMAL = RNG.normal(size=200)
+
+
+def evenly(source, n):
+    return RNG.permutation(source.ppf((np.arange(n) + 0.5) / n))
+
+
+@pytest.mark.parametrize(
+    ("code", "data", "statistic", "options"),
+    [
+        ("tiny-sample", NORMAL[:8], "mean", {}),
+        ("tiny-sample", NORMAL, "mean", {"cluster": np.arange(200) % 6}),
+        ("sparse", [0] * 60 + [5, 9, 40], "mean", {}),
+        ("skewed", evenly(stats.lognorm(1.5), 25), "mean", {}),
+        ("heavy-tail", evenly(stats.lognorm(1), 100), "var", {}),
+        ("extreme", NORMAL, "max", {}),
+        ("extreme", NORMAL, lambda x: x.max(), {}),
+        ("tied", NORMAL.round(), "iqr", {}),
+        ("serial", signal.lfilter([1], [1, -0.6], NORMAL), "mean", {}),
+        ("persistent", NORMAL.cumsum(), "mean", {"time": range(200)}),
+        (
+            "block-length",
+            signal.lfilter([1], [1, -0.85], NORMAL),
+            "mean",
+            {"scheme": hs.Blocks(length=2)},
+        ),
+        ("dominant-row", np.append(NORMAL, 60), "mean", {}),
+        ("denominator", (NORMAL + 5, NORMAL[::-1] - NORMAL.mean() + 0.05), "mean(x) / mean(y)", {}),
+        ("undefined-replicates", (np.arange(200) < 2, NORMAL), "auc", {}),
+        ("lone-stratum", NORMAL[:20], "mean", {"strata": np.minimum(np.arange(20), 5)}),
+    ],
+)
+def test_each_failure_is_noted_and_warned_of(code, data, statistic, options):
+    with pytest.warns(hs.HowsureWarning) as said:
+        result = hs.bootstrap(data, statistic, resamples=999, seed=1, **options)
+    [note] = [note for note in result.notes if note.code == code]
+    assert note.remedy and any(note.message in str(each.message) for each in said)
+    assert said[0].filename == __file__
+
+
+def test_sorted_rows_are_not_taken_for_a_series():
+    strata = np.arange(200) // 50
+    with warnings.catch_warnings(action="error"):
+        assert not hs.bootstrap(np.sort(NORMAL), resamples=99).notes
+        assert not hs.bootstrap(NORMAL + 5 * strata, strata=strata, resamples=99).notes
+
+
+@pytest.mark.parametrize("statistic", ["mean(x)", "var(x)", "median(x)", "corr(x, y)"])
+def test_clean_data_is_rarely_doubted(statistic, rng):
+    runs = (
+        hs.bootstrap(tuple(rng.normal(size=(2, 30))), statistic, resamples=199, seed=1)
+        for _ in range(400)
+    )
+    assert np.mean([any(note.doubt for note in run.notes) for run in runs]) <= 0.025
+
+
+def test_the_manual_lists_every_note():
+    page = (Path(__file__).parents[2] / "docs/notes.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `([a-z-]+)`", page, re.MULTILINE)) == set(WORDING)
