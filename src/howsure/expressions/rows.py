@@ -1,16 +1,21 @@
-"""Evaluate a row expression: one value for each row."""
+"""Evaluate a row expression: one value for each row, or none where it is missing.
+
+Missing values follow SQL. Arithmetic or a comparison with one is missing, but `false and missing`
+is false, `true or missing` is true, and a branch that is not taken does not count.
+"""
 
 import functools
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Bools
-from howsure.data.columns import Column
+from howsure.data.columns import Column, concatenate
 from howsure.errors import HowsureError, unknown
 from howsure.expressions.syntax import Call, Constant, Name, Node, names_in
 
@@ -23,59 +28,165 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
     ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
-FUNCTIONS = ("log", "exp", "sqrt", "abs")
+FUNCTIONS = ("log", "exp", "sqrt", "abs")  # These apply to statistics too.
+_USAGE = {
+    "clip": "clip(x, low, high)",
+    "fill": "fill(x, value)",
+    "log1p": "log1p(x)",
+    "missing": "missing(x)",
+}
 _TRUTH = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _ZONED = re.compile(r":\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)$")
+_ALL_ROWS = np.ones(1, bool)  # Masks of one value are broadcast.
+_NO_ROWS = np.zeros(1, bool)
 
 Lookup = Callable[[str], Column]
 
 
 def arithmetic(node: Call) -> np.ufunc:
     """The function that a call names, once its arguments are known to fit."""
-    function = ARITHMETIC[node.name]
+    function = np.log1p if node.name == "log1p" else ARITHMETIC[node.name]
     if len(node.arguments) != function.nin or node.keywords:
         raise HowsureError(f"{node.name} takes one argument, as in {node.name}(x).")
     return function
 
 
-def evaluate(node: Node, column: Lookup) -> Column:
-    """Constants come back with a single value, to be broadcast."""
+def evaluate(node: Node, lookup: Lookup) -> Column:
+    """The expression's values, and in `.missing` the rows where it has none.
+
+    Constants come back with a single value, to be broadcast.
+    """
     if isinstance(node, Name):
-        return column(node.text)
+        return lookup(node.text)
+    lookup = functools.cache(lookup)
+    return _value(node, lookup, _known(missing_in(node, lookup)))
+
+
+def missing_in(node: Node, lookup: Lookup) -> Bools | None:
+    """The rows where the expression is missing, or None. No row's value makes this refuse."""
+    holes = _union(lookup(name).missing for name in names_in(node))
+    if holes is None or not isinstance(node, Call):
+        return holes
+    if node.name in ("and", "or", "if", "fill", "missing"):
+        return _value(node, lookup, _NO_ROWS).missing
+    return _union(missing_in(argument, lookup) for argument in node.arguments)
+
+
+def _union(masks: Iterable[Bools | None]) -> Bools | None:
+    holed = [mask for mask in masks if mask is not None and mask.any()]
+    return functools.reduce(np.logical_or, holed) if holed else None
+
+
+def _known(missing: Bools | None) -> Bools:
+    return _ALL_ROWS if missing is None else ~missing
+
+
+def _result(node: Call, values: Array, missing: Bools | None) -> Column:
+    return Column(", ".join(names_in(node)), values, missing=_union([missing]))
+
+
+def _value(node: Node, lookup: Lookup, needed: Bools) -> Column:
+    """Only a bad value in a row that is `needed` is refused. Other rows may hold anything."""
+    if isinstance(node, Name):
+        return lookup(node.text)
     if isinstance(node, Constant):
-        if isinstance(node.value, str):
-            return Column(node.value, np.zeros(1, np.int64), np.array([node.value], dtype=object))
-        exact = isinstance(node.value, int) and abs(node.value) < 2**63
-        return Column(str(node.value), np.array([node.value], dtype=np.int64 if exact else float))
-    arguments = [evaluate(argument, column) for argument in node.arguments]
-    return Column(", ".join(names_in(node)), _apply(node, arguments))
+        return _constant(node.value)
+    if node.name in _USAGE:
+        usage = _USAGE[node.name]
+        if node.keywords or len(node.arguments) != usage.count(",") + 1:
+            raise HowsureError(f"Write {usage}, with the arguments in that order and unnamed.")
+    if node.name in _CONDITIONAL:
+        return _CONDITIONAL[node.name](node, lookup, needed)
+    arguments = [_value(argument, lookup, needed) for argument in node.arguments]
+    if node.name == "missing":
+        absent = np.broadcast_to(~_known(arguments[0].missing), len(arguments[0]))
+        return _result(node, absent.copy(), None)
+    missing = _union(argument.missing for argument in arguments)
+    found = _apply(node, arguments, needed & _known(missing))
+    return replace(found, name=", ".join(names_in(node)), missing=missing)
 
 
-def _apply(node: Call, arguments: list[Column]) -> Array:
-    if node.name in ARITHMETIC:
-        return _calculate(node, arguments)
+def _constant(value: float | int | str) -> Column:
+    if isinstance(value, str):
+        return Column(value, np.zeros(1, np.int64), np.array([value], dtype=object))
+    exact = isinstance(value, int) and abs(value) < 2**63
+    return Column(str(value), np.array([value], dtype=np.int64 if exact else float))
+
+
+def _connective(node: Call, lookup: Lookup, needed: Bools) -> Column:
+    """One false settles `and`, and one true `or`. A settled row needs no more operands."""
+    decisive = node.name == "or"
+    settled = _NO_ROWS
+    missing = None
+    for argument in node.arguments:
+        wanted = needed & ~settled
+        operand = _value(argument, lookup, wanted)
+        settled = settled | ((truth(operand, wanted) == decisive) & _known(operand.missing))
+        missing = _union([missing, operand.missing])
+    return _result(node, settled == decisive, None if missing is None else missing & ~settled)
+
+
+def _branch(node: Call, lookup: Lookup, needed: Bools) -> Column:
+    condition = _value(node.arguments[0], lookup, needed)
+    holds = truth(condition, needed)
+    needed = needed & _known(condition.missing)
+    first = _value(node.arguments[1], lookup, needed & holds)
+    second = _value(node.arguments[2], lookup, needed & ~holds)
+    chosen = _choose(holds, first, second)
+    missing = _union([condition.missing, chosen.missing])
+    return replace(chosen, name=", ".join(names_in(node)), missing=missing)
+
+
+def _fill(node: Call, lookup: Lookup, needed: Bools) -> Column:
+    given = _value(node.arguments[0], lookup, needed)
+    known = _known(given.missing)
+    filled = _choose(known, given, _value(node.arguments[1], lookup, needed & ~known))
+    return replace(filled, name=given.name)
+
+
+_CONDITIONAL = {"and": _connective, "or": _connective, "if": _branch, "fill": _fill}
+
+
+def _choose(condition: Bools, first: Column, second: Column) -> Column:
+    if first.is_number != second.is_number:
+        raise HowsureError(f"Only one of {first.name!r} and {second.name!r} is numeric.")
+    rows = np.where(condition, np.arange(len(first)), len(first) + np.arange(len(second)))
+    chosen = concatenate("", [first, second]).take(rows)
+    return replace(chosen, missing=_union([chosen.missing]))
+
+
+def _apply(node: Call, arguments: list[Column], needed: Bools) -> Column:
+    if node.name in ARITHMETIC or node.name == "log1p":
+        return Column("", _calculate(node, arguments, needed))
     if node.name in COMPARISONS:
-        return _compare(node.name, *arguments)
+        return Column("", _compare(node.name, *arguments))
     if node.name in ("in", "not in"):
-        return _among(node, arguments) ^ (node.name == "not in")
+        return Column("", _among(node, arguments) ^ (node.name == "not in"))
     if node.name == "not":
-        return ~truth(arguments[0])
-    if node.name in ("and", "or"):
-        join = np.logical_and if node.name == "and" else np.logical_or
-        return functools.reduce(join, map(truth, arguments))
-    raise unknown("function of a row", node.name, FUNCTIONS)
+        return Column("", ~truth(arguments[0], needed))
+    if node.name == "clip":
+        return _clip(arguments, needed)
+    raise unknown("function of a row", node.name, [*FUNCTIONS, *_USAGE])
 
 
-def _calculate(node: Call, arguments: list[Column]) -> Array:
+def _clip(arguments: list[Column], needed: Bools) -> Column:
+    x, low, high = arguments
+    if (_compare(">", low, high) & needed).any():
+        raise HowsureError(f"In clip(x, low, high), {low.name} is above {high.name}. Swap them.")
+    return _choose(_compare("<", x, low), low, _choose(_compare(">", x, high), high, x))
+
+
+def _calculate(node: Call, arguments: list[Column], needed: Bools) -> Array:
     inputs = [argument.floats() for argument in arguments]
     with np.errstate(all="ignore"):
         values: Array = arithmetic(node)(*inputs)
-    if not (defined := np.isfinite(values)).all():
-        example = " and ".join(f"{x[~defined][0]:g}" for x in np.broadcast_arrays(*inputs))
+    if (undefined := ~np.isfinite(values) & needed).any():
+        first = undefined.argmax()
+        example = " and ".join(f"{x[first % len(x)]:g}" for x in inputs)
         raise HowsureError(
-            f"{node.name!r} has no finite value in {(~defined).sum():,} rows of "
+            f"{node.name!r} has no finite value in {undefined.sum():,} rows of "
             f"{', '.join(names_in(node)) or 'the data'}, such as for {example}. "
-            "Leave them out with where, or change the expression."
+            "Leave them out with where, or give them a value, as in log(x) if x > 0 else 0."
         )
     return values
 
@@ -89,12 +200,15 @@ def _among(node: Call, arguments: list[Column]) -> Bools:
     return found
 
 
-def truth(column: Column) -> Bools:
-    """A condition's values. Only true and false, or 1 and 0, will do."""
+def truth(column: Column, needed: Bools = _ALL_ROWS) -> Bools:
+    """Where a condition is known to hold. Only true and false, or 1 and 0, will do."""
     values = column.values
-    if values.dtype != bool and not (column.is_number and ((values == 0) | (values == 1)).all()):
-        raise HowsureError(f"{column.name!r} is not true or false. Compare it, as in x > 0.")
-    return values.astype(bool, copy=False)
+    if values.dtype != bool:
+        needed = needed & _known(column.missing)
+        if not column.is_number or ((values != 0) & (values != 1) & needed).any():
+            raise HowsureError(f"{column.name!r} is not true or false. Compare it, as in x > 0.")
+        values = values == 1
+    return values if column.missing is None else values & ~column.missing
 
 
 def _compare(symbol: str, left: Column, right: Column) -> Array:

@@ -25,7 +25,7 @@ class Constant:
 
 @dataclass(frozen=True)
 class Call:
-    """A function or an operator, applied to arguments."""
+    """A function or an operator, applied to arguments. `a if c else b` is "if" of c, a and b."""
 
     name: str
     arguments: tuple["Node", ...]
@@ -38,9 +38,11 @@ _OPERATORS: dict[type, str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%",
     ast.FloorDiv: "//", ast.USub: "negative", ast.UAdd: "positive", ast.Not: "not",
     ast.And: "and", ast.Or: "or", ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=",
-    ast.Gt: ">", ast.GtE: ">=", ast.In: "in", ast.NotIn: "not in",
+    ast.Gt: ">", ast.GtE: ">=", ast.In: "in", ast.NotIn: "not in", ast.Invert: "not",
 }  # fmt: skip
-_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`|(#)""")
+_QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`([^`]*)`|(#)|&&?|\|\|?""")
+# Python would read a > 1 & b < 2 as a > (1 & b) < 2. As words, these bind as people mean them.
+_WORDS = {"&": " and ", "|": " or "}
 _HELP = (
     "Put `backticks` round a column name that has spaces or punctuation, or is a word such as "
     "class. Use == to compare, and/or/not to combine, ** for a power, and quotes round text."
@@ -66,7 +68,7 @@ def parse(text: str) -> Node:
         if match[2]:  # Python would take the rest for a comment.
             raise _refusal(text, "# is not allowed")
         if match[1] is None:
-            return match[0]
+            return _WORDS.get(match[0][0], match[0])
         quoted[name := f"_quoted_column_{len(quoted)}_"] = match[1]
         return f" {name} "
 
@@ -108,6 +110,8 @@ class _Reader:
                 return call(self.operator(node.op), node.left, node.right)
             case ast.BoolOp():
                 return call(self.operator(node.op), *node.values)
+            case ast.IfExp():
+                return call("if", node.test, node.body, node.orelse)
             case ast.Compare(ops=[ast.In() | ast.NotIn() as op], comparators=[choices]):
                 listed = isinstance(choices, ast.List | ast.Tuple | ast.Set)
                 items = choices.elts if listed else [choices]  # type: ignore[attr-defined]
@@ -131,7 +135,7 @@ def walk(node: Node) -> Iterator[Node]:
     """Every node of a tree, from the top."""
     yield node
     if isinstance(node, Call):
-        for child in node.arguments:
+        for child in (*node.arguments, *(value for _, value in node.keywords)):
             yield from walk(child)
 
 
