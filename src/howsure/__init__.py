@@ -11,8 +11,8 @@ from howsure.errors import HowsureError, HowsureWarning
 if TYPE_CHECKING:
     from howsure.diagnostics.notes import Note
     from howsure.files import read
-    from howsure.results.coverage import Coverage
-    from howsure.results.values import Result, Results
+    from howsure.results.coverage import Coverage, MethodCoverage
+    from howsure.results.values import Coefficient, Comparison, Jackknife, Result, Results, Test
     from howsure.schemes.values import (
         Bayesian,
         Blocks,
@@ -29,22 +29,28 @@ if TYPE_CHECKING:
     from howsure.verbs.jackknife import jackknife
     from howsure.verbs.permutation_test import permutation_test
     from howsure.verbs.regression import regression
-    from howsure.verbs.resample import resample
+    from howsure.verbs.resample import Split, resample
 
 __version__ = "0.1.0"
 __all__ = [
     "Bayesian",
     "Blocks",
+    "Coefficient",
+    "Comparison",
     "Coverage",
     "HowsureError",
     "HowsureWarning",
+    "Jackknife",
+    "MethodCoverage",
     "Note",
     "Parametric",
     "Poisson",
     "Residual",
     "Result",
     "Results",
+    "Split",
     "Subsample",
+    "Test",
     "Wild",
     "bootstrap",
     "bootstrap_test",
@@ -61,8 +67,14 @@ _HOMES = {
     "read": "files",
     "Note": "diagnostics.notes",
     "Coverage": "results.coverage",
+    "MethodCoverage": "results.coverage",
     "Result": "results.values",
     "Results": "results.values",
+    "Coefficient": "results.values",
+    "Comparison": "results.values",
+    "Jackknife": "results.values",
+    "Test": "results.values",
+    "Split": "verbs.resample",
 }
 
 

@@ -119,6 +119,11 @@ class ConfidenceBounds:
             len(self.distribution.replicates) + 1
         )
 
+    @property
+    def least_p(self) -> float:
+        """The smallest p-value that this method can show."""
+        return self.least_tail * (2 if self.alternative == "two-sided" else 1)
+
     def p_value(self, null: float) -> float:
         """The least 1 - level at which the interval leaves out `null`."""
         least, slack = self.least_tail, self.distribution.tolerance

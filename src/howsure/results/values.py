@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Result(Shown):
     bias: float | None = None
     p_value: float | None = None
     p_adjusted: float | None = None
+    p_at_floor: bool = False  # The method could show no smaller p-value, so it is an upper bound.
     low_error: float | None = None  # The Monte Carlo standard error of each end.
     high_error: float | None = None
     n: int = 0
@@ -128,6 +129,7 @@ class Comparison(Contrast):
     verdict: Verdict | None = None
     matters: float | None = None
     simultaneous: bool = False
+    matched: bool = False  # Some pair, cluster or time point has rows in both groups.
     samples: tuple[Floats, ...] = field(metadata=_BULKY, default=())
 
 
@@ -150,23 +152,31 @@ class Test(Contrast):
         return self.replicates
 
 
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Coefficient(Contrast):
+    """One coefficient of a regression, judged against 0."""
+
+
+Row = TypeVar("Row", bound=Result, covariant=True)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(Shown, Sequence[Result]):
+class Results(Shown, Sequence[Row], Generic[Row]):
     """Several terms. Index by position, term, statistic, group or segment, or a tuple of them."""
 
-    rows: tuple[Result, ...]
+    rows: tuple[Row, ...]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __iter__(self) -> Iterator[Result]:
+    def __iter__(self) -> Iterator[Row]:
         return iter(self.rows)
 
     @overload
-    def __getitem__(self, key: int | str | tuple[Any, ...]) -> Result: ...
+    def __getitem__(self, key: int | str | tuple[Any, ...]) -> Row: ...
     @overload
-    def __getitem__(self, key: slice) -> "Results": ...
-    def __getitem__(self, key: Any) -> "Result | Results":
+    def __getitem__(self, key: slice) -> "Results[Row]": ...
+    def __getitem__(self, key: Any) -> "Row | Results[Row]":
         """A name that several terms share gives those terms."""
         if isinstance(key, slice):
             return Results(self.rows[key])
@@ -181,17 +191,17 @@ class Results(Shown, Sequence[Result]):
             return key in self._by_term or key in self._by_name
         return key in self.rows
 
-    def _named(self, key: Any) -> list[Result]:
+    def _named(self, key: Any) -> list[Row]:
         wanted = {str(part) for part in key} if isinstance(key, tuple) else {str(key)}
         fewest = min((self._by_name.get(name, ()) for name in wanted), key=len, default=self.rows)
         return [row for row in fewest if wanted <= _names(row)]
 
     @lazy
-    def _by_term(self) -> dict[str, list[Result]]:
+    def _by_term(self) -> dict[str, list[Row]]:
         return grouped(self.rows, lambda row: [row.term])
 
     @lazy
-    def _by_name(self) -> dict[str, list[Result]]:
+    def _by_name(self) -> dict[str, list[Row]]:
         return grouped(self.rows, _names)
 
     @property
@@ -220,11 +230,9 @@ def group_of(row: Result) -> Any:
     return row.group if isinstance(row, Contrast) else None
 
 
-def grouped(
-    rows: Sequence[Result], names_of: Callable[[Result], Iterable[str]]
-) -> dict[str, list[Result]]:
+def grouped(rows: Sequence[Row], names_of: Callable[[Row], Iterable[str]]) -> dict[str, list[Row]]:
     """The rows that have each name, in their order."""
-    found: dict[str, list[Result]] = {}
+    found: dict[str, list[Row]] = {}
     for row in rows:
         for name in names_of(row):
             found.setdefault(name, []).append(row)

@@ -11,7 +11,7 @@ from howsure.results.judging import has_evidence, judged_p, p_name, threshold_of
 from howsure.results.names import interval_name, place_of, short_names
 from howsure.results.values import Comparison, Contrast, Result, Results, Test
 
-Answered = Result | Results | Coverage
+Answered = Result | Results[Result] | Coverage
 
 
 def sentence(answer: Answered) -> str:

@@ -157,6 +157,8 @@ class _Plan:
                 return Comparison(**row.fields, **shared)
             fields = row.estimate.fields(level, each_level)
             fields |= {"p_value": row.member.p_value, "p_adjusted": next(adjusted)}
+            fields["p_at_floor"] = row.member.at_floor
+            fields["matched"] = bool(row.estimate.bounds.distribution.estimand.shared)
             fields |= {"adjust": family.method, "verdict": self._verdict(row.fields | fields)}
             fields["notes"] = running.merged(fields["notes"], notes, row.fields["notes"])
             return Comparison(**row.fields | fields | shared)
@@ -190,12 +192,11 @@ class _Plan:
 def _member(bounds: ConfidenceBounds, null: float) -> Member:
     tails = {"two-sided": "doubled"}.get(bounds.alternative, bounds.alternative)
     tails = "greater" if bounds.method in methods.SYMMETRIC else tails
-    least = bounds.least_tail * (2 if bounds.alternative == "two-sided" else 1)
-    return Member(bounds.p_value(null), least, lambda: (bounds.pivots(), tails))
+    return Member(bounds.p_value(null), bounds.least_p, lambda: (bounds.pivots(), tails))
 
 
 def _samples(quantity: Quantity | None) -> tuple[Floats, ...]:
-    """Each side's values, if it is a statistic of one column."""
+    """Each side's values, if it is a statistic of one column: a spread, with both extremes."""
     leaves = (
         [side.operands[0].leaf for side in quantity.sides if len(side.operands) == 1]
         if quantity
@@ -207,8 +208,12 @@ def _samples(quantity: Quantity | None) -> tuple[Floats, ...]:
     for leaf in leaves:
         copies, values = leaf.domain.units.copies, leaf.columns[0]
         n = len(values) if copies is None else leaf.domain.units.total
-        places = np.arange(n) if n <= PLOTTED else np.linspace(0, n - 1, PLOTTED).astype(np.int64)
+        places = np.linspace(0, n - 1, n if n <= PLOTTED else PLOTTED - 2).round().astype(np.int64)
         if copies is not None:
             places = np.searchsorted(np.cumsum(copies), places, "right")
-        found.append(values[places])
+        shown = values[places]
+        if n > PLOTTED:
+            present = values if copies is None else values[copies > 0]
+            shown = np.append(shown, np.setdiff1d([present.min(), present.max()], shown))
+        found.append(shown)
     return tuple(found)

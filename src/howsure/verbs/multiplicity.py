@@ -21,6 +21,16 @@ class Member:
     pivots: Callable[[], tuple[Floats, str]]
     exact: bool = False
 
+    @property
+    def at_floor(self) -> bool:
+        """An exact test's least p-value is its true one, and no bound."""
+        return not self.exact and is_at_floor(self.p_value, self.least)
+
+
+def is_at_floor(p_value: float, least: float) -> bool:
+    """Whether a p-value is the `least` that its method can show, up to rounding."""
+    return bool(p_value <= least * (1 + 1e-6))
+
 
 @dataclass(frozen=True)
 class Family:

@@ -41,20 +41,22 @@ def finish(
     nulls = [outcome.null for outcome in outcomes if outcome.null]
     if not nulls:
         raise HowsureError(f"No segment can be used. {outcomes[0].fields['notes'][0].message}")
-    family = Family(
-        [Member(n.p_value, n.least, n.pivots, n.exact) for n in nulls], adjust, settings.seed
-    )
+    family = Family([_member(each) for each in nulls], adjust, settings.seed)
     adjusted, notes = iter(family.adjusted), family.notes(settings.level, resamples)
 
     def finished(outcome: Outcome) -> Test:
         fields: dict[str, Any] = {"null": null, "level": settings.level} | outcome.fields
         if outcome.null:
-            fields |= _fields_of(outcome.null)
+            fields |= _fields_of(outcome.null) | {"p_at_floor": _member(outcome.null).at_floor}
             fields |= {"p_adjusted": next(adjusted), "adjust": family.method}
             fields["notes"] = running.merged(fields["notes"], notes)
         return Test(**fields)
 
     return [finished(outcome) for outcome in outcomes]
+
+
+def _member(null: NullDistribution) -> Member:
+    return Member(null.p_value, null.least, null.pivots, null.exact)
 
 
 def _fields_of(null: NullDistribution) -> dict[str, Any]:

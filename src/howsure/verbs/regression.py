@@ -17,7 +17,7 @@ from howsure.errors import HowsureError
 from howsure.estimators.least_squares import checks as linear_checks
 from howsure.estimators.least_squares.auto import INVERTED, PADDED, method_named
 from howsure.estimators.least_squares.coding import build_matrix
-from howsure.estimators.least_squares.coefficients import Coefficient
+from howsure.estimators.least_squares.coefficients import Coefficient as Resampled
 from howsure.estimators.least_squares.events import scarce_events
 from howsure.estimators.least_squares.fitting import least_squares
 from howsure.estimators.least_squares.formula import Formula, read_formula
@@ -28,18 +28,19 @@ from howsure.estimators.least_squares.study import Study
 from howsure.estimators.least_squares.threads import one_blas_thread
 from howsure.inference.intervals import ConfidenceBounds, Interval
 from howsure.options import Options, Settings, settle
-from howsure.results.values import Contrast, Results
+from howsure.results.values import Coefficient, Results
 from howsure.schemes.values import Blocks, Scheme, Wild
 from howsure.sources import designs
 from howsure.sources.combinations import check_combination
 from howsure.sources.selection import Segment, Selection, selection_of
 from howsure.verbs import running
 from howsure.verbs.estimation import Estimate, check_replicates, summary_of
+from howsure.verbs.multiplicity import is_at_floor
 
 
 def regression(
     data: Any, formula: str, *, method: str = "auto", **options: Unpack[Options]
-) -> Results:
+) -> Results[Coefficient]:
     """Fit a linear model by least squares, and say how sure each coefficient is.
 
     Rows are resampled, unless `cluster` calls for the wild cluster bootstrap (never narrower than
@@ -58,7 +59,7 @@ def regression(
     check_combination(settings)
     model = _model(to_table(data), formula, settings, method)
 
-    def attempt(runner: Runner, resamples: int) -> list[Contrast]:
+    def attempt(runner: Runner, resamples: int) -> list[Coefficient]:
         segments = model.frame.segments
         held = 3 if isinstance(model.settings.scheme, Wild) else 1  # It keeps six numbers, not two.
         running.check_memory(held * len(model.whole.names) * len(segments), resamples)
@@ -71,7 +72,7 @@ def regression(
 
     with one_blas_thread():
         rows = running.with_resamples(settings, attempt, unsteadiness)
-    answer: Results = running.deliver(rows, single=False)
+    answer: Results[Coefficient] = running.deliver(rows, single=False)
     return answer
 
 
@@ -139,10 +140,10 @@ class _Model:
     method: str
     guarded: bool  # No scheme was named, so a wild test is seconded by the jackknife's.
 
-    def unusable(self, segment: Segment, reason: Note) -> list[Contrast]:
+    def unusable(self, segment: Segment, reason: Note) -> list[Coefficient]:
         return [self._row(segment, name, [reason]) for name in self.whole.names]
 
-    def rows(self, segment: Segment, runner: Runner, total: int, share: float) -> list[Contrast]:
+    def rows(self, segment: Segment, runner: Runner, total: int, share: float) -> list[Coefficient]:
         dependence = designs.dependence_of(self.settings)
         designs.check_units(self.frame.design, dependence, segment.rows)
         matrix, design = self._part(segment.rows)
@@ -173,12 +174,12 @@ class _Model:
         matrix = build_matrix(self.formula, lambda name: frame.table[name].take(kept), True)
         return matrix, frame.design.take(rows)
 
-    def _row(self, segment: Segment, name: str, notes: list[Note], **fields: Any) -> Contrast:
+    def _row(self, segment: Segment, name: str, notes: list[Note], **fields: Any) -> Coefficient:
         fields |= running.identity(self.settings, segment, name)
         n = self.frame.design.size(segment.rows)
-        return Contrast(n=n, notes=running.merged(notes, segment.notes), **fields)
+        return Coefficient(n=n, notes=running.merged(notes, segment.notes), **fields)
 
-    def _fields(self, found: Coefficient) -> dict[str, Any]:
+    def _fields(self, found: Resampled) -> dict[str, Any]:
         level, alternative = self.settings.level, self.settings.alternative
         usual = self.method in ("auto", INVERTED)
         if usual and found.test:
@@ -187,9 +188,10 @@ class _Model:
             found.distribution, found.untested if usual else self.method, alternative
         )
         fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
+        fields["p_at_floor"] = is_at_floor(fields["p_value"], bounds.least_p)
         if usual and found.lone:
             notes = checks.of_size(found.distribution.estimand)
-            fields |= _UNKNOWN | {"method": found.usual, "notes": notes}
+            fields |= _UNKNOWN | {"method": found.usual, "notes": notes, "p_at_floor": False}
         return fields
 
 
@@ -197,7 +199,7 @@ _UNKNOWN = vars(Interval(-math.inf, math.inf, 0, 0)) | {"p_value": 1.0, "standar
 
 
 def _of_test(
-    found: Coefficient, test: Inversion | Padded, level: float, alternative: str
+    found: Resampled, test: Inversion | Padded, level: float, alternative: str
 ) -> dict[str, Any]:
     """The replicates, bias and standard error are those of resamples with no null imposed."""
     distribution, interval = found.distribution, test.interval(level, alternative)
@@ -209,7 +211,8 @@ def _of_test(
     return vars(interval) | {
         "level": level,
         "method": PADDED if isinstance(test, Padded) else INVERTED,
-        "p_value": test.p_value(0.0, alternative),
+        "p_value": (p_value := test.p_value(0.0, alternative)),
+        "p_at_floor": is_at_floor(p_value, test.least_p(alternative)),
         "notes": notes,
         "replicates": distribution.replicates,
         "resamples": len(distribution.drawn),

@@ -41,6 +41,10 @@ class Inversion:
         p = NullDistribution(x, self._statistics(x), tails, _tolerance(x), exact=self.exact).p_value
         return p if self.second is None else max(p, self.second.p_value(null, alternative))
 
+    def least_p(self, alternative: str) -> float:
+        """The floor that the number of resamples sets. An exact test has none."""
+        return 0.0 if self.exact else 1 / (self.terms.shape[1] + 1)
+
     def interval(self, level: float, alternative: str) -> Interval:
         (below, low_error), (above, high_error) = (
             (math.inf, 0.0) if alternative == free else self._reach(side, level, alternative)

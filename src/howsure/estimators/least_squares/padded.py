@@ -64,6 +64,10 @@ class Padded:
         less, greater = self._tail(null - self.estimate, 1), self._tail(self.estimate - null, -1)
         return {"less": less, "greater": greater}.get(alternative, min(1, 2 * min(less, greater)))
 
+    def least_p(self, alternative: str) -> float:
+        """The search for a padded p-value stops here. The plain t test needs no search."""
+        return _LEAST_TAIL * (2 if alternative == "two-sided" else 1) if self.scarce else 0.0
+
     def _tail(self, distance: float, side: int) -> float:
         """The tail at which the bound on this side lies so far out."""
         if not self.scarce or distance <= 0:
