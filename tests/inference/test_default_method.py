@@ -1,0 +1,217 @@
+"""Each rule behind `method="auto"`, and each end that it limits or leaves open."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import howsure as hs
+
+RUN = {"seed": 3, "resamples": 499}
+_rng = np.random.default_rng(11)
+X, Y = _rng.normal(10, size=(2, 60))
+LONG = _rng.normal(size=(2, 20_000))
+COIN, SIXES, TIME = X > 10, np.arange(60) // 6, np.arange(60)
+TWO = {"a": X[:30], "b": X[30:]}
+RARE = {"a": np.zeros(20), "b": np.r_[np.zeros(17), 3.0, 5.0, 9.0]}
+PAIRED = {"y": COIN, "arm": np.arange(60) % 2, "id": np.arange(60) // 2}
+MODEL = {"x": X, "y": Y}
+
+
+def mean(values):
+    return values.mean()
+
+
+def one(data, statistic="mean", **options):
+    return lambda: hs.bootstrap(data, statistic, **RUN | options)
+
+
+def two(data, statistic="mean", **options):
+    return lambda: hs.compare(data, statistic, **RUN | options)
+
+
+def slope(data=MODEL, **options):
+    return lambda: hs.regression(data, "y ~ x", **RUN | options)["x"]
+
+
+def codes(result):
+    return {note.code for note in result.notes}
+
+
+CASES = {
+    "Bayesian": ("expanded", one(X, scheme=hs.Bayesian())),
+    "subsamples": ("expanded", one(X, scheme=hs.Subsample(20))),
+    "parametric": ("expanded", one(X, scheme=hs.Parametric("norm"))),
+    "an extreme of subsamples": ("basic", one(X, "max", scheme=hs.Subsample(20))),
+    "an extreme of a bounded model": ("basic", one(X, "max", scheme=hs.Parametric("uniform"))),
+    "an extreme of an endless model": ("expanded", one(X, "max", scheme=hs.Parametric("norm"))),
+    "a Bayesian extreme": ("expanded", one(X, "max", scheme=hs.Bayesian())),
+    "a quantile": ("order", one(X, "median")),
+    "an extreme": ("order", one(X, "min")),
+    "a clustered extreme": ("order", one(X, "min", cluster=SIXES)),
+    "a series' mean": ("symmetric", one(X, time=TIME)),
+    "a series' share": ("symmetric", one(COIN, time=TIME)),
+    "a series' variance": ("envelope", one(X, "var", time=TIME)),
+    "a series' median": ("envelope", one(X, "median", time=TIME)),
+    "a share": ("wilson", one(COIN)),
+    "a clustered AUC": ("wilson", one((COIN, Y), "auc", cluster=SIXES)),
+    "a clustered share": ("symmetric", one(COIN, cluster=SIXES)),
+    "a clustered share of 0": ("wilson", one(X > 99, cluster=SIXES)),
+    "two shares": ("newcombe", two({"a": COIN[:30], "b": COIN[30:]})),
+    "two clustered shares, one 0": (
+        "newcombe",
+        two({"y": COIN & (TIME >= 30), "g": TIME >= 30}, "mean(y)", group="g", cluster=SIXES),
+    ),
+    "paired shares": ("symmetric", two(PAIRED, "mean(y)", group="arm", pair="id")),
+    "shares that always agree": ("padded", one((COIN, COIN), "mean(x) - mean(y)")),
+    "a rate with no events": ("padded", one((0 * X, Y), "sum(x) / sum(y)")),
+    "a group without the other's rare values": ("pooled", two(RARE)),
+    "a constant group unlike the other": ("symmetric", two({"a": np.zeros(30), "b": X[:30]})),
+    "a constant group's quantile": ("percentile", two(RARE, "quantile(0.8)")),
+    "three rows": ("t", one(X[:3])),
+    "four rows": ("studentized", one(X[:4])),
+    "a function": ("influence", one(X, mean)),
+    "a function of 1,000 rows": ("influence", one(LONG[0, :1000], mean)),
+    "a function of more": ("expanded_bca", one(LONG[0, :1001], mean)),
+    "a function with ties": ("expanded", one(np.round(X), lambda x: np.sort(x)[30])),
+    "a function with few resamples": ("expanded", one(X, mean, resamples=49)),
+    "a function under a scheme": ("expanded", one(X, mean, scheme=hs.Poisson())),
+    "two medians": ("bca", two(TWO, "median")),
+    "two tied medians": ("percentile", two({k: np.round(v) for k, v in TWO.items()}, "median")),
+    "two long medians": ("percentile", two({"a": LONG[0], "b": LONG[1]}, "median")),
+    "two weighted medians": (
+        "percentile",
+        two({"x": X, "g": TIME % 2}, "median(x)", group="g", weights=Y),
+    ),
+    "two quartiles": ("percentile", two(TWO, "quantile(0.25)")),
+    "two clustered medians": (
+        "expanded",
+        two({"x": X, "g": TIME >= 30}, "median(x)", group="g", cluster=SIXES),
+    ),
+    "a statistic not of sums": ("expanded", one(X, "iqr")),
+    "a variance": ("stretched", one(X, "var")),
+    "a clustered deviation": ("stretched", one(X, "std", cluster=SIXES)),
+    "two variances": ("symmetric", two(TWO, "var")),
+    "a square near 0": ("expanded", one(X - X.mean() + 0.05, "mean(x) ** 2")),
+    "a square far from 0": ("symmetric", one(X, "mean(x) ** 2")),
+    "clusters": ("symmetric", one(X, cluster=SIXES)),
+    "two groups": ("symmetric", two({"a": X[:49], "b": X[50:]})),
+    "two unequal groups": ("studentized", two({"a": X[:50], "b": X[50:]})),
+    "a mean": ("studentized", one(X)),
+    "a sum": ("studentized", one(X, "sum")),
+    "a loss": ("studentized", one((X, Y), "mae")),
+    "a ratio": ("studentized", one((X, Y), "mean(x) / mean(y)")),
+    "a correlation": ("symmetric", one(tuple(LONG[:, 1:]), "corr")),
+    "a long correlation": ("bca", one(tuple(LONG), "corr")),
+    "a one-sided correlation": ("studentized", one((X, Y), "corr", alternative="less")),
+    "a one-sided function": ("expanded_bca", one(X, mean, alternative="greater")),
+    "one-sided by name": ("studentized", one(X, method="symmetric", alternative="less")),
+    "a coefficient": ("symmetric", slope()),
+    "a one-sided coefficient": ("studentized", slope(alternative="less")),
+    "a coefficient of three rows": ("t", slope({"x": [1, 2, 4], "y": Y[:3]})),
+    "a coefficient of many rows": ("expanded", slope({"x": LONG[0], "y": LONG[1]})),
+    "many rows, few with leverage": ("symmetric", slope({"x": LONG[0] ** 5, "y": LONG[1]})),
+    "a long series' coefficient": (
+        "symmetric",
+        slope({"x": LONG[0], "y": LONG[1]}, time=np.arange(20_000)),
+    ),
+    "a Bayesian coefficient": ("expanded", slope(scheme=hs.Bayesian())),
+    "residuals": ("symmetric", slope(scheme=hs.Residual())),
+    "five clusters": ("inverted", slope(cluster=TIME // 12)),
+    "four clusters": ("t", slope(cluster=TIME // 15)),
+    "four clusters, wild by name": ("inverted", slope(cluster=TIME // 15, scheme=hs.Wild())),
+    "unrestricted wild": ("symmetric", slope(scheme=hs.Wild(restricted=False))),
+    "clusters in strata": ("symmetric", slope(cluster=SIXES, strata=TIME // 30)),
+    "few events": ("padded", slope({"x": X, "y": TIME % 15 == 0})),
+    "few events, clustered": ("inverted", slope({"x": X, "y": TIME % 15 == 0}, cluster=SIXES)),
+    "few events, residuals": (
+        "symmetric",
+        slope({"x": X, "y": TIME % 15 == 0}, scheme=hs.Residual()),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_default_method(case):
+    method, run = CASES[case]
+    assert run().method == method
+
+
+def test_an_extreme_is_open_on_its_far_side():
+    assert one(X, "max")().interval() == (X.max(), np.inf)
+    assert one(X, "min", method="order")().interval() == (-np.inf, X.min())
+    assert one(X, "max(x) - mean(x)")().high == np.inf
+    assert np.isfinite(one(X, "max", method="percentile")().high)
+    assert X.max() < one(X, "max", scheme=hs.Parametric("uniform"))().high < np.inf
+
+
+def test_a_function_that_behaves_as_an_extreme_is_open_too():
+    result = one(X, lambda x: np.sort(x)[-1])()
+    assert np.isfinite(result.low) and result.high == np.inf
+
+
+def test_a_quantile_beyond_the_data_is_open_under_any_design():
+    result = one(X, "quantile(0.99)", cluster=SIXES)()
+    assert np.isfinite(result.low) and result.high == np.inf
+    assert np.isfinite(result.interval("expanded")).all()
+
+
+def test_a_denominator_that_may_change_sign_opens_both_ends():
+    result = one((X, Y - Y.mean() + 0.1), "mean(x) / mean(y)")()
+    assert result.interval() == (-np.inf, np.inf) and "denominator" in codes(result)
+    assert np.isfinite(result.interval("percentile")).all()
+
+
+def test_a_denominator_that_only_reaches_zero_opens_one_end():
+    result = one((X, np.r_[np.zeros(58), 2, 3]), "mean(x) / mean(y)")()
+    assert np.isfinite(result.low) and result.high == np.inf
+
+
+def test_a_denominator_that_seldom_reaches_zero_opens_no_end():
+    result = one((X, Y - Y.mean() + 2.6 * stats.sem(Y)), "mean(x) / mean(y)", resamples=1999)()
+    assert result.replicates.min() < 0 and np.isfinite(result.interval()).all()
+
+
+@pytest.mark.parametrize(("n", "ends"), [(3, (-np.inf, np.inf)), (4, (3, 3))])
+def test_two_constant_groups_get_the_permutation_interval(n, ends):
+    """Shuffling parts them with chance 1 / C(2n, n): 1 in 20, then 1 in 70."""
+    assert two({"a": [2.0] * n, "b": [5.0] * n})().interval() == ends
+
+
+def test_the_default_keeps_within_the_range_and_textbook_methods_do_not():
+    amounts = one(np.r_[np.zeros(17), 1.0, 2.0, 40.0], cluster=np.arange(20) // 2)()
+    assert amounts.low == 0 and amounts.interval("symmetric")[0] < 0
+    variance = one([1.0, 2.0, 9.0], "var")()
+    assert variance.low == variance.interval("envelope")[0] == 0
+    share = one(np.arange(30) < 1)()
+    assert all(share.interval(method)[0] < 0 for method in ("basic", "normal", "z", "t"))
+
+
+def test_a_clustered_coefficient_is_never_narrower_than_the_jackknifes_t():
+    leaning = {"x": np.r_[X[:54], X[54:] + 6], "y": Y}
+    default = slope(leaning, cluster=SIXES)()
+    wild = slope(leaning, cluster=SIXES, scheme=hs.Wild())()
+    t = default.interval("t")
+    assert t[0] < wild.low or t[1] > wild.high
+    assert default.interval() == pytest.approx((min(t[0], wild.low), max(t[1], wild.high)))
+
+
+def test_a_coefficient_that_rests_on_one_row_is_unbounded():
+    result = slope({"x": TIME == 0, "y": Y})()
+    assert (*result.interval(), result.p_value) == (-np.inf, np.inf, 1)
+
+
+@pytest.mark.parametrize(
+    ("data", "statistic", "null", "tails", "studentized"),
+    [
+        (X, "mean", 10, "doubled", True),
+        (X, "var", 1, "doubled", False),
+        (X, "median", 10, "doubled", False),
+        (COIN, "mean", 0.5, "doubled", False),
+        ((X, Y), "corr", 0, "absolute", True),
+        (TWO, "mean", 0, "absolute", True),
+        ({"a": X[:50], "b": X[50:]}, "mean", 0, "doubled", True),
+    ],
+)
+def test_a_bootstrap_test_follows_the_default_interval(data, statistic, null, tails, studentized):
+    result = hs.bootstrap_test(data, statistic, null=null, **RUN)
+    assert (result.tails, result.studentized) == (tails, studentized)
