@@ -132,6 +132,7 @@ def hypothesis_test(
     /,
     *statistics: Statistics,
     groups: Groups = GROUPS,
+    shuffle: list[str] | None = None,
     null: float | None = None,
     bootstrap: bool = False,
     pooled: bool | None = None,
@@ -153,6 +154,8 @@ def hypothesis_test(
 
     Parameters
     ----------
+    shuffle
+        The column to shuffle, for a statistic of two columns. Default: its first.
     null
         The value, or the difference between groups, to test. Default: 0.
     bootstrap
@@ -171,8 +174,11 @@ def hypothesis_test(
         raise HowsureError(
             "Only a permutation test can be exact. Leave out --exact or --bootstrap."
         )
+    if shuffle and verb == "bootstrap_test":
+        raise HowsureError("Only a permutation test shuffles. Leave out --shuffle or --bootstrap.")
     own = {"null": null, "pooled": pooled or None, "studentize": studentize, "tails": tails}
-    options = vars(groups) | own | {"exact": exact} | design.options | vars(drawing)
+    permuting = {"exact": exact, "shuffle": shuffle[0] if shuffle and not shuffle[1:] else shuffle}
+    options = vars(groups) | own | permuting | design.options | vars(drawing)
     _answer(Request(verb, statistics, options, reading), file, outputs)
 
 

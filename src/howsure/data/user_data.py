@@ -1,14 +1,16 @@
 """Chosen rows of the user's data, handed back in the form that it came in."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Ints
-from howsure.data.columns import Column
+from howsure.data.columns import Column, to_column
 from howsure.data.table import Table
+from howsure.errors import HowsureError
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,28 @@ class UserData:
             taken.index = range(len(rows))  # Repeated labels would make columns misalign.
             return (taken,)
         return (self.frame[rows].to_native(),)
+
+    def shuffled(self, names: Sequence[str], order: Ints) -> tuple[Any, ...]:
+        """The arguments for a function, with the named columns in this order."""
+        if self.frame is None:
+            columns = zip(self.names, self.columns, strict=True)
+            return self.wrap([c[order] if name in names else c.copy() for name, c in columns])
+        moved = [each for each in self.frame.columns if str(each) in names]
+        if not self.frame.implementation.is_pandas_like():
+            return (self.frame.with_columns(self.frame[n][order] for n in moved).to_native(),)
+        taken = self.frame.to_native().reset_index(drop=True)
+        for name in moved:
+            taken[name] = taken[name].array.take(order)
+        return (taken,)
+
+    def sort_keys(self, first: Sequence[str], most: int) -> dict[str, Array]:
+        """Numbers that sort as each column does: the columns `first`, and others up to `most`."""
+        native = self.columns or [series.to_native() for series in self.frame.iter_columns()]
+        columns, keys = dict(zip(self.names, native, strict=True)), {}
+        for name in list(dict.fromkeys([*first, *self.names]))[:most]:
+            with suppress(HowsureError):  # A column of lists, say, has no order.
+                keys[name] = to_column(name, columns[name]).factor()[0].astype(np.float64)
+        return keys
 
     def _renumbered(self, rows: Ints, names: tuple[str, ...], cluster: Ints) -> tuple[Any, ...]:
         """With an id for each drawn copy of a cluster."""

@@ -1,60 +1,34 @@
-"""Test a statistic of two columns by shuffling the first."""
+"""Test for association by shuffling some columns against the others."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints, narrow
 from howsure.engine.runner import Runner, Task
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, listing, silenced
 from howsure.estimators.plug_in.quantities import Quantity, quantities_of
-from howsure.estimators.plug_in.samples import Batch, Sample
+from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.estimators.plug_in.simulated import value_of_rows
+from howsure.expressions.syntax import names_in
 from howsure.kernels import order as kernels
+from howsure.lazy import lazy
 from howsure.permutations.statistics import TestStatistic, tie_tolerance
+from howsure.permutations.tails import only_tail, opposite_orders
 from howsure.schemes import subsets
 from howsure.statistics.functions import Function
 from howsure.statistics.products import Product
 from howsure.statistics.terms import StatisticCall
 
-Score = Callable[[Ints, Batch], Array]
+MOST_SORTED = 200  # Columns that a function's shuffled columns are sorted along, to find its tails.
 
 
-def _product(sample: Sample, quantity: Quantity) -> Product | None:
-    if quantity.tree is not quantity.operands[0]:
-        raise HowsureError(
-            f"Shuffling a column tests one statistic at a time, so it cannot test {quantity.name}. "
-            "Use bootstrap_test."
-        )
-    use, columns = quantity.operands[0].leaf.use, quantity.operands[0].leaf.columns
-    if not isinstance(use, StatisticCall) or use.statistic.product is None or len(columns) != 2:
-        return None
-    return use.statistic.product(*columns, **sample.model.inputs[use].parameters)
-
-
-def _of_product(product: Product, studentize: bool) -> Score:
-    """The t of DiCiccio and Romano holds its level for columns that are only uncorrelated."""
-
-    def score(orders: Ints, batch: Batch) -> Array:
-        kernels.paired_products(orders, product.u, product.v, found := np.empty((2, len(orders))))
-        total, squares = found
-        return np.nan_to_num(total / np.sqrt(squares)) if studentize else product.offset + total
-
-    return score
-
-
-def _of_any(sample: Sample, quantity: Quantity) -> Score:
-    leaf = quantity.operands[0].leaf
-    first, *rest = leaf.rule.form.arrays() if isinstance(leaf.rule, Function) else leaf.columns
-
-    def score(orders: Ints, batch: Batch) -> Array:
-        if leaf.rule not in batch.known:
-            still = [np.tile(column, (len(orders), 1)) for column in rest]
-            batch.known[leaf.rule] = value_of_rows(sample, leaf, [first[orders], *still])
-        return leaf.value(batch)
-
-    return score
+@dataclass(frozen=True, kw_only=True)
+class ShuffledStatistic(TestStatistic):
+    shuffled: str  # The columns that were shuffled.
+    tails: str | None = None  # The tails that count, where the statistic itself decides.
 
 
 def count_orders(sample: Sample, most: int) -> int | None:
@@ -63,61 +37,194 @@ def count_orders(sample: Sample, most: int) -> int | None:
     return round(math.exp(logarithm)) if logarithm < math.log(most + 0.5) else None
 
 
-def run_association(
-    sample: Sample,
-    runner: Runner,
-    resamples: int,
-    key: int,
-    ways: int | None,
-    studentize: bool,
-    share: float,
-) -> list[TestStatistic]:
-    """Shuffles stay within strata. Given the number of `ways`, all are tried."""
-    units, model, quantities = sample.units, sample.model, quantities_of(sample, 0, 0)
-    n, products = len(units), [_product(sample, quantity) for quantity in quantities]
-    studentize = studentize and len(units.sizes) == 1  # Across strata the t has no known centre.
-    scores = [
-        _of_any(sample, o) if p is None else _of_product(p, studentize)
-        for o, p in zip(quantities, products, strict=True)
-    ]
+class Shuffling:
+    """One statistic, with the columns `names` moving together against the rest.
 
-    given = narrow(np.arange(n))
+    With no names, its first column moves. `resolve` gives the table's spelling of a name.
+    """
 
-    def of_orders(orders: Array) -> Floats:
-        batch = Batch((), n)
-        return np.array([score(orders, batch) for score in scores])
+    def __init__(
+        self,
+        sample: Sample,
+        leaf: BoundStatistic,
+        names: Collection[str],
+        resolve: Callable[[str], str],
+    ) -> None:
+        self.sample = sample
+        self.leaf = leaf
+        if isinstance(leaf.use, StatisticCall):
+            read = [list(map(resolve, names_in(each))) for each in leaf.use.arguments]
+            self.first_moves = not names or _first_moves(leaf.use, read, names)
+            self.names = list(names or read[0])
+        else:
+            assert isinstance(leaf.rule, Function)
+            self.names = list(names or leaf.rule.form.names[:1])
 
-    def work(first: int, count: int) -> Floats:
-        if ways:
-            singles = [np.ones(size, np.int64) for size in units.sizes]
-            return of_orders(
-                subsets.arrangements(singles, first, count) + units.bounds[units.stratum]
-            )
-        return of_orders(subsets.shuffled(given, units.bounds, key, first, count))
+    @lazy
+    def product(self) -> Product | None:
+        """The statistic as a sum of products, with the shuffled factor first."""
+        use, columns = self.leaf.use, self.leaf.columns
+        if not isinstance(use, StatisticCall) or use.statistic.product is None or len(columns) != 2:
+            return None
+        u, v, offset = use.statistic.product(*columns, **self.sample.model.inputs[use].parameters)
+        return Product(u, v, offset) if self.first_moves else Product(v, u, offset)
 
-    task = Task(work, 8 * n, n if all(products) else 4 * n, bool(sample.model.functions))
-    found = zip(
-        of_orders(given[None])[:, 0], runner.run(task, ways or resamples, share), strict=True
+    def values(self, orders: Ints) -> Array:
+        """The statistic for each order of the shuffled columns."""
+        leaf = self.leaf
+        if isinstance(leaf.rule, Function):
+            return leaf.rule.of_shuffles(self.names, orders)
+        if self.product is not None:
+            return np.asarray(self.product.offset + _sums_of_products(self.product, orders)[0])
+        columns = [
+            column[orders]
+            if (place == 0) == self.first_moves
+            else np.tile(column, (len(orders), 1))
+            for place, column in enumerate(leaf.columns)
+        ]
+        return value_of_rows(self.sample, leaf, columns)
+
+    @lazy
+    def extremes(self) -> Array:
+        """Its values at opposite extreme arrangements, which lie side by side on the last axis."""
+        units, leaf = self.sample.units, self.leaf
+        if isinstance(leaf.rule, Function):
+            keys = leaf.rule.form.sort_keys(self.names, MOST_SORTED)
+            moved = [key for name, key in keys.items() if name in self.names]
+            fixed = [key for name, key in keys.items() if name not in self.names]
+        else:
+            first, *rest = leaf.columns
+            moved, fixed = ([first], rest) if self.first_moves else (rest, [first])
+        stratum = np.repeat(np.arange(len(units.sizes)), units.sizes)
+        found = [self._tried(orders) for orders in opposite_orders(moved, fixed, stratum)]
+        return np.concatenate(found or [self._undefined()], axis=-1)
+
+    def _tried(self, orders: Ints) -> Array:
+        try:
+            with silenced():
+                return self.values(orders)
+        except Exception:  # A model may fail to fit where the association is perfect.
+            return self._undefined()
+
+    def _undefined(self) -> Floats:
+        rule = self.leaf.rule
+        return np.full((rule.width, 2) if isinstance(rule, Function) else 2, np.nan)
+
+
+def _first_moves(use: StatisticCall, read: list[list[str]], names: Collection[str]) -> bool:
+    """Whether `names` are the columns of the first argument, as against those of the others."""
+    first = set(read[0])
+    rest = {name for each in read[1:] for name in each}
+    for moved, still in ((first, rest), (rest, first)):
+        if moved <= set(names) and still.isdisjoint(names):
+            return moved is first
+    raise HowsureError(
+        f"To test {use.statistic.name}, shuffle all the columns of its first argument "
+        f"({listing(sorted(first))}) or all those of the rest ({listing(sorted(rest))}), but not "
+        f"{listing(names)}. For any other choice, write the statistic as a function."
     )
-    trials = []
-    for quantity, product, (observed, drawn) in zip(quantities, products, found, strict=True):
-        estimate, is_t = (
-            float(quantity.value([sample.whole])[0]),
-            studentize and product is not None,
-        )
+
+
+def _sums_of_products(product: Product, orders: Ints) -> Floats:
+    """The sum of the products for each order, and the sum of their squares."""
+    kernels.paired_products(orders, product.u, product.v, found := np.empty((2, len(orders))))
+    return found
+
+
+class Association:
+    """The test of each term against shuffles that stay within strata."""
+
+    def __init__(
+        self,
+        sample: Sample,
+        names: Collection[str],
+        resolve: Callable[[str], str],
+        studentize: bool,
+    ) -> None:
+        self.sample = sample
+        self.quantities = quantities_of(sample, 0, 0)
+        # Across strata the t has no known centre.
+        self._studentize = studentize and len(sample.units.sizes) == 1
+        self._shufflings = {
+            leaf.rule: Shuffling(sample, leaf, names, resolve) for leaf in sample.leaves[0].values()
+        }
+        for quantity in self.quantities:
+            if len({operand.leaf.rule for operand in quantity.operands}) > 1:
+                raise HowsureError(
+                    "Shuffling a column tests one statistic at a time, so it cannot test "
+                    f"{quantity.name}. Use bootstrap_test."
+                )
+
+    def shuffling(self, quantity: Quantity) -> Shuffling:
+        return self._shufflings[quantity.operands[0].leaf.rule]
+
+    def product(self, quantity: Quantity) -> Product | None:
+        """A term that is a sum of products has a known centre and standard error."""
+        return self.shuffling(quantity).product if _is_plain(quantity) else None
+
+    def _score(self, quantity: Quantity, orders: Ints, batch: Batch) -> Array:
+        if self._studentize and (product := self.product(quantity)) is not None:
+            # The t of DiCiccio and Romano holds its level for columns that are only uncorrelated.
+            total, squares = _sums_of_products(product, orders)
+            return np.asarray(np.nan_to_num(total / np.sqrt(squares)))
+        if (rule := quantity.operands[0].leaf.rule) not in batch.known:
+            batch.known[rule] = self._shufflings[rule].values(orders)
+        return quantity.value([batch])
+
+    def _scores(self, orders: Array) -> Floats:
+        batch = Batch((), len(self.sample.units))
+        return np.array([self._score(quantity, orders, batch) for quantity in self.quantities])
+
+    def run(
+        self, runner: Runner, resamples: int, key: int, ways: int | None, share: float
+    ) -> list[ShuffledStatistic]:
+        """Given the number of `ways`, all are tried."""
+        units, n = self.sample.units, len(self.sample.units)
+        given = narrow(np.arange(n))
+
+        def work(first: int, count: int) -> Floats:
+            if ways:
+                singles = [np.ones(size, np.int64) for size in units.sizes]
+                places = subsets.arrangements(singles, first, count)
+                return self._scores(places + units.bounds[units.stratum])
+            return self._scores(subsets.shuffled(given, units.bounds, key, first, count))
+
+        light = all(each.product for each in self._shufflings.values())
+        task = Task(work, 8 * n, n if light else 4 * n, bool(self.sample.model.functions))
+        observed = self._scores(given[None])[:, 0]
+        drawn = runner.run(task, ways or resamples, share)
+        found = zip(self.quantities, observed.tolist(), drawn, strict=True)
+        return [self._trial(*each, exact=bool(ways)) for each in found]
+
+    def _trial(
+        self, quantity: Quantity, observed: float, drawn: Floats, exact: bool
+    ) -> ShuffledStatistic:
+        model, product = self.sample.model, self.product(quantity)
+        estimate = float(quantity.value([self.sample.whole])[0])
         tolerance = tie_tolerance(abs(observed), model.columns(), model.operands, drawn, observed)
-        centre = float(np.nanmedian(drawn)) if product is None else 0.0 if is_t else product.offset
-        error = float(np.linalg.norm(product.u * product.v)) if product and is_t else None
-        trials.append(
-            TestStatistic(
-                quantity,
-                estimate,
-                float(observed),
-                drawn,
-                centre,
-                tolerance,
-                error,
-                exact=bool(ways),
-            )
+        centre, error = 0.0, None
+        if product is None:
+            centre = float(np.nanmedian(drawn))
+        elif self._studentize:
+            error = float(np.linalg.norm(product.u * product.v))
+        else:
+            centre = product.offset
+        names = ", ".join(self.shuffling(quantity).names)
+        return ShuffledStatistic(
+            quantity, estimate, observed, drawn, centre, tolerance, error, (), exact, shuffled=names
         )
-    return trials
+
+    def two_sided_tails(self, trial: TestStatistic) -> str:
+        """The tails that show association in either direction."""
+        quantity, leaf = trial.quantity, trial.quantity.operands[0].leaf
+        if isinstance(leaf.use, StatisticCall) and _is_plain(quantity):  # Built-ins are signed.
+            symmetric = self.product(quantity) is not None and len(self.sample.units.sizes) == 1
+            return "absolute" if symmetric else "doubled"
+        known = {leaf.rule: self.shuffling(quantity).extremes}
+        extremes = quantity.value([Batch((), len(self.sample.units), known=known)])
+        return only_tail(extremes.reshape(-1, 2), trial.drawn) or "doubled"
+
+
+def _is_plain(quantity: Quantity) -> bool:
+    """Whether it is one statistic, with no arithmetic around it."""
+    return quantity.tree is quantity.operands[0]

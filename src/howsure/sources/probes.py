@@ -1,16 +1,17 @@
 """Learn how a user's function reads a table, by trying it on changed copies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.data.table import Table
-from howsure.data.user_data import UserData
+from howsure.data.table import Table, to_table
+from howsure.data.user_data import UserData, user_data_of
 from howsure.errors import HowsureError, silenced
 from howsure.statistics.functions import read_answer, takes_weights
-from howsure.statistics.terms import FunctionCall
+from howsure.statistics.terms import FunctionCall, read_terms, uses_in
 
 _ROWS = 100_000
 
@@ -69,3 +70,17 @@ class Probe:
         twice = np.concatenate([rows, np.flatnonzero(cluster % 2 == 0)[:_ROWS]])
         groups = not self._agree(form, renamed, twice) and self._agree(form, renamed, rows)
         return renamed if groups else form
+
+    def accepts(self, table: Table) -> bool:
+        """Whether the functions give numbers for this data."""
+        return self._answers(user_data_of(table), np.arange(min(table.length, _ROWS))) is not None
+
+
+def needs_whole_table(data: Mapping[Any, Any], statistic: Any, vectorized: bool) -> bool:
+    """Whether a mapping is one table, because a function reads it and cannot read one item."""
+    items = [to_table(item) for item in data.values()]
+    if {item.form for item in items} != {"array"} or len({item.length for item in items}) > 1:
+        return False
+    functions = [u for u in uses_in(read_terms(statistic, [""])) if isinstance(u, FunctionCall)]
+    probe = Probe(functions, vectorized)
+    return bool(functions) and not probe.accepts(items[0]) and probe.accepts(to_table(data))

@@ -158,6 +158,21 @@ class Function(Direct):
             out[b] = self.numbers(self.function(*self.form.wrap(each)))
         return out.T
 
+    def of_shuffles(self, names: Sequence[str], orders: Ints) -> Floats:
+        """The answers with the named columns put in each order, and the rest as they are."""
+        if self.vectorized:
+            columns = zip(self.form.names, self.form.arrays(), strict=True)
+            return self.of_rows(
+                *(c[orders] if n in names else np.tile(c, (len(orders), 1)) for n, c in columns)
+            )
+        out = np.empty((len(orders), self.width))
+        for b, order in enumerate(orders):
+            try:
+                out[b] = self.numbers(self.function(*self.form.shuffled(names, order)))
+            except ZeroDivisionError:
+                out[b] = np.nan
+        return out.T
+
     def _resamples(self, draw: Draw) -> tuple[Any, Sequence[Floats] | Array | None]:
         """The rows of each replicate, and their weights if the function takes them."""
         if self.soft:

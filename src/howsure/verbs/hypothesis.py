@@ -23,14 +23,15 @@ from howsure.inference import auto
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.null_distribution import NullDistribution, tails_for
 from howsure.options import Settings, choice, finite_number
+from howsure.permutations.association import ShuffledStatistic
 from howsure.permutations.equivariance import check_shift
 from howsure.permutations.statistics import TestStatistic
 from howsure.results.values import Test
 from howsure.sources import designs
 from howsure.sources.groups import Grouping, holds_columns, prepare_groups
 from howsure.sources.memory import bare_columns, prepare
+from howsure.sources.probes import needs_whole_table
 from howsure.sources.selection import Segment
-from howsure.statistics.terms import StatisticCall
 from howsure.verbs import running
 from howsure.verbs.contrasts import contrast_fields, unusable_contrasts, with_reason
 from howsure.verbs.outcomes import Outcome, Outcomes, finish, unsteadiness
@@ -40,13 +41,24 @@ class Hypothesis:
     """The data, as one sample or as groups, and how it is to be judged."""
 
     def __init__(
-        self, data: Any, statistic: Any, settings: Settings, baseline: Any, null: float, tails: str
+        self,
+        data: Any,
+        statistic: Any,
+        settings: Settings,
+        baseline: Any,
+        null: float,
+        tails: str,
+        is_table: bool = False,
     ) -> None:
         finite_number("null", null)
         choice("tails", tails, ("auto", "absolute", "doubled"))
         self.settings, self.null, self.tails = settings, float(null), tails
         self.grouping: Grouping | None = None
-        samples = isinstance(data, Mapping) and not holds_columns(data, statistic)
+        samples = isinstance(data, Mapping) and not (
+            is_table
+            or holds_columns(data, statistic)
+            or needs_whole_table(data, statistic, settings.vectorized)
+        )
         if settings.group is not None or samples:
             self.grouping, self.frame = prepare_groups(data, statistic, settings, baseline)
             self.model = self.grouping.model
@@ -114,6 +126,8 @@ class Hypothesis:
             return Outcome({"notes": (note("unusable", reason=reason),)})
         overall = fields["design"] == "overall"
         tails = "greater" if overall else tails_for(self.tails, self.settings.alternative, lopsided)
+        if isinstance(trial, ShuffledStatistic):
+            tails = trial.tails or tails
         null = NullDistribution(
             trial.observed, trial.drawn, tails, trial.tolerance, trial.centre, trial.exact
         )
@@ -149,8 +163,7 @@ class Hypothesis:
             notes = inspector.of_design(trial.quantity, estimand, samples)
             if estimand.kind == "sum" and fields["design"] != "pairs" and len(set(sizes)) > 1:
                 notes.append(note("uneven-sums"))
-            uncentred = fields["design"] == "association" and not _has_product(trial)
-            outcome = self.outcome(trial, segment, unequal or uncentred, notes, **fields)
+            outcome = self.outcome(trial, segment, unequal, notes, **fields)
             named.append((trial.quantity.name, outcome))
         return named
 
@@ -194,10 +207,3 @@ class Hypothesis:
             return finish(found, settings, self.null, asked, resamples)
 
         return running.with_resamples(settings, attempt, partial(unsteadiness, settings))
-
-
-def _has_product(trial: TestStatistic) -> bool:
-    use, columns = trial.quantity.operands[0].leaf.use, trial.quantity.operands[0].leaf.columns
-    return (
-        isinstance(use, StatisticCall) and use.statistic.product is not None and len(columns) == 2
-    )
