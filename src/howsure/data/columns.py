@@ -1,78 +1,21 @@
-"""One column of any library, as NumPy arrays."""
+"""Read one column of Python, NumPy, pandas, Polars or Arrow, keeping its type's meaning."""
 
-import datetime
-import numbers
-from dataclasses import dataclass, replace
+import datetime as dt
+import enum
+import sys
+from dataclasses import replace
 from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Bools, Floats, Ints, at, distinct
+from howsure.arrays import Array, Bools
+from howsure.data import times
+from howsure.data.column_types import Column as Column
+from howsure.data.column_types import Dates, Text, TimesOfDay, with_missing
+from howsure.data.numbers import FLOAT_LIMIT, exact_array
 from howsure.errors import HowsureError
-from howsure.lazy import lazy
-
-
-@dataclass(frozen=True)
-class Column:
-    """Numbers or dates in `values`; or text, with `values` holding positions in `labels`."""
-
-    name: str
-    values: Array
-    labels: Array | None = None
-    missing: Bools | None = None
-    local: Array | None = None  # Where dates have a zone, its clock's readings. `values` are UTC.
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    @property
-    def is_number(self) -> bool:
-        return self.labels is None and self.values.dtype.kind in "biuf"
-
-    def take(self, rows: Array | None) -> "Column":
-        if rows is None:
-            return self
-        missing, local = at(self.missing, rows), at(self.local, rows)
-        return replace(self, values=self.values[rows], missing=missing, local=local)
-
-    def present(self) -> "Column":
-        return self if self.missing is None else self.take(~self.missing)
-
-    def plain(self) -> Array:
-        """The cells themselves."""
-        return self.values if self.labels is None else self.labels[self.values]
-
-    @lazy
-    def _floats(self) -> Floats:
-        return np.ascontiguousarray(self.values, dtype=np.float64)
-
-    def floats(self) -> Floats:
-        if self.is_number:
-            return self._floats
-        cells = self.plain()
-        example = next((cell for cell in cells if not _reads_as_number(cell)), cells[0])
-        raise HowsureError(
-            f"Column {self.name!r} is not numeric: it holds {str(example)!r}. Convert or correct "
-            f'it, or for a share compare it, as in mean(`{self.name}` == "{example}").'
-        )
-
-    def factor(self) -> tuple[Ints, list[Any]]:
-        """Number the distinct cells in sorted order; give the numbers and the cells."""
-        present, codes = distinct(self.values)
-        if self.local is not None and len((local := distinct(self.local))[0]) == len(present):
-            present, codes = local  # Unless clocks went back, and two times read alike.
-        if self.labels is None:
-            whole = present.dtype.kind == "f" and bool((present % 1 == 0).all())
-            if present.dtype.kind == "M":
-                return codes, np.datetime_as_string(present, unit="auto").tolist()
-            return codes, [int(cell) for cell in present] if whole else present.tolist()
-        order = np.argsort(self.labels[present], kind="stable")
-        return np.argsort(order)[codes], self.labels[present][order].tolist()
-
-
-def _reads_as_number(cell: object) -> bool:
-    return str(cell).strip().lstrip("+-").replace(".", "", 1).isdigit()
 
 
 def is_plain(data: object) -> bool:
@@ -93,70 +36,72 @@ def check_held(data: object) -> None:
         )
 
 
+def is_instance(data: object, module: str, kind: str) -> bool:
+    """`isinstance` without importing the library: if it is not loaded, the data is not its."""
+    return isinstance(data, getattr(sys.modules.get(module), kind, ()))
+
+
 def to_column(name: str, data: Any) -> Column:
     """Read a list, an array (honouring its mask), or a series of pandas, Polars or Arrow."""
     if not is_plain(data):
         check_held(data)
         import narwhals.stable.v2 as nw
 
-        series = nw.from_native(data, series_only=True, pass_through=True)
+        series = nw.from_native(_as_series(data), series_only=True, pass_through=True)
         if isinstance(series, nw.Series):
             return _from_series(name, series)
-        if hasattr(data, "to_pylist"):  # An Arrow array that is not chunked.
-            data = data.to_pylist()
     array = as_array(name, data)
     if array.ndim != 1:
         raise HowsureError(f"{name!r} must be one column of values, but has shape {array.shape}.")
     column = _from_array(name, np.ma.getdata(array))
-    return _with_missing(column, np.ma.getmask(array))
+    return with_missing(column, np.ma.getmask(array))
 
 
 def as_array(name: str, data: Any) -> Array:
     try:
-        array = np.asanyarray(data)
+        array: Array = np.asanyarray(data)
     except ValueError as error:
         raise HowsureError(
             f"The rows of {name!r} differ in length. Give one column, or a table; "
             "for groups, give compare a mapping of names to samples."
         ) from error
-    # NumPy would turn the numbers and NaN of a mixed list into text.
-    mixed = array.dtype.kind == "U" and not isinstance(data, np.ndarray)
-    return np.array(data, dtype=object) if mixed else array
-
-
-def _with_missing(column: Column, missing: Any) -> Column:
-    if not missing.any():
-        return column
-    return replace(column, missing=missing if column.missing is None else missing | column.missing)
+    if not isinstance(data, list | tuple | range):
+        return array
+    # NumPy would turn a mixed list into text, and round long integers that are beside a NaN.
+    rounded = array.dtype == np.float64 and (np.abs(array) >= FLOAT_LIMIT).any()
+    return np.array(data, dtype=object) if rounded or array.dtype.kind in "US" else array
 
 
 def _from_array(name: str, array: Array) -> Column:
     kind = array.dtype.kind
     if kind in "biu":
         return Column(name, array)
-    if kind in "fMm":
-        return _with_missing(Column(name, array), np.isnan(array))
+    if kind == "f":
+        return with_missing(Column(name, array), np.isnan(array))
+    if kind in "Mm":
+        array = times.in_fixed_unit(array)
+        missing = np.isnat(array)
+        return _spread(Column(name, array[~missing] if missing.any() else array), missing)
     if kind in "OUST":
         return _from_cells(name, array.tolist())
     raise HowsureError(f"{name!r} holds {array.dtype} values. Give real numbers, text or dates.")
 
 
+def _spread(present: Column, missing: Bools) -> Column:
+    """The whole column, given its cells that are not `missing`."""
+    if not missing.any():
+        return present
+    values = np.zeros(len(missing), present.values.dtype)
+    values[~missing] = present.values
+    gone = missing.copy()
+    gone[~missing] = False if present.missing is None else present.missing
+    return replace(present, values=values, missing=gone)
+
+
 def _from_cells(name: str, cells: list[Any]) -> Column:
     missing = np.array([_is_missing(cell) for cell in cells], dtype=bool)
     present = [cell for cell, gone in zip(cells, missing, strict=True) if not gone]
-    kinds, labels = set(map(type, present)), None
-    if all(issubclass(kind, numbers.Real | Decimal | np.bool_) for kind in kinds):
-        found = np.array(present)
-        found = found.astype(np.float64) if found.dtype == object else found
-    elif all(issubclass(kind, datetime.date) for kind in kinds):
-        found = np.array(present, dtype="datetime64[us]")
-    else:
-        codes: dict[str, int] = {}
-        found = np.array([codes.setdefault(str(cell), len(codes)) for cell in present])
-        labels = np.array(list(codes), dtype=object)
-    values = np.zeros(len(cells), found.dtype)
-    values[~missing] = found
-    return _with_missing(Column(name, values, labels), missing)
+    return _spread(_from_objects(name, present), missing)
 
 
 def _is_missing(cell: Any) -> bool:
@@ -167,43 +112,151 @@ def _differs_from_itself(cell: Any) -> bool:
     return type(cell).__name__ == "NAType" or (cell != cell) in (True,)
 
 
+def _from_objects(name: str, cells: list[Any]) -> Column:
+    kinds = set(map(type, cells))
+
+    def all_are(expected: Any) -> bool:
+        return all(issubclass(kind, expected) for kind in kinds)
+
+    if not cells:
+        return Column(name, np.empty(0))
+    if all_are(dt.timedelta | np.timedelta64):  # First, as NumPy's counts as an integer.
+        return Column(name, _time_array(cells, "m"))
+    if all_are(Real | Decimal | np.bool_):
+        found = np.array(cells)
+        if all_are(float | np.floating) or found.dtype.kind in "biu":
+            return Column(name, found)
+        long = (abs(int(cell)) > FLOAT_LIMIT for cell in cells if isinstance(cell, Integral))
+        exact = found.dtype == object or any(long)
+        return Column(name, exact_array(cells) if exact else found)
+    if all_are(dt.date | np.datetime64):
+        return Column(name, _time_array(cells, "M"), declared=Dates(zones=_zones(name, cells)))
+    if all_are(dt.time):
+        if len({cell.utcoffset() for cell in cells}) > 1:
+            raise HowsureError(f"{name!r} has times of day in several zones. Put them in one.")
+        return Column(name, _time_array(cells, "m"), declared=TimesOfDay())
+    if len(kinds) == 1 and all_are(enum.Enum) and not all_are(enum.Flag):
+        members = list(cells[0].__class__)
+        by_value = all(isinstance(member.value, str) for member in members)
+        order = tuple(member.value if by_value else member.name for member in members)
+        ranks = {member: rank for rank, member in enumerate(members)}
+        values = np.array([ranks[cell] for cell in cells])
+        return Column(name, values, np.array(order, dtype=object), declared=Text(order))
+    codes: dict[str, int] = {}
+    values = np.array([codes.setdefault(as_text(cell), len(codes)) for cell in cells])
+    return Column(name, values, np.array(list(codes), dtype=object))
+
+
+def as_text(cell: object) -> str:
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+
+
+def _time_array(cells: list[Any], kind: str) -> Array:
+    return times.as_arrays([times.ticks_from(list(map(times.time_of, cells)))], kind)[0]
+
+
+def _zones(name: str, cells: list[Any]) -> tuple[dt.tzinfo, ...]:
+    zones = {str(zone): zone for zone in (getattr(cell, "tzinfo", None) for cell in cells)}
+    if "None" in zones and len(zones) > 1:
+        raise HowsureError(f"Only some dates in {name!r} have a time zone. Give all one, or none.")
+    return tuple(zone for zone in zones.values() if zone is not None)
+
+
+def _as_series(data: Any) -> Any:
+    """The other one-dimensional containers of pandas and Arrow, as Narwhals knows them."""
+    if is_instance(data, "pandas", "Index") or is_instance(
+        data, "pandas.api.extensions", "ExtensionArray"
+    ):
+        data = sys.modules["pandas"].Series(data)
+    if is_instance(getattr(data, "dtype", None), "pandas", "ArrowDtype"):
+        data = sys.modules["pyarrow"].array(data)
+    if is_instance(data, "pyarrow", "Array"):
+        data = sys.modules["pyarrow"].chunked_array([data])
+    return without_views(data) if is_instance(data, "pyarrow", "ChunkedArray") else data
+
+
+def without_views(column: Any) -> Any:
+    """An Arrow column in a layout that Arrow can filter and take rows from."""
+    pa = sys.modules["pyarrow"]
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    if pa.types.is_run_end_encoded(column.type):
+        return sys.modules["pyarrow.compute"].run_end_decode(column)
+    if pa.types.is_dictionary(column.type) and column.type.value_type in plain:
+        values = plain[column.type.value_type]
+        return column.cast(pa.dictionary(column.type.index_type, values, column.type.ordered))
+    return column.cast(plain[column.type]) if column.type in plain else column
+
+
 def _from_series(name: str, series: Any) -> Column:
+    missing = np.asarray(series.is_null().to_numpy(), dtype=bool)
+    if missing.all():
+        return _spread(Column(name, np.empty(0)), missing)
+    return _spread(_from_complete(name, series.drop_nulls() if missing.any() else series), missing)
+
+
+def _from_complete(name: str, series: Any) -> Column:
     import narwhals.stable.v2 as nw
 
-    if series.dtype == nw.Datetime and series.dtype.time_zone:
-        clocks = series.dt.convert_time_zone("UTC"), series
-        utc, local = (_from_series(name, each.dt.replace_time_zone(None)) for each in clocks)
-        return replace(utc, local=local.values)
-    missing = np.asarray(series.is_null().to_numpy(), dtype=bool)
-    present = series.drop_nulls() if missing.any() else series
-    if len(present) and series.dtype in (nw.String, nw.Categorical, nw.Enum):
-        found = _from_text(name, present)
+    dtype = series.dtype
+    if dtype == nw.Datetime and dtype.time_zone:
+        utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        zone = series[:1].to_list()[0].tzinfo
+        return Column(name, utc.to_numpy(), declared=Dates(zones=(zone,)))
+    if dtype == nw.Time:
+        return Column(name, _since_midnight(series), declared=TimesOfDay())
+    if dtype == nw.Categorical and series.implementation.is_polars():
+        return _from_text(name, series.cast(nw.String))  # It shares its categories with others.
+    if dtype in (nw.Categorical, nw.Enum):
+        return _from_categories(name, *_categories(series))
+    if dtype == nw.String:
+        return _from_text(name, series)
+    if dtype in (nw.Int128, nw.UInt128):  # NumPy has no such integers.
+        return _from_objects(name, series.to_list())
+    return _from_array(name, series.to_numpy())
+
+
+def _since_midnight(series: Any) -> Array:
+    """By way of integers, as Python's times have no nanoseconds."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        counts = native.to_physical()
     else:
-        found = _from_array(name, present.to_numpy())
-    if not missing.any():
-        return found
-    values, gone = np.zeros(len(missing), found.values.dtype), missing.copy()
-    values[~missing] = found.values
-    gone[~missing] = False if found.missing is None else found.missing
-    return replace(found, values=values, missing=gone)
+        counts = native.cast("time64[ns]").cast("int64")
+    return np.asarray(counts.to_numpy().view("m8[ns]"))
+
+
+def _categories(series: Any) -> tuple[Array, Any, bool]:
+    """Each row's place among the categories, those categories, and whether they are ordered."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        return native.to_physical().to_numpy(), native.dtype.categories, True
+    if series.implementation.is_pyarrow():
+        whole = native.unify_dictionaries().combine_chunks()
+        return whole.indices.to_numpy(), whole.dictionary, native.type.ordered
+    return native.cat.codes.to_numpy(), native.cat.categories, native.cat.ordered
+
+
+def _from_categories(name: str, codes: Array, categories: Any, ordered: bool) -> Column:
+    levels = to_column(name, categories)
+    column = (_in_given_order(levels) if ordered else levels).take(codes)
+    return with_missing(replace(column, missing=None), np.asarray(column.missing))
+
+
+def _in_given_order(levels: Column) -> Column:
+    places, labels = levels.present().factor()
+    if levels.labels is None and (np.diff(places) >= 0).all():
+        return levels  # Numbers or times that rise need no order of their own.
+    given = [labels[place] for place in places]
+    if levels.labels is None and not levels.is_number:
+        levels = to_column(levels.name, given)
+    return replace(levels, declared=replace(levels.type, order=tuple(dict.fromkeys(given))))
 
 
 def _from_text(name: str, series: Any) -> Column:
     import narwhals.stable.v2 as nw
 
-    if series.dtype != nw.String and series.implementation.is_pandas():
-        series = nw.from_native(series.to_native().astype(object), series_only=True)
-    elif series.dtype != nw.String:
-        series = series.cast(nw.String)
     cells = series.unique(maintain_order=True).to_list()
-    if series.dtype != nw.String or not all(isinstance(cell, str) for cell in cells):
+    if not all(type(cell) is str for cell in cells):  # A pandas column of mixed objects.
         return _from_cells(name, series.to_list())
     codes = series.replace_strict(cells, list(range(len(cells))), return_dtype=nw.Int64)
     return Column(name, codes.to_numpy(), np.array(cells, dtype=object))
-
-
-def concatenate(name: str, columns: list[Column]) -> Column:
-    """Stack the same column of several samples."""
-    missing = [np.zeros(len(c), bool) if c.missing is None else c.missing for c in columns]
-    filled = [column.plain() for column in columns if len(column)] or [np.empty(0)]
-    return _with_missing(_from_array(name, np.concatenate(filled)), np.concatenate(missing))

@@ -1,13 +1,22 @@
 """The user's data, in whatever form it came, as named columns of one length."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from howsure.arrays import Array
-from howsure.data.columns import Column, as_array, check_held, concatenate, is_plain, to_column
+from howsure.data.column_types import Column, concatenate
+from howsure.data.columns import (
+    as_array,
+    check_held,
+    is_instance,
+    is_plain,
+    to_column,
+    without_views,
+)
 from howsure.errors import HowsureError, listing
 from howsure.names import find_column
 
@@ -71,7 +80,7 @@ class Table:
 
 def _index_of(data: Any) -> Any:
     """A pandas object's row labels."""
-    return data.index if hasattr(data, "reindex") else None
+    return getattr(data, "index", None) if hasattr(data, "reindex") else None
 
 
 def _check_aligned(name: str, index: Any, other: Any) -> None:
@@ -132,6 +141,10 @@ def _of_frame(frame: Any) -> Table:
 def _as_frame(data: Any) -> Any:
     import narwhals.stable.v2 as nw
 
+    if is_instance(data, "pyarrow", "RecordBatch") or is_instance(data, "pyarrow", "Table"):
+        pa = sys.modules["pyarrow"]
+        columns = [without_views(column) for column in pa.table(data).columns]
+        data = pa.table(columns, names=data.schema.names)
     try:
         frame = nw.from_native(data, pass_through=True)
     except nw.exceptions.DuplicateError as error:

@@ -22,6 +22,10 @@ WORDING = {
         "There are only {count} {unit}s{place}, too few for resampling to show their variety.",
         "Treat the answer as rough, and collect more {unit}s if you can.",
     ),
+    "absent-label": (
+        "{column} is never {label!r} in the data.",
+        "If it should occur, check its spelling against the column's labels.",
+    ),
     "sparse": (
         "Only {count} of {n:,} values differ from the rest, so the answer rests on those few.",
         "Collect more data, or ask how often a value differs, as in mean(x != 0).",

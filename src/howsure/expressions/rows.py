@@ -6,17 +6,17 @@ is false, `true or missing` is true, and a branch that is not taken does not cou
 
 import functools
 import operator
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Bools
-from howsure.data.columns import Column, concatenate
+from howsure.data.column_types import CONSTANT, Column, comparable, unified
+from howsure.data.numbers import exact_array
 from howsure.errors import HowsureError, unknown
+from howsure.expressions.calculation import calculate
 from howsure.expressions.syntax import Call, Constant, Name, Node, names_in
 
 ARITHMETIC: dict[str, np.ufunc] = {
@@ -35,8 +35,6 @@ _USAGE = {
     "log1p": "log1p(x)",
     "missing": "missing(x)",
 }
-_TRUTH = {"true": 1, "yes": 1, "false": 0, "no": 0}
-_ZONED = re.compile(r":\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)$")
 _ALL_ROWS = np.ones(1, bool)  # Masks of one value are broadcast.
 _NO_ROWS = np.zeros(1, bool)
 
@@ -109,8 +107,8 @@ def _value(node: Node, lookup: Lookup, needed: Bools) -> Column:
 def _constant(value: float | int | str) -> Column:
     if isinstance(value, str):
         return Column(value, np.zeros(1, np.int64), np.array([value], dtype=object))
-    exact = isinstance(value, int) and abs(value) < 2**63
-    return Column(str(value), np.array([value], dtype=np.int64 if exact else float))
+    values = exact_array([value]) if isinstance(value, int) else np.array([value])
+    return Column(str(value), values, declared=CONSTANT)
 
 
 def _connective(node: Call, lookup: Lookup, needed: Bools) -> Column:
@@ -148,16 +146,15 @@ _CONDITIONAL = {"and": _connective, "or": _connective, "if": _branch, "fill": _f
 
 
 def _choose(condition: Bools, first: Column, second: Column) -> Column:
-    if first.is_number != second.is_number:
-        raise HowsureError(f"Only one of {first.name!r} and {second.name!r} is numeric.")
-    rows = np.where(condition, np.arange(len(first)), len(first) + np.arange(len(second)))
-    chosen = concatenate("", [first, second]).take(rows)
-    return replace(chosen, missing=_union([chosen.missing]))
+    first, second = unified([first, second])
+    values = np.where(condition, first.values, second.values)
+    known = np.where(condition, _known(first.missing), _known(second.missing))
+    return replace(first, values=values, missing=_union([~np.broadcast_to(known, len(values))]))
 
 
 def _apply(node: Call, arguments: list[Column], needed: Bools) -> Column:
     if node.name in ARITHMETIC or node.name == "log1p":
-        return Column("", _calculate(node, arguments, needed))
+        return _calculate(node, arguments, needed)
     if node.name in COMPARISONS:
         return Column("", _compare(node.name, *arguments))
     if node.name in ("in", "not in"):
@@ -176,19 +173,17 @@ def _clip(arguments: list[Column], needed: Bools) -> Column:
     return _choose(_compare("<", x, low), low, _choose(_compare(">", x, high), high, x))
 
 
-def _calculate(node: Call, arguments: list[Column], needed: Bools) -> Array:
-    inputs = [argument.floats() for argument in arguments]
-    with np.errstate(all="ignore"):
-        values: Array = arithmetic(node)(*inputs)
-    if (undefined := ~np.isfinite(values) & needed).any():
-        first = undefined.argmax()
-        example = " and ".join(f"{x[first % len(x)]:g}" for x in inputs)
+def _calculate(node: Call, arguments: list[Column], needed: Bools) -> Column:
+    result, undefined = calculate(arithmetic(node), arguments)
+    if (undefined := undefined & needed).any():
+        cells = [each.take(np.array([undefined.argmax() % len(each)])) for each in arguments]
+        example = " and ".join(str(cell.factor()[1][0]) for cell in cells)
         raise HowsureError(
             f"{node.name!r} has no finite value in {undefined.sum():,} rows of "
             f"{', '.join(names_in(node)) or 'the data'}, such as for {example}. "
             "Leave them out with where, or give them a value, as in log(x) if x > 0 else 0."
         )
-    return values
+    return result
 
 
 def _among(node: Call, arguments: list[Column]) -> Bools:
@@ -203,50 +198,15 @@ def _among(node: Call, arguments: list[Column]) -> Bools:
 def truth(column: Column, needed: Bools = _ALL_ROWS) -> Bools:
     """Where a condition is known to hold. Only true and false, or 1 and 0, will do."""
     values = column.values
-    if values.dtype != bool:
+    if values.dtype != bool and not column.is_blank:
         needed = needed & _known(column.missing)
         if not column.is_number or ((values != 0) & (values != 1) & needed).any():
             raise HowsureError(f"{column.name!r} is not true or false. Compare it, as in x > 0.")
-        values = values == 1
+    values = values.astype(bool, copy=False)
     return values if column.missing is None else values & ~column.missing
 
 
-def _compare(symbol: str, left: Column, right: Column) -> Array:
-    compare = COMPARISONS[symbol]
-    if left.labels is not None and right.labels is not None:
-        order = np.unique(np.concatenate([left.labels, right.labels]), return_inverse=True)[1]
-        sides = order[left.values], order[len(left.labels) + right.values]
-    else:
-        sides = _like(left, right), _like(right, left)
-    return np.asarray(compare(*sides))
-
-
-def _like(column: Column, other: Column) -> Array:
-    """A column's values in a form that compares with the other's."""
-    kind = other.values.dtype.kind
-    if column.labels is None:
-        if column.local is not None and other.local is None and not _names_zone(other):
-            return column.local
-        if other.labels is not None or column.is_number == other.is_number:
-            return column.values
-    elif kind == "M":
-        try:
-            dates = [_in_utc(x) for x in column.labels] if _names_zone(column) else column.labels
-            return np.array(dates, "datetime64[us]")[column.values]
-        except ValueError:
-            raise HowsureError(f"Write {column.name!r} as a date like '2024-01-31'.") from None
-    elif kind == "b" and len(column.labels) == 1 and column.labels[0].lower() in _TRUTH:
-        return np.array([_TRUTH[column.labels[0].lower()]])[column.values]
-    raise HowsureError(
-        f"Cannot compare {column.name!r} with {other.name!r}: only one of them is numeric. "
-        "Put quotes round text and dates, and none round numbers."
-    )
-
-
-def _names_zone(column: Column) -> bool:
-    """Whether it is text such as '2024-01-31 09:00+01:00'."""
-    return column.labels is not None and all(map(_ZONED.search, column.labels))
-
-
-def _in_utc(text: str) -> datetime:
-    return datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None)
+def _compare(symbol: str, left: Column, right: Column) -> Bools:
+    sides = comparable(left, right, ordering=symbol not in ("==", "!="))
+    with np.errstate(invalid="ignore"):  # A placeholder may be NaN.
+        return np.asarray(COMPARISONS[symbol](*sides), dtype=bool)

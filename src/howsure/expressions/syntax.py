@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from howsure.data.columns import as_text
 from howsure.errors import HowsureError, silenced
 
 MAX_LENGTH = 20_000
@@ -100,6 +101,8 @@ class _Reader:
                 return Name(self.quoted.get(name, name))
             case ast.Constant(value=str() as value):
                 return Constant(value)
+            case ast.Constant(value=bytes() as value):
+                return Constant(as_text(value))
             case ast.Constant(value=int() | float() as value) if abs(value) < 1e300:
                 return Constant(int(value) if isinstance(value, bool) else value)
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as value)):

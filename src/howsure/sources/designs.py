@@ -1,12 +1,13 @@
 """Read the options that name columns, and turn them into a design."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints, at
-from howsure.data.columns import Column
+from howsure.data.column_types import Column, Dates
 from howsure.data.table import Table
 from howsure.design.units import UNIT_NAMES, Dependence, Design
 from howsure.errors import HowsureError
@@ -69,15 +70,16 @@ def factor(columns: Sequence[Column]) -> tuple[Ints, list[tuple[Any, ...]]]:
 
 
 def times_of(column: Column) -> Array:
+    """Values that sort as the times do, and whose steps show any gaps."""
+    if column.type.order:
+        return column.type.ranks(column)
     if column.labels is None:
         return finite(column) if column.values.dtype.kind == "f" else column.values
     present, codes = np.unique(column.values, return_inverse=True)
     texts = column.labels[present]
-    try:
-        if all(len(text) >= 7 and text[4] == "-" for text in texts):
-            return np.asarray(texts.astype("datetime64[us]")[codes])
-    except ValueError:
-        pass
+    if all(len(text) >= 7 for text in texts):
+        with suppress(HowsureError):
+            return Dates().unify([Column(column.name, codes, texts)])[0].values
     raise HowsureError(
         f"time needs numbers or dates, but {column.name!r} holds text such as {texts[0]!r}, whose "
         "order is unclear. Convert it to dates, write it as 2024-01-31, or load it with hs.read."

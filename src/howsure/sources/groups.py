@@ -133,8 +133,8 @@ def grouping_of(
     [column] = frame.named["group"]
     codes, labels = (column.values, given) if given else column.factor()
     if not given and (lost := frame.lost_groups):  # A group stays, though all its rows are gone.
-        lost = lost.present()
-        if len(everyone := sorted({*labels, *lost.factor()[1]})) > len(labels):
+        everyone = sorted({*labels, *lost.present().factor()[1]}, key=column.type.sort_key)
+        if len(everyone) > len(labels):
             codes, labels = np.array([everyone.index(each) for each in labels])[codes], everyone
     _check_count(labels, column)
     pair = frame.named["pair"][0] if "pair" in frame.named else None

@@ -1,13 +1,14 @@
 """Turn a statistic's columns into numbers, once for all groups so that classes agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Floats, largest
-from howsure.data.columns import Column, concatenate
+from howsure.data.column_types import Column, concatenate
+from howsure.data.numbers import FLOAT_LIMIT, is_exact
 from howsure.errors import HowsureError, listing, unknown
 
 LARGEST = 1e60  # A fourth power, and its total, must stay within float64.
@@ -35,7 +36,20 @@ def finite(column: Column) -> Floats:
             f"{column.name!r} has values of size {size:.3g}, whose powers float64 cannot hold. "
             f"Rescale it to between {1 / LARGEST:g} and {LARGEST:g}."
         )
+    if size > FLOAT_LIMIT and is_exact(column.values):
+        _check_digits(column, values, size)
     return values
+
+
+def _check_digits(column: Column, values: Floats, size: float) -> None:
+    """Refuse whole numbers so long that rounding them to float64 would blur their differences."""
+    lowest, highest = column.values.min(), column.values.max()
+    blurred = lowest < highest and np.ptp(values) < 1e4 * np.spacing(size)
+    if blurred and any(int(cell) != int(float(cell)) for cell in column.values):
+        raise HowsureError(
+            f"The values of {column.name!r} differ only in digits that float64 cannot hold. "
+            f"Subtract what they share, as in `{column.name}` - {lowest}."
+        )
 
 
 def numbers(columns: Sequence[Column], **parameters: Any) -> Encoded:
@@ -49,7 +63,8 @@ def _classes(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:
             "Give both the same labels, or compare the text, as in y == 'spam'."
         )
     for column in columns:
-        if column.values.dtype.kind == "f" and (finite(column) % 1).any():
+        kind = column.values.dtype.kind
+        if kind in "fO" and ((finite(column) if kind == "f" else column.floats()) % 1).any():
             raise HowsureError(
                 f"{column.name!r} holds fractions, where class labels belong. The truth comes "
                 f"first. Turn a score into labels with a cut, as in `{column.name}` > 0.5."
@@ -65,9 +80,9 @@ def _classes(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:
 
 
 def _numbered(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:
-    """Each cell's place among the sorted labels of all the columns, and those labels."""
+    """Each cell's place among the labels of all the columns, in their order, and those labels."""
     kinds = [np.unique(column.values) for column in columns]
-    distinct = [Column("", own, c.labels) for c, own in zip(columns, kinds, strict=True)]
+    distinct = [replace(c, values=own, missing=None) for c, own in zip(columns, kinds, strict=True)]
     joint, labels = concatenate("", distinct).factor()
     places = np.split(joint * 1.0, np.cumsum([len(own) for own in kinds])[:-1])
     found = zip(columns, kinds, places, strict=True)
@@ -102,7 +117,7 @@ def positives(columns: Sequence[Column], positive: Any) -> Encoded:
 
 
 def scores(columns: Sequence[Column], positive: Any, prefer_one: bool = False) -> Encoded:
-    """The truth, then the positive class's score, or a score for each class in sorted order."""
+    """The truth, then the positive class's score, or a score for each class in their order."""
     [truth], classes = _classes(columns[:1])
     given = [finite(column) for column in columns[1:]]
     if len(given) == len(classes) > 1:

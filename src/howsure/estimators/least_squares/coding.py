@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from howsure.arrays import Array, Floats
-from howsure.data.columns import Column
+from howsure.data.column_types import Column, Dates, TimesOfDay
 from howsure.errors import HowsureError, unknown
 from howsure.estimators.least_squares.formula import Coding, Factor, Formula, codings
 from howsure.estimators.least_squares.matrix import INTERCEPT, Matrix, Product
@@ -50,10 +50,10 @@ def _variable(factor: Factor, lookup: Lookup, segment: bool) -> _Variable:
 
 
 def _numbers(factor: Factor, column: Column) -> Floats:
-    if column.labels is None and not column.is_number:
+    if isinstance(column.type, Dates | TimesOfDay):
         raise HowsureError(
-            f"{factor.text} holds dates or durations. Turn them into numbers, such as days, or "
-            f"write C({factor.text}) for a coefficient for each."
+            f"{factor.text} holds {column.type.holds}. Turn them into numbers, as in "
+            f"I((t - '2024-01-01') / '1 day'), or write C({factor.text}) for categories."
         )
     return finite(column)
 
