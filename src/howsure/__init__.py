@@ -13,15 +13,12 @@ if TYPE_CHECKING:
     from howsure.files import read
     from howsure.results.coverage import Coverage, MethodCoverage
     from howsure.results.values import Coefficient, Comparison, Jackknife, Result, Results, Test
-    from howsure.schemes.values import (
-        Bayesian,
-        Blocks,
-        Parametric,
-        Poisson,
-        Residual,
-        Subsample,
-        Wild,
-    )
+    from howsure.schemes.base import Scheme
+    from howsure.schemes.blocks import Blocks
+    from howsure.schemes.parametric import Parametric
+    from howsure.schemes.replacement import Bayesian, Poisson
+    from howsure.schemes.residuals import Residual, Wild
+    from howsure.schemes.subsample import Subsample
     from howsure.verbs.bootstrap import bootstrap
     from howsure.verbs.bootstrap_test import bootstrap_test
     from howsure.verbs.compare import compare
@@ -48,6 +45,7 @@ __all__ = [
     "Residual",
     "Result",
     "Results",
+    "Scheme",
     "Split",
     "Subsample",
     "Test",
@@ -63,7 +61,17 @@ __all__ = [
     "resample",
 ]
 
-_HOMES = {
+SCHEMES = {
+    "Bayesian": "schemes.replacement",
+    "Blocks": "schemes.blocks",
+    "Parametric": "schemes.parametric",
+    "Poisson": "schemes.replacement",
+    "Residual": "schemes.residuals",
+    "Subsample": "schemes.subsample",
+    "Wild": "schemes.residuals",
+}
+_HOMES = SCHEMES | {
+    "Scheme": "schemes.base",
     "read": "files",
     "Note": "diagnostics.notes",
     "Coverage": "results.coverage",
@@ -81,7 +89,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'howsure' has no attribute {name!r}")
-    home = _HOMES.get(name, f"verbs.{name}" if name.islower() else "schemes.values")
+    home = _HOMES.get(name, f"verbs.{name}")
     value = globals()[name] = getattr(importlib.import_module(f"howsure.{home}"), name)
     return value
 

@@ -11,7 +11,7 @@ import numpy as np
 from howsure.errors import HowsureError, unknown
 from howsure.inference.levels import ALTERNATIVES, check_level
 from howsure.results.call import Call, Unwritten
-from howsure.schemes.values import Scheme
+from howsure.schemes.base import Scheme
 
 MAX_RESAMPLES = 100_000_000
 

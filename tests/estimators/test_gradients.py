@@ -50,9 +50,9 @@ def test_slopes_are_those_of_central_differences(steps, point):
 def errors_of(data, statistic, counts):
     problem, _ = prepare(to_table(data), statistic, settle("bootstrap", statistic, {}))
     study = Study(problem, {None: None}, 0)
-    spread, [pool] = DeltaMethod(study.pools, study.outputs), study.pools
-    view = pool.view(CountDraw(pool.units, counts * 1.0), spread.pairs[0])
-    return spread.error(study.outputs[0], [view])
+    spread, [pool] = DeltaMethod(study.samples, study.quantities), study.samples
+    view = pool.batch(CountDraw(pool.units, counts * 1.0), spread.pairs[0])
+    return spread.error(study.quantities[0], [view])
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,11 @@ from howsure.design.draws import NO_PAIRS, CountDraw
 from howsure.design.units import Units
 from howsure.kernels import draws
 from howsure.schemes import subsets
+from howsure.schemes.base import Needs
 from howsure.schemes.blocks import BlockSampler
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import DirichletWeights, PoissonCounts, Replacement
+from howsure.schemes.subsample import Subsampler
 
 
 def units(*sizes, copies=None):
@@ -33,7 +35,7 @@ def assert_fits(observed, chances):
 
 @pytest.mark.parametrize("need", ["totals", "picks"])
 def test_every_resample_of_four_has_its_multinomial_chance(need):
-    seen = Counter(map(tuple, Replacement(units(4), 1, need)(0, 100_000).counts.astype(int)))
+    seen = Counter(map(tuple, Replacement(units(4), 1, Needs(need))(0, 100_000).counts.astype(int)))
     assert len(seen) == 35
     assert_fits(list(seen.values()), [stats.multinomial.pmf(c, 4, [0.25] * 4) for c in seen])
 
@@ -97,9 +99,9 @@ def test_short_tiles_are_drawn_alike_by_both_kernels(monkeypatch):
         Replacement,
         PoissonCounts,
         DirichletWeights,
-        lambda u, key: Replacement(u, key, "picks"),
+        lambda u, key: Replacement(u, key, Needs("picks")),
         lambda u, key: BlockSampler(u, key, "stationary", 7.5),
-        lambda u, key: subsets.Subsampler(u, key, 40),
+        lambda u, key: Subsampler(u, key, 40),
     ],
 )
 @pytest.mark.parametrize("n", [50, 500])

@@ -2,13 +2,12 @@
 
 import dataclasses
 import re
-from typing import Any, get_args
+from typing import Any
 
+import howsure
 from howsure.errors import HowsureError, listing, unknown
 from howsure.expressions.syntax import Call, Constant, Name, Node, parse
-from howsure.schemes.values import Parametric, Scheme
 
-SCHEMES = {scheme.__name__.lower(): scheme for scheme in get_args(Scheme)}
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -20,24 +19,16 @@ def scheme_from(text: str) -> Any:
     Subsample(size=None, rate=1)
     """
     call = _call(text)
-    if call.name not in SCHEMES:
-        raise unknown("scheme", call.name, SCHEMES)
-    scheme, (arguments, settings) = SCHEMES[call.name], _arguments(call)
-    names = [field.name for field in dataclasses.fields(scheme)]
-    if scheme is Parametric:
-        return _parametric(arguments, settings)
+    exported = {name.lower(): getattr(howsure, name) for name in howsure.SCHEMES}
+    if call.name not in exported:
+        raise unknown("scheme", call.name, exported)
+    scheme, (arguments, settings) = exported[call.name], _arguments(call)
     try:
-        return scheme(*arguments, **settings)
+        return scheme.from_settings(*arguments, **settings)
     except TypeError:
+        names = [field.name for field in dataclasses.fields(scheme)]
         takes = f"the settings {listing(names)}" if names else "no settings"
         raise HowsureError(f"Cannot read {text!r}: {call.name} takes {takes}.") from None
-
-
-def _parametric(arguments: list[Any], settings: dict[str, Any]) -> Parametric:
-    families = [*arguments, *([settings.pop("family")] if "family" in settings else [])]
-    if len(families) != 1 or not all(isinstance(v, int | float) for v in settings.values()):
-        raise HowsureError('Name one SciPy distribution, as in "parametric(gamma, floc=0)".')
-    return Parametric(families[0], settings)
 
 
 def distribution_from(text: str) -> Any:

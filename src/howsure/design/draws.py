@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from howsure.arrays import Array, Floats, Ints
 from howsure.design.features import Features, Streamed, pieces
@@ -34,7 +35,8 @@ class Draw:
     units: Units
     length: int
     sizes: Array  # Units drawn, by replicate (or one row for all) and stratum.
-    share: Floats | float = 1.0  # The part of the sample that was drawn: a sum is scaled by it.
+    fraction: Floats | float = 1.0  # Of the sample's units, that were drawn. It scales a sum.
+    values: Floats | None = None  # New values (replicate, row), in place of drawn units.
     shuffle: tuple[int, int] | None = None  # Key and first replicate, where rows need shuffling.
     keeps_counts = False  # They will be asked for after the totals, and need not be drawn again.
     in_order = False  # The order of the picks matters, as in a series.
@@ -101,7 +103,8 @@ def to_moments(
 class CountDraw(Draw):
     """Resamples given by their counts or weights."""
 
-    def __init__(self, units: Units, counts: Array, sizes: Array | None = None) -> None:
+    def __init__(self, units: Units, counts: ArrayLike, sizes: Array | None = None) -> None:
+        counts = np.asarray(counts)
         self.units, self.length = units, len(counts)
         self.__dict__["counts"] = counts
         if sizes is None and len(units.sizes) == 1:  # `reduceat` would convert them all at once.

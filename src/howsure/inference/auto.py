@@ -2,7 +2,6 @@
 
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.schemes.values import Bayesian
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
@@ -13,7 +12,7 @@ _EQUAL_TAILED = ("mean", "sum", "loss", "ratio", "share", "f1")
 def choose(estimand: Estimand) -> str:
     """The first match wins."""
     kind, compared = estimand.kind, estimand.effect is not None
-    if estimand.scheme_is_model or isinstance(estimand.scheme, Bayesian):
+    if not estimand.scheme.keeps_variance:
         return "basic" if estimand.scheme_is_model and any(estimand.open_ends) else "expanded"
     if kind == "extreme" or estimand.quantile is not None:
         return "order"
@@ -23,7 +22,7 @@ def choose(estimand: Estimand) -> str:
         return "newcombe" if compared else "wilson"
     if estimand.fewest <= 3:
         return "t"
-    if kind == "opaque" and estimand.scheme is None:
+    if kind == "opaque" and estimand.scheme.is_multinomial:
         return "influence" if has_influence(estimand) else "expanded_bca"
     if kind == "quantile" and compared and estimand.dependence == "rows":
         plain = all(group.effective == group.units for group in estimand.groups)
@@ -58,7 +57,7 @@ def has_wilson(estimand: Estimand) -> bool:
 def has_influence(estimand: Estimand) -> bool:
     """Whether every unit can be left out in turn."""
     few = all(group.units <= MOST_DELETIONS for group in estimand.groups)
-    return few and estimand.scheme is None and estimand.kind not in ("quantile", "extreme")
+    return few and estimand.scheme.is_multinomial and estimand.kind not in ("quantile", "extreme")
 
 
 def confirm(distribution: BootstrapDistribution, alternative: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from howsure.arrays import Floats, Ints
 from howsure.design.units import Dependence
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
-from howsure.schemes.values import Parametric, Scheme, Subsample
+from howsure.schemes.base import Scheme
+from howsure.schemes.replacement import Ordinary
 from howsure.statistics.kinds import Effect, Kind
 
 UNBOUNDED = (-math.inf, math.inf)
@@ -45,7 +46,7 @@ class Estimand:
     limits: tuple[float, float] = UNBOUNDED
     effect: Effect | None = None
     dependence: Dependence = "rows"
-    scheme: Scheme | None = None
+    scheme: Scheme = field(default_factory=Ordinary)
     block: float | None = None
     smooth: bool = False  # Each resample's standard error comes at little cost.
     shared: bool = False  # The two sides are drawn from the same units.
@@ -67,11 +68,11 @@ class Estimand:
     @property
     def scheme_is_model(self) -> bool:
         """Whether the scheme assumes enough to say what lies beyond the data."""
-        return isinstance(self.scheme, Subsample | Parametric)
+        return self.scheme.models_tail
 
     @property
     def is_parametric(self) -> bool:
-        return isinstance(self.scheme, Parametric)
+        return self.scheme.draws == "values"
 
     @property
     def is_share(self) -> bool:

@@ -7,7 +7,6 @@ from howsure.inference import auto, bootstrap_intervals, closed_form
 from howsure.inference.bootstrap_intervals import ConfidenceDistribution
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.schemes.values import Blocks, Poisson, Subsample
 
 METHODS: dict[str, Callable[[BootstrapDistribution], ConfidenceDistribution]] = {
     "percentile": bootstrap_intervals.percentile,
@@ -52,11 +51,11 @@ def check_method(method: str, estimand: Estimand) -> None:
 
 def _objection(method: str, estimand: Estimand) -> str | None:
     scheme, compared = estimand.scheme, estimand.effect is not None
-    if method in STUDENTIZED and not estimand.smooth and scheme is not None:
-        if isinstance(scheme, Blocks | Poisson):
-            return f"needs a statistic of sums, such as a mean, under {type(scheme).__name__}"
-        return f"cannot find each resample's standard error under {type(scheme).__name__}"
-    if method in ACCELERATED and isinstance(scheme, Subsample):
+    if method in STUDENTIZED and not estimand.smooth and not scheme.is_multinomial:
+        if scheme.keeps_variance:
+            return f"needs a statistic of sums, such as a mean, under {scheme.name}"
+        return f"cannot find each resample's standard error under {scheme.name}"
+    if method in ACCELERATED and scheme.models_tail and scheme.draws == "units":
         return "does not apply to subsamples"
     if method == "stretched" and (compared or estimand.kind not in ("variance", "deviation")):
         return "is for one variance or standard deviation"

@@ -13,7 +13,6 @@ from howsure.ml.losses import loss_of, no_information
 from howsure.ml.splits import MAX_FITS, draw_splits, seed_of
 from howsure.ml.tally import Tally
 from howsure.options import whole_number
-from howsure.schemes.values import Subsample
 
 _IN_BAG, _OUT_OF_BAG = 0.632, 0.368
 
@@ -132,7 +131,7 @@ def _check_request(estimator: Any, soft: bool, scheme: Any, dimensions: int) -> 
         raise HowsureError(
             f'{type(estimator).__name__} gives no probabilities. Use loss="error_rate".'
         )
-    if isinstance(scheme, Subsample):
+    if getattr(scheme, "models_tail", False):
         raise HowsureError("The .632 rules need resamples of full size. Use the default scheme.")
     if dimensions > 1:
         raise HowsureError("prediction_error takes one outcome. Call it for each column of y.")

@@ -12,7 +12,7 @@ from howsure.data.columns import Column, to_column
 from howsure.data.table import Table, to_table
 from howsure.errors import HowsureError
 from howsure.ml.inputs import length
-from howsure.schemes.values import Blocks, Poisson, Subsample
+from howsure.schemes.base import Scheme
 from howsure.sources.designs import lists_names
 from howsure.verbs.resample import Split, resample
 
@@ -38,7 +38,7 @@ def draw_splits(
     X: Any, y: Any, count: int, seed: int, scheme: Any, **design: Any
 ) -> Iterator[Split]:
     """`design` has cluster, strata and time: arrays, columns of a frame X, or "y"."""
-    if not isinstance(scheme, Blocks | Poisson | Subsample | None):
+    if scheme is not None and not (isinstance(scheme, Scheme) and scheme.draws == "units"):
         raise HowsureError(
             "A model is fitted to rows, so scheme must be hs.Blocks(), hs.Subsample(), "
             f"hs.Poisson() or None, not {scheme!r}."

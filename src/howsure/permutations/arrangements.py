@@ -13,8 +13,9 @@ from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import Quantity, quantities_of
 from howsure.estimators.plug_in.samples import Sample
 from howsure.schemes import subsets
+from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive
-from howsure.schemes.replacement import Need, Replacement
+from howsure.schemes.replacement import Replacement
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,10 @@ def pooled_draws(model: ModelFrame, member: Array, key: int) -> Permutations:
     """Draw both groups, with replacement, from their union."""
     sample = Sample(model, [None])
     held, sizes = _held(sample, member, 2)
-    need: Need = "counts" if sample.need == "ranks" else sample.need
+    needs = Needs("counts") if sample.needs.form == "ranks" else sample.needs
     samplers = [
         Replacement(
-            sample.units, derive(key, kind), need, sizes=np.ascontiguousarray(sizes[:, kind])
+            sample.units, derive(key, kind), needs, sizes=np.ascontiguousarray(sizes[:, kind])
         )
         for kind in range(2)
     ]

@@ -15,7 +15,6 @@ from howsure.results import repeat, words
 from howsure.results.call import Call
 from howsure.results.repeat import function_call
 from howsure.results.words import Answered
-from howsure.schemes.values import Parametric
 
 Settings = Mapping[str, Any]  # The reading options that differ from the defaults.
 
@@ -137,7 +136,7 @@ class Answer:
         """A script that gives the same numbers."""
         opening = self.origin.data_statement(self._settings)
         scheme = self.call.options.get("scheme")
-        has_family = isinstance(scheme, Parametric) and not isinstance(scheme.family, str)
+        has_family = "scipy.stats." in repr(scheme)
         imports = dict.fromkeys([*["import scipy.stats"] * has_family, *opening.imports])
         body = indent(f"result = {repeat.python_call(self.call)}\nprint(result)", opening.indent)
         return "\n".join(["import howsure as hs", *imports, "", opening.statement, body])

@@ -2,11 +2,10 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from typing import Any
 
 from howsure.results.call import Call
-from howsure.schemes.values import Parametric, Scheme
+from howsure.schemes.base import Scheme
 
 COMMANDS = {
     "bootstrap": "ci",
@@ -71,13 +70,8 @@ def _flag(name: str, value: Any) -> Iterator[str]:
 
 def _scheme(scheme: Scheme) -> str:
     """
-    >>> _scheme(Parametric("gamma", {"floc": 0}))
+    >>> import howsure as hs
+    >>> _scheme(hs.Parametric("gamma", {"floc": 0}))
     "parametric('gamma', floc=0)"
     """
-    if isinstance(scheme, Parametric):
-        family = repr(Parametric(scheme.family)).removeprefix("Parametric(")[:-1]
-        given = [family, *(f"{name}={value}" for name, value in scheme.fixed.items())]
-    else:
-        changed = [f.name for f in fields(scheme) if getattr(scheme, f.name) != f.default]
-        given = [f"{name}={getattr(scheme, name)}" for name in changed]
-    return type(scheme).__name__.lower() + (f"({', '.join(given)})" if given else "")
+    return scheme.name.lower() + (f"({', '.join(scheme.settings)})" if scheme.settings else "")

@@ -1,1 +1,1 @@
-"""Ways to draw units."""
+"""Resampling schemes: the contract in `base`, and each scheme with its sampler."""

@@ -1,8 +1,11 @@
 """Blocks of consecutive units, and the choice of their length."""
 
 import math
+import numbers
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,12 +13,73 @@ from howsure.arrays import Floats, Ints, largest
 from howsure.design.draws import NO_PAIRS, Draw, Moments
 from howsure.design.features import Features, pieces
 from howsure.design.units import Units
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, unknown
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
-from howsure.schemes.values import Blocks
+from howsure.schemes.base import Needs, Sampler, Scheme
 
 _ONCE = threading.Lock()  # Or every thread would take its own running totals.
+
+
+@dataclass(frozen=True)
+class Blocks(Scheme):
+    """The block bootstrap: runs of consecutive rows. It is the default for a series.
+
+    Parameters
+    ----------
+    kind : {"circular", "moving", "stationary"}
+        Circular blocks wrap round the end of the series, and moving ones do not. Stationary
+        ones have geometric lengths.
+    length : float, optional
+        Rows in a block. By default 2.5 times Politis and White's length, which is best for a
+        variance but too short for an interval, and at most a quarter of the series.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> hs.bootstrap([1, 2, 3, 4, 3, 2] * 20, scheme=hs.Blocks(length=5), seed=1).block_length
+    5
+    """
+
+    kind: Literal["circular", "moving", "stationary"] = "circular"
+    length: float | None = None
+
+    designs = ("time", "weights")
+    assumption = (
+        "blocks are runs of one series, in which rows that share a time already stay together. "
+        "Use by= for each series, and weights in place of counts"
+    )
+    keeps_variance = True
+    memory = 0.0
+
+    def __post_init__(self) -> None:
+        if self.kind not in (kinds := ("circular", "moving", "stationary")):
+            raise unknown("kind of block", self.kind, kinds)
+        length = self.length
+        if length is None:
+            return
+        valid = isinstance(length, numbers.Real) and 1 <= length < 1e18
+        if not valid or (self.kind != "stationary" and length % 1):
+            raise HowsureError(f"A block's length must be a whole number from 1, not {length!r}.")
+
+    @property
+    def block_length(self) -> float | None:
+        return self.length
+
+    def fit(self, n: int, columns: Callable[[], Iterable[Floats]]) -> "Blocks":
+        if self.length is None:
+            best = max((politis_white(each, self.kind) for each in columns()), default=n ** (1 / 3))
+            return replace(self, length=max(1, min(round(2.5 * best), n // 4)))
+        if self.length >= n:
+            raise HowsureError(
+                f"A block of {self.length:g} is as long as the series of {n}, so every resample "
+                "would be the same. Use a shorter block, or leave the length to be chosen."
+            )
+        return self
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        assert self.length is not None, "fit chooses it"
+        return BlockSampler(units, key, self.kind, self.length)
 
 
 def politis_white(series: Floats, kind: str) -> float:
@@ -47,19 +111,6 @@ def _autocorrelations(series: Floats, most: int) -> Floats:
         spectrum += np.fft.rfft(stretch[:step], size).conj() * np.fft.rfft(stretch, size)
     products = np.fft.irfft(spectrum, size)[: most + 1]
     return np.asarray(products / products[0])
-
-
-def choose_length(scheme: Blocks, signals: list[Floats], n: int) -> float:
-    """The length asked for, or one that suits an interval: longer than is best for a variance."""
-    if scheme.length is not None:
-        if scheme.length >= n:
-            raise HowsureError(
-                f"A block of {scheme.length:g} is as long as the series of {n}, so every resample "
-                "would be the same. Use a shorter block, or leave the length to be chosen."
-            )
-        return scheme.length
-    best = max((politis_white(signal, scheme.kind) for signal in signals), default=n ** (1 / 3))
-    return max(1, min(round(2.5 * best), n // 4))
 
 
 def block_error(series: Floats, length: float) -> float:

@@ -1,10 +1,9 @@
-"""Units with replacement, within strata: the ordinary bootstrap and its weighted cousins."""
+"""Units with replacement, within strata: the ordinary, Poisson and Bayesian bootstraps."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -15,12 +14,68 @@ from howsure.design.layout import HEAVY
 from howsure.design.units import Units
 from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
+from howsure.schemes.base import DESIGNS, Needs, Sampler, Scheme
 from howsure.schemes.keys import derive, in_runs
 
-Need = Literal["totals", "counts", "picks", "ranks"]  # The least that the statistics need to see.
-
 _NO_FEATURES = np.empty((0, 0))
+_TOTALS = Needs("totals")
+_INDEPENDENT = tuple(option for option in DESIGNS if option != "time")
+_NOT_FOR_SERIES = "that scheme treats rows as independent. Use Blocks, the default for a series"
 STRATA_AT_ONCE = 256  # The totals of more leave a batch too few replicates to vectorise over.
+
+
+@dataclass(frozen=True)
+class Ordinary(Scheme):
+    """Efron's bootstrap, and the default: each stratum draws its own number of units."""
+
+    designs = _INDEPENDENT
+    assumption = _NOT_FOR_SERIES
+    is_multinomial = True
+    keeps_variance = True
+    memory = 0.0
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        return Replacement(units, key, needs)
+
+
+@dataclass(frozen=True)
+class Poisson(Scheme):
+    """The Poisson bootstrap: an independent Poisson(1) count for each unit.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> round(hs.bootstrap(range(100), scheme=hs.Poisson(), seed=1).standard_error)
+    3
+    """
+
+    designs = ("cluster", "counts", "weights", "pair")
+    assumption = "Poisson counts keep neither strata's sizes nor a series' order. Use the default"
+    keeps_variance = True
+    memory = 0.0
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        return PoissonCounts(units, key)
+
+
+@dataclass(frozen=True)
+class Bayesian(Scheme):
+    """Rubin's Bayesian bootstrap: Dirichlet weights on the units, in place of counts.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> result = hs.bootstrap(range(100), scheme=hs.Bayesian(), seed=1)
+    >>> round(result.probability(low=49.5), 1)
+    0.5
+    """
+
+    draws = "weights"
+    designs = _INDEPENDENT
+    assumption = _NOT_FOR_SERIES
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        return DirichletWeights(units, key)
 
 
 def tiles_of(units: Units) -> Ints:
@@ -150,8 +205,7 @@ class Replacement:
 
     units: Units
     key: int
-    need: Need = "totals"
-    ranks: Ints | None = None
+    needs: Needs = _TOTALS
     sizes: Ints | None = None
 
     @lazy
@@ -161,9 +215,9 @@ class Replacement:
     def __call__(self, first: int, count: int) -> Draw:
         units, key = self.units, self.key
         sizes = units.sizes if self.sizes is None else self.sizes
-        if self.need == "ranks" and self.ranks is not None:
-            return Ranked(units, key, first, count, self.ranks)
-        if self.need != "picks":
+        if self.needs.form == "ranks" and self.needs.ranks is not None:
+            return Ranked(units, key, first, count, self.needs.ranks)
+        if self.needs.form != "picks":
             return Tiled(units, self.tiles, key, first, count, sizes[None])
         draw = IndexDraw(units, pick(key, first, count, units.bounds, sizes), sizes)
         draw.shuffle = (derive(key, "order"), first)
@@ -177,7 +231,7 @@ class PoissonCounts(Replacement):
         n, key = self.units.total, self.key
         sizes = in_runs(derive(key, "size"), first, count, 1, lambda rng, k: rng.poisson(n, (k, 1)))
         draw = Tiled(self.units, self.tiles, key, first, count, sizes)
-        draw.share, draw.shuffle = sizes[:, 0] / n, (derive(key, "order"), first)
+        draw.fraction, draw.shuffle = sizes[:, 0] / n, (derive(key, "order"), first)
         return draw
 
 

@@ -1,9 +1,8 @@
-"""Draws without replacement: subsamples, shuffled labels and flipped signs."""
+"""Draws without replacement: subsets, shuffled labels and flipped signs."""
 
 import itertools
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -63,26 +62,6 @@ def shuffled(values: Array, bounds: Ints, key: int, first: int, count: int) -> A
     out = np.tile(values, (count, 1))
     kernels.shuffle(key, first, bounds, out)
     return out
-
-
-@dataclass(frozen=True)
-class Subsampler:
-    units: Units
-    key: int
-    size: int
-
-    @lazy
-    def sizes(self) -> Ints:
-        """Each stratum's part of the subsample, and at least one unit."""
-        parts = self.units.sizes * (self.size / self.units.total)
-        return np.maximum(1, np.round(parts)).astype(np.int64)
-
-    def __call__(self, first: int, count: int) -> Draw:
-        counts = choose(self.units, self.sizes, self.key, first, count)
-        draw = CountDraw(self.units, counts, self.sizes[None])
-        draw.share = float(self.sizes.sum() / self.units.total)
-        draw.shuffle = (derive(self.key, "order"), first)
-        return draw
 
 
 class Remainder(Draw):

@@ -12,7 +12,9 @@ from howsure.data.table import Table
 from howsure.design.units import UNIT_NAMES, Dependence, Design
 from howsure.errors import HowsureError
 from howsure.options import Settings
-from howsure.schemes.values import Blocks
+from howsure.schemes.base import Scheme
+from howsure.schemes.blocks import Blocks
+from howsure.schemes.replacement import Ordinary
 from howsure.statistics.encoding import finite
 
 Named = dict[str, list[Column]]
@@ -110,8 +112,13 @@ def amounts_of(option: str, column: Column, whole: bool = True) -> Floats:
     return amounts
 
 
+def scheme_of(settings: Settings) -> Scheme:
+    """The scheme asked for, or else blocks for a series and the ordinary bootstrap otherwise."""
+    return settings.scheme or (Ordinary() if settings.time is None else Blocks())
+
+
 def dependence_of(settings: Settings) -> Dependence:
-    if settings.time is not None or isinstance(settings.scheme, Blocks):
+    if scheme_of(settings).is_serial:
         return "series"
     if settings.cluster is not None:
         return "clusters"

@@ -16,9 +16,9 @@ from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.expressions.rows import Lookup, evaluate
 from howsure.expressions.syntax import Name, Node, names_in
 from howsure.options import Settings
-from howsure.schemes.values import Blocks, Parametric
+from howsure.schemes.blocks import Blocks
 from howsure.sources import designs
-from howsure.sources.combinations import check_combination
+from howsure.sources.combinations import check_combination, refuse_residuals
 from howsure.sources.designs import Named
 from howsure.sources.probes import Probe
 from howsure.sources.selection import Selection, selection_of
@@ -55,6 +55,7 @@ def prepare(
     uses = uses_in(terms)
     functions = [use for use in uses if isinstance(use, FunctionCall)]
     settings = _with_scheme(settings, uses)
+    refuse_residuals(settings)
     check_combination(settings)
     named = designs.named_columns(table, settings) | (more or {})
     form = user_data_of(table, isinstance(settings.weights, str)) if functions else None
@@ -72,7 +73,7 @@ def prepare(
         frame.design,
         None if form is None else _in_use(form, frame, settings, probe),
         _source(terms, frame, settings),
-        settings.scheme,
+        designs.scheme_of(settings),
         designs.dependence_of(settings),
         settings.vectorized,
         _largest_operand(uses, table) if settings.call.verb.endswith("test") else 0.0,
@@ -98,14 +99,13 @@ def _largest_operand(uses: Sequence[StatisticCall | FunctionCall], table: Table)
 
 
 def _with_scheme(settings: Settings, uses: Sequence[StatisticCall | FunctionCall]) -> Settings:
-    """A series is drawn in blocks. A lag makes the rows a series, in the order given."""
+    """A lag makes the rows a series, in the order given."""
     lagged = any(isinstance(use, StatisticCall) and use.statistic.kind == "lagged" for use in uses)
-    if lagged and not isinstance(settings.scheme, Blocks | None):
+    if lagged and settings.scheme and not settings.scheme.is_serial:
         raise HowsureError(
             "autocorr needs the order of the rows. Use scheme=Blocks(), the default."
         )
-    series = settings.scheme is None and (lagged or settings.time is not None)
-    return replace(settings, scheme=Blocks()) if series else settings
+    return replace(settings, scheme=settings.scheme or Blocks()) if lagged else settings
 
 
 def _expanded(model: ModelFrame, frame: Selection) -> tuple[ModelFrame, Selection]:
@@ -144,11 +144,13 @@ def _check_finite(frame: Selection, names: Sequence[str]) -> None:
 
 
 def _source(terms: Sequence[Term], frame: Selection, settings: Settings) -> Array | None:
-    if not isinstance(settings.scheme, Parametric):
+    if (scheme := designs.scheme_of(settings)).draws != "values":
         return None
     names = {frame.table.resolve(name) for name in columns_in(terms)}
     if any(isinstance(use, FunctionCall) for use in uses_in(terms)):
         names |= set(frame.table.names)
     if len(names) != 1:
-        raise HowsureError(f"Parametric fits one column, but {len(names)} are in use. Give it one.")
+        raise HowsureError(
+            f"{scheme.name} fits one column, but {len(names)} are in use. Give it one."
+        )
     return finite(frame.column(names.pop()))

@@ -16,7 +16,6 @@ from howsure.errors import HowsureError, listing
 from howsure.estimators.plug_in.estimator import Study
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.options import Settings
-from howsure.schemes.values import Blocks
 from howsure.sources import designs
 from howsure.sources.designs import Named
 from howsure.sources.rows import KeptRows, placed, select
@@ -58,7 +57,7 @@ def selection_of(
     labels = [column for option in ("by", "group", "pair") for column in named.get(option, ())]
     selection = select(table, [*in_use, *labels], settings.where, settings.missing)
     kept, times = _arranged(named, selection.kept, settings)
-    if times is None and named and isinstance(settings.scheme, Blocks):
+    if times is None and named and designs.scheme_of(settings).is_serial:
         times = np.arange(table.length)  # Options may tie rows together, or leave gaps.
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
@@ -73,7 +72,7 @@ def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints
     if "counts" in named and not (counts := designs.counts_of(named["counts"][0].take(kept))).all():
         kept = among(kept, np.flatnonzero(counts))
     if "time" not in named:
-        return kept, kept if isinstance(settings.scheme, Blocks) else None
+        return kept, kept if designs.scheme_of(settings).is_serial else None
     times = designs.times_of(named["time"][0].take(kept))
     if (times[1:] >= times[:-1]).all():
         return kept, times

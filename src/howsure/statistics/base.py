@@ -14,11 +14,11 @@ from howsure.lazy import lazy
 
 
 class Size(NamedTuple):
-    """A resample's total weight, its rows, and the part of the sample's units that it drew."""
+    """A resample's total weight, its rows, and the fraction of the sample's units that it drew."""
 
     weight: Any
     rows: Any
-    share: Any = 1.0
+    fraction: Any = 1.0
 
 
 Total: TypeAlias = Any  # An array with a value for each replicate, or a stand-in that records.

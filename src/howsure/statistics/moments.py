@@ -37,7 +37,9 @@ def mean(x: Floats) -> Sums:
 
 def total(x: Floats) -> Sums:
     centre = centre_of(x)
-    return Sums(lambda x: [x - centre], lambda t, size: (centre * size.weight + t[0]) / size.share)
+    return Sums(
+        lambda x: [x - centre], lambda t, size: (centre * size.weight + t[0]) / size.fraction
+    )
 
 
 def _powers(x: Floats, highest: int, finish: Finish) -> Sums:

@@ -74,7 +74,10 @@ def _pooled(
 
     def test(base: Ints, other: Ints, label: Any) -> Outcomes:
         assert grouping is not None
-        if shares_units(hypothesis.model, [base, other]) or hypothesis.model.scheme is not None:
+        if (
+            shares_units(hypothesis.model, [base, other])
+            or not hypothesis.model.scheme.is_multinomial
+        ):
             raise HowsureError("pooled needs separate groups and the default scheme. Leave it out.")
         permutations = pooled_draws(
             *hypothesis.two_groups(base, other), derive(key, "group", str(label))
@@ -159,7 +162,7 @@ def _trial(
     plain = TestStatistic(
         quantity, estimate, estimate, distribution.drawn, null, tolerance, None, sides
     )
-    if group.binomial and not sides and estimand.kind != "f1" and estimand.scheme is None:
+    if group.binomial and not sides and estimand.kind != "f1" and estimand.scheme.is_multinomial:
         # Shifted, 0 and 1 would be other values; a coin with the null's chance is the true null.
         (low, high), trials = estimand.limits, int(group.trials or 0)
         heads = rng.binomial(trials, (null - low) / (high - low), len(distribution.drawn))

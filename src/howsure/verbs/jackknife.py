@@ -21,6 +21,7 @@ from howsure.inference.jackknife import LeaveOneOut, standard_error
 from howsure.inference.stored_intervals import Classical
 from howsure.options import Options, Settings, settle
 from howsure.results.values import Jackknife
+from howsure.sources.combinations import refuse_scheme
 from howsure.sources.memory import prepare
 from howsure.sources.selection import Segment
 from howsure.verbs import running
@@ -44,6 +45,8 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
     # Only groups are chosen at random, so a fixed seed makes the same data give the same answer.
     seed = options.get("seed")
     settings = settle("jackknife", statistic, {**options, "seed": 0 if seed is None else seed})
+    reason = "the jackknife deletes units, and draws none. Use bootstrap"
+    refuse_scheme(settings, lambda s: not (s.is_multinomial or s.is_serial), reason)
     model, frame = prepare(to_table(data), statistic, settings)
     answers, foreign = Answers(Jackknife, model, settings), bool(model.functions)
 

@@ -18,8 +18,7 @@ from howsure.expressions.arithmetic import value_of
 from howsure.expressions.syntax import Name
 from howsure.options import Settings
 from howsure.schemes.keys import generator
-from howsure.schemes.parametric import distribution
-from howsure.schemes.values import Parametric
+from howsure.schemes.parametric import distribution, spelled
 from howsure.sources.memory import prepare
 from howsure.sources.selection import Selection
 from howsure.statistics.terms import StatisticCall
@@ -79,7 +78,7 @@ def _of_distribution(source: Any) -> Population:
     if not hasattr(frozen, "ppf"):  # It has several columns.
         name = type(frozen).__name__.removesuffix("_frozen")
         return _by_sample(name, draw, 0)
-    name = repr(Parametric(frozen)).removeprefix("Parametric(scipy.stats.")[:-1]
+    name = spelled(frozen)
 
     def grid() -> Any:
         return generator(0).permutation(frozen.ppf((np.arange(MANY) + 0.5) / MANY))

@@ -29,9 +29,10 @@ from howsure.estimators.least_squares.threads import one_blas_thread
 from howsure.inference.intervals import ConfidenceBounds, Interval
 from howsure.options import Options, Settings, settle
 from howsure.results.values import Coefficient, Results
-from howsure.schemes.values import Blocks, Scheme, Wild
+from howsure.schemes.base import Scheme
+from howsure.schemes.residuals import Wild
 from howsure.sources import designs
-from howsure.sources.combinations import check_combination
+from howsure.sources.combinations import check_combination, refuse_scheme
 from howsure.sources.selection import Segment, Selection, selection_of
 from howsure.verbs import running
 from howsure.verbs.estimation import Estimate, check_replicates, summary_of
@@ -56,6 +57,7 @@ def regression(
     method = method_named(method)
     settings = settle("regression", formula, options, method=None if method == "auto" else method)
     unsteadiness = running.interval_unsteadiness(settings)
+    refuse_scheme(settings, lambda s: s.models_tail, "use the default scheme, Wild or Residual")
     check_combination(settings)
     model = _model(to_table(data), formula, settings, method)
 
@@ -85,13 +87,10 @@ def columns_of(formula: str) -> list[str]:
     return read_formula(formula).columns
 
 
-def _scheme(settings: Settings) -> Scheme | None:
+def _scheme(settings: Settings) -> Scheme:
     """Wild weights cannot keep to strata, so clusters within strata are drawn whole."""
-    if settings.scheme is not None:
-        return settings.scheme
-    if settings.time is not None:
-        return Blocks()
-    return Wild() if settings.cluster is not None and settings.strata is None else None
+    wild = settings.scheme is None and settings.cluster is not None and settings.strata is None
+    return Wild() if wild else designs.scheme_of(settings)
 
 
 def _model(table: Table, text: str, settings: Settings, method: str) -> "_Model":
@@ -149,7 +148,7 @@ class _Model:
         matrix, design = self._part(segment.rows)
         matrix, lost = (matrix, {}) if segment.rows is None else matrix.without_constants()
         fitted = least_squares(matrix, design)
-        estimand = linear_checks.estimand_of(fitted, dependence, self.settings.scheme)
+        estimand = linear_checks.estimand_of(fitted, dependence, designs.scheme_of(self.settings))
         shared = [
             *linear_checks.of_baselines(matrix.baselines, self.whole.baselines),
             *linear_checks.of_design(matrix, fitted, design, estimand),

@@ -9,16 +9,13 @@ from howsure.arrays import Ints, among
 from howsure.data.table import Table, to_table
 from howsure.data.user_data import user_data_of
 from howsure.design.layout import arrange
-from howsure.design.units import Rows
+from howsure.design.units import Rows, Units
 from howsure.diagnostics.data import of_strata
 from howsure.errors import HowsureError
-from howsure.estimators.plug_in.sampling import sampler_for
 from howsure.options import DesignOptions, Settings, choice, settle, whole_number
-from howsure.schemes.blocks import choose_length
-from howsure.schemes.parametric import FreshSampler, fit
-from howsure.schemes.values import Blocks, Parametric
+from howsure.schemes.base import Needs, Scheme
 from howsure.sources import designs
-from howsure.sources.combinations import check_combination
+from howsure.sources.combinations import check_combination, refuse_residuals, refuse_scheme
 from howsure.sources.selection import Selection, selection_of
 from howsure.statistics.base import Domain
 from howsure.statistics.encoding import finite
@@ -50,6 +47,9 @@ def resample(
         choice("option", option, ["resamples", "indices", *DesignOptions.__annotations__])
     whole_number("resamples", resamples, 1, 10**12)
     settings = settle("resample", None, options)
+    refuse_residuals(settings)
+    reason = "its resamples are weights, not rows. Use bootstrap"
+    refuse_scheme(settings, lambda scheme: scheme.draws == "weights", reason)
     check_combination(settings)
     table = to_table(data)
     in_use = [] if table.form in ("frame", "mapping") else [table[name] for name in table.names]
@@ -58,7 +58,7 @@ def resample(
     designs.check_units(frame.design, designs.dependence_of(settings), None)
     running.warn([("resample", each) for each in segment.notes])
     key = running.key_of(settings, segment)
-    if isinstance(settings.scheme, Parametric):
+    if settings.scheme and settings.scheme.draws == "values":
         return _simulated(frame, settings.scheme, key, resamples, indices)
     drawn = _row_numbers(frame, settings, key, resamples)
     if indices:
@@ -83,14 +83,9 @@ def _row_numbers(frame: Selection, settings: Settings, key: int, resamples: int)
     layout, dependence = arrange(design, [None]), designs.dependence_of(settings)
     layout.units.check_varied(dependence)
     running.warn([("resample", each) for each in of_strata(dependence, [layout.units])], depth=4)
-    [rows], scheme, block = layout.parts, settings.scheme, None
-    if dependence == "series":
-        scheme = scheme if isinstance(scheme, Blocks) else Blocks()
-        signals = (
-            _signals(frame, rows, len(layout.units), settings) if scheme.length is None else []
-        )
-        block = choose_length(scheme, signals, len(layout.units))
-    sampler = sampler_for(scheme, layout.units, key, block=block)
+    [rows], n = layout.parts, len(layout.units)
+    scheme = designs.scheme_of(settings).fit(n, lambda: _signals(frame, rows, n, settings))
+    sampler = scheme.sampler(layout.units, key, Needs())
     gatherer, origin = (
         Gatherer(Domain(rows, layout.units)),
         among(frame.kept, among(origin, rows.index)),
@@ -110,11 +105,15 @@ def _signals(frame: Selection, rows: Rows, units: int, settings: Settings) -> li
 
 
 def _simulated(
-    frame: Selection, scheme: Parametric, key: int, count: int, indices: bool
+    frame: Selection, scheme: Scheme, key: int, count: int, indices: bool
 ) -> Iterator[Any]:
     table = frame.table
     if indices or len(table.names) != 1:
-        raise HowsureError("Parametric makes new values for one column, which have no row numbers.")
+        raise HowsureError(f"{scheme.name} makes new values for one column, with no row numbers.")
     values, form = finite(frame.column(table.names[0])), user_data_of(table)
-    sampler = FreshSampler(fit(scheme, values), len(values), key)
-    return (_bare(form.wrap(list(sampler(first, 1))), table) for first in range(count))
+    units = Units(np.array([0, len(values)]))
+    sampler = scheme.fit(len(values), lambda: [values]).sampler(units, key, Needs())
+    return (
+        _bare(form.wrap(list(np.asarray(sampler(first, 1).values))), table)
+        for first in range(count)
+    )

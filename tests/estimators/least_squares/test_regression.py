@@ -20,9 +20,9 @@ from howsure.estimators.least_squares.fitting import least_squares
 from howsure.estimators.least_squares.formula import read_formula
 from howsure.estimators.least_squares.pairs import Pairs
 from howsure.estimators.least_squares.threads import one_blas_thread
-from howsure.estimators.plug_in.sampling import sampler_for
+from howsure.schemes.replacement import Ordinary, Replacement
 
-PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+PENGUINS = Path(__file__).parents[3] / "examples" / "penguins.csv"
 DESIGNS = [
     {}, {"strata": "s"}, {"weights": "w"}, {"counts": "c"}, {"time": "t"}, {"cluster": "g"},
     {"cluster": "g", "strata": "s"}, {"cluster": "g", "scheme": hs.Poisson()},
@@ -152,10 +152,8 @@ def test_each_resample_is_a_refit(clustered, narrow, monkeypatch):
     fitted = least_squares(
         build_matrix(read_formula("y ~ x + z"), to_table(data).__getitem__), rows
     )
-    drawn = Pairs(fitted, key=5).draw(Runner(), 8, True, 0)
-    for counts, found in zip(
-        sampler_for(None, fitted.units, 5, "totals")(0, 8).counts, drawn.T, strict=True
-    ):
+    drawn = Pairs(fitted, 5, Ordinary()).draw(Runner(), 8, True, 0)
+    for counts, found in zip(Replacement(fitted.units, 5)(0, 8).counts, drawn.T, strict=True):
 
         def refit(counts):
             return weighted_fit(design, data["y"], counts[unit] * data["w"])

@@ -113,7 +113,7 @@ def test_strata_keep_their_sizes(orders):
 def test_influence_matches_the_jackknife(orders):
     term, options = "sum(spend ** 3) / sum(visits)", {"method": "t", "strata": "arm", **OPTIONS}
     found, expected = (hs.bootstrap(d, term, **options) for d in (awkward(orders), orders))
-    pulls = [acceleration(each.intervals.evidence.deletions) for each in (found, expected)]
+    pulls = [acceleration(each.intervals.distribution.deletions) for each in (found, expected)]
     assert pulls[0] == pytest.approx(pulls[1], rel=0.01) and pulls[0] > 0.003
     assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=1e-3)
 
@@ -227,7 +227,7 @@ def test_limits_come_from_every_row(monkeypatch, statistic, limits):
     frames = cut(rows, 10, 1000), rows
     found, expected = (hs.bootstrap(d, statistic, cluster="id", **OPTIONS) for d in frames)
     for each in (found, expected):
-        assert each.intervals.evidence.situation.apparent == limits
+        assert each.intervals.distribution.estimand.apparent == limits
         assert limits[0] <= each.low < each.high <= limits[1]
     assert codes(found) == codes(expected)
     assert statistic != "mean(z)" or "sparse" in codes(found)

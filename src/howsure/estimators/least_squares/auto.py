@@ -6,7 +6,7 @@ from howsure.errors import HowsureError
 from howsure.estimators.least_squares.fit import Fit
 from howsure.inference import methods
 from howsure.inference.distribution import Estimand
-from howsure.schemes.values import Bayesian, Wild
+from howsure.schemes.residuals import Wild
 
 INVERTED = "inverted"
 PADDED = "padded"
@@ -33,7 +33,7 @@ def choose(fit: Fit, estimand: Estimand, guarded: bool) -> str:
         if guarded and estimand.fewest <= FEW_CLUSTERS:
             return "t"
         return INVERTED if estimand.scheme.restricted else "symmetric"
-    if isinstance(estimand.scheme, Bayesian):
+    if not estimand.scheme.keeps_variance:
         return "expanded"
     if estimand.fewest <= 3:
         return "t"

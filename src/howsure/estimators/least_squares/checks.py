@@ -12,21 +12,23 @@ from howsure.estimators.least_squares.coefficients import Coefficient
 from howsure.estimators.least_squares.fit import Fit
 from howsure.estimators.least_squares.matrix import Matrix
 from howsure.inference.distribution import Estimand, SampleSize
-from howsure.schemes.blocks import choose_length
-from howsure.schemes.values import Bayesian, Blocks, Scheme
+from howsure.schemes.base import Scheme
 
 
-def estimand_of(fit: Fit, dependence: Dependence, scheme: Scheme | None) -> Estimand:
-    units, block = fit.units, None
-    if isinstance(scheme, Blocks):
-        signals = map(fit.influence_on, range(len(fit)))
-        block = max(choose_length(scheme, [signal], len(units)) for signal in signals)
+def estimand_of(fit: Fit, dependence: Dependence, scheme: Scheme) -> Estimand:
+    units = fit.units
+    scheme = scheme.fit(len(units), lambda: map(fit.influence_on, range(len(fit))))
     # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
     spare = units.total - (len(fit) - 1 if fit.edges is None else 0)
     group = SampleSize(units.total, spare, len(units.sizes))
-    smooth = not isinstance(scheme, Bayesian)
+    smooth = scheme.keeps_variance
     return Estimand(
-        "smooth", (group,), dependence=dependence, scheme=scheme, block=block, smooth=smooth
+        "smooth",
+        (group,),
+        dependence=dependence,
+        scheme=scheme,
+        block=scheme.block_length,
+        smooth=smooth,
     )
 
 

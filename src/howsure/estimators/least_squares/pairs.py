@@ -13,10 +13,9 @@ from howsure.estimators.least_squares.columns import Held
 from howsure.estimators.least_squares.factoring import CHUNK
 from howsure.estimators.least_squares.fit import Fit, Part
 from howsure.estimators.least_squares.refits import Refits, refit
-from howsure.estimators.plug_in.sampling import sampler_for
 from howsure.kernels import linear as kernels
 from howsure.lazy import lazy
-from howsure.schemes.values import Scheme
+from howsure.schemes.base import Needs, Scheme
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +24,14 @@ class Pairs:
 
     fit: Fit
     key: int
-    scheme: Scheme | None = None
-    block: float | None = None
+    scheme: Scheme
+
+    @property
+    def block(self) -> float | None:
+        return self.scheme.block_length
 
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
-        sampler = sampler_for(self.scheme, self.fit.units, self.key, "totals", self.block)
+        sampler = self.scheme.sampler(self.fit.units, self.key, Needs("totals"))
 
         def work(first: int, count: int) -> Floats:
             return self._refit(sampler(first, count), errors)
@@ -50,7 +52,7 @@ class Pairs:
             return grams + (
                 min(rows // 4, max(2**15, rows // 8)) if self._unrolled else 4 * size * rows
             )
-        return grams + (0 if self.scheme is None and self.fit.edges is None else rows)
+        return grams + (0 if self.scheme.is_multinomial and self.fit.edges is None else rows)
 
     @lazy
     def _unrolled(self) -> tuple[int, ...] | None:

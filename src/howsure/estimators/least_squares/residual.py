@@ -8,8 +8,9 @@ import numpy as np
 from howsure.arrays import Floats
 from howsure.engine.runner import Runner, Task
 from howsure.estimators.least_squares.fit import Fit, Part
-from howsure.estimators.plug_in.sampling import sampler_for
 from howsure.kernels.linear import LONE
+from howsure.schemes.base import Needs
+from howsure.schemes.residuals import Residual
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Residuals:
     key: int
 
     def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
-        sampler, rows = sampler_for(None, self.fit.units, self.key), len(self.fit.units)
+        sampler, rows = Residual().sampler(self.fit.units, self.key, Needs()), len(self.fit.units)
         residuals = self.fit.for_each_unit(_stretched)
         residuals -= residuals.mean()
 

@@ -17,13 +17,13 @@ from howsure.estimators.least_squares.padded import Padded, Scarce
 from howsure.estimators.least_squares.pairs import Pairs
 from howsure.estimators.least_squares.residual import Residuals
 from howsure.estimators.least_squares.threads import one_blas_thread
-from howsure.estimators.least_squares.wild import Multipliers, patterns_within, points_for
+from howsure.estimators.least_squares.wild import Multipliers, patterns_within
 from howsure.inference import methods
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.jackknife import LeaveOneOut, standard_error
 from howsure.inference.stored_intervals import StoredIntervals
 from howsure.lazy import lazy
-from howsure.schemes.values import Residual, Wild
+from howsure.schemes.residuals import Residual, Wild
 
 
 class Resampler(Protocol):
@@ -66,10 +66,10 @@ class Study:
     def _resampler(self) -> Resampler:
         fit, scheme = self.fit, self.estimand.scheme
         if isinstance(scheme, Wild):
-            return Multipliers(fit, self.key, points_for(scheme.weights, len(fit.units)))
+            return Multipliers(fit, self.key, scheme.support(len(fit.units)))
         if isinstance(scheme, Residual):
             return Residuals(fit, self.key)
-        return Pairs(fit, self.key, scheme, self.estimand.block)
+        return Pairs(fit, self.key, scheme)
 
     def _drawn(self, runner: Runner, share: float) -> list[Coefficient]:
         size, studentized = len(self.fit), self.method in methods.STUDENTIZED

@@ -13,18 +13,9 @@ import numpy as np
 from howsure.arrays import Array, Floats
 from howsure.engine.runner import Runner, Task
 from howsure.estimators.least_squares.fit import Fit, Part
-from howsure.schemes.replacement import pick
-from howsure.schemes.subsets import coins
+from howsure.schemes.residuals import multipliers
 
-FEW_UNITS = 11  # Up to here, signs alone give too few different resamples.
 _TOGETHER = 2**21  # Bounds the scores that are held at once.
-SIGNS = np.array([1.0, -1.0])
-WEBB = np.outer(SIGNS, np.sqrt([0.5, 1.0, 1.5])).ravel()
-
-
-def points_for(weights: str, units: int) -> Floats:
-    """The equally likely values of a weight."""
-    return WEBB if weights == "webb" or (weights == "auto" and units <= FEW_UNITS) else SIGNS
 
 
 def patterns_within(points: Floats, units: int, resamples: int) -> int | None:
@@ -49,12 +40,8 @@ class Multipliers:
             return self.points[
                 np.arange(first, first + count)[:, None] // base ** np.arange(units) % base
             ]
-        if base == 2:
-            signs = coins(self.key, first, count, units).view(np.int8)
-            signs *= -2
-            signs += 1
-            return signs.astype(np.float64) if self.fit.whole else signs
-        return self.points[pick(self.key, first, count, np.array([0, base]), np.array([units]))]
+        found = multipliers(self.points, units, self.key, first, count)
+        return found.astype(np.float64, copy=False) if self.fit.whole else found
 
     def errors(self) -> Floats:
         """Sandwich standard errors. A small-sample factor would cancel from every comparison."""

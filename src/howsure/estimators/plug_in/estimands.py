@@ -80,7 +80,7 @@ def describe(
     )
     if not estimand.scheme_is_model and (found := tails.unseen(quantity, samples, census.units)):
         estimand = replace(estimand, q=found[0], unseen=found[1])
-    simple = model.dependence == "rows" and model.scheme is None and groups[0].strata == 1
+    simple = model.dependence == "rows" and model.scheme.is_multinomial and groups[0].strata == 1
     if lone and simple and not quantity.sides and estimand.kind in ("quantile", "extreme"):
         return replace(estimand, quantile=_quantile(lone[0].leaf))
     return estimand

@@ -21,10 +21,9 @@ from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.estimators.plug_in.sampling import Viewer, viewer_for
 from howsure.estimators.plug_in.series import signals_of
 from howsure.lazy import lazy
-from howsure.schemes.blocks import choose_length
+from howsure.schemes.base import Scheme
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked, pick
-from howsure.schemes.values import Bayesian, Blocks, Parametric, Poisson, Subsample
 from howsure.statistics.order import Sorted
 
 INNER = 50  # Resamples of each resample, for a standard error that totals cannot give.
@@ -40,15 +39,15 @@ class Drawn:
 def _cost(sample: Sample, counts: bool) -> tuple[int, int]:
     """The rows that one replicate passes over, and the numbers that it holds."""
     scheme, features = sample.model.scheme, len(sample.features)
-    if sample.need == "ranks" and not counts:
+    if sample.needs.form == "ranks" and not counts:
         return 0, 8
-    passes = 20 if isinstance(scheme, Parametric) else max(1, features)  # SciPy's draws are slow.
-    tiled = sample.need == "totals" and scheme is None and not counts
+    passes = 20 if scheme.draws == "values" else max(1, features)  # SciPy's draws are slow.
+    tiled = sample.needs.form == "totals" and scheme.is_multinomial and not counts
     strata = min(len(sample.units.sizes), STRATA_AT_ONCE) if tiled else len(sample.units.sizes)
     rows, cells = passes * len(sample.units), 4 * features * strata
-    if sample.need != "totals" or counts or isinstance(scheme, Bayesian | Parametric):
+    if sample.needs.form != "totals" or counts:
         return rows, cells + sample.row_count
-    return rows, cells + (sample.row_count // 4 if isinstance(scheme, Subsample) else 0)
+    return rows, cells + int(sample.row_count * scheme.memory)
 
 
 def task_for(samples: Sequence[Sample], work: Any, counts: bool = False) -> Task:
@@ -93,24 +92,27 @@ class Study:
         return float(quantity.value(self.wholes)[0])
 
     @lazy
+    def schemes(self) -> list[Scheme]:
+        def fit(sample: Sample) -> Scheme:
+            def columns() -> list[Floats]:
+                if self.model.source is not None:
+                    return [sample.layout.parts[0].of(self.model.source)]
+                return [s for each in self.quantities for s in signals_of(sample, each)]
+
+            return self.model.scheme.fit(len(sample.units), columns)
+
+        return list(map(fit, self.samples))
+
+    @property
     def block(self) -> float | None:
-        """The block length, for a series. Set `outputs` before asking."""
-        scheme, sample = self.model.scheme, self.samples[0]
-        if not isinstance(scheme, Blocks):
-            return None
-        quantities = self.quantities if scheme.length is None else []
-        signals = [signal for quantity in quantities for signal in signals_of(sample, quantity)]
-        return choose_length(scheme, signals, len(sample.units))
+        return self.schemes[0].block_length
 
     def _viewers(self) -> list[Viewer]:
-        """New ones each time, so that what a sampler holds does not outlast its run."""
-        return [
-            viewer_for(p, key, self.block) for p, key in zip(self.samples, self._keys, strict=True)
-        ]
+        return list(map(viewer_for, self.samples, self._keys, self.schemes))
 
     def has_errors(self, quantity: Quantity) -> bool:
         """Whether each resample's standard error comes at little cost."""
-        return quantity.smooth and isinstance(self.model.scheme, Blocks | Poisson | None)
+        return quantity.smooth and self.model.scheme.keeps_variance
 
     def _task(self, work: Callable[[int, int], Floats], counts: bool) -> Task:
         return task_for(self.samples, work, counts)

@@ -84,7 +84,7 @@ def _flat_by_chance(quantity: Quantity) -> bool:
 
 
 def _modelled(study: Study, quantity: Quantity) -> float | None:
-    value = float(quantity.value([model_view(sample) for sample in study.samples])[0])
+    value = float(quantity.value(list(map(model_view, study.samples, study.schemes)))[0])
     return value if math.isfinite(value) else None
 
 

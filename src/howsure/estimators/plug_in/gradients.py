@@ -18,7 +18,7 @@ class Gradient:
         tape, batches = Tape(), dict[int, Any]()
         for index, read in features.items():
             totals: Any = {feature: tape.row(varies=True) for feature in read}
-            batches[index] = Batch(totals, drawn=tape.row(), share=tape.row())
+            batches[index] = Batch(totals, drawn=tape.row(), fraction=tape.row())
         value, forward = function(batches), len(tape)
         slopes = tape.derivatives(value)
         self._features, self._rows = features, dict[int, Ints]()
@@ -33,7 +33,7 @@ class Gradient:
         rows = []
         for index, read in self._features.items():
             batch = batches[index]
-            rows += [*(batch.totals[feature] for feature in read), batch.drawn, batch.share]
+            rows += [*(batch.totals[feature] for feature in read), batch.drawn, batch.fraction]
         inputs = np.empty((len(rows), count))
         for place, row in enumerate(rows):
             inputs[place] = row

@@ -130,7 +130,7 @@ class Deleter:
         def view_of(first: int, count: int) -> Batch:
             gone = plan.removed(copies, first, count) if plan else np.eye(count, len(units), first)
             draw = CountDraw(units, np.asarray(copies - gone, dtype=np.float64))
-            draw.share = draw.sizes.sum(axis=1) / units.total
+            draw.fraction = draw.sizes.sum(axis=1) / units.total
             return sample.batch(draw)
 
         for leaf in (leaf for leaf in leaves if leaf.rule not in self._slow):

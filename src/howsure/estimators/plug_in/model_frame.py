@@ -1,14 +1,15 @@
 """A question made ready: its terms, the columns that they need, and the design."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints, at, narrow, once_each
 from howsure.data.user_data import UserData
 from howsure.design.units import Dependence, Design
-from howsure.schemes.values import Scheme
+from howsure.schemes.base import Scheme
+from howsure.schemes.replacement import Ordinary
 from howsure.statistics.encoding import Encoded
 from howsure.statistics.terms import FunctionCall, StatisticCall, Term
 
@@ -23,7 +24,7 @@ class ModelFrame:
     design: Design
     form: UserData | None = None  # The data as functions see it.
     source: Floats | None = None  # The one column that a parametric scheme fits.
-    scheme: Scheme | None = None
+    scheme: Scheme = field(default_factory=Ordinary)
     dependence: Dependence = "rows"
     vectorized: bool = False
     operands: float = 0.0  # The largest number that a row expression reads, for a test's ties.

@@ -14,9 +14,7 @@ from howsure.design.layout import Layout, arrange
 from howsure.design.units import Units
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.lazy import lazy
-from howsure.schemes.parametric import fit
-from howsure.schemes.replacement import Need
-from howsure.schemes.values import Bayesian, Parametric
+from howsure.schemes.base import Needs
 from howsure.statistics.base import Direct, Domain, Size, Sums, Total
 from howsure.statistics.functions import Function
 from howsure.statistics.kinds import Kind
@@ -30,7 +28,7 @@ class Batch:
 
     totals: Sequence[Array]
     drawn: Any
-    share: Any = 1.0
+    fraction: Any = 1.0
     draw: Draw | None = None
     scatter: Floats | None = None
     known: dict[Sums | Direct, Array] = field(default_factory=dict)
@@ -73,7 +71,7 @@ class BoundStatistic:
 
     def _compute(self, rule: Sums | Direct, batch: Batch) -> Total:
         if isinstance(rule, Sums):
-            size = Size(self.weight.of(batch), self.rows.of(batch), batch.share)
+            size = Size(self.weight.of(batch), self.rows.of(batch), batch.fraction)
             return rule.finish([batch.totals[feature] for feature in self.span], size)
         assert batch.draw is not None
         return rule.estimate if isinstance(batch.draw, Original) else rule.values(batch.draw)
@@ -111,7 +109,7 @@ class Sample:
             else:
                 leaves[use] = BoundStatistic(use, rule, domain, columns)
         if model.form is not None:
-            form, soft = model.form.only(rows.index), isinstance(model.scheme, Bayesian)
+            form, soft = model.form.only(rows.index), model.scheme.draws == "weights"
             for custom in model.functions:
                 function = Function(custom.function, domain, form, model.vectorized, soft)
                 leaves[custom] = BoundStatistic(custom, function, domain, part=0)
@@ -156,29 +154,25 @@ class Sample:
         return np.unique(np.concatenate(wanted)) if one_column else None
 
     @lazy
-    def fitted(self) -> tuple[Any, int]:
-        """The distribution that a parametric scheme draws from, and the size of each sample."""
-        scheme, source = self.model.scheme, self.model.source
-        assert isinstance(scheme, Parametric) and source is not None
-        values = self.layout.parts[0].of(source)
-        return fit(scheme, values), len(values)
-
-    @lazy
-    def need(self) -> Need:
+    def needs(self) -> Needs:
         if self.model.functions:
-            return "picks"
-        if self.ranks is not None and self.model.scheme is None:
-            return "ranks"
-        return "counts" if self.direct else "totals"
+            return Needs("picks")
+        if self.ranks is not None and self.model.scheme.is_multinomial:
+            return Needs("ranks", self.ranks)
+        return Needs("counts" if self.direct else "totals")
+
+    @property
+    def need(self) -> str:
+        return self.needs.form
 
     def batch(self, draw: Draw, pairs: Ints | None = None, counts: bool = False) -> Batch:
         """`pairs` asks for the covariance of the totals too; `counts`, for the draw's counts."""
         drawn = draw.sizes.sum(axis=1)
         if not len(self.features):
-            return Batch((), drawn, draw.share, draw)
+            return Batch((), drawn, draw.fraction, draw)
         draw.keeps_counts = counts or bool(self.direct)
         moments = draw.moments(self.features, pairs)
-        return Batch(list(moments.totals), drawn, draw.share, draw, moments.scatter)
+        return Batch(list(moments.totals), drawn, draw.fraction, draw, moments.scatter)
 
     @lazy
     def whole(self) -> Batch:
@@ -187,7 +181,7 @@ class Sample:
 
 def _can_merge(model: ModelFrame) -> bool:
     """Equal rows may become one unit, unless their order matters or a function needs them."""
-    ordered = model.dependence == "series" or isinstance(model.scheme, Parametric)
+    ordered = model.dependence == "series" or model.scheme.draws == "values"
     return not (ordered or model.functions)
 
 

@@ -9,6 +9,7 @@ from howsure.data.columns import Column
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.expressions.rows import evaluate
+from howsure.schemes.base import Scheme
 from howsure.statistics.base import Size, Sums
 from howsure.statistics.terms import StatisticCall
 
@@ -44,10 +45,10 @@ def fresh_view(sample: Sample, samples: Floats) -> Batch:
     return batch
 
 
-def model_view(sample: Sample) -> Batch:
+def model_view(sample: Sample, scheme: Scheme) -> Batch:
     """The leaves' values on a sample that spans the fitted distribution from end to end."""
-    fitted, n = sample.fitted
-    spanning = fitted.ppf(np.linspace(0, 1, n)).clip(*fitted.support())
+    n = len(sample.units)
+    spanning = np.asarray(scheme.population(n))
     try:
         return fresh_view(sample, spanning[None])
     except HowsureError:  # A row expression is undefined at an end.

@@ -11,9 +11,9 @@ from howsure.data.table import Container, Table
 from howsure.errors import HowsureError
 from howsure.expressions.syntax import Node, names_in, parse
 from howsure.options import Settings
-from howsure.schemes.values import Poisson
+from howsure.schemes.replacement import Poisson
 from howsure.sources import designs
-from howsure.sources.combinations import check_combination
+from howsure.sources.combinations import check_combination, refuse_residuals
 from howsure.sources.memory import terms_of
 from howsure.statistics import encoding
 from howsure.statistics.quoting import check_quoting
@@ -125,6 +125,7 @@ def _as_frame(data: Any) -> tuple[Any, Container]:
 
 
 def _check_design(settings: Settings) -> None:
+    refuse_residuals(settings)
     check_combination(settings)
     if settings.time is not None:
         raise refusal("Resampling a series with time", "Set cluster to a column of long periods")

@@ -35,7 +35,7 @@ class Reference:
             _inputs(part, int(counts.sum())),
             [],
             Design(len(part), clusters, None, counts, part.weights),
-            scheme=settings.scheme,
+            scheme=designs.scheme_of(settings),
             dependence=designs.dependence_of(settings),
         )
         examples = list(class_examples(part))

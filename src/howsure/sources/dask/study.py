@@ -49,7 +49,7 @@ class PartitionedStudy(Study):
         return [
             functools.partial(self._view, sample)
             if is_remote(sample)
-            else viewer_for(sample, key, None)
+            else viewer_for(sample, key, self.model.scheme)
             for sample, key in zip(self.samples, self._keys, strict=True)
         ]
 

@@ -11,7 +11,6 @@ from howsure.design.draws import NO_PAIRS, to_moments
 from howsure.engine.progress import Progress
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.samples import Sample
-from howsure.schemes.values import Poisson
 from howsure.sources.dask.draws import Plan, Round, routes_of
 from howsure.sources.dask.graph import Partitions, changed_data
 from howsure.sources.dask.samples import TotalledPool, families_of, pairs_of
@@ -72,7 +71,7 @@ class Sweep:
                 sample.sums[:, : len(sample.features)].T / sizes,
                 sample.pairs,
                 sample.families,
-                isinstance(sample.model.scheme, Poisson),
+                not sample.model.scheme.is_multinomial,
             )
             self._slots += strata.values()
         self.samples.append(sample)

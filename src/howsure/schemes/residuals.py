@@ -1,0 +1,95 @@
+"""Schemes that keep a regression's regressors, and redraw its errors."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from howsure.arrays import Array, Floats
+from howsure.design.draws import CountDraw, Draw
+from howsure.design.units import Units
+from howsure.errors import unknown
+from howsure.schemes.base import Needs, Sampler, Scheme
+from howsure.schemes.replacement import Replacement, pick
+from howsure.schemes.subsets import coins
+
+FEW_UNITS = 11  # Up to here, signs alone give too few different resamples.
+RADEMACHER = np.array([1.0, -1.0])
+WEBB = np.outer(RADEMACHER, np.sqrt([0.5, 1.0, 1.5])).ravel()
+
+
+@dataclass(frozen=True)
+class Residual(Scheme):
+    """The residual bootstrap, for `regression`: draw the residuals with replacement.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> data = {"x": range(12), "y": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
+    >>> round(hs.regression(data, "y ~ x", scheme=hs.Residual(), seed=1)["x"].low, 1)
+    1.8
+    """
+
+    draws = "residuals"
+    assumption = "it needs residuals that are alike and independent. Use Wild, or the default"
+    keeps_variance = True
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        return Replacement(units, key, Needs("picks"))
+
+
+@dataclass(frozen=True)
+class Wild(Scheme):
+    """The wild bootstrap, for `regression`: multiply each unit's residuals by a random weight.
+
+    Parameters
+    ----------
+    weights : {"auto", "rademacher", "webb"}
+        By default Webb's six points up to 11 units, and Rademacher's signs beyond.
+    restricted : bool
+        Impose each null hypothesis, and find intervals by inverting that test.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> data = {"x": range(12), "y": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
+    >>> hs.regression(data, "y ~ x", scheme=hs.Wild(), seed=1)["x"].method
+    'inverted'
+    """
+
+    weights: Literal["auto", "rademacher", "webb"] = "auto"
+    restricted: bool = True
+
+    draws = "multipliers"
+    designs = ("cluster", "weights")
+    assumption = "it keeps every row in place, and units independent. Use the default scheme"
+    keeps_variance = True
+
+    def __post_init__(self) -> None:
+        if self.weights not in (kinds := ("auto", "rademacher", "webb")):
+            raise unknown("kind of wild weight", self.weights, kinds)
+
+    def support(self, units: int) -> Floats:
+        """The equally likely values of a weight."""
+        few = self.weights == "auto" and units <= FEW_UNITS
+        return WEBB if self.weights == "webb" or few else RADEMACHER
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        """The `counts` of each draw are its multipliers."""
+        support = self.support(len(units))
+
+        def draw(first: int, count: int) -> Draw:
+            found = multipliers(support, len(units), key, first, count)
+            return CountDraw(units, found, units.sizes[None])
+
+        return draw
+
+
+def multipliers(support: Floats, units: int, key: int, first: int, count: int) -> Array:
+    """By replicate and unit. Signs take a byte each."""
+    if len(support) > 2:
+        return support[pick(key, first, count, np.array([0, len(support)]), np.array([units]))]
+    signs = coins(key, first, count, units).view(np.int8)
+    signs *= -2
+    signs += 1
+    return signs
