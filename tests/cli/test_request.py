@@ -1,9 +1,11 @@
+import io
 import itertools
 
 import pytest
 import scipy.stats
 
 import howsure as hs
+from howsure.cli import main
 from howsure.files import ReadOptions
 from howsure.request import Request
 
@@ -142,3 +144,14 @@ def test_a_row_that_where_keeps_in_spite_of_a_missing_cell_is_used():
     answer = request.run(content)
     assert answer.result.n == 3 * 5
     assert answer.read.rows == {"read": 5, "used": 3, "dropped": 1, "filtered": 1}
+
+
+@pytest.mark.parametrize("words", ["ci towns.csv mean(x) --by Łódź", "inspect towns.csv"])
+@pytest.mark.parametrize("flag", ["--csv", ""])
+def test_csv_is_utf8_and_text_is_escaped_on_a_narrow_console(folder, monkeypatch, words, flag):
+    (folder / "towns.csv").write_text("Łódź,x\n" + "Ł,1\nŁ,2\nŁ,4\n" * 3, encoding="utf-8")
+    monkeypatch.setattr("sys.stdout", console := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main([*words.split(), *flag.split()]) == 0
+    assert (
+        "Łódź".encode("utf-8" if flag else "ascii", "backslashreplace") in console.buffer.getvalue()
+    )

@@ -1,26 +1,48 @@
 """Paths, streams, workbooks, Parquet, JSON, the size limits and inspection."""
 
+import bz2
+import gc
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 
 import polars as pl
+import pyreadstat
 import pytest
 import xlsxwriter
 
 from howsure import HowsureError, HowsureWarning
 from howsure.files import ReadOptions, content, open_table, read
 from howsure.files import workbook as workbook_module
+from howsure.request import read_columns
+
+
+def zipped(parts):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, text in parts.items():
+            archive.writestr(name, text)
+    return out.getvalue()
+
 
 FRAME = pl.DataFrame({"id": ["007", "010", "123"], "n": [1, None, 3], "x": [0.1, 1 / 3, 1.234]})
 WRITERS = {
     "data.csv": FRAME.write_csv,
     "data.tsv": lambda path: FRAME.write_csv(path, separator="\t"),
     "data.csv.gz": lambda path: path.write_bytes(gzip.compress(FRAME.write_csv().encode())),
+    "data.csv.bz2": lambda path: path.write_bytes(bz2.compress(FRAME.write_csv().encode())),
+    "data.csv.xz": lambda path: path.write_bytes(lzma.compress(FRAME.write_csv().encode())),
+    "data.zip": lambda path: path.write_bytes(zipped({"a/data.csv": FRAME.write_csv()})),
+    "data.feather": FRAME.write_ipc,
+    "data.dta": lambda path: pyreadstat.write_dta(FRAME, str(path)),
+    "data.sav": lambda path: pyreadstat.write_sav(FRAME, str(path)),
+    "data.xpt": lambda path: pyreadstat.write_xport(FRAME, str(path)),
     "data.xlsx": FRAME.write_excel,
     "data.parquet": FRAME.write_parquet,
     "data.jsonl": FRAME.write_ndjson,
@@ -59,7 +81,9 @@ def test_what_is_not_a_file(tmp_path):
         read(FRAME)
 
 
-@pytest.mark.parametrize("name", ["data.csv.gz", "data.xlsx", "data.parquet", "data.jsonl"])
+@pytest.mark.parametrize(
+    "name", [name for name in WRITERS if name[-3:] not in ("csv", "tsv", "dta", "xpt")]
+)
 def test_a_file_cut_short_is_refused(tmp_path, load, name):
     WRITERS[name](tmp_path / name)
     with pytest.raises(HowsureError, match="cut short"):
@@ -122,6 +146,7 @@ def test_an_archive_is_not_a_workbook(load):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
         archive.writestr("data.csv", "x\n1\n")
+        archive.writestr("more.csv", "x\n2\n")
     with pytest.raises(HowsureError, match="Unpack it"):
         load(out.getvalue())
 
@@ -231,3 +256,175 @@ def test_a_chart_sheet_is_passed_over_quietly(load, capfd):
         with pytest.raises(HowsureError, match=r"is a chart.*Data"):
             load(out.getvalue(), sheet=sheet)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "far",
+    [
+        '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>',
+        "<row r='900000'><c s='0' r='bz900000'><v>1</v></c></row>",
+        '<row r="1000000">' + "<c/>" * 9 + "<c><v>1</v></c></row>",
+    ],
+)
+@pytest.mark.parametrize("block", [64, 2**21])
+def test_the_size_that_a_sheet_declares_is_not_trusted(table, workbook, monkeypatch, far, block):
+    monkeypatch.setattr("howsure.files.sheet_sizes._BLOCK", block)
+    saved = zipfile.ZipFile(io.BytesIO(workbook(A=[["x"], [1], [2]], B=[["y"], [3], [4]])))
+    parts = {name: saved.read(name).decode() for name in saved.namelist()}
+    first = "xl/worksheets/sheet1.xml"
+    parts[first] = parts[first].replace("</sheetData>", far + "</sheetData>")
+    with pytest.raises(HowsureError, match=r"'A' of file spans.*with 4 cells filled"):
+        table(zipped(parts))
+    assert table(zipped(parts), sheet="B") == {"y": [3, 4]}
+
+
+def test_stray_cells_in_other_kinds_of_workbook(load):
+    ods = (
+        '<d xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0" xmlns:o="o"><t:table>'
+        '<t:table-row t:number-rows-repeated="99999"/><t:table-row>'
+        '<t:table-cell t:number-columns-repeated="99"/><t:table-cell o:value-type="float"/>'
+        "</t:table-row></t:table></d>"
+    )
+    xlsb = b"\0\4" + (99_999).to_bytes(4, "little") + b"\5\x10\x63" + bytes(15)
+    for part in ({"content.xml": ods}, {"xl/worksheets/sheet1.bin": xlsb}):
+        with pytest.raises(HowsureError, match="100,000 rows and 100 columns"):
+            load(zipped({"mimetype": "", **part}))
+
+
+def test_a_workbook_of_many_columns(load, workbook):
+    rows = [[f"c{n}" for n in range(1100)], list(range(1100)), [0.5] * 1100]
+    assert load(workbook(Sheet=rows)).frame.rows() == [tuple(row) for row in rows[1:]]
+
+
+def test_merged_cells_and_durations_in_a_workbook(load):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet, hours = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss"})
+        sheet.write_row("C2", ["arm", "took"])
+        sheet.merge_range("C3:C4", "old")
+        sheet.merge_range("C5:C6", "new")
+        sheet.write_column("D3", [0.25, 1.5, 65.5 / 86400, 70], hours)
+    frame = load(out.getvalue()).frame
+    assert frame["arm"].to_list() == ["old", "old", "new", "new"]
+    assert frame["took"].to_list() == ["6:00:00", "36:00:00", "0:01:05.5", "1680:00:00"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["," * 2**23, "x\n1\n" + "a" * 2**23, 'x\n"' + "a\n" * 2**22, '{"x": "' + "a" * 2**23],
+    ids=["commas", "one cell", "open quote", "JSON"],
+)
+def test_a_very_long_row_is_refused_before_it_is_held(load, text):
+    with pytest.raises(HowsureError, match=r"Row \d of file is longer than 4,194,304"):
+        load(gzip.compress(text.encode(), 1))
+
+
+@pytest.mark.parametrize("name", ["data.csv.gz", "data.json", "data.csv"])
+def test_what_is_large_goes_to_a_temporary_file_that_is_removed(tmp_path, monkeypatch, name):
+    WRITERS[name](tmp_path / name)
+    (spare := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(spare))
+    monkeypatch.setattr(content, "_HELD_BYTES", 4)
+    opened = open_table(tmp_path / name, ReadOptions())
+    assert opened.load_all().frame.equals(FRAME)
+    assert any(spare.iterdir())
+    del opened
+    gc.collect()
+    assert not any(spare.iterdir())
+
+
+def test_too_many_cells_or_keys_are_refused(tmp_path, load, monkeypatch):
+    with pytest.raises(HowsureError, match="20,001 columns"):
+        load(json.dumps([{f"k{n}": 1} for n in range(20_001)]))
+    FRAME.write_parquet(tmp_path / "a")
+    monkeypatch.setattr("howsure.files.typed.MAX_CELLS", 8)
+    with pytest.raises(HowsureError, match="9 cells in the columns in use"):
+        read(tmp_path / "a")
+
+
+def test_a_json_array_is_read_across_blocks(table, monkeypatch):
+    monkeypatch.setattr("howsure.files.typed._BLOCK", 7)
+    records = [{"x": n, "say": f'a ], "{n}" \\'} for n in range(9)]
+    for indent in (None, 2):
+        text = json.dumps(records, indent=indent) + "\n" * 20
+        assert table(text) == {key: [each[key] for each in records] for key in ("x", "say")}
+
+
+IDS = {
+    "beyond a float": [str(2**53 + n) for n in range(4)],
+    "beyond 64 bits": [str(2**64 + n) for n in range(4)],
+    "negative": [str(-(10**22) - n) for n in range(4)],
+    "beyond 128 bits": [str(10**40 + n) for n in range(4)],
+    "beside a fraction": [str(2**53), str(2**53 + 1), str(2**53 + 2), "0.5"],
+    "decimals": [f"1.0000000000000000000{n}" for n in range(1, 5)],
+    "long decimals": [f"{10**17 + n}.5" for n in range(4)],
+}
+
+
+@pytest.mark.parametrize("ids", IDS.values(), ids=IDS)
+@pytest.mark.parametrize("role", [None, "label", "any"])
+def test_long_ids_stay_apart(load, workbook, ids, role):
+    records = [f'{{"id": {each}, "x": 1}}' for each in ids]
+    forms = [
+        "id,x\n" + "".join(f"{each},1\n" for each in ids),
+        "id,x\n" + "".join(f"{each},1\n" for each in ids) * 15_000,
+        "\n".join(records),
+        f"[{','.join(records)}]",
+        workbook(Sheet=[["id", "x"], *([each, 1] for each in ids)]),
+    ]
+    for form in forms:
+        found = load(form, role and {"id": role}).frame["id"]
+        assert list(map(str, found.head(4))) == ids
+
+
+def test_a_workbook_cannot_keep_long_ids_as_numbers(load, workbook):
+    book = workbook(Sheet=[["id", "near"], [10**17, 1 + 1e-12], [10**17 + 1, 1 + 2e-12]])
+    with pytest.raises(HowsureError, match="export them again as text"):
+        load(book, {"id": "label"})
+    assert "16 digits or more" in load(book).warnings[0]
+    assert load(book, {"near": "label"}).frame["near"].n_unique() == 2
+
+
+def test_stored_types_are_kept(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "size": pl.Series(["small", "large"], dtype=pl.Enum(["small", "large"])),
+            "rate": pl.Series([0.1, -9.9], dtype=pl.Float32),
+            "id": [Decimal(10**20), Decimal(10**20 + 1)],
+            "wide": pl.Series([10**20, 10**20 + 1], dtype=pl.Int128),
+            "at": [time(9), time(10)],
+            "took": [timedelta(1), timedelta(2)],
+        }
+    )
+    frame.write_parquet(path := tmp_path / "typed.parquet")
+    roles = ["label", "number", "label", "number", "time", "number"]
+    for found in (read(path), read_columns(path, dict(zip(frame.columns, roles, strict=True)))):
+        assert found.schema == frame.schema and found.equals(frame)
+    holed = read(path, missing_values=[-9.9, "large", 10**20 + 1])
+    assert holed.null_count().row(0)[:4] == (1, 1, 1, 1)
+
+
+def test_labelled_codes(tmp_path):
+    frame = pl.DataFrame({"size": [2.0, 1.0, 9.0], "score": [1.0, 2.0, 3.0]})
+    labels = {"size": {1: "small", 2: "large", 9: "refused"}, "score": {1: "worst"}}
+    path = str(tmp_path / "survey.sav")
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels, missing_ranges={"size": [9]})
+    assert read(path).rows() == [("large", 1), ("small", 2), (None, 3)]
+    assert read(path)["size"].dtype == pl.Enum(["small", "large"])
+    assert read_columns(path, {"size": "number"})["size"].to_list() == [2, 1, None]
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"%PDF-1.4\n1 0 obj\n2 0 obj",
+        b"\x89PNG\r\n\x1a\n",
+        b"\xff\xd8\xff\xe0",
+        b"<!DOCTYPE html>\n<p>1</p>",
+        zipped({"word/document.xml": "", "[Content_Types].xml": ""}),
+    ],
+    ids=["PDF", "PNG", "JPEG", "HTML", "DOCX"],
+)
+def test_what_is_not_a_table(load, raw):
+    with pytest.raises(HowsureError, match="not a table"):
+        load(raw)

@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 
 from howsure import HowsureError
 from howsure.files import ReadOptions, delimited, open_table
-from howsure.files.content import Content, decode
+from howsure.files.content import Content, find_encoding, open_text
 from howsure.files.layout import find_table
 from howsure.files.numbers import DecimalEvidence, _written, parse_numbers
-from howsure.files.trimming import count_footer
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 
@@ -89,7 +88,7 @@ def test_any_rows_give_a_layout_or_a_refusal(rows, header_row):
         names = layout.names
         assert len(set(names)) == len(names) > 0
         assert all(names)
-        assert 0 <= count_footer(rows[layout.start :], layout.width) <= len(rows) - layout.start
+        assert 0 <= layout.start <= len(rows)
 
 
 @seeded
@@ -156,4 +155,6 @@ def test_reading_in_place_agrees_with_the_csv_module(rows, role, below, ending):
 @given(st.text("a1,\n£€é½°\x1b", min_size=1), st.sampled_from(["utf-8", "utf-16", "cp1252"]))
 def test_short_texts_are_decoded_rightly(text, encoding):
     text = "a".join(text)  # three such signs in a row can be valid UTF-8 by chance
-    assert decode(Content("file", text.encode(encoding)), None)[0] == text
+    content = Content("file", text.encode(encoding))
+    with open_text(content, find_encoding(content, None)) as decoded:
+        assert decoded.read() == text

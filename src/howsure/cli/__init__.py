@@ -35,6 +35,7 @@ def _run(arguments: Sequence[str] | None) -> int:
 
     from howsure.cli import commands, output
 
+    output.set_up_streams()
     try:
         commands.app(sys.argv[1:] if arguments is None else arguments)
     except CycloptsError as error:

@@ -303,6 +303,7 @@ def inspect(
     outputs = Outputs(json=json, csv=csv)
     if is_dataset(file):
         raise HowsureError("inspect reads one file at a time. Name one of those files.")
+    output.use_utf8(outputs)
     inspection.deliver(open_table(file, reading).inspect(), outputs)
 
 

@@ -1,5 +1,6 @@
 """Answers go to standard output, and all that is said about them to standard error."""
 
+import io
 import shutil
 import sys
 from typing import TextIO
@@ -27,6 +28,19 @@ def write(content: str, stream: TextIO | None = None) -> None:
         print(escaped, file=stream, flush=True)
 
 
+def set_up_streams() -> None:
+    """Have the help, which another library prints, escape what the console's encoding lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def use_utf8(outputs: Outputs) -> None:
+    """JSON and CSV are for other programs, so they are UTF-8 whatever the console's encoding."""
+    if (outputs.json or outputs.csv) and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def remark(*lines: str) -> None:
     write("\n".join(text.wrap(line, width(), rest="  ") for line in lines), sys.stderr)
 
@@ -40,6 +54,7 @@ def deliver(answer: Answer, outputs: Outputs) -> None:
     """Files are saved first, so that a reader who closes the pipe early does not lose them."""
     saved = targets.save(answer, outputs)
     remark(*answer.reading, *answer.doubts)
+    use_utf8(outputs)
     write(_printed(answer, outputs))
     if not outputs.explain:
         write(text.notes(answer.result, width()), sys.stderr)

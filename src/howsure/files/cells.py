@@ -58,9 +58,9 @@ class Cells:
     dropped: int = 0
     may_have_totals: bool = False  # Parquet and JSON come from programs, which add none.
 
-    def remove(self, numbers: list[int]) -> None:
-        if numbers:
-            keep = ~self.rows.is_in(numbers)
+    def remove(self, numbers: Sequence[int] | pl.Series) -> None:
+        if len(numbers):
+            keep = ~self.rows.is_in(pl.Series(numbers, dtype=pl.UInt32).implode())
             self.frame, self.rows = self.frame.filter(keep), self.rows.filter(keep)
 
     def leave_out_totals(self, numbers: list[int]) -> None:

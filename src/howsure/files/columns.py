@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal as Exact
 from typing import Literal
 
 import polars as pl
@@ -46,15 +47,19 @@ class Converter:
     def convert(self, cells: pl.Series, role: Role) -> ParsedColumn:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
             return ParsedColumn(cells)
-        if role != "label" and cells.dtype.is_numeric():
+        if cells.dtype.is_decimal() or (role != "label" and cells.dtype.is_numeric()):
             return self._stored_numbers(cells)
+        if cells.dtype == pl.Enum and role != "number":
+            gone = cells.cast(pl.String).is_in(self.options.missing_values)
+            return ParsedColumn(_without(cells, gone))
+        if cells.dtype in (pl.Time, pl.Duration):
+            return ParsedColumn(cells)
         if role == "any" and (cells.dtype == pl.Boolean or cells.dtype.is_temporal()):
             return ParsedColumn(cells)
         if role == "time" and cells.dtype in (pl.Date, pl.Datetime):
             return ParsedColumn(cells)
-        text = cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
         readers = {"number": self._number, "label": self._label, "time": self._time}
-        return readers.get(role, self._any)(text)
+        return readers.get(role, self._any)(cells.cast(pl.String))
 
     def best(self, cells: pl.Series) -> ParsedColumn:
         """Like the role 'any', but text that is all dates becomes dates."""
@@ -91,7 +96,8 @@ class Converter:
             return self._label(text)
         column = self._numbers(present)
         readable = len(text) - column.values.null_count()
-        if len(column.unreadable) > readable or (not readable and (text == "NA").all()):
+        wordy = len(column.unreadable) > readable or (not readable and (text == "NA").all())
+        if wordy or _merges(present, column.values):
             return self._label(text)
         return column
 
@@ -155,9 +161,8 @@ class Converter:
         notes = _describe(numbers, present.name)
         return replace(column, assumptions=notes, warnings=(warning,) if doubt else ())
 
-    def _stored_numbers(self, cells: pl.Series) -> ParsedColumn:
-        values = cells if cells.dtype.is_integer() else cells.cast(pl.Float64)
-        if values.dtype.is_integer() or values.is_finite().all():
+    def _stored_numbers(self, values: pl.Series) -> ParsedColumn:
+        if not values.dtype.is_float() or values.is_finite().all():
             return ParsedColumn(self._without_codes(values))
         finite = values.set(~values.is_finite().fill_null(True), None)
         return ParsedColumn(self._without_codes(finite), values.is_infinite().arg_true())
@@ -166,8 +171,7 @@ class Converter:
         """A declared -200 also matches -200.0 and -200,0."""
         for code in self.options.missing_values:
             if re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?", code):
-                matches = values.cast(pl.Float64) == float(code.replace(",", "."))
-                values = values.set(matches.fill_null(False), None)
+                values = _without(values, _equals(values, Exact(code.replace(",", "."))))
         return values
 
     def _dates(self, text: pl.Series) -> ParsedColumn:
@@ -199,6 +203,20 @@ def _spellings(text: pl.Series, missing_values: Sequence[str]) -> pl.Series:
     return pl.concat([common.to_frame().lazy(), rest]).unique().collect().to_series()
 
 
+def _equals(values: pl.Series, number: Exact) -> pl.Series:
+    """Whole numbers and decimals are compared exactly, and floats at their own precision."""
+    if values.dtype.is_decimal() and abs(number.adjusted()) < 30:
+        return values == number
+    if values.dtype.is_integer() and number == int(number) and abs(number) < 2**127:
+        return values.cast(pl.Int128) == int(number)
+    dtype = values.dtype if values.dtype.is_float() else pl.Float64
+    return values.cast(dtype) == pl.Series([float(number)], dtype=dtype)
+
+
+def _without(values: pl.Series, gone: pl.Series) -> pl.Series:
+    return values.to_frame().select(pl.when(~gone).then(pl.first()).name.keep()).to_series()
+
+
 def _among(few: Iterable[str]) -> pl.Expr:
     return pl.any_horizontal(False, *(pl.first() == label for label in few))
 
@@ -215,8 +233,20 @@ def _sample(cells: pl.Series) -> pl.Series:
 def _holds_ids(present: pl.Series) -> bool:
     """Leading zeros, or more digits than a number can keep."""
     suspects = present.filter(present.str.starts_with("0") | (present.str.len_bytes() > 18))
-    digits = suspects.filter(suspects.str.contains(r"^[0-9]{2,}$"))
+    digits = suspects.filter(suspects.str.contains(r"^-?[0-9]{2,}$"))
     return digits.str.starts_with("0").any() or digits.cast(pl.Int64, strict=False).has_nulls()
+
+
+def _merges(present: pl.Series, values: pl.Series) -> bool:
+    """Whether cells that differ only in their last digits have become the same float."""
+    if not values.dtype.is_float():
+        return False
+    long = (present.str.len_bytes() > 15) & values.is_not_null()
+    cells, floats = present.filter(long), values.filter(long)
+    if cells.is_empty() or (distinct := floats.n_unique()) == len(floats):
+        return False
+    digits = cells.str.replace(r"[eE].*", "").str.replace_all(r"\D", "").str.strip_chars("0")
+    return pl.DataFrame({"digits": digits, "float": floats}).n_unique() > distinct
 
 
 def _lost(present: pl.Series, values: pl.Series) -> pl.Series:

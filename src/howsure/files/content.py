@@ -1,43 +1,79 @@
-"""From a path, standard input or an upload to bytes, and from bytes to text."""
+"""From a path, standard input or an upload to bytes, and from bytes to text.
 
+Nothing large is held in memory: what has to be unpacked or rewritten goes to a temporary file.
+"""
+
+import bz2
 import codecs
 import gzip
 import io
-import mmap
+import lzma
+import re
 import sys
+import tempfile
+import weakref
+import zipfile
 import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any
 
 from howsure.errors import HowsureError
 from howsure.files.wording import setting
 
 SMALL_BYTES = 2**20
-# What has to be held whole: standard input, uploads, and whatever is unpacked or decoded.
-MAX_BYTES = 2 * 2**30
+MAX_BYTES = 2 * 2**30  # Of standard input, or of a compressed file once unpacked.
+MAX_ROW_LENGTH = 4 * 2**20
+_HELD_BYTES = 2**24  # More than this goes to a temporary file.
+_BLOCK = 2**20
+# A zip file raises RuntimeError for a password, or for a compression that Python lacks.
+UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ\x00", lzma.open),
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Content:
-    """A file's bytes. With a path they are mapped, not held, and Polars reads the file itself."""
+    """A file's name, and its bytes or the path where they lie."""
 
     name: str
-    data: bytes | mmap.mmap
-    path: Path | None = None
+    data: bytes | Path
 
     @property
-    def for_polars(self) -> Path | bytes:
-        return self.path or self.data[:]
+    def size(self) -> int:
+        return len(self.data) if isinstance(self.data, bytes) else self.data.stat().st_size
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self.data) if isinstance(self.data, bytes) else self.data.open("rb")
+
+    def first(self, count: int) -> bytes:
+        with self.open() as file:
+            return file.read(count)
+
+    def last(self, count: int) -> bytes:
+        with self.open() as file:
+            file.seek(max(self.size - count, 0))
+            return file.read()
+
+    def blocks(self) -> Iterator[bytes]:
+        """Whole lines, but of an even length for the sake of UTF-16."""
+        with self.open() as file:
+            while block := file.read(_BLOCK) + file.readline(MAX_ROW_LENGTH + 4):
+                yield block + file.read(len(block) % 2 and b"\0" in block[-64:])
 
     def start(self) -> "Content":
-        """The first lines, cut at an even length for the sake of UTF-16."""
-        end = self.data.find(b"\n", SMALL_BYTES)
-        return self if end < 0 else Content(self.name, self.data[: end + end % 2])
+        """The first lines."""
+        return Content(self.name, next(self.blocks(), b""))
 
 
 def fetch(source: str | Path | bytes, name: str | None) -> Content:
-    """Get the bytes of a source, unpacking gzip."""
+    """Get the bytes of a source, unpacking it if it is compressed."""
     if isinstance(source, bytes):
         content = Content(name or "the data", source)
     elif not isinstance(source, str | Path):
@@ -46,17 +82,45 @@ def fetch(source: str | Path | bytes, name: str | None) -> Content:
         content = _drain(sys.stdin.buffer, name or "standard input")
     else:
         content = _open(Path(source), name or Path(source).name or str(source))
-    return _gunzip(content) if content.data[:2] == b"\x1f\x8b" else content
+    return _unpacked(content)
+
+
+def store(blocks: Iterable[bytes], name: str) -> Content:
+    """Keep bytes in memory if they are few, or else in a file that lasts as long as the result."""
+    blocks, held = iter(blocks), bytearray()
+    for block in blocks:
+        held += block
+        if len(held) > _HELD_BYTES:
+            break
+    else:
+        return Content(name, bytes(held))
+    handle, path = tempfile.mkstemp(prefix="howsure-")
+    content = Content(name, Path(path))
+    remove = weakref.finalize(content, Path(path).unlink, missing_ok=True)
+    try:
+        with open(handle, "wb") as file:
+            file.writelines(chain([held], blocks))
+    except BaseException:
+        remove()
+        raise
+    return content
 
 
 def check_size(size: int, name: str, limit: int | None = None) -> None:
-    """Refuse what is too large to hold."""
+    """Refuse what is too large to unpack."""
     limit = limit or MAX_BYTES
     if size > limit:
         raise HowsureError(
             f"{name} holds more than {limit / 2**30:g} GiB, the limit for this kind of input. "
-            "Save it as Parquet or as a plain, regular UTF-8 CSV file, and give its path."
+            "Save it as Parquet or as a plain CSV file, and give its path."
         )
+
+
+def too_long(number: int, name: str) -> HowsureError:
+    return HowsureError(
+        f"Row {number} of {name} is longer than {MAX_ROW_LENGTH:,} characters, the limit. "
+        "Put each case on a line of its own, and close any quote that is left open."
+    )
 
 
 def damaged(name: str, kind: str, error: BaseException) -> HowsureError:
@@ -80,44 +144,79 @@ def _open(path: Path, name: str) -> Content:
         ) from None
     with file:
         if local.is_file() and local.stat().st_size > SMALL_BYTES:
-            return Content(name, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), local)
+            return Content(name, local)
         return _drain(file, name)
 
 
-def _drain(stream: BinaryIO | gzip.GzipFile, name: str) -> Content:
-    held = io.BytesIO()
-    while block := stream.read(2**20):
-        held.write(block)
-        check_size(held.tell(), name)
-    return Content(name, held.getvalue())
+def _drain(stream: IO[bytes], name: str) -> Content:
+    def blocks() -> Iterator[bytes]:
+        size = 0
+        while block := stream.read(_BLOCK):
+            size += len(block)
+            check_size(size, name)
+            yield block
+
+    return store(blocks(), name)
 
 
-def _gunzip(content: Content) -> Content:
+def _unpacked(content: Content) -> Content:
+    start = content.first(10)
+    kind = next((k for k, (magic, _) in _COMPRESSIONS.items() if re.match(magic, start)), None)
     try:
-        return _drain(gzip.GzipFile(fileobj=io.BytesIO(content.data)), content.name)
-    except (OSError, EOFError, zlib.error) as error:
-        raise damaged(content.name, "gzip", error) from None
+        with content.open() as file:
+            if kind:
+                return _drain(_COMPRESSIONS[kind][1](file), content.name)
+            if start.startswith(b"PK\x03\x04"):
+                archive = zipfile.ZipFile(file)
+                parts = [n for n in archive.namelist() if not re.search("/$|^__MACOSX/", n)]
+                if len(parts) == 1:
+                    return _drain(archive.open(parts[0]), content.name)
+    except UNPACKING_ERRORS as error:
+        raise damaged(content.name, kind or "a workbook or zip file", error) from None
+    return content
 
 
-def decode(content: Content, encoding: str | None) -> tuple[str, str]:
-    """Return the text and Python's name for its encoding."""
-    check_size(len(content.data), content.name)
-    raw = content.data[:]
+def find_encoding(content: Content, encoding: str | None) -> str:
+    """Python's name for the encoding that was given, or else for the one that the bytes suit."""
     try:
-        codec = codecs.lookup(encoding or _encoding(raw)).name
-        text = raw.decode(codec)
+        return codecs.lookup(encoding or _detect(content)).name
     except (LookupError, ValueError):
-        text = None
-    if text is None or text.count("\0", 0, 4096) > 3:
-        raise HowsureError(
-            f"{content.name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
-            f"Save it as CSV, XLSX, Parquet or JSON Lines, or check {setting('encoding')}."
-        )
-    return text.removeprefix("\ufeff"), codec
+        raise _not_text(content, encoding) from None
 
 
-def _encoding(raw: bytes) -> str:
-    if raw.isascii():
+@contextmanager
+def open_text(content: Content, encoding: str) -> Iterator[IO[str]]:
+    """The text after any byte-order mark, with every line ending in a line feed."""
+    try:
+        with content.open() as file, io.TextIOWrapper(file, encoding) as text:
+            start = text.read(4096)
+            if start.count("\0") > 3:
+                raise _not_text(content, None)
+            text.seek(0)
+            text.read(start.startswith("\ufeff"))
+            yield text
+    except (UnicodeError, LookupError) as error:
+        if isinstance(error, KeyError | IndexError):
+            raise
+        raise _not_text(content, encoding) from None
+
+
+def as_utf8(content: Content, encoding: str) -> Content:
+    with open_text(content, encoding) as text:
+        blocks = iter(lambda: text.read(_BLOCK), "")
+        return store((block.encode(errors="replace") for block in blocks), content.name)
+
+
+def _not_text(content: Content, encoding: str | None) -> HowsureError:
+    return HowsureError(
+        f"{content.name} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text. "
+        f"Save it as CSV, XLSX, Parquet or JSON Lines, or check {setting('encoding')}."
+    )
+
+
+def _detect(content: Content) -> str:
+    raw = next((block for block in content.blocks() if not block.isascii()), None)
+    if raw is None:
         return "utf-8"
     from charset_normalizer import from_bytes  # Most files need not wait for this import.
 

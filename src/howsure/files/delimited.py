@@ -16,16 +16,15 @@ import polars as pl
 from howsure.errors import HowsureError
 from howsure.files.cells import Cells
 from howsure.files.columns import Role
-from howsure.files.content import SMALL_BYTES, Content, decode
+from howsure.files.content import SMALL_BYTES, Content, as_utf8, find_encoding, open_text, store
 from howsure.files.dialect import SPARE, find_dialect
 from howsure.files.large_csv import LargeCsv
 from howsure.files.layout import find_table, visible_names
 from howsure.files.numbers import decimal_evidence
 from howsure.files.options import SEPARATORS, ReadOptions
-from howsure.files.rows import SAMPLE_ROWS, Row, is_blank
-from howsure.files.trimming import Body, trim
-
-_ENCODINGS = {"utf-16": "UTF-16", "cp1252": "Windows-1252"}
+from howsure.files.rows import SAMPLE_ROWS, Row
+from howsure.files.trimming import Body, UnevenRows, trim
+from howsure.files.wording import RiskyAssumption, setting
 
 
 class Delimited:
@@ -34,13 +33,14 @@ class Delimited:
     def __init__(self, content: Content, options: ReadOptions) -> None:
         self._name, self._content, self._encoding = content.name, content, options.encoding
         self._notes: list[str] = []
-        sample, encoding = decode(content.start(), options.encoding)
-        if encoding != "utf-8":
-            self._content = Content(self._name, self._text().encode(errors="replace"))
-            self._encoding = "utf-8"
+        self._decode(content.start())
+        with open_text(self._content.start(), "utf-8") as text:
+            sample = text.read()
         self._dialect = find_dialect(sample, options, self._name)
-        head = list(islice(self._dialect.rows(sample), SAMPLE_ROWS + (options.header_row or 0)))
-        self._rows_are_lines = not any(map(_spans_lines, head))
+        rows = self._dialect.rows(io.StringIO(sample), self._name)
+        head = list(islice(rows, SAMPLE_ROWS + (options.header_row or 0)))
+        # Polars would hold a row for each blank line.
+        self._is_plain = not any(map(_spans_lines, head)) and "\n" * SAMPLE_ROWS not in sample
         if head and re.fullmatch("sep=.?", "".join(head[0])):
             head[0] = []
         self._layout = find_table(head, options.header_row, self._name)
@@ -58,34 +58,42 @@ class Delimited:
         cells.assumptions[:0] = self._notes
         return cells
 
-    def _text(self) -> str:
-        text, encoding = decode(self._content, self._encoding)
-        if not self._encoding and encoding in _ENCODINGS:
-            self._notes.append(f"The text is in {_ENCODINGS[encoding]}.")
-        self._encoding = encoding
-        return text
+    def _decode(self, judged: Content) -> None:
+        """Make the content UTF-8, by the encoding of the part that is `judged`."""
+        encoding = find_encoding(judged, self._encoding)
+        if encoding == "utf-8":
+            return
+        if not self._encoding and encoding == "cp1252":
+            self._notes.append(
+                RiskyAssumption(
+                    "The text is not UTF-8, so it was read as Windows-1252. "
+                    f"If letters look wrong, set {setting('encoding')}."
+                )
+            )
+        self._content = as_utf8(self._content, encoding)
+        self._encoding = "utf-8"
 
     def _in_place(self, roles: Mapping[str, Role], options: ReadOptions) -> Body | None:
-        data = self._content.data
-        plain = self._rows_are_lines and not re.search(rb"\r[^\n]", data[:4096])
-        if len(data) <= SMALL_BYTES or self._dialect.padded or not plain:
+        plain = self._is_plain and not re.search(rb"\r[^\n]", self._content.first(4096))
+        if self._content.size <= SMALL_BYTES or self._dialect.padded or not plain:
             return None
         file = LargeCsv(self._content, self._dialect, self._layout, self._positions, self._head)
         return file.read(roles, self.evidence.takes_points(options.decimal))
 
-    def _made_regular(self, roles: Mapping[str, Role]) -> Body:
-        text = self._text()
-        try:
-            regular, tail, uneven = self._rewrite(self._dialect.rows(text, strict=True))
-        except csv.Error:
-            regular, tail, uneven = self._rewrite(self._loosely_quoted(text))
-        scan = self._dialect.scan(regular, 1, self._layout.width).drop(SPARE)
-        frame = scan.select(pl.nth(self._positions[name]).alias(name) for name in roles).collect()
-        return Body(frame, scan, self._head, tail, uneven)
+    def _rows(self, strict: bool = False) -> Iterator[Row]:
+        self._decode(self._content)
+        with open_text(self._content, "utf-8") as text:
+            yield from self._dialect.rows(text, self._name, strict)
 
-    def _loosely_quoted(self, text: str) -> Iterator[Row]:
+    def _made_regular(self, roles: Mapping[str, Role]) -> Body:
+        try:
+            return self._rewrite(self._rows(strict=True), roles)
+        except csv.Error:
+            return self._rewrite(self._loosely_quoted(), roles)
+
+    def _loosely_quoted(self) -> Iterator[Row]:
         """Loose quoting is fine within a line. Across lines it would swallow rows."""
-        for number, row in enumerate(self._dialect.rows(text), 1):
+        for number, row in enumerate(self._rows(), 1):
             if _spans_lines(row):
                 raise HowsureError(
                     f"A quote in row {number} of {self._name} is not closed on its line, and the "
@@ -93,26 +101,40 @@ class Delimited:
                 )
             yield row
 
-    def _rewrite(self, rows: Iterator[Row]) -> tuple[bytes, list[Row], dict[int, Row]]:
-        """The rows below the header as regular CSV, the last of them, and the uneven ones."""
+    def _rewrite(self, rows: Iterator[Row], roles: Mapping[str, Role]) -> Body:
+        """Give Polars each filled row's number, its first filled cell, and the cells in use."""
         start, width = self._layout.start, self._layout.width
-        out, tail, uneven = io.StringIO(), deque[Row](maxlen=SAMPLE_ROWS), {}
-        out.write("\n")  # Polars would take a first cell such as 'x^2' for a zlib stream.
-        write = csv.writer(out, delimiter=self._dialect.separator, lineterminator="\n").writerow
-        blanks = 0  # They wait for a filled row, as a spreadsheet may end in thousands of them.
-        for number, row in enumerate(islice(rows, start, None), start + 1):
-            if is_blank(row):
-                blanks += 1
-                continue
-            if blanks:
-                out.write("\n" * blanks)
-                tail.extend([Row()] * blanks)
-                blanks = 0
-            tail.append(row)
-            if len(row) != width:
-                uneven[number], row = row, row[:width]
-            write(row)
-        return out.getvalue().encode(errors="replace"), list(tail), uneven
+        positions = [self._positions[name] for name in roles]
+        tail, uneven = deque[tuple[int, Row]](maxlen=SAMPLE_ROWS), UnevenRows()
+
+        def blocks() -> Iterator[bytes]:
+            out = io.StringIO()
+            write = csv.writer(out, delimiter=self._dialect.separator, lineterminator="\n").writerow
+            for number, row in enumerate(islice(rows, start, None), start + 1):
+                if not (first := next(filter(str.strip, row), None)):
+                    continue
+                tail.append((number, row if sum(map(len, row)) < 2**16 else _clipped(row)))
+                if len(row) != width:
+                    uneven.add(number, row, width)
+                    row = row + [""] * (max(positions) + 1 - len(row))
+                write([number, first[:40], *map(row.__getitem__, positions)])
+                if out.tell() > 2**20:
+                    yield out.getvalue().encode(errors="replace")
+                    out.seek(0)
+                    out.truncate()
+            yield out.getvalue().encode(errors="replace")
+
+        regular = store(blocks(), self._name)
+        scan = self._dialect.scan(regular.data, 0, len(positions) + 2).drop(SPARE)
+        found = scan.drop("1").collect()
+        numbers = found.drop_in_place("0").cast(pl.UInt32)
+        found.columns = list(roles)
+        firsts = scan.select(row=pl.col("0").cast(pl.UInt32), first="1")
+        return Body(found, numbers, firsts, self._head, dict(tail), uneven, False, regular)
+
+
+def _clipped(row: Row) -> Row:
+    return [cell[:200] for cell in row]
 
 
 def _spans_lines(row: Row) -> bool:

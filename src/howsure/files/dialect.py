@@ -1,16 +1,18 @@
 """How a text file sets its cells apart."""
 
 import csv
-import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from howsure.errors import HowsureError
+from howsure.files.cells import check_width
+from howsure.files.content import MAX_ROW_LENGTH, too_long
 from howsure.files.numbers import looks_like_number
 from howsure.files.options import ReadOptions
 from howsure.files.rows import Row
@@ -28,12 +30,27 @@ class Dialect:
     separator: str
     padded: bool
 
-    def rows(self, text: str, strict: bool = False) -> Iterator[Row]:
+    def rows(self, text: IO[str], name: str, strict: bool = False) -> Iterator[Row]:
+        """A row that is too long or too wide is refused before it can fill the memory."""
+        number, room = 1, MAX_ROW_LENGTH
+
+        def lines() -> Iterator[str]:
+            nonlocal room
+            while line := text.readline(room + 1):
+                room -= len(line)
+                if room < 0:
+                    raise too_long(number, name)
+                yield line.replace("\t", " ").strip(" \n") + "\n" if spaced else line
+
+        spaced = self.separator == " "
         csv.field_size_limit(2**31 - 1)
-        lines = io.StringIO(text, newline=None)
-        return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=self.padded, strict=strict
-        )
+        for row in csv.reader(
+            lines(), delimiter=self.separator, skipinitialspace=self.padded, strict=strict
+        ):
+            check_width(len(row), name)
+            yield row
+            number += 1
+            room = MAX_ROW_LENGTH
 
     def scan(
         self,
@@ -54,6 +71,7 @@ class Dialect:
             null_values=dict.fromkeys(with_na, "NA") or None,
             missing_columns="insert",
             glob=False,
+            raise_if_empty=False,
         )
 
 

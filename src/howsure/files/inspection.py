@@ -17,8 +17,8 @@ from howsure.files.wording import setting
 class ColumnFacts:
     """One column.
 
-    `type` is number, yes/no, date, text, empty or other. `unreadable_examples` pairs row numbers
-    with cells. `doubt` says why the cells read two ways, and which setting settles it.
+    `type` is number, yes/no, date, time, duration, text, empty or other. `unreadable_examples`
+    pairs row numbers with cells. `doubt` says why the cells read two ways, and what settles it.
     """
 
     name: str
@@ -74,7 +74,8 @@ def _type(present: pl.Series) -> str:
         return "empty"
     if present.dtype.is_numeric():
         return "number"
-    names = {pl.Boolean: "yes/no", pl.Date: "date", pl.Datetime: "date", pl.String: "text"}
+    names: dict[Any, str] = {pl.Boolean: "yes/no", pl.Date: "date", pl.Datetime: "date"}
+    names |= {pl.String: "text", pl.Enum: "text", pl.Duration: "duration", pl.Time: "time"}
     return next((name for dtype, name in names.items() if present.dtype == dtype), "other")
 
 
@@ -88,6 +89,8 @@ def cautions(column: ParsedColumn, rows: pl.Series) -> list[str]:
 
 def likely_codes(values: pl.Series) -> list[float]:
     """Extremes such as -200 or 9999 that stand apart from the other values."""
+    if values.dtype.is_decimal():
+        values = values.cast(pl.Float64)
     low, high = values.min(), values.max()
     ends = {end for end in (low, high) if isinstance(end, int | float)}
     return sorted(end for end in ends if _stands_apart(values, end))

@@ -30,7 +30,7 @@ def lookalikes(name: str, spellings: pl.Series | None) -> list[str]:
 
 def as_numbers(labels: pl.Series) -> pl.Series:
     """Labels become numbers if that loses nothing, so 2 sorts before 10 and 007 stays as it is."""
-    for dtype in (pl.Int64, pl.Float64):
+    for dtype in (pl.Int64, pl.Float64) if labels.dtype == pl.String else ():
         if all(_survive(cells, dtype) for cells in (labels.head(100), labels)):
             return labels.cast(dtype)
     return labels

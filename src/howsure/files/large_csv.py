@@ -4,6 +4,7 @@ When it reads only some columns it overlooks uneven rows and stray quotes. So it
 against a count of separators and lines.
 """
 
+import io
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,12 +12,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from howsure.files.cells import row_numbers
 from howsure.files.columns import Role
-from howsure.files.content import Content
+from howsure.files.content import MAX_ROW_LENGTH, Content
 from howsure.files.dialect import SPARE, Dialect
 from howsure.files.layout import Layout
+from howsure.files.numbers import fits_a_float
 from howsure.files.rows import SAMPLE_ROWS, Row, is_blank
-from howsure.files.trimming import Body
+from howsure.files.trimming import Body, UnevenRows, first_cells
 from howsure.lazy import lazy
 
 _PLAIN = {
@@ -37,7 +40,7 @@ class LargeCsv:
 
     def read(self, roles: Mapping[str, Role], points: bool) -> Body | None:
         """None unless each line proves to be one row. `points` says that 1.234 is a decimal."""
-        if not any(map(any, self._tail[-50:])):
+        if self._has_long_line() or not any(map(any, self._tail[-50:])):
             return None
         kinds = {name: self._kind(name, role, points) for name, role in roles.items()}
         with ThreadPoolExecutor(1) as beside:
@@ -47,14 +50,30 @@ class LargeCsv:
 
     @lazy
     def _tail(self) -> list[Row]:
-        lines = self.content.data[-(2**18) :].split(b"\n")[1:][-SAMPLE_ROWS - 1 :]
-        return list(self.dialect.rows(b"\n".join(lines).decode(errors="replace")))
+        text = io.StringIO(self._last_lines.decode(errors="replace"), newline=None)
+        return list(self.dialect.rows(text, self.content.name))
+
+    @lazy
+    def _last_lines(self) -> bytes:
+        return b"\n".join(self.content.last(2**18).split(b"\n")[1:][-SAMPLE_ROWS - 1 :])
+
+    def _has_long_line(self) -> bool:
+        """Polars would hold several copies of it. A few probes find any of twice the limit."""
+        with self.content.open() as file:
+            for offset in range(0, self.content.size, MAX_ROW_LENGTH):
+                file.seek(offset)
+                if len(file.readline(MAX_ROW_LENGTH)) == MAX_ROW_LENGTH:
+                    return True
+        return False
 
     def _count_lines(self) -> int | None:
         from howsure.files.regular import count_regular_lines  # NumPy is slow to import.
 
-        data, separator, layout = self.content.data, self.dialect.separator, self.layout
-        return count_regular_lines(data, separator, layout.width, layout.start, len(self._tail))
+        layout, end = self.layout, self.content.size - len(self._last_lines)
+        with self.content.open() as file:
+            return count_regular_lines(
+                file, self.dialect.separator, layout.width, layout.start, end
+            )
 
     def _cells(self, name: str, rows: list[Row]) -> set[str]:
         position = self.positions[name]
@@ -68,6 +87,8 @@ class LargeCsv:
         # A time may be a month, as in 2024.10.
         for kind in (int, float) if points and role != "time" else (int,):
             if all(map(_PLAIN[kind].fullmatch, first)):
+                if kind is float and not all(map(fits_a_float, first)):
+                    return str
                 # A footnote or the word Total would fail the guess for all columns.
                 return kind if all(map(_PLAIN[kind].fullmatch, last)) else str
         return str
@@ -82,10 +103,13 @@ class LargeCsv:
             return None
         frame = pl.DataFrame({name: found[str(self.positions[name])] for name in kinds})
         above, layout = frame.height - len(self._tail), self.layout
-        last = enumerate(self._tail, layout.start + above + 1)
-        uneven = {at: row for at, row in last if len(row) != layout.width and not is_blank(row)}
-        text = self.dialect.scan(self.content.for_polars, layout.start, layout.width).drop(SPARE)
-        return Body(frame, text, self.head, self._tail, uneven, found["gap"].head(above).any())
+        tail, uneven = dict(enumerate(self._tail, layout.start + above + 1)), UnevenRows()
+        for number, row in tail.items():
+            if len(row) != layout.width and not is_blank(row):
+                uneven.add(number, row, layout.width)
+        text = self.dialect.scan(self.content.data, layout.start, layout.width).drop(SPARE)
+        rows, firsts = row_numbers(layout.start + 1, frame.height), first_cells(text, layout.start)
+        return Body(frame, rows, firsts, self.head, tail, uneven, found["gap"].head(above).any())
 
     def _query(self, kinds: Mapping[str, type]) -> pl.LazyFrame:
         """The columns by position, whether a row has a `fault`, and whether it ends in a `gap`."""
@@ -97,7 +121,7 @@ class LargeCsv:
         whole = [pl.col(keys[name]) for name in kinds if kinds[name] is int]
         padded = (text.str.starts_with("0") & (text.str.len_bytes() > 1) for text in whole)
         return (
-            self.dialect.scan(self.content.for_polars, layout.start, layout.width, floats, with_na)
+            self.dialect.scan(self.content.data, layout.start, layout.width, floats, with_na)
             .with_columns(
                 *(text.cast(pl.Int64) for text in whole),
                 fault=pl.any_horizontal(pl.col(SPARE).is_not_null(), *padded),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal as Exact
 from itertools import zip_longest
 
 import polars as pl
@@ -62,6 +63,19 @@ def looks_like_number(cell: str) -> bool:
     return bool(_possible_decimals(cell))
 
 
+def fits_a_float(cell: str) -> bool:
+    """Whether a plain number has no more digits than programs write for a float."""
+    if len(cell) < 17 or "e" in cell.lower():
+        return True
+    return Exact(cell) in (Exact(repr(float(cell))), Exact(f"{float(cell):.17g}"))
+
+
+def whole_if_exact(values: pl.Series) -> pl.Series:
+    """Floats as integers, if all are whole and small enough to be exact."""
+    whole = ((values == values.round()) & (values.abs() < 2**53)).all()
+    return values.cast(pl.Int64) if whole else values
+
+
 def _possible_decimals(cell: str) -> list[Decimal]:
     match = len(cell) < 64 and _LOOSE.fullmatch(cell.translate(_TRANSLATION))
     return [mark for mark, grammar in _GRAMMARS.items() if match and grammar.match(match[1])]
@@ -113,7 +127,7 @@ def parse_numbers(cells: pl.Series, decimal: Decimal | None, evidence: DecimalEv
 def _plain(cells: pl.Series, decimal: Decimal | None, evidence: DecimalEvidence) -> Numbers | None:
     """The quick way, for cells with no units or thousands. The first few may save trying all."""
     first = cells.head(100)
-    for dtype in (pl.Int64, pl.Float64) if evidence.takes_points(decimal) else (pl.Int64,):
+    for dtype in (pl.Int64, pl.Int128, *[pl.Float64] * evidence.takes_points(decimal)):
         if _all_cast(first, dtype) is not None and (values := _all_cast(cells, dtype)) is not None:
             return Numbers(values)
     proven = any(_possible_decimals(cell) == [","] for cell in first.drop_nulls())

@@ -11,14 +11,28 @@ from howsure.errors import HowsureError, HowsureWarning
 from howsure.files.cells import CellReader
 from howsure.files.content import Content, fetch
 from howsure.files.delimited import Delimited
+from howsure.files.labelled import LabelledFile
 from howsure.files.loading import OpenFile
 from howsure.files.options import DateOrder, Decimal, ReadOptions, Totals, as_texts
-from howsure.files.records import TypedFile
+from howsure.files.typed import TypedFile
 from howsure.files.wording import RiskyAssumption
 from howsure.files.workbook import Workbook
 
 # A byte-order mark, comment lines, the bracket of an array, and the start of a record.
 _JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s]*(?:[#/`].*\n\s*)*(\[\s*)?\{\s*["}]')
+_LABELLED = {
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "SPSS": rb"\$FL[23]@",
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+}
+_NOT_TABLES = {
+    "a PDF document": rb"%PDF-",
+    "a picture": rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}WEBP"
+    rb"|.{4}ftyp(hei[cx]|avif|mif1)",
+    "a web page or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype |html[ >]|\?xml |svg )",
+    "a document": rb"\{\\rtf",
+}
 
 
 def open_table(
@@ -26,10 +40,10 @@ def open_table(
 ) -> OpenFile:
     """Open a local file, standard input ("-"), or the bytes of an upload or a paste."""
     content = fetch(source, name)
-    table = _table(content, options)
-    if not table.names:
+    reader = _reader(content, options)
+    if not reader.names:
         raise HowsureError(f"{content.name} has no columns. Give a file with a table in it.")
-    return OpenFile(content.name, options, table)
+    return OpenFile(content.name, options, reader)
 
 
 def read(
@@ -48,9 +62,9 @@ def read(
 ) -> pl.DataFrame:
     r"""Read a table from a file as people save it.
 
-    The content decides the format: CSV or similar text, XLSX, Parquet, JSON Lines or a JSON array,
-    any of them gzipped. The table is found among titles and footnotes, and each column gets its
-    best type. An option that is left unset is found from the file.
+    The content decides the format: CSV or similar text, XLSX, Parquet, Feather, JSON, Stata, SPSS
+    or SAS, any of them compressed. The table is found among titles and footnotes, and each column
+    gets its best type. An option that is left unset is found from the file.
 
     Parameters
     ----------
@@ -122,13 +136,23 @@ def read(
     return loaded.frame
 
 
-def _table(content: Content, options: ReadOptions) -> CellReader:
+def _reader(content: Content, options: ReadOptions) -> CellReader:
     """Choose the format by the content, as names mislead and standard input has none."""
-    start = content.data[:400]
+    start = content.first(400)
+    for kind, signature in _NOT_TABLES.items():
+        if re.match(signature, start):
+            raise HowsureError(
+                f"{content.name} is {kind}, not a table. Export the table as CSV or XLSX."
+            )
+    for kind, signature in _LABELLED.items():
+        if re.match(signature, start):
+            return LabelledFile(content, options, kind)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return Workbook(content, options)
-    if start.startswith(b"PAR1\x15") or start[:4] == content.data[-4:] == b"PAR1":
+    if start.startswith(b"PAR1\x15") or start[:4] == content.last(4) == b"PAR1":
         return TypedFile(content, options, "Parquet")
+    if start.startswith((b"ARROW1\0\0", b"FEA1\0")):
+        return TypedFile(content, options, "Feather")
     if json := _JSON.match(start.replace(b"\0", b"")):
         return TypedFile(content, options, "JSON" if json[1] else "JSON Lines")
     return Delimited(content, options)

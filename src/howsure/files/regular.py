@@ -1,30 +1,31 @@
 """A quick check, on the bytes of a large CSV file, that each line is empty or one whole row."""
 
-import mmap
+from typing import IO
 
 import numpy as np
 
 from howsure.arrays import Array
+from howsure.files.content import MAX_ROW_LENGTH
 
 _BLOCK = 2**18  # Bytes. It stays in the cache, and a long row seldom shares it with a short one.
 
 
 def count_regular_lines(
-    data: bytes | mmap.mmap, separator: str, width: int, skip: int, leave: int
+    file: IO[bytes], separator: str, width: int, skip: int, end: int
 ) -> int | None:
-    """The lines between the first `skip` and the last `leave`; None if any has another width."""
-    start, end = 0, len(data)
+    """The lines after the first `skip` and before byte `end`; None if any has another width."""
     for _ in range(skip):
-        start = data.find(b"\n", start) + 1
-    for _ in range(leave):
-        end = data.rfind(b"\n", 0, end - 1) + 1
-    codes, total = np.frombuffer(data, np.uint8), 0
-    while start < end:
-        stop = data.find(b"\n", start + _BLOCK, end) + 1 or end
-        lines = _count_in(codes[start:stop], separator, width)
+        file.readline()
+    total = 0
+    while (left := end - file.tell()) > 0:
+        block = file.read(min(_BLOCK, left))
+        if len(block) < left:
+            block += file.readline(MAX_ROW_LENGTH)
+        whole = block.endswith(b"\n")
+        lines = _count_in(np.frombuffer(block, np.uint8), separator, width) if whole else None
         if lines is None:
             return None
-        start, total = stop, total + lines
+        total += lines
     return total
 
 

@@ -1,6 +1,8 @@
 """Take out of a text file or a sheet the rows below the header that are not data."""
 
 import re
+from array import array
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -8,7 +10,8 @@ from itertools import takewhile
 import polars as pl
 
 from howsure.errors import HowsureError, counted
-from howsure.files.cells import Cells, row_numbers
+from howsure.files.cells import Cells
+from howsure.files.content import Content
 from howsure.files.layout import Layout
 from howsure.files.options import ReadOptions
 from howsure.files.rows import (
@@ -25,42 +28,66 @@ from howsure.files.totals import CHOICE, TOTAL, closing_totals
 from howsure.files.wording import RiskyAssumption, quoted, row_list, setting
 
 
+@dataclass
+class UnevenRows:
+    """The numbers of the rows of another width. A `long` one has filled cells beyond the last."""
+
+    long: "array[int]" = field(default_factory=lambda: array("I"))
+    others: "array[int]" = field(default_factory=lambda: array("I"))
+    first_long: Row = field(default_factory=Row)
+
+    def add(self, number: int, row: Row, width: int) -> None:
+        if is_blank(row[width:]):
+            self.others.append(number)
+        else:
+            self.long.append(number)
+            self.first_long = self.first_long or row
+
+
 @dataclass(frozen=True)
 class Body:
-    """All rows below the header: the columns in use, all columns as text, and the rows at each end.
+    """All rows below the header: the columns in use, the rows' numbers, and the rows at each end.
 
-    `uneven` has the rows of another width, by number. `may_have_blanks` is of those above `tail`.
+    `firsts` has each `row` and its `first` filled cell, to be read only if needed. It may lie in a
+    temporary `file`. `may_have_blanks` is of the rows above `tail`.
     """
 
     frame: pl.DataFrame
-    text: pl.LazyFrame
+    rows: pl.Series
+    firsts: pl.LazyFrame
     head: list[Row]
-    tail: list[Row]
-    uneven: Mapping[int, Row] = field(default_factory=dict)
+    tail: Mapping[int, Row]
+    uneven: UnevenRows = field(default_factory=UnevenRows)
     may_have_blanks: bool = True
+    file: Content | None = None
+
+
+def first_cells(text: pl.LazyFrame, start: int) -> pl.LazyFrame:
+    """`Body.firsts`, from all the columns of the rows that follow `start` rows."""
+    return text.select(first=pl.coalesce(pl.all())).with_row_index("row", start + 1)
 
 
 def trim(body: Body, layout: Layout, options: ReadOptions, name: str) -> Cells:
     """The cells, less footnotes, blank rows, totals and overlong rows."""
-    first, height = layout.start + 1, body.frame.height - count_footer(body.tail, layout.width)
+    filled = {number: stripped(row) for number, row in body.tail.items() if not is_blank(row)}
+    end = _first_footnote(filled, layout) or max(filled, default=layout.start) + 1
+    tail = {number: row for number, row in filled.items() if number < end}
+    last = max(tail, default=end - 1)
+    height = body.rows.search_sorted(last, "right")
     said = list(layout.assumptions), list(layout.warnings)
-    cells = Cells(body.frame.head(height), row_numbers(first, height), *said, may_have_totals=True)
-    numbered = enumerate(map(stripped, body.tail), first + body.frame.height - len(body.tail))
-    tail, footer = _parted(dict(numbered), first + height)
-    text = body.text.head(height).with_row_index("row", first)
-    _mention_footer(cells, footer)
-    _remove_blanks(cells, tail, text if body.may_have_blanks else None)
+    cells = Cells(body.frame.head(height), body.rows.head(height), *said, may_have_totals=True)
+    firsts = body.firsts.head(height)
+    _mention_footer(cells, {number: row for number, row in filled.items() if number >= end})
+    cells.remove([number for number in body.tail if number not in filled and number < last])
+    # The other columns are looked at only if a row could be blank in those already held.
+    if body.may_have_blanks and all(column.has_nulls() for column in cells.frame):
+        cells.remove(_rows_where(firsts, pl.col("first").is_null()))
+    if blanks := last - layout.start - len(cells.rows):
+        cells.assumptions.append(f"Skipped {counted(blanks, 'blank row')}.")
     if options.totals != "keep":
-        filled = {number: row for number, row in tail.items() if any(row)}
-        _settle_totals(cells, text, body.head[:height], filled, options, name)
-    _settle_uneven(cells, _parted(body.uneven, first + height)[0], layout.width, options, name)
+        _settle_totals(cells, firsts, body.head[: last - layout.start], tail, options, name)
+    _settle_uneven(cells, body.uneven, end, layout.width, options, name)
     return cells
-
-
-def _parted(rows: Mapping[int, Row], end: int) -> tuple[dict[int, Row], dict[int, Row]]:
-    """The rows before number `end`, and the others."""
-    before = {number: row for number, row in rows.items() if number < end}
-    return before, {number: row for number, row in rows.items() if number >= end}
 
 
 def _mention_footer(cells: Cells, footer: Mapping[int, Row]) -> None:
@@ -71,23 +98,13 @@ def _mention_footer(cells: Cells, footer: Mapping[int, Row]) -> None:
         )
 
 
-def _remove_blanks(cells: Cells, tail: Mapping[int, Row], text: pl.LazyFrame | None) -> None:
-    blanks = {number for number, row in tail.items() if not any(row)}
-    # The other columns are looked at only if a row could be blank in those already held.
-    if text is not None and all(column.has_nulls() for column in cells.frame):
-        blanks.update(_rows_where(text, pl.all_horizontal(pl.exclude("row").is_null())))
-    if blanks:
-        cells.remove(list(blanks))
-        cells.assumptions.append(f"Skipped {counted(len(blanks), 'blank row')}.")
-
-
-def _rows_where(text: pl.LazyFrame, test: pl.Expr) -> list[int]:
-    return text.filter(test).select("row").collect()["row"].to_list()
+def _rows_where(firsts: pl.LazyFrame, test: pl.Expr) -> pl.Series:
+    return firsts.filter(test).select("row").collect()["row"]
 
 
 def _settle_totals(
     cells: Cells,
-    text: pl.LazyFrame,
+    firsts: pl.LazyFrame,
     head: list[Row],
     tail: dict[int, Row],
     options: ReadOptions,
@@ -97,7 +114,7 @@ def _settle_totals(
     totals = set(closing)
     seen = [row for row in (*head, *tail.values()) if re.match(TOTAL, first_cell(row))]
     if options.totals == "drop" or any(is_value(cell.strip()) for row in seen for cell in row):
-        totals.update(_rows_where(text, pl.coalesce(pl.exclude("row")).str.contains(TOTAL)))
+        totals.update(_rows_where(firsts, pl.col("first").str.contains(TOTAL)))
     if totals and options.totals == "drop":
         cells.leave_out_totals(sorted(totals))
     elif closing:
@@ -108,11 +125,11 @@ def _settle_totals(
 
 
 def _settle_uneven(
-    cells: Cells, uneven: Mapping[int, Row], width: int, options: ReadOptions, name: str
+    cells: Cells, uneven: UnevenRows, end: int, width: int, options: ReadOptions, name: str
 ) -> None:
-    long = [number for number, row in uneven.items() if not is_blank(row[width:])]
+    long, others = (each[: bisect_left(each, end)] for each in (uneven.long, uneven.others))
     if long and not options.drop_unreadable:
-        row = uneven[long[0]]
+        row = uneven.first_long
         raise HowsureError(
             f"Row {long[0]} of {name} has {len(row)} cells where the table has {width}: "
             f"{quoted(' | '.join(row), 60)}. Put quotes around cells that hold the separator, "
@@ -123,25 +140,26 @@ def _settle_uneven(
         cells.remove(long)
         cells.dropped += len(long)
         cells.assumptions.append(RiskyAssumption(f"Dropped {row_list(long)}, with too many cells."))
-    if others := sorted(uneven.keys() - set(long)):
+    if others:
         cells.warnings.append(
             f"The table has {counted(width, 'column')}, but not in {row_list(others)}. Absent "
             "cells count as missing. Check that the file is whole and that no cell has shifted."
         )
 
 
-def count_footer(tail: list[Row], width: int) -> int:
-    """How many of the last rows are footnotes or blank."""
-    rows = list(map(stripped, tail))
+def _first_footnote(filled: Mapping[int, Row], layout: Layout) -> int | None:
+    """The number of the first of the last filled rows that is a footnote."""
+    numbers, rows, width = list(filled), list(filled.values()), layout.width
     # Where most rows start like 'Source: web', that is a label.
     captions = 2 * sum(bool(CAPTION.match(first_cell(row))) for row in rows) <= len(rows)
     loose = takewhile(lambda row: _may_be_note(row, width, captions), reversed(rows))
     end = len(rows) - len(list(loose))
     longest = max((len(first_cell(row)) for row in rows[:end]), default=None)
-    for index in range(end, len(rows)):
-        if _starts_footer(rows[index], index > 0 and not any(rows[index - 1]), width, longest):
-            return len(rows) - index
-    return len(list(takewhile(lambda row: not any(row), reversed(rows))))
+    for number in numbers[end:]:
+        after_gap = number != numbers[0] and number - 1 not in filled
+        if _starts_footer(filled[number], after_gap, width, longest):
+            return number
+    return None
 
 
 def _may_be_note(row: Row, width: int, captions: bool) -> bool:

@@ -29,7 +29,8 @@ def quoted(cell: object, limit: int = 40) -> str:
 
 def row_list(numbers: Sequence[int]) -> str:
     """Say 'row 4' or 'rows 4, 9 and 12 more'."""
-    return f"row{'' if len(numbers) == 1 else 's'} {listing(numbers, 5)}"
+    more = f" and {len(numbers) - 5} more" if len(numbers) > 5 else ""
+    return f"row{'' if len(numbers) == 1 else 's'} {listing(numbers[:5])}{more}"
 
 
 class RiskyAssumption(str):

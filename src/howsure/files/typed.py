@@ -1,0 +1,158 @@
+"""Formats whose columns have names and types of their own: Parquet, Feather and JSON."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import IO, Literal
+
+import polars as pl
+
+from howsure.errors import HowsureError
+from howsure.files.cells import Cells, check_width, row_numbers, unique_names
+from howsure.files.columns import Role
+from howsure.files.content import (
+    MAX_ROW_LENGTH,
+    Content,
+    damaged,
+    find_encoding,
+    open_text,
+    store,
+    too_long,
+)
+from howsure.files.numbers import DecimalEvidence
+from howsure.files.options import ReadOptions
+
+Kind = Literal["Parquet", "Feather", "JSON Lines", "JSON"]
+MAX_CELLS = 2**30  # A few kilobytes of Parquet can stand for billions of equal rows.
+# What has to be quoted: NaN and Infinity, which Python writes but JSON lacks, and numbers with more
+# digits than a float keeps.
+_INEXACT = r"NaN|-?Infinity|-?(?:\d{16}|[1-9][\d.]{18}|0\.0*[1-9]\d{17})[\d.eE+-]*"
+_TOKENS = re.compile(rf'"(?:[^"\\]|\\.)*+"|({_INEXACT})|\d[\d.]*')
+_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+_BLOCK = 2**20
+_FAILURES = (
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    OSError,
+    ValueError,
+    RecursionError,
+)
+
+
+class TypedFile:
+    """A file of typed columns, which Polars scans."""
+
+    evidence = DecimalEvidence()
+
+    def __init__(self, content: Content, options: ReadOptions, kind: Kind) -> None:
+        self._kind = kind
+        try:
+            self._content = _json_lines(content, options, kind) if "JSON" in kind else content
+            self._scans = _scans(self._content, kind)
+            stored = self._scans[0].collect_schema().names()
+        except HowsureError:
+            raise
+        except _FAILURES as error:
+            raise damaged(content.name, kind, error) from None
+        check_width(len(stored), content.name)
+        self.names, self._notes = unique_names(stored)
+
+    def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
+        positions = {name: position for position, name in enumerate(self.names)}
+        columns = [pl.nth(positions[name]).alias(name) for name in roles]
+        try:
+            rows = self._scans[0].select(pl.len()).collect().item()
+            frame = _collect(columns, *self._scans) if rows * len(roles) <= MAX_CELLS else None
+        except _FAILURES as error:
+            raise damaged(self._content.name, self._kind, error) from None
+        if frame is None:
+            raise HowsureError(
+                f"{self._content.name} has {rows * len(roles):,} cells in the columns in use; the "
+                f"limit is {MAX_CELLS:,}. Use fewer columns, or give the folder that holds it."
+            )
+        return Cells(frame, row_numbers(1, frame.height), list(self._notes))
+
+
+def _collect(
+    columns: list[pl.Expr], typed: pl.LazyFrame, as_text: pl.LazyFrame | None = None
+) -> pl.DataFrame:
+    """A column that mixes kinds, such as 1 and true, is read as text, like one of a CSV file."""
+    try:
+        return typed.select(columns).collect()
+    except pl.exceptions.PolarsError:
+        if as_text is None:
+            raise
+        texts = as_text.select(columns).collect()  # Only damage can fail this too.
+    for column in columns:
+        with suppress(pl.exceptions.PolarsError):
+            texts = texts.with_columns(typed.select(column).collect())
+    return texts
+
+
+def _scans(content: Content, kind: Kind) -> list[pl.LazyFrame]:
+    """The columns in their own types, and then as text if those types may not hold."""
+    if kind in ("Parquet", "Feather"):
+        scan = pl.scan_parquet if kind == "Parquet" else pl.scan_ipc
+        return [scan(content.data, glob=False, hive_partitioning=False)]
+    # Polars' time grows with the square of the number of keys, so too many are refused first.
+    check_width(len(_keys_as_text(content.start())), content.name)
+    try:
+        schema = pl.scan_ndjson(content.data, infer_schema_length=None).collect_schema()
+    except pl.exceptions.SchemaError:
+        # A key holds a list here and a number there. As text, it cannot stop the use of others.
+        schema = _keys_as_text(content)
+    return [pl.scan_ndjson(content.data, schema=each) for each in (schema, _texts(schema))]
+
+
+def _keys_as_text(content: Content) -> pl.Schema:
+    with content.open() as lines:
+        records = (json.loads(line) for line in lines if line.strip())
+        return _texts(key for record in records if isinstance(record, dict) for key in record)
+
+
+def _texts(names: Iterable[str]) -> pl.Schema:
+    return pl.Schema(dict.fromkeys(names, pl.String()))
+
+
+def _json_lines(content: Content, options: ReadOptions, kind: Kind) -> Content:
+    """UTF-8 with a record on each line, which Polars can read a few columns of."""
+    with open_text(content, find_encoding(content, options.encoding)) as text:
+        blocks = (_array_as_lines if kind == "JSON" else _whole_lines)(text, content.name)
+        return store((_quote_inexact(b).encode(errors="replace") for b in blocks), content.name)
+
+
+def _whole_lines(text: IO[str], name: str) -> Iterator[str]:
+    count = 0
+    while block := text.read(_BLOCK):
+        count += block.count("\n") + 1
+        if len(rest := text.readline(MAX_ROW_LENGTH)) == MAX_ROW_LENGTH:
+            raise too_long(count, name)
+        yield block + rest
+
+
+def _array_as_lines(text: IO[str], name: str) -> Iterator[str]:
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str)
+    pending, count = text.read(_BLOCK).partition("[")[2], 0
+    while True:
+        records, start = [], 0
+        with suppress(json.JSONDecodeError):  # The array has ended, or the block has.
+            while gap := _BETWEEN_RECORDS.match(pending, start):
+                start = decoder.raw_decode(pending, gap.end())[1]
+                records.append(pending[gap.end() : start].replace("\n", " ") + "\n")
+        yield "".join(records)
+        count += len(records)
+        more = text.read(_BLOCK)
+        pending = (pending[start:] + more).lstrip()
+        if len(pending) > MAX_ROW_LENGTH + _BLOCK:
+            raise too_long(count + 1, name)
+        if not more and pending.rstrip() != "]":
+            raise ValueError(f"record {count + 1} is not valid")
+        if not more:
+            return
+
+
+def _quote_inexact(lines: str) -> str:
+    if not pl.Series([lines]).str.contains(rf"[\s:,\[](?:{_INEXACT})")[0]:
+        return lines
+    return _TOKENS.sub(lambda match: f'"{match[1]}"' if match[1] else match[0], lines)
