@@ -2,20 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from howsure.arrays import EPSILON, Array, Floats, largest, once_each, spans
+from howsure.data.numbers import rounded_to
 from howsure.design.draws import CountDraw, Draw
 from howsure.engine.runner import Runner, Task
+from howsure.estimators.plug_in.centring import centred, offset_of
 from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimator import task_for
-from howsure.estimators.plug_in.quantities import Quantity, contrast
+from howsure.estimators.plug_in.quantities import Quantity, contrast, quantities_of
 from howsure.estimators.plug_in.samples import Batch, kind_of
 from howsure.inference.distribution import spread_of
 from howsure.permutations.arrangements import Permutations
 from howsure.statistics.terms import StatisticCall
+
+_EPSILON_32 = float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,37 @@ def tie_tolerance(
 
     The data's own rounding counts too, and that of the `operands` that it was worked out from.
     """
-    spreads = [(largest(c), s) for c in columns if (s := _deviation(c)) > 0]
-    ratios = [max(most / spread, min(operands / spread, 1e7)) for most, spread in spreads]
+    spread = spread_of(drawn)
     finite = abs(observed) if math.isfinite(observed) else 0.0
-    return 8 * EPSILON * (size + 4 * max(ratios, default=1) * (spread_of(drawn) + finite))
+    of_data = max([32 * EPSILON, *(_relative_rounding(column, operands) for column in columns)])
+    of_result = 8 * EPSILON * size
+    if spread / 500 < of_result < spread and all(map(_is_whole, columns)):
+        of_result = spread / 500  # So coarse a bound would tie arrangements that plainly differ.
+    return of_result + of_data * (spread + finite)
+
+
+def _is_whole(column: Floats) -> bool:
+    return all((column[rows] == np.rint(column[rows])).all() for rows in spans(len(column)))
+
+
+def _relative_rounding(column: Floats, operands: float) -> float:
+    """The rounding error of a column, and of sums of it, as a share of its standard deviation."""
+    if not (deviation := _deviation(column)) > 0:
+        return 0.0
+    offset = offset_of(column)
+    size = np.ptp(column) if offset else largest(column)
+    rounding = 32 * EPSILON * max(size / deviation, min(operands / deviation, 1e7))
+    if offset and not _is_whole(column):  # A whole number is exact, however large.
+        rounding += 4 * EPSILON * abs(offset) / deviation
+    head = column[: min(len(column) // 2 + 1, 1000)]  # The second half may be its mirror image.
+    if not _is_whole(head) and (rounded_to(np.dtype(np.float32), head) == head).all():
+        rounding += min(8 * _EPSILON_32 * max(largest(column), operands) / deviation, 1e-3)
+    return float(rounding)
+
+
+def _tested(groups: Sequence[Quantity], overall: bool) -> Quantity:
+    alone = overall or len(groups) == 1
+    return groups[0] if alone else contrast(groups[0], groups[1], "difference")
 
 
 class _Scorer:
@@ -63,8 +94,7 @@ class _Scorer:
         studentize: bool,
     ):
         self.groups, self.overall = groups, permutations.overall
-        alone = self.overall or len(groups) == 1
-        self.quantity = groups[0] if alone else contrast(groups[0], groups[1], "difference")
+        self.quantity = _tested(groups, self.overall)
         self._expected = [0.0] * len(groups)
         self.studentized = studentize and self.quantity.smooth
         self.parts = list(groups) if self.overall else [self.quantity]
@@ -100,7 +130,9 @@ class _Scorer:
         return values[0] if errors is None else self._over(values[0] - self.centre, errors[0])
 
     def _over(self, distance: Array, error: Array) -> Array:
-        return np.where(np.abs(distance) <= 8 * EPSILON * self.size, 0, distance / error)
+        """A rounding error over a rounding error is taken as 0."""
+        rounding = 8 * EPSILON * self.size
+        return np.where((np.abs(distance) <= rounding) & ~(error > rounding), 0, distance / error)
 
 
 def _disagreement(
@@ -130,9 +162,14 @@ def run_trials(
     studentize: bool,
     share: float,
 ) -> list[TestStatistic]:
-    sample = permutations.sample
+    given = permutations
+    sample, offsets = centred(given.sample)
+    if offsets:
+        groups = [quantities_of(sample, *place) for place in _places(given)]
+        permutations = replace(given, sample=sample, groups=groups)
+    alone = len(given.groups) == 1  # Otherwise the offsets cancel.
     scorers = [
-        _Scorer(permutations, term, centre, studentize)
+        _Scorer(permutations, term, centre - alone * offsets.get(term[0].name, 0), studentize)
         for term in zip(*permutations.groups, strict=True)
     ]
     studentized = [part for scorer in scorers if scorer.studentized for part in scorer.parts]
@@ -160,10 +197,18 @@ def run_trials(
     ):
         task = Task(work, task.rows // 8 + 1, task.cells // 32 + 16)  # Marks take a byte each.
     drawn = runner.run(task, permutations.ways or resamples, share)
+    terms = zip(scorers, zip(*given.groups, strict=True), drawn, strict=True)
     return [
-        _trial(s, observed, spread, row, permutations)
-        for s, row in zip(scorers, drawn, strict=True)
+        _trial(scorer, observed, spread, row, given, term, offsets.get(term[0].name, 0.0))
+        for scorer, term, row in terms
     ]
+
+
+def _places(permutations: Permutations) -> list[tuple[int, int]]:
+    """For each group, the part of the sample and the draw that it reads."""
+    batches = [terms[0].operands[0].batch for terms in permutations.groups]
+    parted = len(permutations.sample.leaves) > 1
+    return [(place if parted else 0, batch) for place, batch in enumerate(batches)]
 
 
 def _trial(
@@ -172,20 +217,29 @@ def _trial(
     spread: DeltaMethod,
     drawn: Floats,
     permutations: Permutations,
+    term: Sequence[Quantity],
+    offset: float,
 ) -> TestStatistic:
+    """`scorer` measures values from `offset`. `permutations` and `term` have them as given."""
     quantity, observed = scorer.quantity, float(scorer(batches, spread)[0])
     sides = tuple(float(group.value(batches)[0]) for group in scorer.groups)
     estimate = max(sides) - min(sides) if scorer.overall else float(quantity.value(batches)[0])
     error = float(spread.error(quantity, batches)[0]) if scorer.studentized else None
     size = scorer.size if error is None else scorer.size / error if error > 0 else 0.0
-    model, columns = (
-        permutations.sample.model,
-        (c for leaf, _ in quantity.operands for c in leaf.columns),
+    model = permutations.sample.model
+    quantity = _tested(term, scorer.overall)
+    columns = once_each(c for leaf, _ in quantity.operands for c in leaf.columns) or model.columns()
+    if offset and not quantity.smooth and not all(map(_is_whole, columns)):
+        size += abs(offset) / 4  # In a quantile, the values' own rounding does not average out.
+    tolerance = tie_tolerance(
+        0 if scorer.overall else size, columns, model.operands, drawn, observed
     )
-    operands, read = model.operands, once_each(columns) or model.columns()
-    tolerance = tie_tolerance(0 if scorer.overall else size, read, operands, drawn, observed)
     centre = 0.0 if scorer.studentized else scorer.centre
-    sides = () if scorer.overall else sides
+    sides = () if scorer.overall else tuple(side + offset for side in sides)
+    if len(term) == 1 and offset:
+        estimate += offset
+        if not scorer.studentized:
+            observed, drawn, centre = observed + offset, drawn + offset, centre + offset
     return TestStatistic(
         quantity,
         estimate,

@@ -4,6 +4,7 @@ Centring keeps powers exact beside a large offset. The centre is one of the valu
 numbers still add up exactly.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,11 +43,11 @@ def total(x: Floats) -> Sums:
     )
 
 
-def _powers(x: Floats, highest: int, finish: Finish) -> Sums:
+def _powers(x: Floats, highest: int, finish: Finish, scale: float = 1.0) -> Sums:
     centre = centre_of(x)
 
     def features(x: Floats) -> list[Floats]:
-        powers = [x - centre]
+        powers = [x - centre if scale == 1 else (x - centre) / scale]
         while len(powers) < highest:
             powers.append(powers[-1] * powers[0])
         return powers
@@ -74,12 +75,18 @@ def _standardized(totals: Sequence[Total], size: Size) -> Total:
     return fourth / (spread * spread) - 3
 
 
+def _scale_of(x: Floats) -> float:
+    """A power of two near the range, to divide by: the variance of a fourth power is an eighth."""
+    exponent = math.frexp(x.max() - x.min())[1]
+    return 2.0**exponent if abs(exponent) > 20 else 1.0
+
+
 def skewness(x: Floats) -> Sums:
-    return _powers(x, 3, _standardized)
+    return _powers(x, 3, _standardized, _scale_of(x))
 
 
 def kurtosis(x: Floats) -> Sums:
-    return _powers(x, 4, _standardized)
+    return _powers(x, 4, _standardized, _scale_of(x))
 
 
 def _products(x: Floats, y: Floats, squares: int, finish: Finish) -> Sums:
@@ -120,10 +127,11 @@ def autocorrelation(x: Floats, lag: int) -> Sums:
     """Each row carries its product with the row `lag` later, so blocks' joins add no bias."""
     if lag >= len(x) - 1:
         raise HowsureError(f"A lag of {lag} needs a series of over {lag + 1} rows. Use a shorter.")
-    centre = float(x[0]) if x.min() == x.max() else float(x.mean())
+    centre = centre_of(x)
+    rest = float((x - centre).mean())  # In two steps, as the mean of far values is rounded.
 
     def features(x: Floats) -> list[Floats]:
-        x = x - centre
+        x = x - centre - rest
         return [x, x * x, x * np.concatenate([x, np.zeros(lag)])[lag:]]
 
     def finish(t: Sequence[Total], size: Size) -> Total:

@@ -11,11 +11,12 @@ from howsure.diagnostics import replicates as checks
 from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
+from howsure.estimators.plug_in.centring import centred
 from howsure.estimators.plug_in.checks import Inspector
 from howsure.estimators.plug_in.estimator import Study
 from howsure.estimators.plug_in.gather import estimand_of
 from howsure.estimators.plug_in.leave_one_out import Deleter, stratified_bias
-from howsure.estimators.plug_in.quantities import Quantity
+from howsure.estimators.plug_in.quantities import Quantity, quantities_of
 from howsure.inference.distribution import Estimand, freedom_of
 from howsure.inference.jackknife import LeaveOneOut, standard_error
 from howsure.inference.stored_intervals import Classical
@@ -53,10 +54,17 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
     def work(segment: Segment, share: float) -> list[Jackknife]:
         study = study_of(model, segment, settings)
         reasons = keep_defined(study, segment)
-        deleter = Deleter(study.samples, study.key, MOST_UNITS, study.block, share)
-        return answers.rows(
-            segment, reasons, lambda each: _fields(study, each, deleter(each, runner)[0], settings)
-        )
+        sample, offsets = centred(study.samples[0])
+        moved = {each.name: each for each in quantities_of(sample, 0, 0)} if offsets else {}
+        deleter = Deleter([sample], study.key, MOST_UNITS, study.block, share)
+
+        def fields(quantity: Quantity) -> dict[str, Any]:
+            [found] = deleter(moved.get(quantity.name, quantity), runner)
+            offset = offsets.get(quantity.name, 0.0)
+            middle = moved[quantity.name].value([sample.whole])[0] if offset else None
+            return _fields(study, quantity, found, settings, middle)
+
+        return answers.rows(segment, reasons, fields)
 
     with Runner(settings.workers, settings.progress) as runner, np.errstate(all="ignore"):
         rows = running.over_segments(runner, frame.segments, work, answers.unusable, foreign)
@@ -64,15 +72,17 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
 
 
 def _fields(
-    study: Study, quantity: Quantity, found: LeaveOneOut, settings: Settings
+    study: Study, quantity: Quantity, found: LeaveOneOut, settings: Settings, middle: float | None
 ) -> dict[str, Any]:
+    """If `found` is of centred values, `middle` is the estimate from those values."""
     estimand, estimate = estimand_of(study, quantity), study.estimate(quantity)
     if not np.isfinite(found.values).all():
         raise HowsureError(
             f"{quantity.name} is undefined without one of the {units_of(estimand)['unit']}s, so it "
             "has no jackknife. Give more data, or use bootstrap."
         )
-    error, bias = standard_error([found]), _bias(study, quantity, found)
+    middle = estimate if middle is None else float(middle)
+    error, bias = standard_error([found]), _bias(study, quantity, found, middle)
     degrees = min(freedom_of(estimand.groups[0], None)[0], found.units.total - 1)
     intervals = Classical(estimate, error, degrees, estimand.range)
     low, high = intervals.ends("t", settings.level, settings.alternative)
@@ -86,17 +96,17 @@ def _fields(
         "level": settings.level,
         "method": "t",
         "intervals": intervals,
-        "replicates": _in_given_order(study, found, found.values),
+        "replicates": _in_given_order(study, found, found.values + (estimate - middle)),
         "influence": _in_given_order(study, found, found.influence),
         "resamples": found.units.total,
         "notes": (*_notes(study, quantity, estimand, found, error), *_of_bias(bias, error)),
     }
 
 
-def _bias(study: Study, quantity: Quantity, found: LeaveOneOut) -> float | None:
+def _bias(study: Study, quantity: Quantity, found: LeaveOneOut, estimate: float) -> float | None:
     """Plain deletion changes the mix of strata, which would pass for bias."""
     if len(study.samples[0].units.sizes) == 1:
-        return found.bias(study.estimate(quantity))
+        return found.bias(estimate)
     return stratified_bias(study.samples[0], quantity) if quantity.smooth else None
 
 

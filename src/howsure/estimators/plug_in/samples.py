@@ -81,9 +81,18 @@ class Sample:
     """Units, the features of each, and the leaves of every group that shares them."""
 
     def __init__(self, model: ModelFrame, groups: list[Ints | None], merge: bool = True) -> None:
-        self.model = model
         merge = merge and _can_merge(model)
-        self.layout: Layout = arrange(model.design, groups, model.columns() if merge else None)
+        self._hold(model, arrange(model.design, groups, model.columns() if merge else None))
+
+    def holding(self, model: ModelFrame) -> "Sample":
+        """The same units, with other values in their rows."""
+        other = Sample.__new__(Sample)
+        other._hold(model, self.layout)
+        return other
+
+    def _hold(self, model: ModelFrame, layout: Layout) -> None:
+        self.model = model
+        self.layout = layout
         self.units: Units = self.layout.units
         self._collector = Collector(len(self.units))
         self.leaves = [self._bind(Domain(rows, self.units)) for rows in self.layout.parts]
