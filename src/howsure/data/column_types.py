@@ -8,6 +8,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, ClassVar
 
 import numpy as np
@@ -193,15 +194,15 @@ class Numbers(ColumnType):
     def labels_of(self, column: Column) -> list[Any]:
         values = column.values
         if values.dtype == object:
-            cells = [numbers.exact_number(cell) for cell in values]
-            floats = [cell if isinstance(cell, int) else float(cell) for cell in cells]
-            faithful = list(map(numbers.exact_number, floats)) == cells
-            return floats if faithful else list(map(str, cells))
+            return list(map(numbers.plain_number, values))
         if values.dtype.kind == "f" and (np.isfinite(values) & (values == np.floor(values))).all():
             return [int(cell) for cell in values]
         if values.dtype.kind == "f" and values.itemsize < 8:
             values = values.astype(str).astype(np.float64)
         return list(values.tolist())
+
+    def sort_key(self, label: Any) -> Any:
+        return super().sort_key(Decimal(label) if isinstance(label, str) else label)
 
 
 def _precision(column: Column) -> np.dtype[Any] | None:
@@ -325,12 +326,9 @@ class Dates(Times):
         return super().ticks(column)
 
     def labels_of(self, column: Column) -> list[Any]:
-        values = column.values
         if len(self.zones) == 1 and self.zones[0].utcoffset(None) != dt.timedelta(0):
-            readings = [t + times.offset_at(t, self.zones[0]) for t in self.each_time(column)]
-            if all(a < b for a, b in itertools.pairwise(readings)):  # Unless the clocks went back.
-                [values] = times.as_arrays([times.ticks_from(readings)], "M")
-        return list(np.datetime_as_string(values, unit="auto").tolist())
+            return times.local_texts(column.values, self.zones[0])
+        return list(np.datetime_as_string(column.values, unit="auto").tolist())
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,13 @@ def exact_number(cell: Any) -> int | Decimal:
     return int(cell) if float(cell).is_integer() else Decimal(repr(float(cell)))
 
 
+def plain_number(cell: int | Decimal) -> int | float | str:
+    """An int or a float if one is the same number, and otherwise its digits."""
+    if isinstance(exact := exact_number(cell), int):
+        return exact
+    return float(exact) if exact_number(float(exact)) == exact else str(exact.normalize(_CONTEXT))
+
+
 def exact_array(cells: Sequence[Any]) -> Array:
     """In int64 if that holds them."""
     exact = [exact_number(cell) for cell in cells]

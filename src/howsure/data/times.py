@@ -165,6 +165,25 @@ def instants_at(reading: int, zone: dt.tzinfo) -> set[int]:
     return shown or {reading - before}
 
 
+def local_texts(values: Array, zone: dt.tzinfo) -> list[str]:
+    """Dates in UTC, as the zone's clocks show them. A reading shown twice ends in its offset."""
+    counts, size = ticks_of(values)
+    days, day_of = np.unique(values.astype("M8[D]").view(np.int64), return_inverse=True)
+    around = [
+        [offset_at((day + i) * DAY, zone) // SECOND for i in (-1, 2)] for day in days.tolist()
+    ]
+    offsets, later = np.array(around, np.int64).reshape(-1, 2)[day_of].T
+    endings = {}
+    for row in np.flatnonzero(offsets != later).tolist():  # The clocks change about then.
+        instant = int(counts[row]) * size
+        offset = offset_at(instant, zone)
+        offsets[row] = offset // SECOND
+        if len(instants_at(instant + offset, zone)) > 1:
+            endings[row] = ("-" if offset < 0 else "+") + clock_text(abs(offset))[:5]
+    texts: list[str] = np.datetime_as_string(values + offsets.astype("m8[s]"), unit="auto").tolist()
+    return [text + endings.get(row, "") for row, text in enumerate(texts)]
+
+
 def clock_text(time: int) -> str:
     seconds, fraction = divmod(time, SECOND)
     decimals = f".{fraction:018}".rstrip("0") if fraction else ""
