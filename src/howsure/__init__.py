@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from howsure.diagnostics.notes import Note
     from howsure.files import read
     from howsure.results.coverage import Coverage, MethodCoverage
-    from howsure.results.values import Coefficient, Comparison, Jackknife, Result, Results, Test
+    from howsure.results.values import (
+        Coefficient,
+        Comparison,
+        Contrast,
+        Jackknife,
+        Result,
+        Results,
+        Test,
+    )
     from howsure.schemes.base import Scheme
     from howsure.schemes.blocks import Blocks
     from howsure.schemes.parametric import Parametric
@@ -34,6 +42,7 @@ __all__ = [
     "Blocks",
     "Coefficient",
     "Comparison",
+    "Contrast",
     "Coverage",
     "HowsureError",
     "HowsureWarning",
@@ -80,6 +89,7 @@ _HOMES = SCHEMES | {
     "Results": "results.values",
     "Coefficient": "results.values",
     "Comparison": "results.values",
+    "Contrast": "results.values",
     "Jackknife": "results.values",
     "Test": "results.values",
     "Split": "verbs.resample",

@@ -7,10 +7,10 @@ from typing import TextIO
 
 from howsure.cli import targets
 from howsure.cli.flags import Outputs
+from howsure.reporting import export, text
+from howsure.reporting.digits import printable
+from howsure.reporting.presenters import present
 from howsure.request import Answer
-from howsure.results import explanation, export, text
-from howsure.results.digits import printable
-from howsure.results.tables import MOST_ROWS
 
 
 def width() -> int:
@@ -57,18 +57,19 @@ def deliver(answer: Answer, outputs: Outputs) -> None:
     use_utf8(outputs)
     write(_printed(answer, outputs))
     if not outputs.explain:
-        write(text.notes(answer.result, width()), sys.stderr)
+        write(present(answer.result).footnotes(width()), sys.stderr)
     remark(*saved)
 
 
 def _printed(answer: Answer, outputs: Outputs) -> str:
     result = answer.result
+    presenter = present(result)
     if outputs.json:
         reading = {"assumptions": answer.read.assumptions, "warnings": answer.read.warnings}
         said = {"summary": answer.sentence(), "seed": result.seed, "command": answer.shell}
-        return export.to_json(export.plain(result) | said | {"rows": answer.read.rows} | reading)
+        return export.to_json(presenter.json_fields() | said | {"rows": answer.read.rows} | reading)
     if outputs.csv:
         return export.to_csv(result.to_frame())
     if outputs.explain:
-        return repr(explanation.prose(result, answer.doubts))
-    return text.summary(result, MOST_ROWS, width())
+        return repr(presenter.explanation(answer.doubts))
+    return presenter.summary(width=width())

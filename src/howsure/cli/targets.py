@@ -7,8 +7,10 @@ from pathlib import Path
 
 from howsure.cli.flags import Outputs
 from howsure.errors import HowsureError
+from howsure.reporting import saving
+from howsure.reporting.charts.figures import format_of
+from howsure.reporting.presenters import present
 from howsure.request import Answer
-from howsure.results import saving
 
 
 def check(outputs: Outputs, file: str) -> None:
@@ -29,8 +31,6 @@ def check(outputs: Outputs, file: str) -> None:
     if outputs.report is not None and Path(outputs.report).suffix.lower() not in (".html", ".htm"):
         raise HowsureError("A report is a web page: end its name in .html. Print that for a PDF.")
     if outputs.plot is not None:
-        from howsure.results.plots import format_of
-
         format_of(outputs.plot)
 
 
@@ -47,10 +47,8 @@ def save(answer: Answer, outputs: Outputs) -> list[str]:
     """Gives the lines that say so."""
     files, said = {}, []
     if outputs.plot is not None:
-        from howsure.results import plots
-
         with warnings.catch_warnings(record=True) as caught:
-            files[outputs.plot] = plots.image(answer.result, plots.format_of(outputs.plot))
+            files[outputs.plot] = present(answer.result).chart().image(format_of(outputs.plot))
         if any("missing from font" in str(each.message) for each in caught):
             said.append("The chart's font lacks some characters of the labels. An .svg shows them.")
     if outputs.report is not None:

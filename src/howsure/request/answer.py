@@ -1,7 +1,7 @@
 """The answer to a request: its result, how its data was read, and how to get it again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from textwrap import indent
 from typing import Any
 
@@ -10,11 +10,11 @@ import polars as pl
 from howsure.errors import HowsureError, counted
 from howsure.files import Loaded, OpenFile, ReadOptions
 from howsure.files.dates import DATED
+from howsure.reporting import repeat
+from howsure.reporting.presenters import present
+from howsure.reporting.repeat import function_call
 from howsure.request.roles import Roles
-from howsure.results import repeat, words
 from howsure.results.call import Call
-from howsure.results.repeat import function_call
-from howsure.results.words import Answered
 
 Settings = Mapping[str, Any]  # The reading options that differ from the defaults.
 
@@ -113,7 +113,7 @@ class Answer:
 
     call: Call
     reading_options: ReadOptions
-    result: Answered
+    result: Any
     origin: Origin
     read: ReadSummary = field(default_factory=ReadSummary)
 
@@ -150,19 +150,20 @@ class Answer:
         return repeat.shell_command(self.call, origin.path, more)
 
     def sentence(self) -> str:
-        return words.sentence(self.result)
+        return present(self.result).sentence()
 
     def chart(self) -> str:
         """An SVG element, to put in a page."""
-        from howsure.results.plots import svg
-
-        return svg(self.result)
+        return present(self.result).chart().svg()
 
     def report(self) -> str:
         """A self-contained HTML page."""
-        from howsure.results.pages import report
+        from howsure.reporting.pages import report
 
-        return report(self.result, self.reading, self.doubts, self.python, self.shell)
+        section = present(self.result).section(self.doubts)
+        return report(
+            [replace(section, reading=self.reading, python=self.python, shell=self.shell)]
+        )
 
     @property
     def _settings(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import howsure
 from howsure.errors import HowsureError, counted, unknown
 from howsure.files import Loaded, OpenFile, ReadOptions, Role, open_table
 from howsure.files.labels import as_numbers
+from howsure.reporting import repeat
 from howsure.request.answer import (
     Answer,
     FromDistribution,
@@ -21,10 +22,9 @@ from howsure.request.answer import (
     ReadSummary,
 )
 from howsure.request.roles import Roles, roles_of
-from howsure.results import repeat
 from howsure.results.call import Call
 from howsure.results.coverage import Coverage
-from howsure.results.words import Answered
+from howsure.results.presentable import Presentable
 from howsure.sources.dask.datasets import Folder
 
 if TYPE_CHECKING:
@@ -105,12 +105,12 @@ class Request:
         assert isinstance(result, Coverage)
         return self._answer(result, FromDistribution(result.population), ReadSummary())
 
-    def ask(self, data: Any, progress: Progress = None) -> Answered:
+    def ask(self, data: Any, progress: Progress = None) -> Presentable:
         """Call the public verb on data that is already loaded."""
-        verb: Callable[..., Answered] = getattr(howsure, self.verb)
+        verb: Callable[..., Presentable] = getattr(howsure, self.verb)
         return verb(data, self.statistic, **{"progress": progress, **self.options})
 
-    def _answer(self, result: Answered, origin: Origin, read: ReadSummary) -> Answer:
+    def _answer(self, result: Presentable, origin: Origin, read: ReadSummary) -> Answer:
         options = {name: value for name, value in self.options.items() if name != "progress"}
         seed = {} if self.verb == "jackknife" else {"seed": result.seed}
         call = Call(self.verb, self.statistic, options | seed)

@@ -13,9 +13,8 @@ from howsure.data.table import to_table
 from howsure.design.units import split
 from howsure.files import Loaded
 from howsure.request.roles import names_of
-from howsure.results.coverage import Coverage
-from howsure.results.values import Contrast, Result
-from howsure.results.words import Answered
+from howsure.results.presentable import Presentable
+from howsure.results.values import Contrast, Result, Results
 from howsure.sources.designs import factor
 from howsure.sources.rows import KeptRows, sift
 
@@ -38,9 +37,9 @@ class Tally:
         filtered = loaded.rows_read - used - dropped
         return {"read": loaded.rows_read, "used": used, "dropped": dropped, "filtered": filtered}
 
-    def of_answer(self, counts: Mapping[str, int], result: Answered, data: Any) -> Counts:
+    def of_answer(self, counts: Mapping[str, int], result: Presentable, data: Any) -> Counts:
         """Unmatched pairs, and the rows of unusable groups and segments, count as dropped."""
-        if isinstance(result, Coverage):
+        if not isinstance(result, Result | Results):
             return {"read": counts["read"]}
         if "counts" in self.options:  # Then a result's n is not a number of rows.
             return dict(counts)

@@ -1,1 +1,1 @@
-"""What the verbs return, and its text, plots and report."""
+"""Results as immutable values. `howsure.reporting` turns them into text, charts and pages."""

@@ -10,14 +10,37 @@ from howsure.arrays import Floats
 from howsure.diagnostics.notes import Note
 from howsure.errors import unknown
 from howsure.results.call import Call
-from howsure.results.shown import Shown
+from howsure.results.presentable import Presentable
 
 _SUMMARY = ("method", "coverage", "error", "too_low", "too_high", "width", "unbounded", "failed")
 
 
 @dataclass(frozen=True, eq=False)
 class MethodCoverage:
-    """One method's intervals. An experiment that it refused has NaN ends, and counts as a miss."""
+    """One method's intervals in a `coverage` run.
+
+    Attributes
+    ----------
+    method : str
+    truth : float
+    lows, highs : ndarray
+        The ends in each experiment. One that the method refused has NaN, and counts as a miss.
+    coverage, error : float
+        The fraction of intervals that held the truth, and its standard error.
+    too_low, too_high : float
+        The fractions that lay wholly below the truth, and wholly above it.
+    width : float
+        The median width.
+    unbounded, failed : float
+        The fractions that had an infinite end, and that were refused.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> run = hs.coverage("norm", n=10, methods=["t"], experiments=20, resamples=199, seed=1)
+    >>> len(run["t"].lows), run["t"].coverage > 0.7
+    (20, True)
+    """
 
     method: str
     truth: float
@@ -30,12 +53,10 @@ class MethodCoverage:
 
     @property
     def error(self) -> float:
-        """The standard error of `coverage`."""
         return float(np.sqrt(self.coverage * (1 - self.coverage) / len(self.lows)))
 
     @property
     def too_low(self) -> float:
-        """The share of intervals wholly below the truth."""
         return float(np.mean(self.highs < self.truth))
 
     @property
@@ -44,7 +65,6 @@ class MethodCoverage:
 
     @property
     def width(self) -> float:
-        """The median width."""
         return float(np.nanmedian(self.highs - self.lows))
 
     @property
@@ -56,6 +76,13 @@ class MethodCoverage:
         return float(np.mean(np.isnan(self.lows)))
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the method and its rates.
+
+        Returns
+        -------
+        dict
+            Every attribute but `truth`, `lows` and `highs`.
+        """
         return {name: getattr(self, name) for name in _SUMMARY}
 
     def __repr__(self) -> str:
@@ -63,8 +90,32 @@ class MethodCoverage:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Coverage(Shown):
-    """How often each method's interval held the truth. Index by position or by method."""
+class Coverage(Presentable):
+    """How often each method's interval held the truth. Index it by position or by method.
+
+    Attributes
+    ----------
+    statistic, population : str
+    truth : float
+        The statistic's value in the population.
+    n : int
+        The size of each simulated sample.
+    level : float
+    experiments, resamples : int
+        How many samples were simulated, and how many resamples were drawn from each.
+    seed : int
+    estimates : ndarray
+        The estimate in each experiment.
+    methods : tuple of MethodCoverage
+    notes : tuple of Note
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> run = hs.coverage("norm", n=10, methods=["t", "z"], experiments=20, resamples=199, seed=1)
+    >>> run.truth, [each.method for each in run]
+    (0.0, ['t', 'z'])
+    """
 
     statistic: str
     population: str
@@ -94,8 +145,8 @@ class Coverage(Shown):
         return named[key]
 
     def to_dict(self) -> dict[str, Any]:
-        shared = ("statistic", "population", "truth", "n", "level", "experiments", "resamples")
-        return {name: getattr(self, name) for name in (*shared, "seed")} | {
+        common = ("statistic", "population", "truth", "n", "level", "experiments", "resamples")
+        return {name: getattr(self, name) for name in (*common, "seed")} | {
             "results": [row.to_dict() for row in self.methods],
             "notes": [vars(note).copy() for note in self.notes],
         }

@@ -1,4 +1,4 @@
-"""Results as immutable values. Their text, plots and report live beside this file."""
+"""The answer for one term, its kinds, and a sequence of them."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError, unknown
 from howsure.lazy import lazy
 from howsure.results.call import Call
-from howsure.results.shown import Shown
+from howsure.results.presentable import Presentable
 
 if TYPE_CHECKING:
     from howsure.inference.stored_intervals import Intervals
@@ -28,13 +28,60 @@ def _no_values() -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Result(Shown):
-    """The answer for one term. An unbounded end is infinite; what does not apply is None.
+class Result(Presentable):
+    """The answer for one term: an estimate, with its interval or p-value.
 
-    A segment that could not be used has no `estimate`, and a note that says why.
+    An unbounded end is infinite, and a field that does not apply is None. A segment that could
+    not be used has no `estimate`, and a note that says why.
+
+    Attributes
+    ----------
+    term : str
+        Unique within a call: the statistic, with any groups and segment.
+    statistic : str
+        The statistic's name.
+    segment : mapping
+        The value of each `by` column.
+    estimate, low, high : float or None
+        The statistic on the data, and the ends of its interval.
+    level : float or None
+        The confidence level.
+    alternative : {"two-sided", "less", "greater"}
+    method : str or None
+        The method that was really used.
+    standard_error, bias : float or None
+    p_value, p_adjusted : float or None
+        Before and after adjusting for the other terms of the call.
+    p_at_floor : bool or None
+        Whether `p_value` is the least that the method can show. Both p-values are then upper
+        bounds, and print with "<". Never so for an exact test.
+    low_error, high_error : float or None
+        The Monte Carlo standard error of each end.
+    n, dropped : int
+        The rows that this term used, and those left out for missing values.
+    unit : {"row", "cluster", "pair", "time point"}
+        What was resampled.
+    units : int
+        How many of those there were.
+    block_length : float or None
+        The mean length of a block, for a series.
+    resamples : int
+    seed : int or None
+        The seed that repeats the answer.
+    notes : tuple of Note
+        What may be wrong with the answer, and what to do about it.
+    replicates : ndarray
+        The statistic on each resample in which it was defined.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> result = hs.bootstrap(range(50), "mean", seed=1)
+    >>> result.estimate, round(result.low), round(result.high), result.n
+    (24.5, 20, 29, 50)
     """
 
-    term: str  # Unique within a call: the statistic, with any groups and segment.
+    term: str
     statistic: str
     segment: Mapping[str, Any] = field(default_factory=dict)
     estimate: float | None = None
@@ -47,18 +94,18 @@ class Result(Shown):
     bias: float | None = None
     p_value: float | None = None
     p_adjusted: float | None = None
-    p_at_floor: bool = False  # The method could show no smaller p-value, so it is an upper bound.
-    low_error: float | None = None  # The Monte Carlo standard error of each end.
+    p_at_floor: bool | None = None
+    low_error: float | None = None
     high_error: float | None = None
     n: int = 0
     dropped: int = 0
-    unit: str = "row"  # What was resampled: a row, cluster, pair or time point.
+    unit: str = "row"
     units: int = 0
     block_length: float | None = None
     resamples: int = 0
     seed: int | None = None
     notes: tuple[Note, ...] = ()
-    replicates: Floats = field(metadata=_BULKY, default_factory=_no_values)  # The defined ones.
+    replicates: Floats = field(metadata=_BULKY, default_factory=_no_values)
     call: Call = field(metadata=_BULKY)
     intervals: "Intervals | None" = field(metadata=_BULKY, default=None)
 
@@ -67,19 +114,60 @@ class Result(Shown):
 
     @property
     def rows(self) -> "tuple[Result, ...]":
+        """This result alone, so that code can treat one term as it does several."""
         return (self,)
+
+    @property
+    def group_name(self) -> str | None:
+        """The group that the term is about, as text. `Results` can be indexed by it."""
+        return None
 
     def interval(
         self, method: str | None = None, level: float | None = None
     ) -> tuple[float, float]:
-        """`(low, high)` by another method or at another level, from the same resamples."""
+        """Find the interval by another method or at another level, from the same resamples.
+
+        Parameters
+        ----------
+        method : str, optional
+            Such as "percentile" or "bca". By default, the one that was asked for.
+        level : float, optional
+            The confidence level. By default, the result's own.
+
+        Returns
+        -------
+        low, high : float
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> low, high = hs.bootstrap(range(50), seed=1).interval("t", 0.9)
+        >>> round(low, 1), round(high, 1)
+        (21.0, 28.0)
+        """
         if self.intervals is None or self.level is None:
             raise HowsureError("This result has no interval. Use bootstrap or compare for one.")
         method = method or self.call.options.get("method", "auto")
         return self.intervals.ends(method, self.level if level is None else level, self.alternative)
 
     def probability(self, low: float = -math.inf, high: float = math.inf) -> float:
-        """The share of replicates from `low` to `high`, both included."""
+        """Find the fraction of the replicates that lie in a range.
+
+        Parameters
+        ----------
+        low, high : float, optional
+            The ends of the range, both included. By default it is unbounded.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> round(hs.bootstrap(range(50), seed=1).probability(low=24.5), 1)
+        0.5
+        """
         if not low <= high:
             raise HowsureError(f"The range runs from {low} to {high}. Give the lower end first.")
         if not len(self.replicates):
@@ -87,7 +175,6 @@ class Result(Shown):
         return float(np.mean((self.replicates >= low) & (self.replicates <= high)))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, less the arrays."""
         plain = {f.name: getattr(self, f.name) for f in fields(self) if "bulky" not in f.metadata}
         return plain | {
             "segment": dict(self.segment),
@@ -97,7 +184,24 @@ class Result(Shown):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Jackknife(Result):
-    """`replicates` holds the leave-one-out values, in the order of the rows or sorted clusters."""
+    """What `jackknife` found for one term. It has the fields of `Result` too.
+
+    Attributes
+    ----------
+    corrected : float or None
+        The estimate less its bias.
+    influence : ndarray
+        Each unit's influence. Above 0, it pulls the estimate up.
+    leave_one_out : ndarray
+        The statistic without each unit, in the order of the rows or sorted clusters. The same as
+        `replicates`.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> hs.jackknife([1, 2, 3, 10], "mean").leave_one_out.round(2).tolist()
+    [5.0, 4.67, 4.33, 2.0]
+    """
 
     corrected: float | None = None
     influence: Floats = field(metadata=_BULKY, default_factory=_no_values)
@@ -109,7 +213,34 @@ class Jackknife(Result):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Contrast(Result):
-    """A result that may set `group` against `baseline`, and is judged against `null`."""
+    """A `Result` that is judged against a null value, and may set a group against a baseline.
+
+    It is the base of `Comparison`, `Test` and `Coefficient`.
+
+    Attributes
+    ----------
+    group, baseline : object
+        The labels of the two groups, or None.
+    effect : {"difference", "ratio", "lift"} or None
+        How `estimate` sets the group against the baseline. A lift of 5% is 0.05.
+    group_estimate, baseline_estimate : float or None
+        The statistic in each.
+    group_n, baseline_n : int or None
+        The rows of each.
+    null : float
+        The value under the null hypothesis.
+    adjust : str or None
+        How `p_adjusted` was found.
+    matched : bool or None
+        Whether the two groups share pairs, clusters or time points, and so were treated as matched.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> result = hs.compare({"old": range(20), "new": range(10, 40)}, seed=1)
+    >>> isinstance(result, hs.Contrast), result.baseline, result.group_n, result.matched
+    (True, 'old', 30, False)
+    """
 
     group: Any = None
     baseline: Any = None
@@ -119,33 +250,85 @@ class Contrast(Result):
     group_n: int | None = None
     baseline_n: int | None = None
     null: float = 0.0
-    adjust: str | None = None  # How `p_adjusted` was found.
+    adjust: str | None = None
+    matched: bool | None = None
+
+    @property
+    def group_name(self) -> str | None:
+        return None if self.group is None else str(self.group)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Comparison(Contrast):
-    """`samples` holds up to 2,000 evenly spaced values of the baseline and the group, to plot."""
+    """What `compare` found for one group. It has the fields of `Result` and `Contrast` too.
+
+    Attributes
+    ----------
+    verdict : {"higher", "lower", "cannot tell", "too small to matter"} or None
+    matters : float or None
+        The smallest effect of practical interest.
+    simultaneous : bool
+        Whether the intervals of the call hold together.
+    samples : tuple of ndarray
+        To plot: up to 2,000 values each of the baseline and the group, with their extremes.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> result = hs.compare({"old": range(20), "new": range(10, 30)}, seed=1)
+    >>> result.estimate, result.verdict
+    (10.0, 'higher')
+    """
 
     verdict: Verdict | None = None
     matters: float | None = None
     simultaneous: bool = False
-    matched: bool = False  # Some pair, cluster or time point has rows in both groups.
     samples: tuple[Floats, ...] = field(metadata=_BULKY, default=())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Test(Contrast):
-    """`replicates` holds the null distribution of `observed`: the estimate, or its t statistic."""
+    """What a permutation or bootstrap test found. It has the fields of `Result` and `Contrast` too.
+
+    Attributes
+    ----------
+    design : {"groups", "pairs", "one sample", "association", "overall"}
+    observed : float or None
+        The test statistic: the estimate or, if `studentized`, its t statistic.
+    null_distribution : ndarray
+        The test statistic under the null hypothesis. The same as `replicates`.
+    centre : float
+        The point from which absolute tails are measured.
+    studentized : bool
+    tails : {"absolute", "doubled", "less", "greater"}
+        Which replicates counted as extreme.
+    exact : bool
+        Whether every arrangement was tried.
+    p_error : float or None
+        The Monte Carlo standard error of `p_value`.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> test = hs.permutation_test({"a": [1, 2, 3], "b": [4, 5, 7]})
+    >>> test.exact, len(test.null_distribution), test.p_value
+    (True, 20, 0.1)
+    """
 
     __test__ = False  # Not a test for pytest to collect.
 
     design: Literal["groups", "pairs", "one sample", "association", "overall"] = "groups"
     observed: float | None = None
-    centre: float = 0.0  # The point from which absolute tails are measured.
+    centre: float = 0.0
     studentized: bool = False
     tails: Literal["absolute", "doubled", "less", "greater"] = "absolute"
     exact: bool = False
-    p_error: float | None = None  # The Monte Carlo standard error of `p_value`.
+    p_error: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.group is not None and self.method:
+            object.__setattr__(self, "matched", self.design == "pairs")
 
     @property
     def null_distribution(self) -> Floats:
@@ -154,15 +337,53 @@ class Test(Contrast):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Coefficient(Contrast):
-    """One coefficient of a regression, judged against 0."""
+    """One coefficient of a `regression`, judged against 0. It has the fields of `Result` too.
+
+    Attributes
+    ----------
+    statistic : str
+        The coefficient's name, such as "Intercept" or "dose".
+    p_value : float or None
+        For the hypothesis that the coefficient is 0.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> data = {"dose": range(12), "effect": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
+    >>> slope = hs.regression(data, "effect ~ dose", seed=1)["dose"]
+    >>> round(slope.estimate, 1), slope.p_value < 0.01
+    (2.0, True)
+    """
 
 
 Row = TypeVar("Row", bound=Result, covariant=True)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(Shown, Sequence[Row], Generic[Row]):
-    """Several terms. Index by position, term, statistic, group or segment, or a tuple of them."""
+class Results(Presentable, Sequence[Row], Generic[Row]):
+    """The answers for several terms, as a sequence: `Results[Comparison]` holds comparisons.
+
+    Index it by position, term, statistic, group or segment, or by a tuple of those names. A name
+    that several terms share gives those terms.
+
+    Attributes
+    ----------
+    rows : tuple of Result
+    terms : list of str
+    estimates, lows, highs : ndarray
+        In the order of `terms`, with NaN where a term has none.
+    notes : tuple of Note
+        Those of all the terms, each once.
+    seed : int or None
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> data = {"x": range(40), "shop": ["north"] * 20 + ["south"] * 20}
+    >>> results = hs.bootstrap(data, "mean(x)", by="shop", seed=1)
+    >>> results.estimates.tolist(), results["south"].n
+    ([9.5, 29.5], 20)
+    """
 
     rows: tuple[Row, ...]
 
@@ -191,6 +412,12 @@ class Results(Shown, Sequence[Row], Generic[Row]):
             return key in self._by_term or key in self._by_name
         return key in self.rows
 
+    def _kinds(self) -> Sequence[type]:
+        """Unless a subclass has its own presenter, that of a class which all the rows share."""
+        classes: set[type] = {type(row) for row in self.rows} or {Result}
+        first, *others = (each.__mro__ for each in classes)
+        return [*super()._kinds(), *(kind for kind in first if all(kind in m for m in others))]
+
     def _named(self, key: Any) -> list[Row]:
         wanted = {str(part) for part in key} if isinstance(key, tuple) else {str(key)}
         fewest = min((self._by_name.get(name, ()) for name in wanted), key=len, default=self.rows)
@@ -209,8 +436,24 @@ class Results(Shown, Sequence[Row], Generic[Row]):
         return [row.term for row in self.rows]
 
     @property
+    def estimates(self) -> Floats:
+        return np.array([row.estimate for row in self.rows], dtype=float)
+
+    @property
+    def lows(self) -> Floats:
+        return np.array([row.low for row in self.rows], dtype=float)
+
+    @property
+    def highs(self) -> Floats:
+        return np.array([row.high for row in self.rows], dtype=float)
+
+    @property
     def seed(self) -> int | None:
         return self.rows[0].seed
+
+    @property
+    def call(self) -> Call:
+        return self.rows[0].call
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -219,15 +462,24 @@ class Results(Shown, Sequence[Row], Generic[Row]):
     def interval(
         self, method: str | None = None, level: float | None = None
     ) -> dict[str, tuple[float, float]]:
-        """`(low, high)` of each usable term, from the same resamples."""
+        """Find each interval by another method or at another level, from the same resamples.
+
+        Parameters
+        ----------
+        method : str, optional
+            Such as "percentile" or "bca". By default, the one that was asked for.
+        level : float, optional
+            The confidence level. By default, the result's own.
+
+        Returns
+        -------
+        dict
+            `(low, high)` by term, for each term that has an estimate.
+        """
         return {r.term: r.interval(method, level) for r in self.rows if r.estimate is not None}
 
     def to_dict(self) -> dict[str, Any]:
         return {"results": [row.to_dict() for row in self.rows]}
-
-
-def group_of(row: Result) -> Any:
-    return row.group if isinstance(row, Contrast) else None
 
 
 def grouped(rows: Sequence[Row], names_of: Callable[[Row], Iterable[str]]) -> dict[str, list[Row]]:
@@ -240,5 +492,9 @@ def grouped(rows: Sequence[Row], names_of: Callable[[Row], Iterable[str]]) -> di
 
 
 def _names(row: Result) -> set[str]:
-    group = [] if group_of(row) is None else [group_of(row)]
-    return {str(name) for name in (row.statistic, *row.segment.values(), *group)}
+    names = {str(name) for name in (row.statistic, *row.segment.values())}
+    return names if row.group_name is None else names | {row.group_name}
+
+
+def group_of(row: Result) -> Any:
+    return row.group if isinstance(row, Contrast) else None

@@ -10,7 +10,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import howsure as hs
-from howsure.results import plots
+from howsure.reporting.presenters import present
 from howsure.results.values import Results
 
 
@@ -85,7 +85,7 @@ def test_panels_stay_inside_the_axes_that_were_given(result):
 
 def test_labels_stay_text_in_charts_and_pages(result, labels, tmp_path):
     report = result("labels").report(tmp_path / "report.html").read_text()
-    for html in (plots.svg(result("labels")), result("labels")._repr_html_(), report):
+    for html in (present(result("labels")).chart().svg(), result("labels")._repr_html_(), report):
         page = Page(html)
         assert "script" not in page.tags
         assert all(label in page.text for label in labels)
@@ -111,3 +111,15 @@ def test_bad_destinations_are_refused(result, tmp_path):
         result("one").plot("chart.png")
     with pytest.raises(hs.HowsureError, match="folder does not exist"):
         result("one").report(tmp_path / "nowhere" / "report.html")
+
+
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_comparison_shows_each_groups_extremes(counted, rng):
+    x = rng.normal(size=20_000)
+    x[[101, 203, 10_007, 10_501]] = -50, 60, -70, 80
+    data = {"x": x, "arm": np.repeat(["a", "b"], 10_000), "times": np.ones(20_000, int)}
+    options = {"counts": "times"} if counted else {}
+    row = hs.compare(data, "mean(x)", group="arm", resamples=99, seed=1, **options)
+    dots = [line.get_ydata() for line in row.plot(axes()).lines]
+    assert [(each.min(), each.max()) for each in dots] == [(-50, 60), (-70, 80)]
+    assert max(map(len, dots)) <= 2000

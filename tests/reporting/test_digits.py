@@ -4,11 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from howsure.results.call import Call
-from howsure.results.digits import Digits, number, p_value, printable
-from howsure.results.values import Comparison, Result
+from howsure.reporting.digits import Digits, estimate, number, p_value, printable
 
-CALL = Call("bootstrap", "mean", {})
 quick = settings(max_examples=300, derandomize=True, deadline=None)
 
 
@@ -49,18 +46,30 @@ def test_a_p_value_is_never_zero_nor_rounded_across_the_threshold(p, threshold):
     assert (shown <= threshold) == (p <= threshold)
 
 
+@quick
+@given(st.floats(1e-300, 0.999))
+def test_a_bound_on_a_p_value_is_rounded_up(p):
+    assert p * (1 - 2e-4) <= read(p_value(p, at_floor=True).removeprefix("< ")) <= p * 1.11
+
+
+@quick
+@given(st.floats(1e-60, 1e60), st.floats(1e-60, 1e60), st.sampled_from([-1, 1]))
+def test_an_estimate_keeps_three_digits_whatever_its_error(size, error, sign):
+    assert read(estimate(sign * size, error)) == pytest.approx(sign * size, rel=0.00501, abs=0)
+
+
+def test_rounding_error_about_zero_reads_as_zero():
+    assert Digits(0.1 + 0.2 - 0.3, -1, 1).estimate == "0.00"
+
+
 def test_an_end_that_just_excludes_the_null_does_not_read_as_the_null():
-    fields = {"term": "t", "statistic": "t", "call": CALL, "standard_error": 0.5}
-    assert Digits(Result(estimate=1, low=0.0004, high=2, **fields)).interval == "0.0004 to 2.00"
-    ratio = Comparison(estimate=2, low=1.0004, high=3, null=1.0, effect="ratio", **fields)
-    assert Digits(ratio).interval == "1.0004 to 3.00"
+    assert Digits(1, low=0.0004, high=2, standard_error=0.5).interval == "0.0004 to 2.00"
+    assert Digits(2, low=1.0004, high=3, standard_error=0.5, null=1).interval == "1.0004 to 3.00"
 
 
 def test_a_lift_is_in_percent():
-    row = Comparison(
-        term="t", statistic="t", call=CALL, effect="lift", estimate=0.0512, low=-0.01, high=0.11
-    )
-    assert (Digits(row).estimate, Digits(row).interval) == ("+5.1%", "-1.0% to +11.0%")
+    lift = Digits(0.0512, low=-0.01, high=0.11, in_percent=True)
+    assert (lift.estimate, lift.interval) == ("+5.12%", "-1.0% to +11.0%")
 
 
 def test_labels_keep_their_letters_and_lose_their_control_codes():

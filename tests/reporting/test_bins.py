@@ -1,6 +1,6 @@
 import numpy as np
 
-from howsure.results.bins import Bins
+from howsure.reporting.bins import Bins
 
 
 def test_bins_cut_a_lattice_evenly():

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,12 +9,15 @@ from rich.cells import cell_len
 
 import howsure as hs
 from howsure.inference.methods import METHODS
-from howsure.results import explanation, text
+from howsure.reporting.presenters import estimates, present
 from howsure.results.call import Call
 from howsure.results.values import Comparison, Results
-from howsure.results.words import sentence
 
 BASE = np.random.default_rng(1).normal(10, 1, 400)
+
+
+def sentence(result):
+    return present(result).sentence()
 
 
 def flat(shown):
@@ -35,7 +39,7 @@ def test_the_absence_of_notes_is_not_called_safety(result):
 
 
 def test_every_method_is_explained():
-    assert set(METHODS) <= set(explanation.METHODS)
+    assert set(METHODS) <= set(estimates.METHODS)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +89,7 @@ def test_any_labels_and_magnitudes_fit_with_no_number_lost(names, power):
         )
         for i in range(2)
     ]  # fmt: skip
-    shown = text.summary(Results(tuple(rows)))
+    shown = present(Results(tuple(rows))).summary()
     assert max(map(cell_len, shown.split("\n"))) <= 80
     assert "\x1b" not in shown
     assert all(figure in shown for figure in ("0.12", "0.46", "1,234", "5,679"))
@@ -94,3 +98,68 @@ def test_any_labels_and_magnitudes_fit_with_no_number_lost(names, power):
 def test_a_long_repr_says_what_it_left_out(result):
     many = Results(result("unusable").rows * 50)
     assert "and 40 more terms" in repr(many)
+
+
+def test_an_estimate_is_printed_as_it_is():
+    values = [3, 8, 14, 25, 40, 120, 2500]
+    assert " is 25 " in sentence(hs.bootstrap(values, "median", resamples=999, seed=1))
+    assert " is 387 " in sentence(hs.jackknife(values, "mean"))
+    gap = hs.compare({"a": values, "b": [v + 1.2345 for v in values]}, resamples=999, seed=1)
+    assert all(part in flat(gap) for part in (" is 1.23 ", "in a 387 ", "in b 388 "))
+
+
+def test_wild_replicates_change_no_digit(result):
+    row = result("one")
+    wild = replace(row, standard_error=1e15, high=1e16, replicates=np.append(row.replicates, 1e17))
+    assert f"is {row.estimate:.2f} (95% interval {row.low:.2f} to 1" in sentence(wild)
+
+
+FAR = {"old": BASE[:60], "new": BASE[60:120] + 5}
+LINE = {"x": BASE[:60], "y": 9 * BASE[:60] + BASE[60:120], "firm": np.arange(60) % 20}
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda **quick: hs.permutation_test(FAR, **quick),
+        lambda **quick: hs.bootstrap_test(FAR, **quick),
+        lambda **quick: hs.compare(FAR, method="percentile", **quick),
+        lambda **quick: hs.compare(FAR, method="t", **quick),
+        lambda **quick: hs.compare(FAR | {"next": BASE[:60] + 9}, adjust="holm", **quick)[0],
+        lambda **quick: hs.regression(LINE, "y ~ x", **quick)["x"],
+        lambda **quick: hs.regression(LINE, "y ~ x", cluster="firm", **quick)["x"],
+    ],
+)
+def test_a_p_value_at_its_floor_is_a_bound(ask):
+    row = ask(resamples=299, seed=1)
+    bound = re.search(r"p (< [\d.e-]+)\)", sentence(row))[1]
+    assert 1 - 1e-4 <= float(bound[2:]) / (row.p_adjusted or row.p_value) <= 1.1
+    assert bound in present(hs.Results((row, row))).summary()
+
+
+def test_other_p_values_are_no_bounds():
+    exact = hs.permutation_test({"a": [1, 2, 3, 4], "b": [5, 6, 7, 9]})
+    assert "p = 0.029" in sentence(exact)
+    formula = hs.compare({"old": BASE[:60], "new": BASE[:60] + 1}, method="t", resamples=99)
+    assert formula.p_value < 1e-6
+    assert "p = " in sentence(formula)
+
+
+@pytest.mark.parametrize("verb", [hs.permutation_test, hs.bootstrap_test, hs.compare])
+def test_groups_that_share_clusters_are_said_to_be_matched(verb):
+    data = {"x": BASE[:80], "arm": np.repeat(["a", "b"], 40), "apart": np.arange(80) // 4}
+    data["recurring"] = data["apart"] % 10
+    options = {"group": "arm", "resamples": 199, "seed": 1}
+    for statistic in ("mean(x)", ["mean(x)", "median(x)"]):
+        assert "treated as matched" in sentence(
+            verb(data, statistic, cluster="recurring", **options)
+        )
+        assert "matched" not in sentence(verb(data, statistic, cluster="apart", **options))
+
+
+@pytest.mark.parametrize("name", ["one", "comparison"])
+def test_terms_with_their_own_rows_each_show_them(result, name):
+    row = result(name)
+    shown = repr(Results((row, replace(row, statistic="other", dropped=4321))))
+    assert "for each term" not in shown
+    assert all(part in shown for part in ("dropped", "4,321"))

@@ -3,13 +3,16 @@ import io
 import json
 import math
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import howsure as hs
-from howsure.results import export, saving
+from howsure.reporting import export, saving
+from howsure.reporting.presenters import present
 
 
 def test_frames_and_json_hold_the_unrounded_values(any_result):
@@ -17,9 +20,12 @@ def test_frames_and_json_hold_the_unrounded_values(any_result):
         raise AssertionError(constant)
 
     frame = any_result.to_frame()
-    records = json.loads(export.to_json(export.plain(any_result)), parse_constant=refuse)["results"]
+    records = json.loads(export.to_json(present(any_result).json_fields()), parse_constant=refuse)[
+        "results"
+    ]
     name = "coverage" if isinstance(any_result, hs.Coverage) else "low"
     rows = any_result.methods if name == "coverage" else any_result.rows
+    name = "p_value" if isinstance(rows[0], hs.Test) else name
     values = [getattr(row, name) for row in rows]
     assert frame[name].to_list() == values
     assert [record[name] for record in records] == [None if v == -math.inf else v for v in values]
@@ -29,7 +35,7 @@ def test_frames_and_json_hold_the_unrounded_values(any_result):
 def test_an_unbounded_end_is_null_in_json_and_empty_in_csv(result):
     row = result("unbounded")
     assert row.to_frame()["high"].item() == math.inf
-    assert json.loads(export.to_json(export.plain(row)))["results"][0]["high"] is None
+    assert json.loads(export.to_json(present(row).json_fields()))["results"][0]["high"] is None
     assert next(csv.DictReader(io.StringIO(export.to_csv(row.to_frame()))))["high"] == ""
 
 
@@ -71,3 +77,32 @@ def test_saving_keeps_a_link_and_the_permissions(tmp_path):
     saving.save(link, b"new")
     assert link.is_symlink()
     assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_a_frame_has_only_the_columns_that_apply(result):
+    assert not {"p_value", "block_length", "p_at_floor"} & set(result("one").to_frame().columns)
+    assert not {"group", "baseline_n", "effect"} & set(result("regression").to_frame().columns)
+    assert not {"low", "high", "bias"} & set(result("test").to_frame().columns)
+    assert result("series").to_frame()["block_length"].item() == 7
+    assert result("only unusable").to_frame().select("estimate", "low").row(0) == (None, None)
+
+
+def test_a_pandas_frame_holds_what_the_polars_one_does(any_result):
+    frame = any_result.to_frame()
+    assert pl.from_pandas(any_result.to_pandas()).equals(frame)
+
+
+def test_to_pandas_names_what_it_lacks(result, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(hs.HowsureError, match="pip install pandas"):
+        result("one").to_pandas()
+
+
+def test_to_pandas_needs_no_pyarrow():
+    script = """
+import sys
+sys.modules["pyarrow"] = None
+import howsure as hs
+print(hs.Result(term="t", statistic="t", estimate=2.5, call=None).to_pandas().estimate[0])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "2.5"

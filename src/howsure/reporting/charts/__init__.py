@@ -1,0 +1,1 @@
+"""The pieces of charts. None loads Matplotlib until it draws."""

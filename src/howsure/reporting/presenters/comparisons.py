@@ -1,0 +1,127 @@
+"""Each group against a baseline, with a verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from howsure.reporting import digits, terms
+from howsure.reporting.charts import forest, style
+from howsure.reporting.charts.style import BLUE, GREY, INK
+from howsure.reporting.digits import ABSENT
+from howsure.reporting.presenters.contrasts import ContrastPresenter, direction
+from howsure.reporting.presenters.estimates import column
+from howsure.reporting.text import Fact, TextColumn
+from howsure.results.values import Comparison
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
+    def interval_name(self, row: Comparison) -> str:
+        return f"{digits.percent(row.level or 0)} {'simultaneous ' * row.simultaneous}interval"
+
+    def claim(self, row: Comparison) -> str:
+        sides = f"in {row.group} than in {row.baseline}"
+        size = f"the {row.effect} is {self.with_support(row)}"
+        if row.verdict in ("higher", "lower"):
+            return f"there is evidence that {row.statistic} is {row.verdict} {sides}: {size}"
+        if row.verdict == "too small to matter":
+            gap = f"any gap in {row.statistic} between {row.group} and {row.baseline}"
+            return f"{gap} is too small to matter: {size}"
+        way = direction(row, "higher or lower")
+        return f"we cannot tell whether {row.statistic} is {way} {sides}: {size}"
+
+    def overview(self, rows: Sequence[Comparison]) -> str:
+        clauses: list[str] = []
+        for verdict in ("higher", "lower", "too small to matter", "cannot tell"):
+            found = [row for row in rows if row.verdict == verdict]
+            if found and verdict == "cannot tell":
+                clauses.append(
+                    f"for {len(found):,} we cannot tell" if clauses else "we cannot tell for any"
+                )
+            elif found:
+                verb = "is" if len(found) == 1 else "are"
+                clauses.append(f"{len(found):,} {verb} {verdict}{terms.names_among(found, rows)}")
+        baselines = {str(row.baseline) for row in rows}
+        against = f"the baseline ({baselines.pop()})" if len(baselines) == 1 else "the baseline"
+        counts = ", ".join(clauses[:-1]) + " and " * (len(clauses) > 1) + clauses[-1]
+        return f"In {len(rows):,} comparisons{terms.of_statistic(rows)} with {against}, {counts}"
+
+    def closing_columns(self, rows: Sequence[Comparison]) -> Iterator[TextColumn]:
+        yield column("verdict", rows, lambda row: row.verdict or ABSENT, numeric=False)
+
+    def judging_facts(self) -> Iterator[Fact]:
+        yield from super().judging_facts()
+        first = self.usable[0]
+        if first.matters is not None:
+            size = digits.percent if self.in_percent(first) else digits.number
+            yield "matters", f"a change of {size(first.matters)} or more"
+
+    def what_intervals_hold(self) -> str:
+        if self.usable[0].simultaneous and len(self.usable) > 1:
+            return "all hold their true values together"
+        return super().what_intervals_hold()
+
+    def is_undecided(self, row: Comparison) -> bool:
+        return row.verdict == "cannot tell"
+
+    def verdict_meanings(self) -> Iterator[str]:
+        if any(row.verdict == "too small to matter" for row in self.usable):
+            yield "Too small to matter means that the whole interval lies within the size you set."
+
+    def forest_scale(self, first: Comparison, ax: Axes, lines: Sequence[forest.Line]) -> None:
+        if first.matters:
+            band = first.null - first.matters, first.null + first.matters
+            ax.axvspan(*band, color=GREY, alpha=0.15, linewidth=0)
+        super().forest_scale(first, ax, lines)
+
+    def forest_marks(self, first: Comparison) -> Iterator[str]:
+        yield from super().forest_marks(first)
+        if first.matters:
+            yield "Shaded: too small to matter."
+
+    def draw_one(self, row: Comparison, ax: Axes) -> None:
+        left, right = style.divide(ax, [2, 3], side_by_side=True)
+        self._draw_groups(row, left)
+        self.draw_replicates(row, right, ticks=5)
+        written = self.digits(row)
+        effect = f"{row.effect} {written.estimate} ({written.interval})"
+        style.title(
+            right, f"{str(row.verdict).capitalize()}: {effect}.{terms.doubts_of(row)}", width=48
+        )
+        right.set_xlabel(style.label(row.term, 48))
+        style.legend(right, columns=2)
+
+    def _draw_groups(self, row: Comparison, ax: Axes) -> None:
+        estimates = [row.baseline_estimate or 0.0, row.group_estimate or 0.0]
+        jitter = np.random.default_rng(0)
+        # Rows of yes and no make two smears, which would only squeeze the proportions together.
+        samples = () if all(np.isin(each, (0, 1)).all() for each in row.samples) else row.samples
+        for place, values in enumerate(samples):
+            across = place + jitter.uniform(-0.22, 0.22, len(values))
+            faint = float(np.clip(6 / np.sqrt(len(values)), 0.2, 0.8))
+            ax.plot(across, values, ".", color=(GREY, BLUE)[place], alpha=faint, markeredgewidth=0)
+        seen = [end for values in samples for end in (values.min(), values.max())]
+        # A sum or a variance is not on the scale of the data, so it is only written.
+        if not seen or all(min(seen) <= estimate <= max(seen) for estimate in estimates):
+            ax.hlines(estimates, [-0.32, 0.68], [0.32, 1.32], color=INK, linewidth=2, zorder=3)
+        ax.set_ylim(limits := style.limits_of(seen or [*estimates, 0]))
+        style.numbered(ax.yaxis, limits)
+        sides = zip(
+            (row.baseline, row.group), estimates, (row.baseline_n, row.group_n), strict=True
+        )
+        names = [
+            f"{style.label(name, 16)}\n{self.own_estimate(row, value)}\nn = {n:,}"
+            for name, value, n in sides
+        ]
+        ax.set_xticks([0, 1], names)
+        ax.set_xlim(-0.55, 1.55)
+        thinned = sum(map(len, samples)) < row.n
+        data = "Some rows" if thinned else "The rows"
+        shown = f"{data}, and {row.statistic}" if seen else row.statistic
+        style.title(ax, f"{shown} in each group", width=32)
+        style.tidy(ax)

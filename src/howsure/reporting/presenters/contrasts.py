@@ -1,0 +1,124 @@
+"""Terms that are judged against a null value, and may set a group against a baseline."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from howsure.reporting import digits, terms
+from howsure.reporting.digits import Digits
+from howsure.reporting.presenters.estimates import EstimatePresenter, column
+from howsure.reporting.text import DETAIL, USEFUL, Fact, TextColumn
+from howsure.results.values import Contrast
+
+Judged = TypeVar("Judged", bound=Contrast)
+
+ADJUSTMENTS = {"max-t": "step-down max-t", "holm": "Holm", "bh": "Benjamini-Hochberg"}
+
+
+class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
+    """What comparisons, tests and coefficients share."""
+
+    def null(self, row: Judged) -> float:
+        return row.null
+
+    def in_percent(self, row: Judged) -> bool:
+        return row.effect == "lift"
+
+    def is_unitless(self, row: Judged) -> bool:
+        return row.effect in ("ratio", "lift")
+
+    def own_estimate(self, row: Judged, value: float | None) -> str:
+        """One group's estimate, to the place that the effect's error implies."""
+        error = self.digits(row).error
+        if error and row.effect in ("ratio", "lift"):
+            error *= abs(row.baseline_estimate or 0)
+        return Digits(value, standard_error=error).estimate if error else digits.number(value)
+
+    def proviso(self, rows: Sequence[Judged]) -> str:
+        """Cluster ids may recur across groups by accident, as when each group counts from 1."""
+        matched = [bool(row.matched) and row.unit == "cluster" for row in rows]
+        if all(matched):
+            return "; the groups share clusters, so they were treated as matched"
+        return "; groups that share clusters were treated as matched" if any(matched) else ""
+
+    def count_evidence(self, rows: Sequence[Judged], what: str, claim: str) -> str:
+        """For how many of the rows, which are `what`, there is evidence of the claim."""
+        found = [row for row in rows if terms.has_evidence(row)]
+        p = terms.p_name(rows)
+        limit = digits.number(terms.threshold_of(rows[0]))
+        if not found:
+            return f"For all {len(rows):,} {what} we cannot tell: every {p} is above {limit}"
+        rest = f"; for {len(rows) - len(found):,} we cannot tell" if len(found) < len(rows) else ""
+        return (
+            f"For {len(found):,} of {len(rows):,} {what}{terms.names_among(found, rows)} there is "
+            f"evidence {claim}, with {p} at most {limit}{rest}"
+        )
+
+    def estimate_columns(self, rows: Sequence[Judged], first: Judged) -> Iterator[TextColumn]:
+        if first.effect:
+            base, other = _side_names(rows)
+            yield column(base, rows, lambda r: self.own_estimate(r, r.baseline_estimate), USEFUL)
+            yield column(other, rows, lambda r: self.own_estimate(r, r.group_estimate), USEFUL)
+        yield column(first.effect or "estimate", rows, lambda row: self.digits(row).estimate)
+
+    def n_columns(self, rows: Sequence[Judged]) -> Iterator[TextColumn]:
+        if any(row.baseline_n is None for row in rows):
+            yield from super().n_columns(rows)
+        else:
+            base, other = _side_names(rows)
+            yield column(f"n {base}", rows, lambda row: f"{row.baseline_n:,}", DETAIL)
+            yield column(f"n {other}", rows, lambda row: f"{row.group_n:,}", DETAIL)
+
+    def facts_of_one(self, row: Judged) -> Iterator[Fact]:
+        if row.group_estimate is not None:
+            yield f"in {row.baseline}", self.own_estimate(row, row.baseline_estimate)
+            yield f"in {row.group}", self.own_estimate(row, row.group_estimate)
+        yield from super().facts_of_one(row)
+
+    def rows_used(self, row: Judged, remark: str = "") -> str:
+        if row.baseline_n is not None:
+            remark += f" ({row.baseline_n:,} in the baseline, {row.group_n:,} in the other)"
+        return super().rows_used(row, remark)
+
+    def judging_facts(self) -> Iterator[Fact]:
+        first = self.usable[0]
+        if first.effect:
+            yield "baseline", str(first.baseline)
+        if len(self.usable) > 1:
+            name = ADJUSTMENTS.get(first.adjust or "", first.adjust)
+            yield "p-values", f"adjusted by {name}" if name else "not adjusted for their number"
+
+    def how_to_read(self) -> Iterator[str]:
+        yield from super().how_to_read()
+        judged = [row for row in self.usable if row.p_value is not None]
+        if any(map(self.is_undecided, judged)):
+            yield "Where we cannot tell, there may still be an effect: more data could show it."
+        yield from self.verdict_meanings()
+        if any(terms.has_evidence(row) for row in judged if row.effect):
+            yield "A gap between groups shows a cause only if they were assigned at random."
+
+    def is_undecided(self, row: Judged) -> bool:
+        return not terms.has_evidence(row)
+
+    def verdict_meanings(self) -> Iterable[str]:
+        return ()
+
+    def forest_title(self, first: Judged) -> str:
+        if not first.effect:
+            return super().forest_title(first)
+        effect = first.effect.capitalize()
+        return f"{effect} against {first.baseline}, with {self.interval_name(first)}"
+
+
+def direction(row: Contrast, either: str) -> str:
+    """The way in which a one-sided alternative points, or else `either`."""
+    return {"less": "lower", "greater": "higher"}.get(row.alternative, either)
+
+
+def _side_names(rows: Sequence[Contrast]) -> tuple[str, str]:
+    """The groups' own names, if they are short words and the same in every row."""
+
+    def name(labels: Iterable[object], otherwise: str) -> str:
+        first, *others = set(map(digits.printable, labels))
+        return first if not others and len(first) <= 16 and first[:1].isalpha() else otherwise
+
+    return name((r.baseline for r in rows), "baseline"), name((r.group for r in rows), "other")

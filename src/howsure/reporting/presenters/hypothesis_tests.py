@@ -1,0 +1,144 @@
+"""Permutation and bootstrap tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from howsure.arrays import Bools
+from howsure.reporting import digits, terms
+from howsure.reporting.charts import forest, histograms, style
+from howsure.reporting.digits import ABSENT
+from howsure.reporting.presenters.contrasts import ContrastPresenter, direction
+from howsure.reporting.presenters.estimates import column, span
+from howsure.reporting.text import Fact, TextColumn
+from howsure.results.values import Test
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TAILS = {
+    "absolute": "two-sided by absolute value",
+    "doubled": "two-sided by doubling the smaller tail",
+    "less": "lower tail",
+    "greater": "upper tail",
+}
+_REARRANGEMENTS = {
+    "groups": "shuffles the groups' labels",
+    "overall": "shuffles the groups' labels",
+    "pairs": "swaps the two sides of pairs at random",
+    "one sample": "flips values about the null at random, which assumes that they are symmetric",
+    "association": "shuffles one column against the other",
+}
+
+
+class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
+    always_exported = ("estimate", "p_value")
+
+    def spread(self, row: Test) -> float | None:
+        """Replicates of a t statistic say nothing of the estimate's scale."""
+        return None if row.studentized else super().spread(row)
+
+    def claim(self, row: Test) -> str:
+        lead = "there is evidence that" if terms.has_evidence(row) else "we cannot tell whether"
+        uneven = row.method == "permutation" and any(n.code == "uneven-strata" for n in row.notes)
+        if uneven:
+            lead = f"within strata, {lead}"  # The estimate, taken over all of them, may point away.
+        if row.design == "overall":
+            return f"{lead} {row.statistic} differs among the groups ({terms.p_clause(row)})"
+        null = digits.number(row.null)
+        if row.design == "association":
+            way = {"less": " negatively", "greater": " positively"}.get(row.alternative, "")
+            claim = f"the columns of {row.statistic} are{way} associated"
+        elif row.group is None:
+            claim = f"{row.statistic} is {direction(row, 'other')} than {null}"
+        elif row.null:
+            gap = f"{row.statistic} in {row.group} minus that in {row.baseline}"
+            claim = f"{gap} is {direction(row, 'other')} than {null}"
+        elif row.alternative == "two-sided":
+            claim = f"{row.statistic} differs between {row.group} and {row.baseline}"
+        else:
+            claim = f"{row.statistic} is {direction(row, '')} in {row.group} than in {row.baseline}"
+        whole = "overall " * uneven
+        return f"{lead} {claim}: the {whole}{row.effect or 'estimate'} is {self.with_support(row)}"
+
+    def overview(self, rows: Sequence[Test]) -> str:
+        tests = f"tests{terms.of_statistic(rows)}"
+        return self.count_evidence(rows, tests, "against the null hypothesis")
+
+    def closing_columns(self, rows: Sequence[Test]) -> Iterator[TextColumn]:
+        yield column("verdict", rows, _verdict, numeric=False)
+
+    def method_name(self, row: Test) -> str:
+        tails = [] if row.design == "overall" else [_TAILS[row.tails]]
+        return ", ".join([str(row.method), *(["studentized"] if row.studentized else []), *tails])
+
+    def drawing_facts(self) -> Iterator[Fact]:
+        if all(row.exact for row in self.usable):
+            count = span(row.resamples for row in self.usable)
+            yield "arrangements", f"all {count}, so the test is exact"
+        else:
+            yield from super().drawing_facts()
+
+    def monte_carlo_error(self) -> str | None:
+        worst = max(row.p_error or 0.0 for row in self.usable)
+        bound = "at most " if len(self.usable) > 1 else ""
+        return f"{bound}{digits.significant(worst)} in p" if worst else None
+
+    def procedure(self) -> Iterator[str]:
+        row = self.usable[0]
+        if row.method == "permutation":
+            how = _REARRANGEMENTS[row.design]
+        elif row.method == "pooled bootstrap":
+            how = "draws both groups from their union"
+        elif row.tails == "doubled" and not row.studentized:
+            how = (
+                "sets the estimate against the errors that it would have if the null hypothesis "
+                "held"
+            )
+        else:
+            how = "resamples the data, shifted so that the null hypothesis holds"
+        yield f"The test {how}."
+        count = f"{row.resamples:,}"
+        yield f"It tried all {count} arrangements." if row.exact else f"It drew {count} resamples."
+
+    def is_unitless(self, row: Test) -> bool:
+        return True
+
+    def forest_point(self, row: Test) -> tuple[float | None, str]:
+        return terms.judged_p(row), terms.written_p(row, terms.judged_p(row))
+
+    def forest_scale(self, first: Test, ax: Axes, lines: Sequence[forest.Line]) -> None:
+        forest.p_value_scale(ax, lines, terms.threshold_of(first))
+
+    def forest_title(self, first: Test) -> str:
+        return f"{terms.p_name(self.rows)}-value"
+
+    def draw_one(self, row: Test, ax: Axes) -> None:
+        assert row.observed is not None
+        drawn = "arrangements" if row.exact else "resamples"
+        histograms.null_distribution(ax, row.replicates, row.observed, _tail(row), drawn)
+        scale = "Spread among the groups in " if row.design == "overall" else ""
+        scale = scale or ("t statistic of " if row.studentized else "")
+        ax.set_xlabel(style.label(scale + row.term))
+        self.caption(row, ax)
+        style.legend(ax)
+
+
+def _verdict(row: Test) -> str:
+    if row.p_value is None:
+        return ABSENT
+    return "evidence" if terms.has_evidence(row) else "cannot tell"
+
+
+def _tail(row: Test) -> Bools:
+    """Which replicates are at least as extreme as the observed value."""
+    assert row.observed is not None
+    values, observed = row.replicates, row.observed
+    tied = np.isclose(values - row.centre, observed - row.centre, rtol=1e-9, atol=0)
+    if row.tails == "absolute":
+        return np.abs(values - row.centre) >= abs(observed - row.centre) * (1 - 1e-9)
+    tails = {"less": tied | (values < observed), "greater": tied | (values > observed)}
+    return tails[row.tails] if row.tails in tails else min(tails.values(), key=np.count_nonzero)
