@@ -93,18 +93,49 @@ def test_importing_loads_no_numba():
     assert start(script).communicate()[0].strip() == "False"
 
 
+@pytest.fixture
+def interruptible():
+    """A background job inherits an ignored SIGINT, and Python then installs no handler."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @posix
-def test_an_interrupt_stops_the_work_and_its_threads():
-    shares, before = [], threading.active_count()
+def test_an_interrupt_stops_the_work_and_its_threads(interruptible):
+    shares, working = [], set()
 
     def interrupt(share):
         shares.append(share)
+        working.add(threading.current_thread())
         if len(shares) == 3:
             os.kill(os.getpid(), signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
         hs.bootstrap(X, resamples=10**7, workers=2, progress=interrupt)
-    assert shares[-1] < 0.1 and threading.active_count() <= before
+    assert shares[-1] < 0.1 and not any(thread.is_alive() for thread in working)
+
+
+FIRST_CALLS = """
+import sys, threading
+from concurrent.futures import ThreadPoolExecutor
+import howsure as hs, polars as pl
+sys.setswitchinterval(1e-5)
+table = {"x": list(range(40)), "y": [k**0.5 for k in range(40)], "g": list("ab") * 20}
+calls = [
+    lambda: hs.regression(table, "y ~ x", resamples=99),
+    lambda: hs.regression(table, "y ~ x + g", resamples=99),
+    lambda: hs.regression(pl.DataFrame(table), "y ~ g", resamples=99),
+    lambda: hs.compare(pl.DataFrame(table), "mean(y)", group="g", resamples=99),
+] * 2
+together = threading.Barrier(len(calls))
+with ThreadPoolExecutor(len(calls)) as threads:
+    print(len(list(threads.map(lambda call: (together.wait(), call()), calls))))
+"""
+
+
+def test_first_calls_may_come_from_several_threads():
+    assert start(FIRST_CALLS).communicate()[0].strip() == "8"
 
 
 @pytest.mark.parametrize("options", [{}, {"by": np.arange(6000) % 5}])

@@ -103,3 +103,15 @@ def test_a_population_function_may_have_a_size_of_its_own(rng):
     assert hs.coverage(population, n=20, experiments=2).truth == pytest.approx(1.5, abs=0.01)
     with pytest.raises(hs.HowsureError, match="takes"):
         hs.coverage(rng.normal, n=20)
+
+
+def test_a_function_that_is_quadratic_in_rows_needs_the_truth():
+    def mean_distance(x):
+        assert len(x) <= 10_000
+        return np.abs(x[:, None] - x).mean()
+
+    quick = {"n": 10, "experiments": 2, "resamples": 99, "methods": "percentile", "seed": 1}
+    for population in ("norm", np.arange(50.0), lambda rng, n: rng.normal(size=n)):
+        with pytest.raises(hs.HowsureError, match="as truth"):
+            hs.coverage(population, mean_distance, **quick)
+    assert hs.coverage("norm", mean_distance, truth=1.1, **quick).truth == 1.1

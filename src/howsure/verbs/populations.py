@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from howsure.data.table import to_table
 from howsure.data.user_data import user_data_of
 from howsure.diagnostics.notes import Note, note
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, silenced
 from howsure.estimators.plug_in.estimator import Study
 from howsure.estimators.plug_in.quantities import Operand
 from howsure.estimators.plug_in.samples import kind_of
@@ -22,6 +23,7 @@ from howsure.schemes.parametric import distribution, spelled
 from howsure.sources.memory import prepare
 from howsure.sources.selection import Selection
 from howsure.statistics.terms import StatisticCall
+from howsure.verbs.growth import is_affordable
 
 MANY = 500_000  # Rows that stand for an endless population.
 
@@ -38,6 +40,7 @@ class Population:
     frozen: Any = None
     size: int | None = None
     notes: tuple[Note, ...] = ()
+    is_users_code: bool = False  # Then drawing may itself be costly.
 
 
 def population_of(source: Any, statistic: Any, settings: Settings) -> Population:
@@ -99,7 +102,7 @@ def _of_function(function: Callable[..., Any], seed: int) -> Population:
 
     name = getattr(function, "__name__", "")
     name = name if name.isidentifier() else "a function"
-    return _by_sample(name, draw, seed, "truth")
+    return replace(_by_sample(name, draw, seed, "truth"), is_users_code=True)
 
 
 def _of_data(frame: Selection) -> Population:
@@ -128,8 +131,15 @@ def _of_data(frame: Selection) -> Population:
 def truth_of(
     population: Population, statistic: Any, settings: Settings, n: int
 ) -> tuple[float, tuple[Note, ...]]:
-    model, _ = prepare(to_table(population.whole()), statistic, replace(settings, scheme=None))
-    study, rough = Study(model, {None: None}, 0), []
+    """The statistic of the whole population, with a note if a large sample stood in for that."""
+
+    def study_of(data: Any) -> Study:
+        model, _ = prepare(to_table(data), statistic, replace(settings, scheme=None))
+        return Study(model, {None: None}, 0)
+
+    if callable(statistic) or population.is_users_code:
+        _check_cost(population, study_of)
+    study, rough = study_of(population.whole()), []
 
     def true_value(operand: Operand) -> Any:
         exact = _known(population.frozen, operand.leaf.use) if settings.where is None else None
@@ -144,8 +154,21 @@ def truth_of(
         raise HowsureError(
             f"{population.name} has no finite {study.quantities[0].name}. Choose another."
         )
-    facts = {"rows": model.design.length, "how": population.how}
+    facts = {"rows": study.model.design.length, "how": population.how}
     return truth, (note("estimated-truth", False, **facts),) if rough and population.how else ()
+
+
+def _check_cost(population: Population, study_of: Callable[[Any], Study]) -> None:
+    def trial(rows: int) -> None:
+        # Few rows may be refused where the whole would not, as when `where` keeps none.
+        with suppress(HowsureError), silenced():
+            study_of(population.draw(generator(0), rows))
+
+    if not is_affordable(trial, population.whole_size):
+        raise HowsureError(
+            f"Finding the true value takes {population.whole_size:,} rows, for which the function "
+            "would need too much time or memory. Give the value as truth."
+        )
 
 
 def _known(frozen: Any, use: Any) -> Any:

@@ -5,6 +5,7 @@ The factors themselves are row expressions, like those of any statistic.
 """
 
 import functools
+import importlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -90,9 +91,19 @@ def _respelled(node: Node, resolve: Callable[[str], str]) -> Node:
     return Name(resolve(node.text)) if isinstance(node, Name) else node
 
 
+def _load_formulaic() -> None:
+    """Formulaic is slow to import, so it waits for first use, perhaps by several threads at once.
+
+    It and Narwhals have circular imports, which break if two threads enter by different modules.
+    """
+    importlib.import_module("narwhals.stable.v2")
+    importlib.import_module("formulaic")
+
+
 @functools.lru_cache(maxsize=64)
 def _pieces(text: str) -> tuple[Factor | str, ...]:
     """The response, then the factors and operators of the right-hand side."""
+    _load_formulaic()
     from formulaic.errors import FormulaicError
     from formulaic.parser.algos import tokenize
 
@@ -148,6 +159,7 @@ def _factor(text: str) -> Factor:
 @functools.lru_cache(maxsize=64)
 def _expand(masked: str) -> tuple[tuple[int, ...], ...]:
     """The terms of a right-hand side whose factors are v0, v1 and so on."""
+    _load_formulaic()
     from formulaic import Formula as Expanded
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
@@ -189,6 +201,7 @@ Coding = tuple[tuple[int, bool], ...]  # Each factor's place, and whether it los
 @functools.lru_cache(maxsize=64)
 def codings(terms: tuple[tuple[int, ...], ...], categorical: tuple[bool, ...]) -> list[Coding]:
     """Products of factors that span the terms with no column to spare, by Formulaic's rule."""
+    _load_formulaic()
     from formulaic import model_matrix
 
     cells = [np.array(["a", "b"] if text else [0.0, 1.0]) for text in categorical]
