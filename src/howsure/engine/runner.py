@@ -3,8 +3,10 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -71,8 +73,32 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+_ACTIVE: "ContextVar[Runner | None]" = ContextVar("runner", default=None)
+_PART: ContextVar[float] = ContextVar("part of the call's work", default=1.0)
+
+
+def active_runner() -> "Runner":
+    """That of the call in progress, so that nothing need pass it down."""
+    return _ACTIVE.get() or Runner()
+
+
+def replicate(task: Task, total: int) -> Floats:
+    """Replicates 0 to `total`, by the active runner."""
+    return active_runner().run(task, total)
+
+
+@contextmanager
+def part_of_work(fraction: float) -> Iterator[None]:
+    """What runs within counts as this fraction of the enclosing work, on the progress bar."""
+    token = _PART.set(_PART.get() * fraction)
+    try:
+        yield
+    finally:
+        _PART.reset(token)
+
+
 class Runner:
-    """Lives for one call, so that no thread outlasts it and a fork inherits none."""
+    """The context of one call. No thread outlasts it, and a fork inherits none."""
 
     def __init__(self, workers: int | None = None, progress: Watcher = False) -> None:
         self.workers, self.progress = workers, Progress(progress)
@@ -82,13 +108,17 @@ class Runner:
         # Once it has freed a block this large, glibc reuses smaller ones instead of mapping fresh
         # pages for every batch, which can cost more than the batch's work.
         np.empty(30_000_000, np.uint8)
+        self._tokens = _ACTIVE.set(self), _PART.set(1.0)
         return self
 
     def __exit__(self, *_: object) -> None:
+        _ACTIVE.reset(self._tokens[0])
+        _PART.reset(self._tokens[1])
         self.progress.close()
 
-    def run(self, task: Task, total: int, share: float = 0.0) -> Floats:
-        """Replicates 0 to `total`. `share` is their part of the whole call, for the bar."""
+    def run(self, task: Task, total: int, share: float | None = None) -> Floats:
+        """Replicates 0 to `total`, side by side along the last axis."""
+        share = _PART.get() if share is None else share
         size = task.batch(total)
 
         def done(batch: range) -> None:
@@ -165,7 +195,7 @@ class Runner:
 
         with ThreadPoolExecutor(workers) as threads:
             try:
-                futures = [threads.submit(drain) for _ in range(workers)]
+                futures = [threads.submit(copy_context().run, drain) for _ in range(workers)]
                 while wait(futures, 0.05).not_done:  # An endless wait can sleep through Ctrl-C.
                     pass
                 for future in futures:

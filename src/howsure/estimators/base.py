@@ -1,0 +1,236 @@
+"""The contract of an estimator, and the bootstrap and jackknife that follow from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.design.deletions import Deletions
+from howsure.design.draws import NO_PAIRS, Draw, IndexDraw, Original
+from howsure.design.units import Dependence, Units, check_expansion
+from howsure.diagnostics.notes import Note
+from howsure.engine.runner import Runner, Task, active_runner, part_of_work, replicate
+from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize, spread_of
+from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, condensed
+from howsure.lazy import lazy
+from howsure.schemes.base import Needs, Sampler, Scheme
+from howsure.schemes.keys import derive, generator
+from howsure.schemes.replacement import pick
+
+INNER = 50  # Resamples of each resample, where no formula gives its standard error.
+Work = Callable[[int, int], Floats]  # From the first replicate and a count, to (row, replicate).
+StandardErrors = tuple[float, Floats]  # The sample's, and each resample's.
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """`values` has a row for each estimate, and then any that the estimator keeps for itself."""
+
+    values: Floats
+    errors: Mapping[int, StandardErrors] = field(default_factory=dict)
+
+
+class Estimator(ABC):
+    """A vector of estimates, and its value on any resample of some independent samples.
+
+    A subclass passes its names and estimates to `__init__`, and writes `replicates`. That is
+    enough for every interval method. It overrides more where it knows better: `estimand` to
+    get a more fitting default method, `resample` to give each resample's standard error by a
+    formula, `leave_one_out` for a quick jackknife, and `notes` for checks of its own.
+
+    An estimate is known by its `place` in the vector.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        estimates: Floats,
+        units: Sequence[Units],
+        keys: Sequence[int],
+        scheme: Scheme,
+        dependence: Dependence,
+    ) -> None:
+        """Each independent sample has its `units`, and the key of its random stream."""
+        self.names, self.estimates = names, estimates
+        self.units, self.keys = units, keys
+        self.scheme, self.dependence = scheme, dependence
+        self.most_deletions = MOST_DELETIONS  # Beyond this, the jackknife deletes groups.
+        self._workers = active_runner().workers  # For work that a result asks for later.
+        self._later: dict[tuple[str, int], Mapping[int, StandardErrors]] = {}
+
+    @abstractmethod
+    def replicates(self, draws: Sequence[Draw]) -> Floats:
+        """The estimates (rows) on a batch of resamples (columns), given a draw of each sample.
+
+        An undefined replicate is NaN. A draw of length 1 stands for the same resample throughout.
+        """
+
+    def estimand(self, place: int) -> Estimand:
+        """What kind of quantity this is, which decides the default interval method."""
+        total = sum(units.total for units in self.units)
+        size = SampleSize(total, total, sum(len(units.sizes) for units in self.units))
+        return Estimand(
+            "smooth", (size,), dependence=self.dependence, scheme=self.scheme, block=self.block
+        )
+
+    def notes(self, place: int, estimand: Estimand, error: float) -> Iterable[Note]:
+        """Checks of the data behind an estimate whose standard error is `error`."""
+        return ()
+
+    def needs(self, sample: int) -> Needs:
+        """What `replicates` reads of one sample's draws."""
+        return Needs("counts")
+
+    def columns(self, sample: int) -> Iterable[Floats]:
+        """What a scheme may choose its settings from: see `Scheme.fit`."""
+        return ()
+
+    def task(self, work: Work, passes: int = 1) -> Task:
+        """The cost of work that evaluates `passes` resamples for each replicate."""
+        rows = passes * sum(map(len, self.units))
+        return Task(work, rows, rows)
+
+    @lazy
+    def schemes(self) -> list[Scheme]:
+        """The scheme as fitted to each sample."""
+        return [
+            self.scheme.fit(len(units), partial(self.columns, sample))
+            for sample, units in enumerate(self.units)
+        ]
+
+    @property
+    def block(self) -> float | None:
+        """The block length. A series is one sample."""
+        return self.schemes[0].block_length
+
+    def samplers(self) -> list[Sampler]:
+        """New ones each time, so that what a sampler holds does not outlast its run."""
+        each = zip(self.schemes, self.units, self.keys, strict=True)
+        return [s.sampler(units, key, self.needs(i)) for i, (s, units, key) in enumerate(each)]
+
+    def bootstrap(
+        self, resamples: int, studentize: Callable[[Estimand], bool]
+    ) -> list[BootstrapDistribution]:
+        """The distribution of each estimate. `studentize` says which need standard errors now."""
+        estimands = [self.estimand(place) for place in range(len(self.names))]
+        wanted = [i for i, each in enumerate(estimands) if studentize(each) and each.smooth]
+        found = self.resample(resamples, wanted)
+        return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
+
+    def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
+        """Draw and evaluate. Only an estimate whose estimand is `smooth` is ever `studentized`."""
+        samplers, estimates = self.samplers(), self.estimates[:, None]
+
+        def work(first: int, count: int) -> Floats:
+            draws = [sampler(first, count) for sampler in samplers]
+            scale = self.scheme.scale(float(np.mean(draws[0].fraction)), False)
+            values = self.replicates(draws)
+            return values if scale == 1 else estimates + scale * (values - estimates)
+
+        return Replicates(replicate(self.task(work), resamples))
+
+    def distribution(
+        self, place: int, estimand: Estimand, found: Replicates
+    ) -> BootstrapDistribution:
+        """One estimate's replicates, with the means to find what only some methods need."""
+        values, errors = found.values[place].copy(), found.errors.get(place)
+        return BootstrapDistribution(
+            estimand,
+            float(self.estimates[place]),
+            values,
+            lambda: errors or self._errors_later(place, estimand, values),
+            partial(self._jackknife_later, place),
+            find_linear_errors=partial(self._linear_errors, place, len(values)),
+        )
+
+    def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
+        """An estimate without each unit in turn, for each sample that it depends on."""
+        return {
+            sample: LeaveOneOut(values[place], deletions.units, deletions.grouped)
+            for sample, (deletions, values) in enumerate(self._without_each)
+        }
+
+    def deletions(self, sample: int) -> Deletions:
+        """What the jackknife leaves out of one sample at each turn."""
+        rng = generator(self.keys[sample], "groups")
+        return Deletions(self.units[sample], rng, self.most_deletions, self.block)
+
+    @lazy
+    def _without_each(self) -> list[tuple[Deletions, Floats]]:
+        def of_sample(sample: int) -> tuple[Deletions, Floats]:
+            deletions = self.deletions(sample)
+
+            def work(first: int, count: int) -> Floats:
+                draws: list[Draw] = [Original(units) for units in self.units]
+                draws[sample] = deletions(first, count)
+                return self.replicates(draws)
+
+            with part_of_work(1 / len(self.units)):
+                return deletions, replicate(self.task(work), len(deletions.units))
+
+        return [of_sample(sample) for sample in range(len(self.units))]
+
+    def _jackknife_later(self, place: int) -> list[LeaveOneOut]:
+        with Runner(self._workers):
+            return [condensed(each) for each in self.leave_one_out(place).values()]
+
+    def _errors_later(self, place: int, estimand: Estimand, values: Floats) -> StandardErrors:
+        """The same keys give the same resamples again. One run serves all the estimates."""
+        kind, total = "formula" if estimand.smooth else "nested", len(values)
+        if (kind, total) not in self._later:
+            with Runner(self._workers, None):
+                if estimand.smooth:
+                    smooth = [i for i in range(len(self.names)) if self.estimand(i).smooth]
+                    found = self.resample(total, smooth).errors
+                else:
+                    found = {i: (0.0, row) for i, row in enumerate(self._nested_errors(total))}
+            self._later[kind, total] = found
+        error, errors = self._later[kind, total][place]
+        return error if estimand.smooth else spread_of(values), errors
+
+    def picks(self, sample: int, draw: Draw) -> Ints:
+        """The units of each resample, for the nested bootstrap."""
+        return np.asarray(draw.picks)
+
+    def _nested_errors(self, total: int) -> Floats:
+        """Each resample's standard errors, from a small bootstrap of that resample."""
+
+        def inner(sample: int, first: int, count: int) -> Draw:
+            units, key = self.units[sample], derive(self.keys[sample], "inner")
+            bounds = np.concatenate([[0], np.cumsum(units.sizes)])
+            places = pick(key, first * INNER, count * INNER, bounds, units.sizes)
+            outer = self.picks(sample, samplers[sample](first, count))
+            picks = np.take_along_axis(outer, places.reshape(count, -1), axis=1)
+            return IndexDraw(units, picks.reshape(count * INNER, -1))
+
+        def work(first: int, count: int) -> Floats:
+            draws = [inner(sample, first, count) for sample in range(len(self.units))]
+            values = self.replicates(draws).reshape(-1, count, INNER)
+            defined = np.isfinite(values)
+            shifts = np.where(defined, values - np.fmax.reduce(values, axis=2)[..., None], 0)
+            squares = np.square(shifts).sum(axis=2) - shifts.sum(axis=2) ** 2 / defined.sum(axis=2)
+            return np.asarray(np.sqrt(squares / (defined.sum(axis=2) - 1)))
+
+        check_expansion(INNER * max(units.total for units in self.units))
+        samplers = self.samplers()
+        return replicate(self.task(work, INNER), total)
+
+    def _linear_errors(self, place: int, total: int) -> StandardErrors:
+        """Standard errors, were the estimate the mean of the sample's influence values."""
+
+        def error(draw_of: Callable[[int], Draw]) -> Floats:
+            moments = (draw_of(i).moments(each[None], NO_PAIRS) for i, each in influence.items())
+            return np.sqrt(np.maximum(sum(np.asarray(each.scatter) for each in moments), 0))
+
+        def work(first: int, count: int) -> Floats:
+            return error(lambda sample: samplers[sample](first, count))
+
+        with Runner(self._workers):
+            found = self.leave_one_out(place).items()
+            influence = {sample: each.influence / each.units.total for sample, each in found}
+            samplers, rows = self.samplers(), sum(map(len, self.units))
+            own = error(lambda sample: Original(self.units[sample]))
+            return float(own[0, 0]), replicate(Task(work, 2 * rows, 4 * rows), total)[0]
