@@ -89,6 +89,7 @@ def test_narrow_floats_tie_as_whole_numbers_do(dtype, scale, statistic):
     def p_values(before, after):
         groups = {"before": before, "after": after}
         tests = [hs.permutation_test(groups, statistic, pair=pair, seed=1) for pair in (True, None)]
+        tests.append(hs.permutation_test(groups, lambda x: getattr(np, statistic)(x), pair=True))
         tests.append(hs.permutation_test(groups, f"{statistic}(after - before)"))
         return [test.p_value for test in tests]
 
@@ -136,6 +137,12 @@ def test_long_ids_never_merge(long):
     assert lows("long_id", "long_part") == lows("id", "part")
 
 
+def test_a_constant_keeps_its_digits():
+    ids = [Decimal(f"-{10**20}.{i:03}") for i in range(10)]
+    assert value(ids, f"mean(x == -{10**20}.001)") == 0.1
+    assert value([0.1, 0.2] * 5, "mean(x == 0.10000000000000000555)") == 0.5
+
+
 def test_whole_number_arithmetic_is_exact():
     start = 1_700_000_000_000_000_000 + np.arange(200)
     data = {"start": start, "end": start + np.arange(200) % 100, "small": np.uint8(range(200))}
@@ -162,6 +169,8 @@ def test_dates_of_any_resolution():
     ends = np.array(["2024-01-01", "NaT"] * 10, "M8[ns]")
     filled = evaluate(parse("fill(x, '9999-12-31')"), to_table(ends).__getitem__)
     assert filled.factor()[1] == ["2024-01-01", "9999-12-31"]
+    with pytest.raises(hs.HowsureError, match="no time zone"):
+        value(ticks, "mean(x > '2024-01-01 00:00+01:00')")
     for text in ("20240101", "today", "01/02/2024"):
         with pytest.raises(hs.HowsureError, match="as a date like"):
             value(ticks, f"mean(x > '{text}')")

@@ -87,6 +87,10 @@ def test_labels_that_occur_and_text_that_is_no_label_pass():
     assert absent("c == 'yes'", [True, False]) == []
 
 
+def test_a_list_may_cover_two_spellings():
+    assert absent("c in ['Male', 'male']", ["male", "female"]) == [("c", "Male")]
+
+
 def test_a_declared_level_is_never_a_near_miss():
     levels = ["test", "tests"]
     for cells in (pd.Categorical(["test"], levels), pl.Series(["test"], dtype=pl.Enum(levels))):

@@ -179,6 +179,8 @@ class Numbers(ColumnType):
         arrays = [column.values for column in columns]
         if (precision := self.combining(columns).precision) is not None:
             return [numbers.rounded_to(precision, array) for array in arrays]
+        if any(c.values.dtype.kind == "f" and c.type != CONSTANT for c in columns):
+            arrays = [c.floats() if c.type == CONSTANT else c.values for c in columns]
         if all(array.dtype.kind in "biu" for array in arrays):
             return arrays  # NumPy compares any two kinds of integer exactly.
         return numbers.in_one_type(arrays)
@@ -307,6 +309,11 @@ class Dates(Times):
 
     def read(self, text: str) -> int:
         reading, offset = times.read_date(text)
+        if offset is not None and not self.zones:
+            raise HowsureError(
+                f"{text!r} has an offset from UTC, but the dates that it meets have no time zone. "
+                "Leave the offset out, or give the column its zone."
+            )
         if offset is not None or not self.zones:
             return reading - (offset or 0)
         instants = set().union(*(times.instants_at(reading, zone) for zone in self.zones))

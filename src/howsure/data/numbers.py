@@ -63,8 +63,9 @@ def in_one_type(arrays: Sequence[Array]) -> list[Array]:
     common = np.result_type(*{array.dtype for array in arrays})
     rounds = common.kind == "f" and any(is_exact(a) and magnitude(a) > FLOAT_LIMIT for a in arrays)
     if common.kind == "O" or rounds:
-        arrays = [a if a.dtype == object else exact_array(a.tolist()) for a in arrays]
+        arrays = [a if is_exact(a) else exact_array(a.tolist()) for a in arrays]
         common = np.result_type(*{array.dtype for array in arrays})
+        common = np.dtype(object) if common.kind == "f" else common  # Signed beside unsigned.
     return [array.astype(common, copy=False) for array in arrays]
 
 

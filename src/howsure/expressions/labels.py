@@ -28,7 +28,8 @@ def absent_labels(node: Node, lookup: Lookup) -> list[tuple[str, str]]:
         sources = [each.text for each in _sources(subject) if isinstance(each, Name)]
         name = lookup((sources or names_in(subject))[0]).name
         for label in (label for label in written if not labels.get(label)):
-            if label not in labels and (meant := _meant_by(label, labels)) is not None:
+            meant = None if label in labels else _meant_by(label, labels)
+            if meant is not None and meant not in written:  # A list may cover both spellings.
                 raise HowsureError(
                     f"Column {name!r} has no label {label!r}. Did you mean {meant!r}? Spell it as "
                     f"the data does. If {label!r} is right and just never occurs, make the column "

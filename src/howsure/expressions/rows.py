@@ -8,6 +8,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ def _value(node: Node, lookup: Lookup, needed: Bools) -> Column:
     if isinstance(node, Name):
         return lookup(node.text)
     if isinstance(node, Constant):
-        return _constant(node.value)
+        return _constant(node.digits or node.value)
     if node.name in _USAGE:
         usage = _USAGE[node.name]
         if node.keywords or len(node.arguments) != usage.count(",") + 1:
@@ -104,10 +105,10 @@ def _value(node: Node, lookup: Lookup, needed: Bools) -> Column:
     return replace(found, name=", ".join(names_in(node)), missing=missing)
 
 
-def _constant(value: float | int | str) -> Column:
+def _constant(value: float | int | Decimal | str) -> Column:
     if isinstance(value, str):
         return Column(value, np.zeros(1, np.int64), np.array([value], dtype=object))
-    values = exact_array([value]) if isinstance(value, int) else np.array([value])
+    values = np.array([value]) if isinstance(value, float) else exact_array([value])
     return Column(str(value), values, declared=CONSTANT)
 
 

@@ -4,7 +4,8 @@ import ast
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import TypeAlias
 
 from howsure.data.columns import as_text
@@ -21,7 +22,10 @@ class Name:
 
 @dataclass(frozen=True)
 class Constant:
+    """`digits` has a number as written, where a float does not keep them all."""
+
     value: float | int | str
+    digits: Decimal | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def parse(text: str) -> Node:
         quoted[name := f"_quoted_column_{len(quoted)}_"] = match[1]
         return f" {name} "
 
-    source = _QUOTED.sub(stand_in, text).replace("\n", " ").strip()
+    source = _QUOTED.sub(stand_in, text).replace("\n", " ").replace("\r", " ").strip()
     try:
         with silenced():
             tree = ast.parse(source, mode="eval").body
@@ -81,12 +85,13 @@ def parse(text: str) -> Node:
         raise _refusal(text, f"it nests more than {MAX_DEPTH} deep") from None
     except (SyntaxError, ValueError) as error:
         raise _refusal(text, getattr(error, "msg", "it is malformed").split(".")[0]) from None
-    return _Reader(text, quoted).read(tree, 0)
+    return _Reader(text, source.encode(), quoted).read(tree, 0)
 
 
 @dataclass(frozen=True)
 class _Reader:
     text: str
+    source: bytes  # What Python parsed. Its nodes give their places in bytes.
     quoted: dict[str, str]
 
     def read(self, node: ast.expr, depth: int) -> Node:
@@ -104,9 +109,12 @@ class _Reader:
             case ast.Constant(value=bytes() as value):
                 return Constant(as_text(value))
             case ast.Constant(value=int() | float() as value) if abs(value) < 1e300:
-                return Constant(int(value) if isinstance(value, bool) else value)
-            case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as value)):
-                return self.read(ast.Constant(-value), depth)
+                return self.number(node, value)
+            case ast.UnaryOp(
+                op=ast.USub(), operand=ast.Constant(value=int() | float() as value)
+            ) if abs(value) < 1e300:
+                digits = self.number(node.operand, value).digits
+                return Constant(-value, digits and digits.copy_negate())
             case ast.UnaryOp():
                 return call(self.operator(node.op), node.operand)
             case ast.BinOp():
@@ -127,6 +135,13 @@ class _Reader:
                 named = tuple((k.arg or "**", self.read(k.value, depth + 1)) for k in node.keywords)
                 return Call(name.lower(), call("", *node.args).arguments, named)
         raise _refusal(self.text, f"{type(node).__name__.lower()} syntax is not allowed here")
+
+    def number(self, node: ast.expr, value: float) -> Constant:
+        if isinstance(value, int):
+            return Constant(int(value))
+        written = self.source[node.col_offset : node.end_col_offset].decode()
+        lost = value and Decimal(written) != Decimal(repr(value))
+        return Constant(value, Decimal(written) if lost else None)
 
     def operator(self, operator: ast.AST) -> str:
         if type(operator) not in _OPERATORS:

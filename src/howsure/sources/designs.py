@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def times_of(column: Column) -> Array:
     texts = column.labels[present]
     if all(len(text) >= 7 for text in texts):
         with suppress(HowsureError):
-            return Dates().unify([Column(column.name, codes, texts)])[0].values
+            return Dates(zones=(UTC,)).unify([Column(column.name, codes, texts)])[0].values
     raise HowsureError(
         f"time needs numbers or dates, but {column.name!r} holds text such as {texts[0]!r}, whose "
         "order is unclear. Convert it to dates, write it as 2024-01-31, or load it with hs.read."

@@ -15,7 +15,9 @@ class Product(NamedTuple):
 
 
 def _centred(x: Floats) -> Floats:
-    return np.asarray(x - x.mean())
+    centred = x - x.mean()
+    centred -= centred.mean()  # Beside a large offset, the first mean was rounded.
+    return np.asarray(centred)
 
 
 def covariance(x: Floats, y: Floats, ddof: float) -> Product:

@@ -1,5 +1,6 @@
 """The rows in use of one partition, as a worker sees them."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
@@ -104,6 +105,13 @@ def _hashed(column: Column) -> Any:
     values = column.values
     if column.labels is not None:
         return pd.util.hash_array(column.labels, categorize=False)[values]
+    if values.dtype == object:  # Decimals, and integers that may be too long for 64 bits.
+        codes, cells = column.factor()
+        hashes = pd.util.hash_array(np.array(list(map(str, cells)), object), categorize=False)
+        fits = [isinstance(cell, int) and -(2**63) <= cell < 2**64 for cell in cells]
+        short = [cell % 2**64 for cell in itertools.compress(cells, fits)]
+        hashes[np.array(fits, bool)] = pd.util.hash_array(np.array(short, np.uint64))
+        return hashes[codes]
     if values.dtype.kind in "Mm":
         values = values.astype(f"{values.dtype.kind}8[ns]")
     elif values.dtype.kind == "f":

@@ -56,12 +56,16 @@ def _no_rows(question: Question, survey: Survey) -> HowsureError:
 
 def _cells_by_segment(reference: Reference) -> dict[Label, list[int]]:
     """A segment whose rows were all dropped has no cells."""
-    width = len(reference.question.options.get("by", ()))
+    types = [column.type for column in reference.part.named("by")]
+
+    def in_order(label: Label) -> list[Any]:
+        return [each.sort_key(cell) for each, cell in zip(types, label, strict=True)]
+
     found: dict[Label, list[int]] = {}
     for cell, label in enumerate(reference.labels):
-        found.setdefault(label[:width], []).append(cell)
+        found.setdefault(label[: len(types)], []).append(cell)
     empty = [label for label in reference.survey.dropped if label is not None]
-    return {label: found.get(label, []) for label in sorted({*found, *empty})}
+    return {label: found.get(label, []) for label in sorted({*found, *empty}, key=in_order)}
 
 
 def _segments(reference: Reference, cells: dict[Label, list[int]]) -> Iterator[Segment]:
@@ -83,7 +87,8 @@ def _arms(
     if "group" not in reference.question.options:
         return
     groups = {label[-1] for label in reference.labels} | reference.survey.lost_groups
-    baseline = baseline_among(baseline, sorted(groups))
+    [column] = reference.part.named("group")
+    baseline = baseline_among(baseline, sorted(groups, key=column.type.sort_key))
     for own in cells.values():
         usable = [cell for cell in own if _is_usable(reference, cell)]
         yield sorted(usable, key=lambda cell: reference.labels[cell][-1] != baseline)

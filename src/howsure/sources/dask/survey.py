@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from howsure.arrays import Floats, Ints
-from howsure.data.columns import Column
+from howsure.data.column_types import Column, Dates
 from howsure.errors import HowsureError
 from howsure.expressions.rows import evaluate
 from howsure.schemes.keys import generator
@@ -139,11 +139,18 @@ def _check_values(part: Partition) -> None:
 
 
 def _kinds(part: Partition, names: Iterable[str]) -> frozenset[tuple[str, str]]:
-    return frozenset((part.table.resolve(name), _kind(part.table[name])) for name in names)
+    filled = (name for name in names if not part.table[name].is_blank)
+    return frozenset((part.table.resolve(name), _kind(part.table[name])) for name in filled)
 
 
 def _kind(column: Column) -> str:
-    return "numbers" if column.is_number else "dates" if column.labels is None else "text"
+    """What must agree between partitions, for their labels to sort and compare alike."""
+    kind = column.type
+    order = f" in the order {list(kind.order)}" if kind.order else ""
+    zones = (
+        f" in {', '.join(map(str, kind.zones))}" if isinstance(kind, Dates) and kind.zones else ""
+    )
+    return kind.holds + order + zones
 
 
 def _check_kinds(kinds: frozenset[tuple[str, str]]) -> None:
