@@ -142,7 +142,8 @@ def _written(name: str, value: Any) -> Any:
         called = getattr(value, "__name__", "")
         prefix = "np." if getattr(value, "__module__", None) == "numpy" else ""
         return Unwritten(prefix + called if called.isidentifier() else "function")
-    if name in ("statistic", "by", "strata", "cluster", "methods") and _is_short_list(value):
+    lists = ("statistic", "by", "strata", "cluster", "methods", "shuffle")
+    if name in lists and _is_short_list(value):
         return [_written(name, item) for item in value]
     return Unwritten(name)
 

@@ -37,6 +37,7 @@ def test_only_the_named_columns_move(table, names):
     expected = [effect(SMALL | {name: SMALL[name][order] for name in names}) for order in orders]
     found = hs.permutation_test(table(SMALL), effect, shuffle=names)
     assert np.sort(found.null_distribution) == pytest.approx(np.sort(expected))
+    assert found.shuffled == ", ".join(names)
 
 
 def test_a_function_keeps_the_strata_and_the_types():
@@ -54,8 +55,9 @@ def test_a_function_keeps_the_strata_and_the_types():
 
 def test_a_tuple_and_a_matrix_name_columns_by_position():
     columns = tuple(np.asarray(column, float) for column in SMALL.values())
+    assert hs.permutation_test(columns, lambda a, t, y: a @ y).shuffled == "x"
     matrix, product = np.column_stack(columns), lambda m: m[:, 1] @ m[:, 2]
-    assert hs.permutation_test(matrix, product, shuffle=1).resamples == 720
+    assert hs.permutation_test(matrix, product, shuffle=1).shuffled == "y"
     with pytest.raises(hs.HowsureError, match="shuffle=0"):
         hs.permutation_test(matrix, product)
 
@@ -65,6 +67,7 @@ def test_terms_share_the_shuffles_of_the_named_column(rng):
     for name in ("corr", "mae"):
         one, two = hs.permutation_test(table, [f"{name}(x, y)", f"{name}(y, x)"], shuffle="y")
         assert one.null_distribution == pytest.approx(two.null_distribution)
+        assert (one.shuffled, two.shuffled) == ("y", "y")
 
 
 @pytest.mark.parametrize(

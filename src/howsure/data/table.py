@@ -36,6 +36,8 @@ class Table:
     ) -> None:
         self.form, self.length, self.frame, self.index = form, length, frame, index
         self.names = list(readers)
+        self.given: Mapping[str, Any] = {}  # Separate columns, as the user gave them.
+        self.samples: list[Table] = []  # The tables that were stacked to make this one.
         self._readers = readers
         self._columns: dict[str, Column] = {}
 
@@ -116,7 +118,9 @@ def _of_columns(form: Container, columns: Mapping[str, Any]) -> Table:
             "groups, give compare a mapping of names to samples."
         )
     readers = {name: _reader(name, data) for name, data in columns.items()}
-    return Table(form, readers, lengths[0], index=shared_index(columns))
+    table = Table(form, readers, lengths[0], index=shared_index(columns))
+    table.given = columns
+    return table
 
 
 def _is_sequence(data: object) -> bool:
@@ -195,6 +199,7 @@ def stack_groups(samples: Mapping[Any, Any]) -> tuple[Table, Column]:
     lengths = [table.length for table in tables]
     names = ["x"] if first.form == "array" else first.names
     table = Table(first.form, {name: reader(name) for name in names}, sum(lengths))
+    table.samples = tables
     if first.form == "frame":
         import narwhals.stable.v2 as nw
 

@@ -1,3 +1,4 @@
+# mypy: allow-untyped-calls
 """The one place that sets Numba's options, and its cache of compiled code."""
 
 import pickle

@@ -1,13 +1,17 @@
 """Tests that move or mirror the values, and the check that the statistic follows them."""
 
 from collections.abc import Callable
+from statistics import NormalDist
+
+import numpy as np
 
 from howsure.arrays import Floats, largest
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, silenced
 from howsure.estimators.plug_in.estimands import describe
 from howsure.estimators.plug_in.model_frame import ModelFrame
-from howsure.estimators.plug_in.quantities import quantities_of
+from howsure.estimators.plug_in.quantities import Quantity, quantities_of
 from howsure.estimators.plug_in.samples import Sample
+from howsure.inference.distribution import BootstrapDistribution
 from howsure.statistics.terms import StatisticCall
 
 _REMEDY = "Use bootstrap_test, without pooled."
@@ -21,6 +25,36 @@ def check_shift(model: ModelFrame, null: float) -> None:
 def check_mirror(model: ModelFrame, null: float) -> None:
     why = "Without groups, the test flips values about the null"
     _check(model, lambda x: 2 * null - x, why, sums=not null, coins=null in (0, 0.5, 1))
+
+
+def check_signed(
+    model: ModelFrame, quantity: Quantity, distribution: BootstrapDistribution, null: float
+) -> None:
+    """Refuse a bootstrap test that a distance is 0: its resamples all lie above 0, true or not.
+
+    A distance shows itself by staying above 0 where its spread should often take it below.
+    """
+    operand, values = quantity.operands[0], distribution.replicates
+    built_in = quantity.tree is operand and isinstance(operand.leaf.use, StatisticCall)
+    if null or quantity.sides or built_in or values.min() < 0 or np.mean(values == 0) > 0.025:
+        return
+    error = np.sqrt(np.mean(np.square(values - distribution.estimate)))
+    expected_below = len(values) * NormalDist().cdf(-distribution.estimate / error) if error else 0
+    if expected_below >= 10 and not _negative_when_mirrored(model, quantity.name):
+        raise HowsureError(
+            f"{quantity.name} is never below 0, like a distance, so resamples cannot show whether "
+            "it is 0. Test a signed statistic, or use permutation_test with group or shuffle."
+        )
+
+
+def _negative_when_mirrored(model: ModelFrame, name: str) -> bool:
+    try:
+        with silenced():
+            sample = Sample(model.moved(np.negative), [None], merge=False)
+            [mirrored] = (each for each in quantities_of(sample, 0, 0) if each.name == name)
+            return bool(mirrored.value([sample.whole])[0] < 0)
+    except Exception:  # Text has no negative, and a function may need counts.
+        return False
 
 
 def _check(

@@ -304,6 +304,8 @@ class Test(Contrast):
         Which replicates counted as extreme.
     exact : bool
         Whether every arrangement was tried.
+    shuffled : str or None
+        In a test of association, the columns that were shuffled, separated by commas.
     p_error : float or None
         The Monte Carlo standard error of `p_value`.
 
@@ -323,6 +325,7 @@ class Test(Contrast):
     studentized: bool = False
     tails: Literal["absolute", "doubled", "less", "greater"] = "absolute"
     exact: bool = False
+    shuffled: str | None = None
     p_error: float | None = None
 
     def __post_init__(self) -> None:

@@ -21,6 +21,7 @@ from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.stored_intervals import StoredIntervals
 from howsure.options import Options, changed, settle
 from howsure.permutations.arrangements import pooled_draws
+from howsure.permutations.equivariance import check_signed
 from howsure.permutations.statistics import TestStatistic, run_trials
 from howsure.schemes.keys import derive, generator
 from howsure.sources.selection import Segment
@@ -113,6 +114,7 @@ def _shifted(
         estimand = distribution.estimand
         check_replicates(quantity.name, distribution)
         _check_null(quantity.name, distribution, hypothesis.null)
+        check_signed(hypothesis.model, quantity, distribution, hypothesis.null)
         bounds = ConfidenceBounds(distribution, "auto" if studentize else "percentile", "two-sided")
         trial, lopsided = _trial(quantity, bounds, hypothesis.null, studentize, study.key)
         design = "one sample" if not quantity.sides else "pairs" if estimand.shared else "groups"

@@ -128,6 +128,7 @@ class Hypothesis:
         tails = "greater" if overall else tails_for(self.tails, self.settings.alternative, lopsided)
         if isinstance(trial, ShuffledStatistic):
             tails = trial.tails or tails
+            fields["shuffled"] = trial.shuffled
         null = NullDistribution(
             trial.observed, trial.drawn, tails, trial.tolerance, trial.centre, trial.exact
         )

@@ -30,7 +30,7 @@ _REARRANGEMENTS = {
     "overall": "shuffles the groups' labels",
     "pairs": "swaps the two sides of pairs at random",
     "one sample": "flips values about the null at random, which assumes that they are symmetric",
-    "association": "shuffles one column against the other",
+    "association": "shuffles {shuffled} against the rest of the data",
 }
 
 
@@ -52,6 +52,8 @@ class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
         if row.design == "association":
             way = {"less": " negatively", "greater": " positively"}.get(row.alternative, "")
             claim = f"the columns of {row.statistic} are{way} associated"
+            if "shuffle" in row.call.options:
+                claim = f"{row.shuffled} is{way} associated with the rest, by {row.statistic}"
         elif row.group is None:
             claim = f"{row.statistic} is {direction(row, 'other')} than {null}"
         elif row.null:
@@ -75,7 +77,12 @@ class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
         tails = [] if row.design == "overall" else [_TAILS[row.tails]]
         return ", ".join([str(row.method), *(["studentized"] if row.studentized else []), *tails])
 
+    def _shuffled(self) -> str:
+        return "; ".join(dict.fromkeys(row.shuffled for row in self.usable if row.shuffled))
+
     def drawing_facts(self) -> Iterator[Fact]:
+        if shuffled := self._shuffled():
+            yield "shuffled", shuffled
         if all(row.exact for row in self.usable):
             count = span(row.resamples for row in self.usable)
             yield "arrangements", f"all {count}, so the test is exact"
@@ -90,7 +97,7 @@ class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
     def procedure(self) -> Iterator[str]:
         row = self.usable[0]
         if row.method == "permutation":
-            how = _REARRANGEMENTS[row.design]
+            how = _REARRANGEMENTS[row.design].format(shuffled=self._shuffled())
         elif row.method == "pooled bootstrap":
             how = "draws both groups from their union"
         elif row.tails == "doubled" and not row.studentized:
