@@ -217,3 +217,7 @@ def test_arrow_batches_and_views():
     assert value(batch, "mean(x)", where="g == 'a'") == 9
     assert value(batch, lambda table: table["x"].to_numpy().mean()) == 9.5
     assert value(pd.RangeIndex(20), "mean") == 9.5
+    holed = pa.DictionaryArray.from_arrays([0, 1, 2, 0, 2] * 4, ["a", None, "b"])
+    assert value(holed, "mean(x == 'a')") == 0.5
+    pairs = pd.MultiIndex.from_product([[1, 2], range(5)]).repeat(2)
+    assert hs.bootstrap(np.arange(20), cluster=pairs, **QUICK).units == 10

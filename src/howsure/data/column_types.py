@@ -199,7 +199,7 @@ class Numbers(ColumnType):
             return list(map(numbers.plain_number, values))
         if values.dtype.kind == "f" and (np.isfinite(values) & (values == np.floor(values))).all():
             return [int(cell) for cell in values]
-        if values.dtype.kind == "f" and values.itemsize < 8:
+        if values.dtype.kind == "f" and values.itemsize != 8:
             values = values.astype(str).astype(np.float64)
         return list(values.tolist())
 

@@ -164,9 +164,9 @@ def _zones(name: str, cells: list[Any]) -> tuple[dt.tzinfo, ...]:
 
 def _as_series(data: Any) -> Any:
     """The other one-dimensional containers of pandas and Arrow, as Narwhals knows them."""
-    if is_instance(data, "pandas", "Index") or is_instance(
-        data, "pandas.api.extensions", "ExtensionArray"
-    ):
+    if is_instance(data, "pandas", "Index"):
+        data = data.to_flat_index().array
+    if is_instance(data, "pandas.api.extensions", "ExtensionArray"):
         data = sys.modules["pandas"].Series(data)
     if is_instance(getattr(data, "dtype", None), "pandas", "ArrowDtype"):
         data = sys.modules["pyarrow"].array(data)
@@ -188,10 +188,13 @@ def without_views(column: Any) -> Any:
 
 
 def _from_series(name: str, series: Any) -> Column:
-    missing = np.asarray(series.is_null().to_numpy(), dtype=bool)
+    nulls = series.is_null()
+    missing = np.asarray(nulls.to_numpy(), dtype=bool)
     if missing.all():
         return _spread(Column(name, np.empty(0)), missing)
-    return _spread(_from_complete(name, series.drop_nulls() if missing.any() else series), missing)
+    return _spread(
+        _from_complete(name, series.filter(~nulls) if missing.any() else series), missing
+    )
 
 
 def _from_complete(name: str, series: Any) -> Column:

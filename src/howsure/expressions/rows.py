@@ -55,10 +55,12 @@ def evaluate(node: Node, lookup: Lookup) -> Column:
 
     Constants come back with a single value, to be broadcast.
     """
-    if isinstance(node, Name):
-        return lookup(node.text)
-    lookup = functools.cache(lookup)
-    return _value(node, lookup, _known(missing_in(node, lookup)))
+    try:
+        return _value(node, lookup, _ALL_ROWS)
+    except HowsureError:  # It may be about a row in which another part is missing anyway.
+        if (missing := missing_in(node, lookup)) is None:
+            raise
+    return _value(node, lookup, ~missing)
 
 
 def missing_in(node: Node, lookup: Lookup) -> Bools | None:
