@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from howsure.expressions.rows import COMPARISONS
-from howsure.expressions.syntax import Constant, Name, Node, parse
+from howsure.data.times import read_duration
+from howsure.expressions.rows import ARITHMETIC, COMPARISONS
+from howsure.expressions.syntax import Call, Constant, Name, Node, parse
 from howsure.files import Role
 from howsure.names import fold
 
@@ -25,6 +26,8 @@ def roles_of(
 
     >>> roles_of("bootstrap", "mean(x)", {"by": "arm", "where": "day > '2024-01-31'"}, [])
     {'arm': 'label', 'x': 'number', 'day': 'time'}
+    >>> roles_of("bootstrap", "mean((b - a) / '1h' if missing(c) else d > '5min')", {}, [])
+    {'c': 'any', 'b': 'time', 'a': 'time', 'd': 'time'}
     """
     from howsure.statistics.quoting import check_quoting  # Slow to import, and --help needs none.
 
@@ -65,21 +68,46 @@ def _of_expression(node: Node, role: Role) -> Iterator[tuple[str, Role]]:
     if isinstance(node, Name):
         yield node.text, role
     elif not isinstance(node, Constant):
-        compared = node.name in (*COMPARISONS, "in", "not in")
-        role = _compared_role(node.name, node.arguments) if compared else "number"
-        for argument in node.arguments:
-            yield from _of_expression(argument, role)
+        role = _operand_role(node, role)
+        for place, argument in enumerate(node.arguments):
+            is_condition = node.name == "if" and place == 0
+            yield from _of_expression(argument, "number" if is_condition else role)
+
+
+def _operand_role(node: Call, role: Role) -> Role:
+    """`role` is that of the call's own value."""
+    if node.name in (*COMPARISONS, "in", "not in"):
+        return _compared_role(node.name, node.arguments)
+    if node.name in ("fill", "clip", "if"):
+        return role
+    if node.name == "missing":
+        return "any"
+    has_text = any(isinstance(getattr(each, "value", None), str) for each in node.arguments)
+    return "time" if has_text or (role == "time" and node.name in ("+", "-", "abs")) else "number"
 
 
 def _compared_role(symbol: str, sides: Sequence[Node]) -> Role:
     texts = [s.value for s in sides if isinstance(s, Constant) and isinstance(s.value, str)]
     if texts and all(re.match(r"\d{4}-\d\d-\d\d", text) for text in texts):
         return "time"
+    worked_out = any(isinstance(side, Call) and side.name in ARITHMETIC for side in sides)
+    timed = symbol in ("<", "<=", ">", ">=") and all(map(_is_time, texts))
+    if texts and (worked_out or timed):
+        return "time"
     if texts:
         return "any" if {t.lower() for t in texts} <= {"yes", "no", "true", "false"} else "label"
     if all(isinstance(side, Name) for side in sides):
         return "any" if symbol in ("==", "!=") else "time"  # Which reads numbers as well.
     return "number"
+
+
+def _is_time(text: str) -> bool:
+    """Whether it is a duration or a time of day, whose order is not alphabetical."""
+    try:
+        read_duration(f"{text}:00" if text.count(":") == 1 else text)
+    except ValueError:
+        return False
+    return True
 
 
 def _of_formula(formula: str) -> list[tuple[str, Role]]:
