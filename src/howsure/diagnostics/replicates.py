@@ -7,10 +7,10 @@ import numpy as np
 
 from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics.notes import Note, note
-from howsure.inference import methods
+from howsure.inference.base import Interval
 from howsure.inference.closed_form import rows_to_bound
 from howsure.inference.distribution import BootstrapDistribution, Estimand
-from howsure.inference.intervals import ConfidenceBounds, Interval
+from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.inference.levels import tail_of
 from howsure.inference.null_distribution import NullDistribution
@@ -49,13 +49,13 @@ def of_null(null: NullDistribution) -> Iterator[Note]:
 def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> Iterator[Note]:
     distribution = bounds.distribution
     yield from of_size(distribution.estimand)
-    if bounds.method not in ("pooled", "padded"):
-        yield from _of_replicates(distribution, bounds.method in methods.EXACT)
+    if not bounds.formula.lends_variance:
+        yield from _of_replicates(distribution, not bounds.formula.needs_variation)
     yield from _of_tails(distribution)
     yield from of_undefined(len(distribution.replicates), len(distribution.drawn))
     yield from of_guards(bounds, level, interval)
-    if bounds.method in methods.ACCELERATED and not distribution.constant:
-        yield from of_grouping(distribution.estimand, distribution.deletions)
+    if bounds.formula.needs_jackknife and not distribution.constant:
+        yield from of_grouping(distribution.estimand, distribution.jackknife)
 
 
 def of_guards(
@@ -63,9 +63,8 @@ def of_guards(
 ) -> Iterator[Note]:
     """Why an interval is wider than the resamples alone would make it."""
     distribution, tail = bounds.distribution, tail_of(level, bounds.alternative)
-    if bounds.method == "pooled" and not all(side.error for side in distribution.sides):
-        yield note("flat-group")
-    if distribution.crossed and bounds.loses_denominator(tail):
+    yield from map(note, bounds.formula.caveats())
+    if distribution.crossed and bounds.loses_denominator(np.array(tail)):
         yield note("denominator", share=distribution.crossed)
     yield from _of_order(bounds, interval or bounds.interval(level), tail)
 
@@ -78,7 +77,8 @@ def of_grouping(estimand: Estimand, samples: list[LeaveOneOut]) -> Iterator[Note
 
 
 def _of_replicates(distribution: BootstrapDistribution, exact: bool) -> Iterator[Note]:
-    estimand, (below, above) = distribution.estimand, distribution.placing
+    estimand = distribution.estimand
+    below, above = distribution.below_and_above
     share = exact and estimand.is_share
     if any(estimand.open_ends):
         yield from of_extremes(estimand)

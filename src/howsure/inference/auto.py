@@ -1,110 +1,197 @@
-"""The rule behind `method="auto"`. docs/methods.md gives the evidence for each line."""
+"""The rule behind `method="auto"`: one ordered table. docs/coverage.md has the evidence for it."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from howsure.inference.base import IntervalMethod
+from howsure.inference.bootstrap_intervals import (
+    Basic,
+    BCa,
+    Expanded,
+    ExpandedBCa,
+    Influence,
+    Percentile,
+    Stretched,
+    Studentized,
+    Symmetric,
+)
+from howsure.inference.closed_form import Envelope, Newcombe, Order, Padded, Pooled, T, Wilson
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
 
-_EQUAL_TAILED = ("mean", "sum", "loss", "ratio", "share", "f1")
 
+class Rule(NamedTuple):
+    """It fits if the estimand meets `condition`, and the replicates meet any `confirmation`."""
 
-def choose(estimand: Estimand) -> str:
-    """The first match wins."""
-    kind, compared = estimand.kind, estimand.effect is not None
-    if not estimand.scheme.keeps_variance:
-        return "basic" if estimand.scheme_is_model and any(estimand.open_ends) else "expanded"
-    if kind == "extreme" or estimand.quantile is not None:
-        return "order"
-    if estimand.dependence == "series":
-        return "symmetric" if estimand.smooth and kind in ("mean", "sum", "loss") else "envelope"
-    if _suits_wilson(estimand):
-        return "newcombe" if compared else "wilson"
-    if estimand.fewest <= 3:
-        return "t"
-    if kind == "opaque" and estimand.scheme.is_multinomial:
-        return "influence" if has_influence(estimand) else "expanded_bca"
-    if kind == "quantile" and compared and estimand.dependence == "rows":
-        plain = all(group.effective == group.units for group in estimand.groups)
-        return "bca" if estimand.q == 0.5 and plain and estimand.fewest < LARGE else "percentile"
-    if not estimand.smooth:
-        return "expanded"
-    if kind in ("variance", "deviation") and not compared:
-        return "stretched"
-    if estimand.dependence == "clusters":
-        return "symmetric"
-    if compared:
-        return "studentized" if are_unequal(estimand) else "symmetric"
-    if kind in _EQUAL_TAILED:
-        return "studentized"
-    return "bca" if estimand.fewest >= LARGE else "symmetric"
+    words: str
+    method: type[IntervalMethod]
+    condition: Callable[[Estimand], object]
+    confirmation: Callable[[BootstrapDistribution], object] | None = None
 
 
 def are_unequal(estimand: Estimand) -> bool:
     return max(group.units for group in estimand.groups) >= UNEQUAL * estimand.fewest
 
 
-def _suits_wilson(estimand: Estimand) -> bool:
-    by_rows = estimand.dependence == "rows" or not estimand.smooth
-    return has_wilson(estimand) and by_rows and not estimand.shared
+def _is_flat(found: BootstrapDistribution) -> bool:
+    return found.constant or any(side.error == 0 for side in found.sides)
 
 
-def has_wilson(estimand: Estimand) -> bool:
-    """A ratio of shares needs them to start at 0."""
-    return estimand.is_share and (estimand.effect in (None, "difference") or not estimand.limits[0])
+def _can_borrow_variance(found: BootstrapDistribution) -> bool:
+    """A group that has met no rare value yet may vary as much as the other does."""
+    return _is_flat(found) and any(side.error for side in found.sides) and found.flat_by_chance()
 
 
-def has_influence(estimand: Estimand) -> bool:
-    """Whether every unit can be left out in turn."""
-    few = all(group.units <= MOST_DELETIONS for group in estimand.groups)
-    return few and estimand.scheme.is_multinomial and estimand.kind not in ("quantile", "extreme")
+def _has_independent_trials(estimand: Estimand) -> bool:
+    """A share of clusters is better served by the bootstrap-t, if it is a statistic of sums."""
+    return (estimand.dependence == "rows" or not estimand.smooth) and not estimand.shared
 
 
-def confirm(distribution: BootstrapDistribution, alternative: str) -> str:
-    """The choice, unless the replicates show that it cannot work."""
-    estimand = distribution.estimand
-    if distribution.constant and estimand.shares:
-        return "padded"
-    flat = distribution.constant or any(side.error == 0 for side in distribution.sides)
-    if flat and has_wilson(estimand):  # A perfect score has no spread, and is not certain.
-        return "newcombe" if estimand.effect else "wilson"
-    if flat and _can_borrow(distribution):
-        return "pooled"
-    method = choose(estimand)
-    if method == "basic" and estimand.is_parametric and distribution.modelled is None:
-        return "expanded"  # The fitted distribution has no end either.
-    if method == "bca" and estimand.kind == "quantile" and sum(distribution.placing) < 0.85:
-        return "percentile"  # Ties leave the bias correction arbitrary.
-    near_zero = abs(distribution.estimate) < 3 * distribution.standard_error
-    if method == "symmetric" and estimand.folded and near_zero:
-        return "expanded"  # Standard errors vanish at the fold.
-    if method in ("influence", "expanded_bca") and not _jackknife_helps(distribution):
-        return "expanded"
-    return one_sided(method, alternative)
+def _is_function(estimand: Estimand) -> bool:
+    return estimand.kind == "opaque" and estimand.scheme.is_multinomial
 
 
-def _can_borrow(distribution: BootstrapDistribution) -> bool:
-    """A group that has met no rare value yet may vary as much as the other does.
-
-    That does not hold for a tied quantile, which a rare value would not move.
-    """
-    estimand = distribution.estimand
-    movable = estimand.kind not in ("quantile", "extreme", "spread", "rough")
-    lent = bool(distribution.compared) and any(side.error for side in distribution.sides)
-    return movable and lent and distribution.flat_by_chance()
-
-
-def _jackknife_helps(distribution: BootstrapDistribution) -> bool:
+def _jackknife_helps(found: BootstrapDistribution) -> bool:
     """It must cost no more than the resamples did, and ties must not leave it flat."""
-    units = sum(group.units for group in distribution.estimand.groups)
-    if distribution.constant or min(units, MOST_DELETIONS // 5) > len(distribution.drawn):
+    units = sum(group.units for group in found.estimand.groups)
+    if min(units, MOST_DELETIONS // 5) > len(found.drawn) or sum(found.below_and_above) < 0.75:
         return False
-    return sum(distribution.placing) >= 0.75 and all(
-        each.influence.any() for each in distribution.deletions
+    return all(each.influence.any() for each in found.jackknife)
+
+
+def _compares_quantiles(estimand: Estimand) -> bool:
+    return estimand.kind == "quantile" and bool(estimand.effect) and estimand.dependence == "rows"
+
+
+def _compares_medians(estimand: Estimand) -> bool:
+    unweighted = all(group.effective == group.units for group in estimand.groups)
+    return _compares_quantiles(estimand) and estimand.q == 0.5 and unweighted
+
+
+def _is_one_of_rows(estimand: Estimand) -> bool:
+    return estimand.effect is None and estimand.dependence != "clusters"
+
+
+# Each test of `e` is known before any resample is drawn. Each test of `d` reads the replicates.
+RULES = (
+    Rule(
+        "A sum or difference of shares that no resample changes; a rate with no events",
+        Padded,
+        lambda e: e.shares,
+        lambda d: d.constant,
+    ),
+    Rule("A share that no resample changes", Wilson, lambda e: not Wilson.objection(e), _is_flat),
+    Rule(
+        "Two shares, of which no resample changes one",
+        Newcombe,
+        lambda e: not Newcombe.objection(e),
+        _is_flat,
+    ),
+    Rule(
+        "Two groups, where one holds a single value that the other has too; not for quantiles",
+        Pooled,
+        lambda e: e.effect and e.kind not in ("quantile", "extreme", "spread", "rough"),
+        _can_borrow_variance,
+    ),
+    Rule(
+        "A `min` or `max` under `Subsample`, or under a `Parametric` distribution that ends there",
+        Basic,
+        lambda e: e.scheme.models_tail and any(e.open_ends),
+        lambda d: not d.estimand.is_parametric or d.modelled is not None,
+    ),
+    Rule(
+        "`Bayesian`, `Subsample` or `Parametric`", Expanded, lambda e: not e.scheme.keeps_variance
+    ),
+    Rule(
+        "One quantile of independent rows; a `min` or `max`",
+        Order,
+        lambda e: not Order.objection(e),
+    ),
+    Rule(
+        "A series' mean, sum or mean loss",
+        Symmetric,
+        lambda e: e.dependence == "series" and e.smooth and e.kind in ("mean", "sum", "loss"),
+    ),
+    Rule("Anything else of a series", Envelope, lambda e: e.dependence == "series"),
+    Rule(
+        "A share or a model score, such as a mean of 0/1 data, `f1` or `auc`; with clusters, "
+        "only if it is not of sums",
+        Wilson,
+        lambda e: _has_independent_trials(e) and not Wilson.objection(e),
+    ),
+    Rule(
+        "The same, in two separate groups",
+        Newcombe,
+        lambda e: _has_independent_trials(e) and not Newcombe.objection(e),
+    ),
+    Rule("2 or 3 units in a group", T, lambda e: e.fewest <= 3),
+    Rule(
+        f"A function of up to {MOST_DELETIONS:,} units, without heavy ties",
+        Influence,
+        lambda e: _is_function(e) and not Influence.objection(e),
+        _jackknife_helps,
+    ),
+    Rule("A function of more, without heavy ties", ExpandedBCa, _is_function, _jackknife_helps),
+    Rule(
+        f"Medians of two groups of under {LARGE:,} unweighted rows, with few ties",
+        BCa,
+        lambda e: _compares_medians(e) and e.fewest < LARGE,
+        lambda d: sum(d.below_and_above) >= 0.85,  # Ties leave the bias correction arbitrary.
+    ),
+    Rule("Other quantiles of two groups of rows", Percentile, _compares_quantiles),
+    Rule("Any other statistic that is not of sums", Expanded, lambda e: not e.smooth),
+    Rule(
+        "One variance, standard deviation or `rmse`",
+        Stretched,
+        lambda e: not Stretched.objection(e),
+    ),
+    Rule(
+        f"Two groups of rows, one {UNEQUAL} or more times the size of the other",
+        Studentized,
+        lambda e: e.dependence != "clusters" and are_unequal(e),
+    ),
+    Rule(
+        "One mean, sum, mean loss or ratio of them, without clusters",
+        Studentized,
+        lambda e: _is_one_of_rows(e) and e.kind in ("mean", "sum", "loss", "ratio", "share", "f1"),
+    ),
+    Rule(
+        f"One other statistic of {LARGE:,} rows or more, without clusters",
+        BCa,
+        lambda e: _is_one_of_rows(e) and e.fewest >= LARGE,
+    ),
+    Rule(
+        "A square, product or absolute value within 3 standard errors of 0",
+        Expanded,
+        lambda e: e.folded,
+        lambda d: abs(d.estimate) < 3 * d.robust_error,  # Standard errors vanish at 0.
+    ),
+    Rule("Anything else, such as `corr`, two groups' means or clusters", Symmetric, lambda e: True),
+)
+
+
+def expected_method(estimand: Estimand) -> type[IntervalMethod]:
+    """The choice before any resample is drawn, which says what the resamples must supply."""
+    return next(rule.method for rule in RULES if not rule.confirmation and rule.condition(estimand))
+
+
+def default_method(found: BootstrapDistribution) -> type[IntervalMethod]:
+    """The first rule that fits decides."""
+    return next(
+        rule.method
+        for rule in RULES
+        if rule.condition(found.estimand) and (not rule.confirmation or rule.confirmation(found))
     )
 
 
-def one_sided(method: str, alternative: str) -> str:
-    """A symmetric interval's tails are unequal, so neither end is a one-sided bound."""
-    twins = {"symmetric": "studentized", "influence": "expanded_bca"}
-    return method if alternative == "two-sided" else twins.get(method, method)
+def has_skewed_pivot(estimand: Estimand) -> bool:
+    """Whether a two-sided test should double one tail, in place of taking absolute values."""
+    method = expected_method(estimand)
+    return (method.needs_errors and not method.is_symmetric) or are_unequal(estimand)
+
+
+def choose(estimand: Estimand) -> str:
+    return expected_method(estimand).name

@@ -1,136 +1,148 @@
-"""Intervals from replicates. Each method is a curve: the bound that has chance p of lying above.
-
-So an interval's ends are two points of the curve, and a p-value is where it meets the null.
-`shake` moves a bound by that many Monte Carlo standard errors.
-"""
+"""Interval methods that read the replicates: percentile, BCa, bootstrap-t and their relatives."""
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, ndtri
 
 from howsure.arrays import Floats
-from howsure.inference.distribution import BootstrapDistribution
-from howsure.inference.jackknife import acceleration
+from howsure.inference.base import IntervalMethod, Shift
+from howsure.inference.distribution import BootstrapDistribution, Estimand, quantiles
+from howsure.inference.jackknife import MOST_DELETIONS, acceleration
+from howsure.lazy import lazy
 
-_HUGE = 1e150
-
-
-class ConfidenceDistribution(Protocol):
-    def __call__(self, p: Floats, shake: Floats | float = 0.0, /) -> Floats: ...
+_HUGE = 1e150  # Stands for an infinite t statistic, so that quantiles can be interpolated.
 
 
-def quantiles(ordered: Floats, p: Floats, shake: Floats | float = 0.0) -> Floats:
-    """The (B + 1) p-th of B sorted values, interpolated."""
-    count = len(ordered)
-    place = (count + 1) * p - 1
-    if isinstance(shake, np.ndarray) or shake:
-        place += shake * np.sqrt(count * p * (1 - p))
-    place = np.minimum(np.maximum(place, 0), count - 1)
-    whole = (place + 1e-9).astype(np.int64)
-    part, low, high = place - whole, ordered[whole], ordered.take(whole + 1, mode="clip")
-    return np.where(part < 1e-9, low, low + part * (high - low))
+class Percentile(IntervalMethod):
+    name = "percentile"
+    description = "reads its ends straight from the resampled estimates"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        return self.distribution.quantiles(p, shift)
 
 
-def percentile(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    ordered = np.sort(distribution.replicates)
-    return lambda p, shake=0.0: quantiles(ordered, p, shake)
+class Basic(IntervalMethod):
+    name = "basic"
+    description = "reflects the resampled estimates about the estimate"
+    keeps_range = False
+    extrapolates = True
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        found = self.distribution
+        truth = found.estimate if found.modelled is None else found.modelled
+        return found.estimate + truth - found.quantiles(1 - p, -shift)
 
 
-def basic(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    curve, estimate = percentile(distribution), distribution.estimate
-    centre = estimate if distribution.modelled is None else distribution.modelled
-    return lambda p, shake=0.0: estimate + centre - curve(1 - p, -shake)
-
-
-def normal(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    centre, error = distribution.estimate - distribution.bias, distribution.standard_error
-
-    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        z = ndtri(p)
-        noise = np.sqrt((1 + z * z / 2) / len(distribution.replicates))
-        return np.asarray(centre + error * (z + shake * noise))
-
-    return curve
-
-
-def widened(distribution: BootstrapDistribution, p: Floats) -> Floats:
-    """The normal quantile that allows for a small sample, in place of that of p."""
-    degrees, factor = distribution.freedom
-    return np.asarray(factor * stdtrit(degrees, p))
-
-
-def expanded(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    curve = percentile(distribution)
-    return lambda p, shake=0.0: curve(ndtr(widened(distribution, p)), shake)
-
-
-def _corrected(
-    distribution: BootstrapDistribution, normal_quantile: Callable[[Floats], Floats]
-) -> ConfidenceDistribution:
-    count, (below, above) = len(distribution.replicates), distribution.placing
-    placed = min(max((1 + below - above) / 2, 0.5 / count), 1 - 0.5 / count)  # Ties count half.
-    bias, pull, curve = (
-        ndtri(placed),
-        acceleration(distribution.deletions),
-        percentile(distribution),
+class Normal(IntervalMethod):
+    name = "normal"
+    description = (
+        "puts a normal curve, with the resamples' spread, round the estimate less its bias"
     )
-    bias_noise = math.sqrt(2 * math.pi * placed * (1 - placed) / count) * math.exp(bias**2 / 2)
+    keeps_range = False
 
-    def level(z: Floats, bias: Floats | float) -> Floats:
-        return np.asarray(ndtr(bias + (bias + z) / np.maximum(1 - pull * (bias + z), 1e-9)))
-
-    def corrected(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        z = normal_quantile(p)
-        at = level(z, bias)
-        # The error of the bias correction adds to that of the quantile.
-        moved = np.square(level(z, bias + bias_noise) - at) * count
-        return curve(at, shake * np.sqrt(1 + moved / np.maximum(at * (1 - at), 1e-300)))
-
-    return corrected
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        found = self.distribution
+        z = ndtri(p)
+        monte_carlo = np.sqrt((1 + z * z / 2) / len(found.replicates))
+        centre = found.estimate - found.bias
+        return np.asarray(centre + found.standard_error * (z + shift * monte_carlo))
 
 
-def bca(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    return _corrected(distribution, ndtri)
+class Expanded(IntervalMethod):
+    """Hesterberg's expanded percentile interval."""
+
+    name = "expanded"
+    description = "reads its ends from the resampled estimates, widened for the size of the sample"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        return self.distribution.quantiles(ndtr(self.distribution.expanded_z(p)), shift)
 
 
-def expanded_bca(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    return _corrected(distribution, lambda p: widened(distribution, p))
+class BCa(IntervalMethod):
+    """Efron's: the quantile at Phi(z0 + (z0 + z) / (1 - a (z0 + z)))."""
+
+    name = "bca"
+    description = "reads its ends from the resampled estimates, corrected for bias and skew"
+    needs_jackknife = True
+    is_pivotal = True
+
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        subsamples = estimand.scheme.models_tail and estimand.scheme.draws == "units"
+        return "does not apply to subsamples" if subsamples else None
+
+    def _z(self, p: Floats) -> Floats:
+        return np.asarray(ndtri(p))
+
+    @lazy
+    def _bias(self) -> tuple[float, float]:
+        """z0, with ties counted as half, and its Monte Carlo standard error."""
+        count = len(self.distribution.replicates)
+        below, above = self.distribution.below_and_above
+        share = min(max((1 + below - above) / 2, 0.5 / count), 1 - 0.5 / count)
+        z0 = ndtri(share)
+        return z0, math.sqrt(2 * math.pi * share * (1 - share) / count) * math.exp(z0**2 / 2)
+
+    @lazy
+    def _acceleration(self) -> float:
+        return acceleration(self.distribution.jackknife)
+
+    def _level(self, z: Floats, z0: float) -> Floats:
+        return np.asarray(ndtr(z0 + (z0 + z) / np.maximum(1 - self._acceleration * (z0 + z), 1e-9)))
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        z = self._z(p)
+        z0, z0_error = self._bias
+        level = self._level(z, z0)
+        # The Monte Carlo error of z0 adds to that of the quantile.
+        added = np.square(self._level(z, z0 + z0_error) - level) * len(self.distribution.replicates)
+        inflation = np.sqrt(1 + added / np.maximum(level * (1 - level), 1e-300))
+        return self.distribution.quantiles(level, shift * inflation)
 
 
-class Scale(NamedTuple):
-    """A scale on which a statistic is more nearly pivotal, and its derivative."""
+class ExpandedBCa(BCa):
+    name = "expanded_bca"
+    description = "corrects for bias and skew, and is widened for the size of the sample"
+    is_pivotal = False
+
+    def _z(self, p: Floats) -> Floats:
+        return self.distribution.expanded_z(p)
+
+
+class Transform(NamedTuple):
+    """A scale on which a statistic is more nearly pivotal."""
 
     forward: Callable[[Floats], Floats]
-    back: Callable[[Floats], Floats]
-    slope: Callable[[Floats], Floats | float]
+    inverse: Callable[[Floats], Floats]
+    derivative: Callable[[Floats], Floats | float]
 
 
-def _logarithm(floor: float) -> Scale:
-    return Scale(
+def _logarithm(floor: float) -> Transform:
+    return Transform(
         lambda x: np.log(x - floor), lambda y: np.exp(y) + floor, lambda x: 1 / (x - floor)
     )
 
 
-_PLAIN = Scale(lambda x: x, lambda y: y, lambda x: 1.0)
-_FISHER = Scale(np.arctanh, np.tanh, lambda r: 1 / (1 - r * r))
-_SQUARE = Scale(np.square, lambda y: np.sqrt(np.maximum(y, 0)), lambda x: 2 * x)
+_IDENTITY = Transform(lambda x: x, lambda y: y, lambda x: 1.0)
+_FISHER_Z = Transform(np.arctanh, np.tanh, lambda r: 1 / (1 - r * r))
+_SQUARE = Transform(np.square, lambda y: np.sqrt(np.maximum(y, 0)), lambda x: 2 * x)
 
 
-def scale_for(distribution: BootstrapDistribution) -> Scale:
-    estimand = distribution.estimand
+def _transform_for(found: BootstrapDistribution) -> Transform:
+    estimand = found.estimand
     if estimand.effect in ("ratio", "lift"):
         floor = 0.0 if estimand.effect == "ratio" else -1.0
-        usable = distribution.estimate > floor and np.mean(distribution.replicates <= floor) < 0.005
-        return _logarithm(floor) if usable and distribution.compared[0].estimate > 0 else _PLAIN
+        positive = found.estimate > floor and np.mean(found.replicates <= floor) < 0.005
+        return _logarithm(floor) if positive and found.compared[0].estimate > 0 else _IDENTITY
     if estimand.effect is None and estimand.rescaled == (0, 1):
-        if estimand.kind == "correlation" and abs(distribution.estimate) < 1:
-            return _FISHER
+        if estimand.kind == "correlation" and abs(found.estimate) < 1:
+            return _FISHER_Z
         if estimand.kind == "deviation":
             return _SQUARE
-    return _PLAIN
+    return _IDENTITY
 
 
 class Pivots(NamedTuple):
@@ -139,79 +151,139 @@ class Pivots(NamedTuple):
     values: Floats
     centre: float
     error: float
-    scale: Scale
+    scale: Transform
+
+    def bound(self, t: Floats) -> Floats:
+        """The value that lies t standard errors above the estimate."""
+        t = np.where(np.abs(t) > _HUGE / 1e12, t * np.inf, t)
+        return self.scale.inverse(self.centre + t * self.error)
 
 
-def pivots_of(distribution: BootstrapDistribution) -> Pivots:
-    scale, (error, errors) = scale_for(distribution), distribution.errors
-    estimate, drawn = np.array(distribution.estimate), distribution.drawn
-    if distribution.estimand.block is not None or not error > 1e-6 * distribution.standard_error:
-        error = distribution.standard_error
-    centre, error = float(scale.forward(estimate)), float(error * scale.slope(estimate))
-    errors = errors * scale.slope(drawn)
+def pivots_of(found: BootstrapDistribution, errors: tuple[float, Floats] | None = None) -> Pivots:
+    """`errors` has standard errors to use in place of the distribution's own."""
+    scale = _transform_for(found)
+    error, each = errors or found.errors
+    if found.estimand.block is not None:
+        error = found.standard_error
+    elif not error > 1e-6 * found.robust_error:
+        error = found.robust_error
+    estimate = np.array(found.estimate)
+    centre = float(scale.forward(estimate))
+    error = float(error * scale.derivative(estimate))
+    each = each * scale.derivative(found.drawn)
     # A resample with no spread is taken to have a small one, or the interval would be infinite.
-    errors = np.where(
-        errors > 1e-9 * error, errors, error / math.sqrt(distribution.estimand.fewest)
-    )
-    values = (scale.forward(drawn) - centre) / errors
+    each = np.where(each > 1e-9 * error, each, error / math.sqrt(found.estimand.fewest))
+    values = (scale.forward(found.drawn) - centre) / each
     if not np.isfinite(values).all():
-        beyond = np.where(np.isfinite(drawn), np.sign(drawn - estimate) * _HUGE, np.nan)
+        beyond = np.where(np.isfinite(found.drawn), np.sign(found.drawn - estimate) * _HUGE, np.nan)
         values = np.where(np.isfinite(values), values, beyond)
     return Pivots(values, centre, error, scale)
 
 
-def _ordered(values: Floats, distribution: BootstrapDistribution) -> Floats:
-    return np.sort(values)[: len(distribution.replicates)]  # NaN sorts last.
+class Studentized(IntervalMethod):
+    """The equal-tailed bootstrap-t."""
+
+    name = "studentized"
+    description = "scales each resample by its own standard error, which allows for skew"
+    needs_errors = True
+    is_pivotal = True
+
+    @lazy
+    def _t(self) -> Pivots:
+        return pivots_of(self.distribution)
+
+    @lazy
+    def _sorted(self) -> Floats:
+        return np.sort(self.pivots())[: len(self.distribution.replicates)]  # NaN sorts last.
+
+    def pivots(self) -> Floats:
+        values = self.distribution.drawn if self.distribution.constant else self._t.values
+        return np.abs(values) if self.is_symmetric else values
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        return self._t.bound(-quantiles(self._sorted, 1 - p, -shift))
 
 
-def _bound(pivots: Pivots, t: Floats) -> Floats:
-    t = np.where(np.abs(t) > _HUGE / 1e12, t * np.inf, t)
-    return pivots.scale.back(pivots.centre + t * pivots.error)
+class Symmetric(Studentized):
+    """Hall's symmetric bootstrap-t, from the quantiles of |t|."""
+
+    name = "symmetric"
+    description = "scales each resample by its own standard error, and treats both sides alike"
+    is_symmetric = True
+
+    @classmethod
+    def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
+        """Its tails are unequal, so neither end is a one-sided bound."""
+        return cls if alternative == "two-sided" else Studentized
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        return self._t.bound(np.sign(p - 0.5) * quantiles(self._sorted, np.abs(2 * p - 1), shift))
 
 
-def studentized(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    pivots = pivots_of(distribution)
-    ordered = _ordered(pivots.values, distribution)
-    return lambda p, shake=0.0: _bound(pivots, -quantiles(ordered, 1 - p, -shake))
+class Stretched(Studentized):
+    """For a variance v, the studentized upper bound u becomes (u + v)^2 / 4v.
 
-
-def symmetric(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    pivots = pivots_of(distribution)
-    ordered = _ordered(np.abs(pivots.values), distribution)
-
-    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        return _bound(pivots, np.sign(p - 0.5) * quantiles(ordered, np.abs(2 * p - 1), shake))
-
-    return curve
-
-
-def influence(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    """Symmetric, at the cost of one jackknife in place of one for each resample.
-
-    A function's range is unknown, so an end stops at 0, 1 or -1 if no replicate passes it.
+    That is the same distance, taken on the standard deviation's scale. A sample that has missed
+    the tail understates both the variance and its standard error.
     """
-    curve, values = symmetric(distribution.linearised), distribution.replicates
-    if distribution.estimand.effect is not None or distribution.estimand.kind != "opaque":
-        return curve
-    least, most = min(values.min(), distribution.estimate), max(values.max(), distribution.estimate)
-    within = max(-least, most) <= 1
-    low = 0 if least >= 0 else -1 if within else -np.inf
-    high = 0 if most <= 0 else 1 if within else np.inf
-    return lambda p, shake=0.0: np.clip(curve(p, shake), low, high)
+
+    name = "stretched"
+    description = "is the studentized one, with a higher upper end to allow for an unseen tail"
+    is_pivotal = False
+
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        suits = estimand.effect is None and estimand.kind in ("variance", "deviation")
+        return super().objection(estimand) or (
+            None if suits else "is for one variance or standard deviation"
+        )
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        studentized = super().bounds(p, shift)
+        power = 2 if self.estimand.kind == "deviation" else 1
+        offset, factor = self.estimand.rescaled
+        variance = ((self.distribution.estimate - offset) / factor) ** power
+        if not variance > 0 or (power == 2 and (offset, factor) != (0, 1)):
+            return studentized
+        bound = ((studentized - offset) / factor) ** power
+        bound = np.where(bound > variance, (bound + variance) ** 2 / (4 * variance), bound)
+        return np.asarray(offset + factor * bound ** (1 / power))
 
 
-def stretched(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    """For a variance: studentized, with the upper reach taken on the standard deviation's scale.
+class Influence(Symmetric):
+    """Symmetric, at the cost of one jackknife in place of one for each resample."""
 
-    A sample that has missed the tail understates both the variance and its standard error.
-    """
-    curve, power = studentized(distribution), 2 if distribution.estimand.kind == "deviation" else 1
-    offset, factor = distribution.estimand.rescaled
-    own = ((distribution.estimate - offset) / factor) ** power
+    name = "influence"
+    description = "scales each resample by a standard error from the rows' influence values"
+    needs_errors = False
+    needs_jackknife = True
+    is_pivotal = False
 
-    def stretch(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        bound = ((curve(p, shake) - offset) / factor) ** power
-        wider = np.where(bound > own, (bound + own) ** 2 / (4 * own), bound)
-        return np.asarray(offset + factor * wider ** (1 / power))
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        few = all(group.units <= MOST_DELETIONS for group in estimand.groups)
+        if few and estimand.scheme.is_multinomial and estimand.kind not in ("quantile", "extreme"):
+            return None
+        return f"needs the default scheme, at most {MOST_DELETIONS:,} units, and no quantile"
 
-    return stretch if own > 0 and (power == 1 or (offset, factor) == (0, 1)) else curve
+    @classmethod
+    def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
+        return cls if alternative == "two-sided" else ExpandedBCa
+
+    @lazy
+    def _t(self) -> Pivots:
+        return pivots_of(self.distribution, self.distribution.linear_errors)
+
+    @lazy
+    def _range(self) -> tuple[float, float]:
+        """A function's range is unknown, so take it to end at 0, 1 or -1 if the replicates do."""
+        found = self.distribution
+        least = min(found.replicates.min(), found.estimate)
+        most = max(found.replicates.max(), found.estimate)
+        limit = 1 if max(-least, most) <= 1 else math.inf
+        return 0 if least >= 0 else -limit, 0 if most <= 0 else limit
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        bounds = super().bounds(p, shift)
+        is_function = self.estimand.effect is None and self.estimand.kind == "opaque"
+        return np.clip(bounds, *self._range) if is_function else bounds

@@ -1,198 +1,255 @@
-"""Intervals with a closed form, as curves like those of `curves.py`."""
+"""Interval methods with a formula: z and t, Wilson's and its relatives, and order statistics."""
 
 import bisect
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import betaincc, ndtri, stdtrit
 
 from howsure.arrays import Floats, Ints
-from howsure.inference.bootstrap_intervals import ConfidenceDistribution, expanded
-from howsure.inference.distribution import (
-    BootstrapDistribution,
-    Estimand,
-    Quantile,
-    SampleSize,
-    Side,
-    freedom_of,
-)
+from howsure.inference.base import IntervalMethod, Shift, opened
+from howsure.inference.bootstrap_intervals import Expanded
+from howsure.inference.distribution import Estimand, Quantile, SampleSize, Side, freedom_of
 from howsure.inference.jackknife import standard_error
+from howsure.lazy import lazy
 
 
-def _classical_error(distribution: BootstrapDistribution) -> float:
-    """The jackknife's, which for a mean is s / sqrt(n); else the replicates', made unbiased."""
-    by_deletion = distribution.estimand.smooth and distribution.estimand.block is None
-    error = standard_error(distribution.deletions) if by_deletion else 0.0
-    return error or distribution.standard_error * distribution.freedom[1]
+class Z(IntervalMethod):
+    name = "z"
+    description = "is the textbook formula, with the normal distribution"
+    is_closed_form = True
+    keeps_range = False
+
+    @lazy
+    def error(self) -> float:
+        """The jackknife's, which for a mean is s / sqrt(n); else the replicates', made unbiased."""
+        found = self.distribution
+        has_jackknife = self.estimand.smooth and self.estimand.block is None
+        error = standard_error(found.jackknife) if has_jackknife else 0.0
+        return error or found.standard_error * found.freedom.factor
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        return np.asarray(self.distribution.estimate + self.error * ndtri(p))
 
 
-def z_interval(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    error = _classical_error(distribution)
-    return lambda p, shake=0.0: distribution.estimate + error * ndtri(p)
+class T(Z):
+    name = "t"
+    description = "is the textbook formula, with Student's distribution"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        found = self.distribution
+        return np.asarray(found.estimate + self.error * stdtrit(found.freedom.degrees, p))
 
 
-def t_interval(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    error, degrees = _classical_error(distribution), distribution.freedom[0]
-    return lambda p, shake=0.0: distribution.estimate + error * stdtrit(degrees, p)
+class Envelope(Expanded):
+    """The percentiles have the shape, and the t interval has a sure centre."""
 
+    name = "envelope"
+    description = "takes the farther of the expanded and the t interval's ends"
 
-def envelope(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    """The farther of `expanded`'s bound and t's: the one has the shape, the other a sure centre."""
-    shaped, centred = expanded(distribution), t_interval(distribution)
-
-    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        bounds = shaped(p, shake), centred(p)
-        return np.where(p < 0.5, np.minimum(*bounds), np.maximum(*bounds))
-
-    return curve
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        both = super().bounds(p, shift), T(self.distribution).bounds(p, shift)
+        return np.where(p < 0.5, np.minimum(*both), np.maximum(*both))
 
 
 def score_bound(share: float, trials: float, z: Floats) -> Floats:
     """Wilson's bound: the share that the observed one is z of its own standard errors from."""
-    reach = z * np.sqrt(share * (1 - share) / trials + z * z / (4 * trials * trials))
-    bound = (share + z * z / (2 * trials) + reach) / (1 + z * z / trials)
+    margin = z * np.sqrt(share * (1 - share) / trials + z * z / (4 * trials * trials))
+    bound = (share + z * z / (2 * trials) + margin) / (1 + z * z / trials)
     return np.where((z < 0) & (share == 0), 0, np.where((z > 0) & (share == 1), 1, bound))
 
 
-def _wilson(estimand: Estimand, group: SampleSize, side: Side) -> ConfidenceDistribution:
+def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Floats:
     """A share that is not binomial gets the trials that would give it its standard error."""
     assert group.trials
     low, high = estimand.limits
-    share, trials = min(max((side.estimate - low) / (high - low), 0.0), 1.0), group.trials
+    share = min(max((side.estimate - low) / (high - low), 0.0), 1.0)
+    trials = group.trials
+    if group.binomial and estimand.kind == "f1":  # F1 is 2J / (1 + J), where J is binomial.
+        jaccard = score_bound(share / (2 - share), trials, ndtri(p))
+        return low + (high - low) * (2 * jaccard / (1 + jaccard))
     if group.binomial:
-        f1 = estimand.kind == "f1"  # F1 is 2J / (1 + J), where J is binomial.
-        share = share / (2 - share) if f1 else share
-
-        def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
-            bound = score_bound(share, trials, ndtri(p))
-            return low + (high - low) * (2 * bound / (1 + bound) if f1 else bound)
-
-        return curve
-    degrees, factor = freedom_of(group, estimand.block)
+        return low + (high - low) * score_bound(share, trials, ndtri(p))
+    degrees = math.inf
     if side.error > 0 and 0 < share < 1:
-        # A near-perfect score hides its own spread, unless there are many trials.
+        degrees, factor = freedom_of(group, estimand.block)
         implied = share * (1 - share) * ((high - low) / (side.error * factor)) ** 2
-        trials, degrees = min(implied, 2 * trials + trials**2 / 10), min(degrees, 2 * trials)
-    else:
-        degrees = math.inf
-    return lambda p, shake=0.0: low + (high - low) * score_bound(share, trials, stdtrit(degrees, p))
+        degrees = min(degrees, 2 * trials)
+        # A near-perfect score hides its own spread, unless there are many trials.
+        trials = min(implied, 2 * trials + trials**2 / 10)
+    return low + (high - low) * score_bound(share, trials, stdtrit(degrees, p))
 
 
-def wilson(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    return _wilson(distribution.estimand, distribution.estimand.groups[0], distribution.sides[0])
+class Wilson(IntervalMethod):
+    name = "wilson"
+    description = "is a formula for a share, which holds up even near 0 or 1"
+    is_closed_form = True
+    needs_variation = False
+
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        if estimand.is_share and estimand.effect is None:
+            return None
+        return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        return _wilson(self.estimand, self.estimand.groups[0], self.distribution.sides[0], p)
 
 
-def newcombe(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    """Two Wilson intervals, joined by recovering a variance from each end."""
-    estimand, (base, other) = distribution.estimand, distribution.compared
-    of_base, of_other = map(_wilson, [estimand] * 2, estimand.groups, distribution.compared)
+class Newcombe(IntervalMethod):
+    """Two Wilson intervals, joined by recovering a variance from each end (MOVER)."""
 
-    def difference(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        reach = np.hypot(of_other(p) - other.estimate, of_base(1 - p) - base.estimate)
-        return np.asarray(distribution.estimate + np.sign(p - 0.5) * reach)
+    name = "newcombe"
+    description = "combines the Wilson intervals of two shares"
+    is_closed_form = True
+    needs_variation = False
 
-    def ratio(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        top, bottom = of_other(p), of_base(1 - p)
-        top, bottom = top * (2 * other.estimate - top), bottom * (2 * base.estimate - bottom)
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        """A ratio of shares needs them to start at 0."""
+        defined = estimand.effect == "difference" or not estimand.limits[0]
+        if estimand.effect and estimand.is_share and defined:
+            return None
+        return "is for comparing two shares, such as means of 0/1 data"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        estimand = self.estimand
+        base, other = self.distribution.compared
+        of_base = _wilson(estimand, estimand.groups[0], base, 1 - p)
+        of_other = _wilson(estimand, estimand.groups[1], other, p)
+        if estimand.effect == "difference":
+            margin = np.hypot(of_other - other.estimate, of_base - base.estimate)
+            return np.asarray(self.distribution.estimate + np.sign(p - 0.5) * margin)
+        top = of_other * (2 * other.estimate - of_other)
+        bottom = of_base * (2 * base.estimate - of_base)
         product = other.estimate * base.estimate
         root = product + np.sqrt(np.maximum(product**2 - top * bottom, 0))
-        bound = np.where(p < 0.5, np.where(top > 0, top / root, 0), root / bottom)
-        return np.asarray(bound - (estimand.effect == "lift"))
-
-    return difference if estimand.effect == "difference" else ratio
+        ratio = np.where(p < 0.5, np.where(top > 0, top / root, 0), root / bottom)
+        return np.asarray(ratio - (estimand.effect == "lift"))
 
 
-def padded(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    """Normal, with room for the share of rows that Wilson allows to differ when none did."""
-    assert distribution.estimand.shares
-    trials, size = distribution.estimand.shares
+class Padded(IntervalMethod):
+    """Normal, joined with z^2 / (n + z^2): Wilson's bound for an event that n rows did not show."""
 
-    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
+    name = "padded"
+    description = "leaves room for rows that could differ, though none in this sample did"
+    is_closed_form = True
+    needs_variation = False
+    lends_variance = True
+
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        if estimand.shares:
+            return None
+        return "is for a sum or difference of shares, such as of two accuracies"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        assert self.estimand.shares
+        trials, weight = self.estimand.shares
         z = ndtri(p)
-        reach = np.hypot(z * distribution.standard_error, size * z * z / (trials + z * z))
-        return np.asarray(distribution.estimate + np.sign(z) * reach)
-
-    return curve
+        margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
+        return np.asarray(self.distribution.estimate + np.sign(z) * margin)
 
 
-def pooled(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    """Student's interval, or Fieller's for a ratio. A group with no spread takes the other's."""
-    estimand, (base, other) = distribution.estimand, distribution.compared
-    sides = list(zip(estimand.groups, distribution.compared, strict=True))
-    lender, widest = max(sides, key=lambda each: each[1].error)
-    degrees, factor = freedom_of(lender, estimand.block)
-    lent = [(g.effective / lender.effective) ** (1 if estimand.total else -1) for g, _ in sides]
-    below, above = (
-        factor**2 * (side.error**2 or widest.error**2 * share)
-        for side, share in zip(distribution.compared, lent, strict=True)
-    )
-    a, b = base.estimate, other.estimate
+class Pooled(IntervalMethod):
+    """Student's interval, or Fieller's for a ratio."""
 
-    def difference(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        return np.asarray(b - a + stdtrit(degrees, p) * math.sqrt(below + above))
+    name = "pooled"
+    description = "is the textbook formula, in which a group with no spread takes the other's"
+    is_closed_form = True
+    needs_variation = False
+    lends_variance = True
 
-    def ratio(p: Floats, shake: Floats | float = 0.0) -> Floats:
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        return None if estimand.effect else "is for comparing two groups"
+
+    def caveats(self) -> tuple[str, ...]:
+        return () if all(side.error for side in self.distribution.sides) else ("flat-group",)
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        estimand = self.estimand
+        sides = list(zip(estimand.groups, self.distribution.compared, strict=True))
+        lender, widest = max(sides, key=lambda each: each[1].error)
+        degrees, factor = freedom_of(lender, estimand.block)
+        power = 0.5 if estimand.total else -0.5  # How a standard error goes with the size.
+        a_error, b_error = (
+            factor * (side.error or widest.error * (group.effective / lender.effective) ** power)
+            for group, side in sides
+        )
+        a, b = (side.estimate for side in self.distribution.compared)
         t = stdtrit(degrees, p)
-        room = a * a - t * t * below
-        bound = (a * b + t * np.sqrt(above * room + below * b * b)) / room
-        bound = np.where(room > 0, bound, np.sign(t) * np.inf)
-        return np.asarray(np.maximum(bound, 0 if a * b >= 0 else -np.inf))
-
-    def lift(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        return ratio(p) - 1 if a > 0 else 1 - ratio(1 - p)
-
-    return {"ratio": ratio, "lift": lift}.get(str(estimand.effect), difference)
+        if estimand.effect == "difference":
+            return np.asarray(b - a + t * math.hypot(a_error, b_error))
+        relative = b / a, a_error / a, b_error / a
+        if estimand.effect == "ratio":
+            return _fieller(*relative, t)
+        return _fieller(*relative, t) - 1 if a > 0 else 1 - _fieller(*relative, -t)
 
 
-def split_chance(estimand: Estimand) -> float:
-    """The chance that shuffling alone parts two groups completely."""
-    sizes = [group.units for group in estimand.groups]
-    if estimand.shared:
-        return 0.5 ** min(sizes)
-    return math.exp(sum(math.lgamma(n + 1) for n in sizes) - math.lgamma(sum(sizes) + 1))
+def _fieller(ratio: float, a_error: float, b_error: float, t: Floats) -> Floats:
+    """The root r of (b - r a)^2 = t^2 (var b + r^2 var a) on t's side, in units of a."""
+    leading = 1 - np.square(t * a_error)
+    bound = (
+        ratio + t * np.sqrt(b_error * b_error * leading + np.square(a_error * ratio))
+    ) / leading
+    bound = np.where(leading > 0, bound, np.sign(t) * np.inf)
+    return np.asarray(np.maximum(bound, 0 if ratio >= 0 else -np.inf))
 
 
-def _miss(rank: Ints, n: int, q: float) -> Floats:
-    """The chance that the order statistic of this rank, from 1, lies above the quantile."""
-    return np.where(rank > 0, betaincc(np.maximum(rank, 1), n - rank + 1, q), 0.0)
+class Order(IntervalMethod):
+    name = "order"
+    description = "takes its ends from the sorted values, by the binomial distribution"
+    is_closed_form = True
+    needs_variation = False
+
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        if estimand.quantile is not None or estimand.kind == "extreme":
+            return None
+        return "is for one quantile of independent, unweighted rows"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        quantile = self.estimand.quantile
+        if quantile is None:
+            return opened(np.full(len(p), self.distribution.estimate), p, *self.estimand.open_ends)
+        offset, factor = self.estimand.rescaled
+        own = p if factor > 0 else 1 - p
+        lower = own < 0.5
+        bounds = np.empty(len(p))
+        bounds[lower] = _lower_bound(quantile.q, quantile.n, quantile.at, own[lower])
+        bounds[~lower] = -_lower_bound(
+            1 - quantile.q, quantile.n, _mirror(quantile), 1 - own[~lower]
+        )
+        return opened(offset + factor * bounds, p, *self.estimand.open_ends)
 
 
-def _last_rank(n: int, q: float, p: float) -> int:
-    """The last rank whose `_miss` is at most p."""
-    return bisect.bisect_right(range(1, n + 1), p, key=lambda rank: betaincc(rank, n - rank + 1, q))
+def _mirror(quantile: Quantile) -> Callable[[Ints], Floats]:
+    """The order statistics of the negated sample."""
+    return lambda ranks: -quantile.at(quantile.n - 1 - ranks)
 
 
-def _lower_bound(quantile: Quantile, p: Floats) -> Floats:
-    """Nyblom's interpolation between order statistics; beside ties, the safe one of the two."""
-    n, q = quantile.n, quantile.q
+def _lower_bound(q: float, n: int, at: Callable[[Ints], Floats], p: Floats) -> Floats:
+    """Nyblom's interpolation between order statistics; beside ties, the safe one of the two.
+
+    The order statistic of rank r, from 1, lies above the quantile with chance P(Bin(n, q) < r).
+    """
     if not len(p):
         return p
-    first, last = (_last_rank(n, q, each) for each in (p.min(), p.max()))
-    misses = _miss(np.minimum(np.arange(first, last + 2), n), n, q)
-    place = np.searchsorted(misses[1:-1], p, "right")
-    rank, slack, excess = first + place, p - misses[place], misses[place + 1] - p
-    before, here, above, after = quantile.at(np.clip(rank + np.arange(-2, 2)[:, None], 0, n - 1))
-    part = 1 / (1 + rank * (1 - q) * excess / ((n - rank) * q * slack))
+    first, last = (
+        bisect.bisect_right(range(1, n + 1), each, key=lambda r: betaincc(r, n - r + 1, q))
+        for each in (p.min(), p.max())
+    )
+    ranks = np.minimum(np.arange(first, last + 2), n)
+    chances = np.where(ranks > 0, betaincc(np.maximum(ranks, 1), n - ranks + 1, q), 0.0)
+    place = np.searchsorted(chances[1:-1], p, "right")
+    rank = first + place
+    before, here, above, after = at(np.clip(rank + np.arange(-2, 2)[:, None], 0, n - 1))
+    odds = rank * (1 - q) * (chances[place + 1] - p) / ((n - rank) * q * (p - chances[place]))
     tied = ((before == here) & (rank > 1)) | ((above == after) & (rank < n - 1))
-    bound = np.where(tied | (rank == n), here, here + part * (above - here))
+    bound = np.where(tied | (rank == n), here, here + 1 / (1 + odds) * (above - here))
     return np.where(rank > 0, bound, -np.inf)
-
-
-def order(distribution: BootstrapDistribution) -> ConfidenceDistribution:
-    quantile, (offset, factor) = distribution.estimand.quantile, distribution.estimand.rescaled
-    if quantile is None:  # An extreme, whose open end is set by the caller.
-        return lambda p, shake=0.0: np.full(len(p), distribution.estimate)
-    last = quantile.n - 1
-    mirrored = Quantile(1 - quantile.q, quantile.n, lambda ranks: -quantile.at(last - ranks))
-
-    def curve(p: Floats, shake: Floats | float = 0.0) -> Floats:
-        p = p if factor > 0 else 1 - p
-        bound, lower = np.empty(len(p)), p < 0.5
-        bound[lower] = _lower_bound(quantile, p[lower])
-        bound[~lower] = -_lower_bound(mirrored, 1 - p[~lower])
-        return offset + factor * bound
-
-    return curve
 
 
 def rows_to_bound(q: float, tail: float) -> int:

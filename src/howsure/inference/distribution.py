@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats, Ints, largest
 from howsure.design.units import Dependence
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
@@ -102,6 +104,24 @@ class Side:
     error: float  # The standard deviation of its replicates.
 
 
+class Freedom(NamedTuple):
+    degrees: float
+    factor: float  # Makes the replicates' standard deviation unbiased: sqrt(n / (n - 1)).
+
+
+def quantiles(ordered: Floats, p: Floats, shift: Floats | float = 0.0) -> Floats:
+    """The (B + 1) p-th of B sorted values, interpolated, and moved by binomial standard errors."""
+    count = len(ordered)
+    place = (count + 1) * p - 1
+    if isinstance(shift, np.ndarray) or shift:
+        place += shift * np.sqrt(count * p * (1 - p))
+    place = np.minimum(np.maximum(place, 0), count - 1)
+    whole = (place + 1e-9).astype(np.int64)
+    part = place - whole
+    low, high = ordered[whole], ordered.take(whole + 1, mode="clip")
+    return np.where(part < 1e-9, low, low + part * (high - low))
+
+
 def spread_of(replicates: Floats) -> float:
     """The standard deviation of the defined replicates. Equal values give exactly 0."""
     replicates = defined(replicates)
@@ -145,21 +165,56 @@ class BootstrapDistribution:
         return float((self.replicates - self.estimate).sum()) / len(self.replicates)
 
     @lazy
-    def tolerance(self) -> float:
-        """Replicates this near the estimate differ from it only by rounding."""
-        sizes = [abs(self.estimate), *(abs(side.estimate) for side in self.compared)]
-        return 2e-15 * max(sizes) + 1e-11 * self.standard_error
+    def _sorted(self) -> Floats:
+        return np.sort(self.replicates)
+
+    def quantiles(self, p: Floats, shift: Floats | float = 0.0) -> Floats:
+        """Of the replicates, each moved by `shift` of its Monte Carlo standard errors."""
+        return quantiles(self._sorted, p, shift)
 
     @lazy
-    def placing(self) -> tuple[float, float]:
-        """The shares of replicates below the estimate, and above it."""
-        values, n = self.replicates, len(self.replicates)
-        below = np.count_nonzero(values < self.estimate - self.tolerance)
-        return below / n, np.count_nonzero(values > self.estimate + self.tolerance) / n
+    def _rounding(self) -> float:
+        """The most that rounding could move an estimate of this size."""
+        size = max(abs(each.estimate) for each in (self, *self.compared))
+        # These are a value of the data plus one small term, so they are rounded once.
+        once = self.estimand.kind in ("mean", "quantile", "extreme") and not self.estimand.shared
+        return 2 * math.ulp(size) if once and size else 2e-15 * size
+
+    @lazy
+    def robust_error(self) -> float:
+        """The standard error, for thresholds. A few wild replicates cannot blow it up.
+
+        It is the median distance from the estimate, ties apart, if that is 1,000 times smaller.
+        """
+        distances = np.abs(self.replicates - self.estimate)
+        untied = distances > self._rounding
+        if 2 * np.count_nonzero(distances > self.standard_error / 1000) >= np.count_nonzero(untied):
+            return self.standard_error
+        return float(np.median(distances[untied]))
+
+    @lazy
+    def tolerance(self) -> float:
+        """Replicates this near the estimate differ from it only by rounding.
+
+        Beside a large offset, such as a timestamp's, a real spread may be only a few times the
+        rounding. So if any replicate is beyond rounding, the tolerance is small beside the spread.
+        """
+        rounding, error = self._rounding, self.robust_error
+        if 0 < error < 1000 * rounding and largest(self.replicates - self.estimate) > rounding:
+            rounding = error / 1000
+        return rounding + 1e-11 * error
+
+    @lazy
+    def below_and_above(self) -> tuple[float, float]:
+        """The shares of replicates below the estimate, and above it. The rest are ties."""
+        changes = self.replicates - self.estimate
+        below = np.count_nonzero(changes < -self.tolerance)
+        above = np.count_nonzero(changes > self.tolerance)
+        return below / len(changes), above / len(changes)
 
     @property
     def constant(self) -> bool:
-        return self.placing == (0, 0)
+        return self.below_and_above == (0, 0)
 
     @lazy
     def open_ends(self) -> tuple[bool, bool]:
@@ -167,7 +222,8 @@ class BootstrapDistribution:
 
         A tied median does that too, but it takes few values, or rests on 0.
         """
-        estimand, (below, above) = self.estimand, self.placing
+        estimand = self.estimand
+        below, above = self.below_and_above
         suspect = estimand.kind == "opaque" and not estimand.scheme_is_model and self.estimate
         if not (suspect and min(below, above) == 0 and 0.3 < below + above < 0.7):
             return estimand.open_ends
@@ -179,22 +235,21 @@ class BootstrapDistribution:
         return self.find_errors()
 
     @lazy
-    def deletions(self) -> list[LeaveOneOut]:
+    def jackknife(self) -> list[LeaveOneOut]:
         return self.find_deletions()
 
     @lazy
-    def linearised(self) -> "BootstrapDistribution":
-        """The same, with standard errors that follow from the sample's influence values."""
-        find = self.find_linear_errors
-        return replace(self, find_errors=find) if find else self
+    def linear_errors(self) -> tuple[float, Floats]:
+        """Like `errors`, but from the sample's influence values."""
+        return self.find_linear_errors() if self.find_linear_errors else self.errors
 
     @property
     def sides(self) -> tuple[Side, ...]:
         return self.compared or (Side(self.estimate, self.standard_error),)
 
     @lazy
-    def freedom(self) -> tuple[float, float]:
-        """Degrees of freedom (Welch's, for two samples), and a factor to unbias the spread."""
+    def freedom(self) -> Freedom:
+        """Welch and Satterthwaite's, for two samples."""
         estimand = self.estimand
         if estimand.shared or not self.compared:
             return freedom_of(min(estimand.groups, key=lambda g: g.effective), estimand.block)
@@ -207,13 +262,17 @@ class BootstrapDistribution:
         parts = parts / parts.sum() if parts.sum() > 0 else np.array([0.5, 0.5])
         degrees, factors = np.transpose(each)
         wider = parts * factors**2
-        return float(wider.sum() ** 2 / (wider**2 / degrees).sum()), math.sqrt(wider.sum())
+        return Freedom(float(wider.sum() ** 2 / (wider**2 / degrees).sum()), math.sqrt(wider.sum()))
+
+    def expanded_z(self, p: Floats) -> Floats:
+        """Hesterberg's stand-in for the normal quantile: sqrt(n / (n - 1)) t(n - 1)."""
+        return np.asarray(self.freedom.factor * stdtrit(self.freedom.degrees, p))
 
 
-def freedom_of(group: SampleSize, block: float | None) -> tuple[float, float]:
+def freedom_of(group: SampleSize, block: float | None) -> Freedom:
     if block is not None:
         blocks = max(group.units / block, 1.5)
-        return 1.5 * (blocks - 1), math.sqrt(blocks / (blocks - 1))
+        return Freedom(1.5 * (blocks - 1), math.sqrt(blocks / (blocks - 1)))
     spare = max(1 - (group.strata - 1) / group.units, 2 / group.units)  # Each stratum costs one.
     free = max(group.effective * spare - 1, 1)
-    return free, math.sqrt(max(group.effective, 2) / free)
+    return Freedom(free, math.sqrt(max(group.effective, 2) / free))

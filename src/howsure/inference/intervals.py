@@ -1,172 +1,113 @@
-"""An interval, its Monte Carlo error and the p-value that inverts it, by any method."""
+"""Apply a method to one quantity, and keep its ends to what the data can show."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, ndtr
+from scipy.special import ndtr
 
-from howsure.arrays import Floats
-from howsure.inference import auto, bootstrap_intervals, methods
-from howsure.inference.closed_form import split_chance
-from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution
-from howsure.inference.levels import tail_of
-
-_SHAKES = np.array([0.0, 0.0, -2.0, -2.0, 2.0, 2.0])
-_GRID = np.arange(1, 513) / 512
-_SMALLEST = 1e-16  # The least p-value of a closed form.
-
-
-@dataclass(frozen=True)
-class Interval:
-    low: float
-    high: float
-    low_error: float
-    high_error: float
+from howsure.arrays import Bools, Floats
+from howsure.inference import auto, methods
+from howsure.inference.base import Interval, Shift, opened
+from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution, Estimand
 
 
 class ConfidenceBounds:
-    """One method, applied to one quantity. `method` is the one really used."""
+    """The interval and p-value of one quantity, by the method that was asked for, or by "auto".
+
+    `formula` is the method really used, and `method` is its name. A method that is asked for by
+    name keeps its textbook ends. The default leaves an end infinite if the data cannot bound it.
+    """
 
     def __init__(self, distribution: BootstrapDistribution, asked: str, alternative: str) -> None:
-        self.distribution, self.alternative, self._auto = distribution, alternative, asked == "auto"
-        chosen = auto.confirm(distribution, alternative) if self._auto else asked
-        self.method = auto.one_sided(chosen, alternative)
-        methods.check_method(self.method, distribution.estimand)
-        self._curve = self._make_curve()
+        self.distribution = distribution
+        self.alternative = alternative
+        self._is_default = asked == "auto"
+        chosen = auto.default_method(distribution) if self._is_default else methods.METHODS[asked]
+        chosen = chosen.variant(distribution.estimand, alternative)
+        methods.check_method(chosen.name, distribution.estimand)
+        self.method = chosen.name
+        self.formula = chosen(distribution, alternative)
 
-    def _make_curve(self) -> bootstrap_intervals.ConfidenceDistribution:
-        if self.distribution.constant and self.method not in methods.EXACT:
-            return lambda p, shake=0.0: np.full(len(p), self.distribution.estimate)
-        return methods.METHODS[self.method](self.distribution)
+    def at(self, p: Floats, shift: Shift = 0.0) -> Floats:
+        """For each p, the bound that lies above the truth with that chance."""
+        found, formula = self.distribution, self.formula
+        no_width = formula.needs_variation and found.constant
+        bounds = np.full(len(p), found.estimate) if no_width else formula.bounds(p, shift)
+        if self._is_default:
+            bounds = opened(bounds, p, *self._open_ends(np.minimum(p, 1 - p), no_width))
+            low, high = found.estimand.apparent_range
+        else:
+            low, high = found.estimand.range if formula.keeps_range else UNBOUNDED
+        return np.minimum(np.maximum(bounds, low), high)
 
-    def at(self, p: Floats, shake: Floats | float = 0.0) -> Floats:
-        """The bound that has chance p of lying above the truth."""
-        bound, estimand = self._curve(p, shake), self.distribution.estimand
-        if self.method == "order" or (self._auto and self.method != "basic"):
-            bound = _opened(bound, p, *self.distribution.open_ends)
-        if self._auto and self.method != "order" and estimand.q is not None:
-            bound = _opened(
-                bound, p, *(chance > np.minimum(p, 1 - p) for chance in estimand.unseen)
-            )
-        if self._auto and self.distribution.crossed:
-            lost = self.loses_denominator(np.minimum(p, 1 - p))
-            bound = _opened(bound, p, *(lost & side for side in self._sides_at_risk()))
-        if self._auto and self.is_bare_split:
-            unsure = split_chance(estimand) >= np.minimum(p, 1 - p)
-            bound = _opened(bound, p, unsure, unsure)
-        low, high = self._range
-        return np.minimum(np.maximum(bound, low), high)
+    def _open_ends(self, tail: Floats, no_width: bool) -> tuple[Bools | bool, Bools | bool]:
+        """At each tail probability, whether the lower end is infinite, and whether the upper is."""
+        found, estimand = self.distribution, self.distribution.estimand
+        low: Bools | bool = False
+        high: Bools | bool = False
+        if not self.formula.extrapolates:  # The truth lies beyond a minimum or maximum.
+            low, high = found.open_ends
+        if estimand.q is not None:  # A quantile may lie beyond all the data.
+            low = low | (estimand.unseen[0] > tail)
+            high = high | (estimand.unseen[1] > tail)
+        if found.crossed:  # A denominator may be 0.
+            lost = self.loses_denominator(tail)
+            can_fall, can_rise = _directions_of_a_pole(found)
+            low = low | (lost & can_fall)
+            high = high | (lost & can_rise)
+        if no_width and found.compared:  # Two constant groups may have been parted by chance.
+            by_chance = _chance_of_separation(estimand) >= tail
+            low = low | by_chance
+            high = high | by_chance
+        return low, high
 
-    @property
-    def is_bare_split(self) -> bool:
-        """Two groups with no spread between them, so that only their sizes say how sure to be."""
-        distribution = self.distribution
-        return (
-            bool(distribution.compared)
-            and distribution.constant
-            and self.method not in methods.EXACT
-        )
+    def loses_denominator(self, tail: Floats) -> Bools:
+        """Whether a denominator's own expanded percentile interval, with this tail, holds 0."""
+        least = np.maximum(ndtr(self.distribution.expanded_z(tail)), 1e-300)
+        return np.asarray((self.distribution.crossed >= least) & self.formula.needs_variation)
 
-    @property
-    def _range(self) -> tuple[float, float]:
-        estimand = self.distribution.estimand
-        if self._auto:
-            return estimand.apparent_range
-        return UNBOUNDED if self.method in methods.UNCLIPPED else estimand.range
-
-    def loses_denominator(self, tail: Any) -> Any:
-        """Whether a denominator's own interval, with this tail, reaches 0."""
-        reaches = self.distribution.crossed >= np.maximum(
-            ndtr(bootstrap_intervals.widened(self.distribution, tail)), 1e-300
-        )
-        return reaches & (self.method not in methods.EXACT)
-
-    def _sides_at_risk(self) -> tuple[bool, bool]:
-        """A denominator that reaches 0 but never changes sign opens only one side."""
-        distribution = self.distribution
-        floor = -1.0 if distribution.estimand.effect == "lift" else 0.0
-        undefined = 1 - len(distribution.replicates) / len(distribution.drawn)
-        if undefined < distribution.crossed - 1e-12:
-            return True, True
-        return bool(distribution.replicates.min() < floor), bool(
-            distribution.replicates.max() > floor
-        )
+    def interval(self, level: float) -> Interval:
+        return self.formula.interval(level, self.at)
 
     def ends(self, level: float) -> tuple[float, float]:
         found = self.interval(level)
         return found.low, found.high
 
-    def interval(self, level: float) -> Interval:
-        tail = tail_of(level, self.alternative)
-        shakes = _SHAKES[:2] if self.method in methods.CLOSED else _SHAKES
-        ends = self.at(np.array([tail, 1 - tail] * (len(shakes) // 2)), shakes).tolist()
-        pairs = zip(ends[2:4], ends[4:], strict=True)
-        errors = [abs(b - a) / 4 if math.isfinite(b - a) else 0.0 for a, b in pairs] or [0.0, 0.0]
-        if self.alternative != "two-sided":
-            side = int(self.alternative == "greater")
-            ends[side], errors[side] = UNBOUNDED[side], 0.0
-        return Interval(ends[0], ends[1], errors[0], errors[1])
+    def p_value(self, null: float) -> float:
+        """The least 1 - level at which the interval leaves out `null`."""
+        return self.formula.p_value(null, self.at)
 
     @property
     def least_tail(self) -> float:
-        """The smallest chance that this many replicates can show."""
-        if self.method in methods.CLOSED and not self.distribution.constant:
-            return _SMALLEST
-        return (0.5 if self.method in methods.SYMMETRIC else 1) / (
-            len(self.distribution.replicates) + 1
-        )
+        return self.formula.least_tail
 
     @property
     def least_p(self) -> float:
         """The smallest p-value that this method can show."""
         return self.least_tail * (2 if self.alternative == "two-sided" else 1)
 
-    def p_value(self, null: float) -> float:
-        """The least 1 - level at which the interval leaves out `null`."""
-        least, slack = self.least_tail, self.distribution.tolerance
-        most = 0.5 - 1e-12 if self.alternative == "two-sided" else 1 - least
-        ends = self.at(np.array([least, most, 1 - least, 1 - most]))
-        tails = []
-        if self.alternative != "less":
-            tails.append(_first(self.at, null + slack, (least, most), ends[:2]))
-        if self.alternative != "greater":
-            tails.append(_first(lambda p: -self.at(1 - p), slack - null, (least, most), -ends[2:]))
-        return min(1.0, len(tails) * min(tails))
-
     def pivots(self) -> Floats:
-        """How extreme each replicate is, in any units: larger counts more against the null."""
-        distribution = (
-            self.distribution.linearised if self.method == "influence" else self.distribution
-        )
-        studentized = (
-            self.method in (*methods.STUDENTIZED, "influence") and not distribution.constant
-        )
-        values = (
-            bootstrap_intervals.pivots_of(distribution).values
-            if studentized
-            else distribution.drawn
-        )
-        return np.abs(values) if self.method in methods.SYMMETRIC else values
+        return self.formula.pivots()
+
+    def null_pivots(self) -> tuple[Floats, str]:
+        """The pivots and their tails, in the form that `null_p_values` takes."""
+        if self.alternative != "two-sided":
+            return self.formula.pivots(), self.alternative
+        return self.formula.pivots(), "greater" if self.formula.is_symmetric else "doubled"
 
 
-def _first(
-    curve: Callable[[Floats], Floats], mark: float, tails: tuple[float, float], ends: Floats
-) -> float:
-    """The least tail at which a rising curve passes a mark, given its `ends` at two `tails`."""
-    if ends[0] > mark or not ends[1] > mark:
-        return tails[0] if ends[0] > mark else 1.0
-    low, width = logit(tails[0]), logit(tails[1]) - logit(tails[0])
-    for _ in range(3):
-        passed = curve(expit(low + width * _GRID)) > mark
-        passed[-1], width = True, width / len(_GRID)
-        low += width * passed.argmax()
-    return float(expit(low + width))
+def _directions_of_a_pole(found: BootstrapDistribution) -> tuple[bool, bool]:
+    """A denominator that reaches 0 but never changes sign sends the ratio only one way."""
+    undefined = 1 - len(found.replicates) / len(found.drawn)
+    if undefined < found.crossed - 1e-12:
+        return True, True
+    floor = -1.0 if found.estimand.effect == "lift" else 0.0
+    return bool(found.replicates.min() < floor), bool(found.replicates.max() > floor)
 
 
-def _opened(bound: Floats, p: Floats, low: Any, high: Any) -> Floats:
-    if low is False and high is False:
-        return bound
-    return np.where(p < 0.5, np.where(low, -np.inf, bound), np.where(high, np.inf, bound))
+def _chance_of_separation(estimand: Estimand) -> float:
+    """That a permutation parts two groups completely: 1 / C(m + n, m), or 2^-n for pairs."""
+    sizes = [group.units for group in estimand.groups]
+    if estimand.shared:
+        return float(0.5 ** min(sizes))
+    return math.exp(sum(math.lgamma(n + 1) for n in sizes) - math.lgamma(sum(sizes) + 1))

@@ -26,7 +26,8 @@ from howsure.estimators.least_squares.matrix import Matrix
 from howsure.estimators.least_squares.padded import Padded
 from howsure.estimators.least_squares.study import Study
 from howsure.estimators.least_squares.threads import one_blas_thread
-from howsure.inference.intervals import ConfidenceBounds, Interval
+from howsure.inference.base import Interval
+from howsure.inference.intervals import ConfidenceBounds
 from howsure.options import Options, Settings, settle
 from howsure.results.values import Coefficient, Results
 from howsure.schemes.base import Scheme

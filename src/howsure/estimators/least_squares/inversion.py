@@ -9,7 +9,7 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.estimators.least_squares.padded import Padded
-from howsure.inference.intervals import Interval
+from howsure.inference.base import Interval
 from howsure.inference.null_distribution import NullDistribution
 from howsure.kernels import linear as kernels
 

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from howsure.arrays import Floats
+from howsure.inference.base import Interval
 from howsure.inference.closed_form import score_bound
-from howsure.inference.intervals import Interval
 from howsure.inference.levels import tail_of
 from howsure.inference.stored_intervals import Classical
 

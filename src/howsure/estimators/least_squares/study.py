@@ -58,7 +58,8 @@ class Study:
         self, runner: Runner, share: float, scarce: list[tuple[Scarce, ...]]
     ) -> list[Coefficient]:
         check_inverted(self.asked, self.usual)
-        methods.check_method(self.method, self.estimand)
+        if self.method != INVERTED:
+            methods.check_method(self.method, self.estimand)
         found = (self._tested if self.usual == INVERTED else self._drawn)(runner, share)
         return list(map(self._with_room, found, scarce))
 
