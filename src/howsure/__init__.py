@@ -11,6 +11,7 @@ from howsure.errors import HowsureError, HowsureWarning
 if TYPE_CHECKING:
     from howsure.diagnostics.notes import Note
     from howsure.files import read
+    from howsure.inference.methods import IntervalMethod
     from howsure.results.coverage import Coverage, MethodCoverage
     from howsure.results.values import (
         Coefficient,
@@ -46,6 +47,7 @@ __all__ = [
     "Coverage",
     "HowsureError",
     "HowsureWarning",
+    "IntervalMethod",
     "Jackknife",
     "MethodCoverage",
     "Note",
@@ -81,6 +83,7 @@ SCHEMES = {
 }
 _HOMES = SCHEMES | {
     "Scheme": "schemes.base",
+    "IntervalMethod": "inference.methods",
     "read": "files",
     "Note": "diagnostics.notes",
     "Coverage": "results.coverage",

@@ -307,7 +307,20 @@ def inspect(
     inspection.deliver(open_table(file, reading).inspect(), outputs)
 
 
-@app.command(name="app", sort_key=7)
+@app.command(name="methods", sort_key=7)
+def list_methods() -> None:
+    """List the interval methods, and the rule that chooses the default.
+
+    ```
+    howsure methods
+    ```
+    """
+    from howsure.inference.methods import overview
+
+    print(overview())
+
+
+@app.command(name="app", sort_key=8)
 def serve(
     *,
     port: int | None = None,

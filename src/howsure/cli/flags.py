@@ -180,9 +180,8 @@ Method = Annotated[
     str | None,
     Parameter(
         group=OWN,
-        help="auto (the default), percentile, basic, normal, bca, studentized, symmetric, "
-        "expanded, expanded_bca, stretched, influence, envelope, wilson, newcombe, padded, pooled, "
-        "order, z or t.",
+        help="auto (the default), or a method such as percentile, bca or t. "
+        "Run howsure methods for them all, and for what auto chooses.",
     ),
 ]
 Scheduler = Annotated[

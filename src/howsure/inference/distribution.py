@@ -175,7 +175,9 @@ class BootstrapDistribution:
     @lazy
     def _rounding(self) -> float:
         """The most that rounding could move an estimate of this size."""
-        size = max(abs(each.estimate) for each in (self, *self.compared))
+        if self.estimand.effect in ("ratio", "lift"):
+            return 2e-15 * (abs(self.estimate) + (self.estimand.effect == "lift"))
+        size = max(abs(self.estimate), *(abs(side.estimate) for side in self.sides))
         # These are a value of the data plus one small term, so they are rounded once.
         once = self.estimand.kind in ("mean", "quantile", "extreme") and not self.estimand.shared
         return 2 * math.ulp(size) if once and size else 2e-15 * size

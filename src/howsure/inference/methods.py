@@ -1,13 +1,13 @@
 """Look up an interval method. Importing this registers all the built-in ones."""
 
+import textwrap
 from typing import TypeAlias
 
 from howsure.errors import HowsureError, unknown
 from howsure.inference import auto
-from howsure.inference.base import REGISTRY, IntervalMethod, register
+from howsure.inference.base import REGISTRY, register
+from howsure.inference.base import IntervalMethod as IntervalMethod
 from howsure.inference.distribution import Estimand
-
-__all__ = ["METHODS", "IntervalMethod", "Method", "check_method", "method_named", "needs_errors"]
 
 Method: TypeAlias = str | type[IntervalMethod]
 METHODS = REGISTRY
@@ -34,3 +34,15 @@ def check_method(name: str, estimand: Estimand) -> None:
 def needs_errors(name: str, estimand: Estimand) -> bool:
     """Whether the resamples should come with their standard errors."""
     return (auto.expected_method(estimand) if name == "auto" else METHODS[name]).needs_errors
+
+
+def overview() -> str:
+    """Each method, and then the default rule, as plain text."""
+
+    def entry(name: str, words: str) -> str:
+        first = f"  {name:<14}"
+        return textwrap.fill(words, 100, initial_indent=first, subsequent_indent=" " * len(first))
+
+    methods = [entry(name, method.description) for name, method in METHODS.items()]
+    rules = [entry(rule.method.name, rule.words.replace("`", "")) for rule in auto.RULES]
+    return "\n".join(["Methods", *methods, "", "auto takes the first line that fits", *rules])

@@ -15,7 +15,7 @@ from howsure.estimators.plug_in.gather import check_defined, gather
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_resamples
-from howsure.inference.methods import method_named
+from howsure.inference.methods import Method, method_named
 from howsure.options import (
     Options,
     Settings,
@@ -44,7 +44,7 @@ def coverage(
     statistic: Any = "mean",
     *,
     n: int | None = None,
-    methods: str | Sequence[str] = METHODS,
+    methods: Method | Sequence[Method] = METHODS,
     experiments: int = 1000,
     truth: float | None = None,
     **options: Unpack[Options],
@@ -62,7 +62,7 @@ def coverage(
     own = changed(coverage, locals()) | {"methods": None if methods is METHODS else methods}
     settings = settle("coverage", statistic, {"resamples": 999, **options}, **own)
     names = list(
-        dict.fromkeys(map(method_named, [methods] if isinstance(methods, str) else methods))
+        dict.fromkeys(map(method_named, [methods] if isinstance(methods, str | type) else methods))
     )
     resamples = _check(settings, statistic, names, experiments)
     source = population_of(population, statistic, settings)

@@ -28,6 +28,7 @@ from howsure.estimators.least_squares.study import Study
 from howsure.estimators.least_squares.threads import one_blas_thread
 from howsure.inference.base import Interval
 from howsure.inference.intervals import ConfidenceBounds
+from howsure.inference.methods import Method
 from howsure.options import Options, Settings, settle
 from howsure.results.values import Coefficient, Results
 from howsure.schemes.base import Scheme
@@ -41,7 +42,7 @@ from howsure.verbs.multiplicity import is_at_floor
 
 
 def regression(
-    data: Any, formula: str, *, method: str = "auto", **options: Unpack[Options]
+    data: Any, formula: str, *, method: Method = "auto", **options: Unpack[Options]
 ) -> Results[Coefficient]:
     """Fit a linear model by least squares, and say how sure each coefficient is.
 

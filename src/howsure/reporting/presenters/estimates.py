@@ -25,28 +25,6 @@ Term = TypeVar("Term", bound=Result)
 MOST_SENTENCES = 20
 MOST_PANELS = 12
 
-METHODS = {
-    "percentile": "reads its ends straight from the resampled estimates",
-    "basic": "reflects the resampled estimates about the estimate",
-    "normal": "puts a normal curve, with the resamples' spread, round the estimate less its bias",
-    "bca": "reads its ends from the resampled estimates, corrected for bias and skew",
-    "studentized": "scales each resample by its own standard error, which allows for skew",
-    "symmetric": "scales each resample by its own standard error, and treats both sides alike",
-    "stretched": "is the studentized one, with a longer upper reach to allow for an unseen tail",
-    "influence": "scales each resample by a standard error from the rows' influence values",
-    "inverted": "holds each value that the wild bootstrap (or, by default, the jackknife) allows",
-    "expanded": "reads its ends from the resampled estimates, widened for the size of the sample",
-    "expanded_bca": "corrects for bias and skew, and is widened for the size of the sample",
-    "envelope": "takes the farther of the expanded and the t interval's ends",
-    "wilson": "is a formula for a share, which holds up even near 0 or 1",
-    "newcombe": "combines the Wilson intervals of two shares",
-    "padded": "leaves room for rows that could differ, though none in this sample did",
-    "pooled": "is the textbook formula, in which a group with no spread takes the other's",
-    "order": "takes its ends from the sorted values, by the binomial distribution",
-    "z": "is the textbook formula, with the normal distribution",
-    "t": "is the textbook formula, with Student's distribution",
-}
-
 
 class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
     """Shows one term or several. A kind of term overrides the pieces in which it differs."""
@@ -295,10 +273,13 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
 
     def procedure(self) -> Iterator[str]:
         """What was done to the data."""
+        from howsure.inference.methods import METHODS  # It loads SciPy, which --help does without.
+
         first = self.usable[0]
         yield f"The data was resampled {first.resamples:,} times{_how_units_were_kept(first)}."
-        used = dict.fromkeys(row.method for row in self.usable)
-        yield from (f"The {name} interval {METHODS[name]}." for name in used if name in METHODS)
+        for name in dict.fromkeys(row.method for row in self.usable):
+            if name in METHODS:
+                yield f"The {name} interval {METHODS[name].description}."
 
     def _how_found(self) -> Iterator[str]:
         yield from self.procedure()
