@@ -10,6 +10,7 @@ import numpy as np
 
 from howsure.errors import HowsureError, unknown
 from howsure.inference.levels import ALTERNATIVES, check_level
+from howsure.inference.methods import IntervalMethod, method_named
 from howsure.results.call import Call, Unwritten
 from howsure.schemes.base import Scheme
 
@@ -138,6 +139,8 @@ def _written(name: str, value: Any) -> Any:
         return value.item()
     if isinstance(value, str | int | float | Scheme):
         return value
+    if isinstance(value, type) and issubclass(value, IntervalMethod):
+        return method_named(value)
     if callable(value):
         called = getattr(value, "__name__", "")
         prefix = "np." if getattr(value, "__module__", None) == "numpy" else ""
