@@ -6,6 +6,7 @@ import polars as pl
 
 from howsure.cli import output
 from howsure.cli.flags import Outputs
+from howsure.cli.wording import in_shell_words
 from howsure.errors import counted, listing
 from howsure.files import ColumnFacts, Inspection
 from howsure.files.wording import quoted
@@ -21,7 +22,7 @@ def deliver(found: Inspection, outputs: Outputs) -> None:
         output.write(export.to_json(found.to_dict()))
     elif outputs.csv:
         output.write(export.to_csv(_frame(found)))
-        output.remark(*found.assumptions, *found.warnings)
+        output.remark(*map(in_shell_words, [*found.assumptions, *found.warnings]))
     else:
         output.write(_described(found, output.width()))
 
@@ -36,7 +37,8 @@ def _described(found: Inspection, width: int) -> str:
     parts = [text.wrap(f"{found.name} has {size}.", width), text.layout(_table(found), width)]
     for title, lines in (("To check", problems + found.warnings), ("Assumed", found.assumptions)):
         if lines:
-            wrapped = (text.wrap(line, width, "  ", "    ") for line in dict.fromkeys(lines))
+            worded = map(in_shell_words, dict.fromkeys(lines))
+            wrapped = (text.wrap(line, width, "  ", "    ") for line in worded)
             parts.append("\n".join([f"{title}:", *wrapped]))
     return "\n\n".join(parts)
 

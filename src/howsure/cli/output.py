@@ -7,10 +7,12 @@ from typing import TextIO
 
 from howsure.cli import targets
 from howsure.cli.flags import Outputs
+from howsure.cli.wording import in_shell_words, shell_words
 from howsure.reporting import export, text
 from howsure.reporting.digits import printable
 from howsure.reporting.presenters import present
 from howsure.request import Answer
+from howsure.request.remedies import reworded
 
 
 def width() -> int:
@@ -47,17 +49,18 @@ def remark(*lines: str) -> None:
 
 def refuse(message: str) -> None:
     """On one line, so that a log or a script can find it whole."""
-    write("Error: " + printable(" ".join(message.splitlines())), sys.stderr)
+    write("Error: " + printable(in_shell_words(" ".join(message.splitlines()))), sys.stderr)
 
 
 def deliver(answer: Answer, outputs: Outputs) -> None:
     """Files are saved first, so that a reader who closes the pipe early does not lose them."""
-    saved = targets.save(answer, outputs)
-    remark(*answer.reading, *answer.doubts)
+    worded = reworded(answer, shell_words)
+    saved = targets.save(worded, outputs)
+    remark(*worded.reading, *worded.doubts)
     use_utf8(outputs)
-    write(_printed(answer, outputs))
+    write(_printed(answer if outputs.json else worded, outputs))  # JSON is as the library's.
     if not outputs.explain:
-        write(present(answer.result).footnotes(width()), sys.stderr)
+        write(present(worded.result).footnotes(width()), sys.stderr)
     remark(*saved)
 
 
