@@ -6,19 +6,21 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
 PATIENCE = 120_000  # Milliseconds. A first request may have to compile the kernels.
+UNFOLD = "node => { while ((node = node.parentNode.closest('details'))) node.open = true }"
 
 
-@pytest.fixture(scope="session")
-def address(tmp_path_factory):
+@contextmanager
+def running_app(console, port=0):
     """The app must say nothing on its console, and stop cleanly on Ctrl-C."""
-    console = tmp_path_factory.mktemp("app") / "console.txt"
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "import howsure.app; howsure.app.serve(browser=False)"
+        f"import howsure.app; howsure.app.serve({port}, browser=False)"
     )
     with console.open("w") as errors:
         server = subprocess.Popen(
@@ -33,6 +35,18 @@ def address(tmp_path_factory):
     finally:
         server.kill()
         server.communicate()
+
+
+@pytest.fixture(scope="session")
+def address(tmp_path_factory):
+    with running_app(tmp_path_factory.mktemp("app") / "console.txt") as started:
+        yield started
+
+
+@pytest.fixture
+def own_app(tmp_path):
+    """Starts an app that the test may stop."""
+    return partial(running_app, tmp_path / "console.txt")
 
 
 @pytest.fixture(scope="module")
@@ -68,14 +82,50 @@ class Visit:
             control = self.page.locator(f"[name={name}]")
             if name == "question":
                 self.page.check(f"[name=question][value={value}]")
-            elif value is True:
+                continue
+            control.evaluate(UNFOLD)
+            if value is True:
                 control.check()
+            elif isinstance(value, list):
+                for entry in value:
+                    control.locator("..").get_by_label(entry, exact=True).check()
             elif control.evaluate("node => node.tagName") == "SELECT":
                 control.select_option(value)
             else:
                 control.fill(str(value))
                 control.blur()
         return self.settle()
+
+    def reload(self):
+        self.page.reload()
+        return self.settle()
+
+    def upload(self, file):
+        self.page.set_input_files("#file", file)
+        return self.settle()
+
+    def paste(self, text):
+        self.page.fill("#pasted", text)
+        return self.press("Use these cells")
+
+    def answer(self, **choices):
+        return self.choose(**choices).press("Get the answer")
+
+    def save(self, name, folder):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("link", name=name).click()
+        started.value.save_as(path := folder / started.value.suggested_filename)
+        return path
+
+    def value(self, name):
+        return self.page.input_value(f"[name={name}]")
+
+    def entries(self, name):
+        return self.page.locator(f"[name={name}] option").all_text_contents()
+
+    def cells(self, header):
+        assert not self.refusal
+        return self.page.locator(f'#summary tbody [data-header="{header}"]').all_text_contents()
 
     def text(self, name):
         return self.page.locator(f"[data-text={name}]").first.text_content()
@@ -97,7 +147,11 @@ def visit(browser, address):
         if not request.url.removeprefix("blob:").startswith(address + "/"):
             faults.append(request.url)
 
-    def open_page(path, size=(1280, 720), motion="reduce"):
+    def open_page(path, size=(1280, 720), motion="reduce", beside=None):
+        """`beside` is a page in whose browser this one is another tab."""
+        if beside:
+            (page := beside.page.context.new_page()).goto(address + path)
+            return Visit(page).settle()
         context = browser.new_context(
             viewport={"width": size[0], "height": size[1]},
             reduced_motion=motion,
@@ -110,12 +164,20 @@ def visit(browser, address):
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         page = context.new_page()
         page.goto(address + path)
-        return Visit(page) if path == "/" else Visit(page).settle()
+        return Visit(page).settle()
 
     yield open_page
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def unchecked(browser):
+    """A blank page whose requests may fail."""
+    with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE)
+        yield Visit(context.new_page())
 
 
 @pytest.fixture(scope="session")

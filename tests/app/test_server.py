@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import json
+import mimetypes
 import shlex
 import socket
 import subprocess
@@ -17,6 +18,7 @@ import howsure as hs
 from howsure.app import limits, serve
 from howsure.app.examples import penguins
 from howsure.app.jobs import Job
+from howsure.app.site import build_site
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
 WEBSOCKET = {
@@ -79,7 +81,10 @@ def test_oversized_and_malformed_requests_are_refused(address):
         ({"resamples": "1000001"}, "from 1 to 1,000,000"),
         ({"by": "arm", "resamples": "1000000"}, "up to 666,666 resamples"),
         ({"question": "compare"}, "holds the groups"),
-        ({"column": ""}, "No column of this table suits"),
+        ({"column": ""}, "Choose each column that “Mean” needs"),
+        ({"question": "test", "group": "id"}, "'id' is under both"),
+        ({"question": "compare", "layout": "columns", "columns": "id"}, "Tick at least two"),
+        ({"question": "regress", "response": "id"}, "tick at least one"),
     ],
 )
 def test_work_past_a_limit_is_refused(address, choices, words):
@@ -100,10 +105,23 @@ def test_work_past_a_limit_is_refused(address, choices, words):
 def test_menus_quote_awkward_names(address, statistic, written):
     labels = ["it's", "no"]
     rows = "".join(f"{labels[i % 2]},{i * 7 % 11},{i}\n" for i in range(80))
-    choices = {"column": "Load (ms)", "other": "x", "category": "class", "value": "it's"}
+    choices = {"column": "Load (ms)", "other": "x", "category": "class", "value": '== "it\'s"'}
     choices |= {"question": "estimate", "statistic": statistic, "resamples": "999"}
     found = ask(address, "analyse", f"class,Load (ms),x\n{rows}".encode(), **choices)
     assert shlex.split(found["reply"]["text"]["shell"])[3] == written
+
+
+def test_scripts_have_their_type_whatever_the_system_says(monkeypatch):
+    async def collect(message):
+        headers.update(message.get("headers", ()))
+
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    assert mimetypes.guess_type("page.js")[0] == "text/plain"
+    headers, host = {}, [(b"host", b"localhost:1")]
+    scope = {"type": "http", "method": "HEAD", "path": "/static/page.js", "headers": host}
+    asyncio.run(build_site(1)(scope, asyncio.Event().wait, collect))
+    assert headers[b"content-type"] == b"text/javascript"
 
 
 def endless(stopped):

@@ -112,6 +112,28 @@ def test_each_preset_fails_as_its_lesson_says(visit):
     assert max(coverages("A biased sample")) < 5
 
 
+def test_a_presets_lesson_stays_at_another_sample_size(visit):
+    app = visit("/coverage")
+    usual = app.text("lesson")
+    for preset, n in [("A biased sample", 150), ("The maximum", 60), ("A tiny sample", 8)]:
+        lesson = app.press(preset).text("lesson")
+        assert app.choose(n=n).text("lesson") == lesson != usual
+        expect(app.page.locator("[aria-pressed=true]")).to_have_text(preset)
+    assert app.press("All is well").choose(n=2).text("lesson") != usual
+    assert "too few" in app.choose(population="skewed", n=3).text("lesson")
+
+
+def test_both_means_are_shown_in_the_order_of_their_subtraction(visit):
+    app = visit("/permutation").choose(source="own", a="3 8 14 25 40 120 2500", b="1 2 6")
+    assert app.page.inner_text(".pair dt").replace("\N{MINUS SIGN}", "-") == "B mean - A mean"
+    assert app.page.inner_text(".pair dd").replace("\N{MINUS SIGN}", "-") == "3 - 387 = -384"
+
+
+def test_an_estimate_has_three_digits_however_unsure(visit):
+    app = visit("/bootstrap").choose(population="own", values="3 8 14 25.3 40 120 2500")
+    assert app.choose(statistic="median").text("estimate") == "25.3"
+
+
 def test_a_long_run_shows_progress_and_can_be_cancelled(visit):
     app = visit("/coverage").choose(n=200, statistic="median")
     app.page.select_option("[name=experiments]", "5000")

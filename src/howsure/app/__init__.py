@@ -6,7 +6,7 @@ __all__ = ["serve"]
 
 
 def serve(port: int | None = None, browser: bool = True) -> None:
-    """Serve the app on loopback until interrupted. Without a `port`, any free one is used."""
+    """Serve the app on loopback until interrupted. Without a `port`: 8495, or any free one."""
     try:
         import starlette  # noqa: F401
         import uvicorn  # noqa: F401
@@ -14,4 +14,4 @@ def serve(port: int | None = None, browser: bool = True) -> None:
         raise HowsureError(missing_extra("The app", "app")) from None
     from howsure.app.server import run
 
-    run(port or 0, browser)
+    run(port, browser)

@@ -45,17 +45,15 @@ class Form:
             raise unknown(name, self.text(name), known)
         return self.text(name)
 
+    def names(self, name: str) -> list[str]:
+        """The ticked entries of a list, which the page parts by a null character."""
+        return self.text(name).split("\0") if self.text(name) else []
+
     def number(self, name: str) -> float:
-        return _number(self.text(name), _label(name))
+        return typed_number(self.text(name), _label(name))
 
     def whole(self, name: str, least: int, most: int) -> int:
-        text = self.text(name).strip()
-        if not (re.fullmatch(r"\d{1,18}", text) and least <= int(text) <= most):
-            raise HowsureError(
-                f"{_label(name)} must be a whole number "
-                f"from {least:,} to {most:,}, not {text[:30]!r}."
-            )
-        return int(text)
+        return typed_whole(self.text(name), _label(name), least, most)
 
     def seed(self) -> int:
         return self.whole("seed", 0, 2**53)
@@ -68,7 +66,7 @@ class Form:
                 f"{place}: {joined[0][:30]!r} could be one number or several. "
                 "Write decimals with a point, and thousands without a comma."
             )
-        values = [_number(cell, place) for word in words for cell in word.split(",")]
+        values = [typed_number(cell, place) for word in words for cell in word.split(",")]
         if not 2 <= len(values) <= limits.POINTS:
             raise HowsureError(
                 f"{place}: give from 2 to {limits.POINTS} numbers, not {len(values):,}. "
@@ -81,7 +79,15 @@ def _label(name: str) -> str:
     return name.capitalize().replace("_", " ")
 
 
-def _number(text: str, place: str) -> float:
+def typed_whole(text: str, place: str, least: int, most: int) -> int:
+    if not (re.fullmatch(r"\s*\d{1,18}\s*", text) and least <= int(text) <= most):
+        raise HowsureError(
+            f"{place} must be a whole number from {least:,} to {most:,}, not {text[:30]!r}."
+        )
+    return int(text)
+
+
+def typed_number(text: str, place: str) -> float:
     try:
         value = float(text)
     except ValueError:

@@ -13,8 +13,10 @@ from typing import TypeAlias
 import numpy as np
 
 from howsure.app import limits
+from howsure.app.controls import app_words
 from howsure.app.form import Form, Progress, Reply
 from howsure.errors import HowsureError
+from howsure.request.remedies import reword
 
 Work: TypeAlias = Callable[[Form, Progress], Reply]
 
@@ -26,7 +28,11 @@ _LOADING = threading.Lock()
 def load_libraries() -> None:
     """Import the slow ones in one thread at a time: two at once can meet a half-made module."""
     with _LOADING:
-        for name in ("scipy.stats", "howsure.verbs.compare", "howsure.results.plots"):
+        for name in (
+            "scipy.stats",
+            "howsure.verbs.compare",
+            "howsure.reporting.presenters.comparisons",
+        ):
             importlib.import_module(name)
 
 
@@ -57,11 +63,13 @@ class Job:
             raise _Stopped
 
     def _outcome(self) -> str:
+        form = Form({})
         try:
             load_libraries()
-            return line(reply=self._work(Form.parse(self._body), self._advance))
+            form = Form.parse(self._body)
+            return line(reply=self._work(form, self._advance))
         except HowsureError as error:
-            return line(refusal=str(error))
+            return line(refusal=reword(str(error), app_words, own=form.choices.values()))
         except _Stopped:
             return line(
                 refusal=f"The app stops work after {limits.SECONDS} seconds, and this was "

@@ -13,6 +13,7 @@ from howsure.app.site import build_site
 from howsure.errors import HowsureError, HowsureWarning
 
 LOOPBACK = "127.0.0.1"
+USUAL_PORT = 8495  # A browser keeps work by address, so a fixed port lets it outlast a restart.
 
 
 class _Server(uvicorn.Server):
@@ -30,8 +31,9 @@ class _Server(uvicorn.Server):
             threading.Thread(target=webbrowser.open, args=[self._address], daemon=True).start()
 
 
-def run(port: int, browser: bool) -> None:
-    with _listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
+def run(port: int | None, browser: bool) -> None:
+    listener = _listen_anywhere() if port is None else _listen(port)
+    with listener, contextlib.suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
         config = uvicorn.Config(
             build_site(port),
@@ -45,6 +47,13 @@ def run(port: int, browser: bool) -> None:
         # The pages show each result's notes.
         with warnings.catch_warnings(action="ignore", category=HowsureWarning):
             _Server(config, f"http://{LOOPBACK}:{port}/", browser).run([listener])
+
+
+def _listen_anywhere() -> socket.socket:
+    try:
+        return _listen(USUAL_PORT)
+    except HowsureError:
+        return _listen(0)
 
 
 def _listen(port: int) -> socket.socket:

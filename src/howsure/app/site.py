@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
@@ -19,6 +20,7 @@ from howsure.app.markup import render
 from howsure.app.pages import analyse, bootstrap, coverage, permutation, reading
 
 _LINES = "application/x-ndjson"
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _PAGES: dict[str, tuple[str, Mapping[str, Any]]] = {
     "/": ("analyse", analyse.MENUS),
     "/bootstrap": ("bootstrap", bootstrap.MENUS),
@@ -34,8 +36,17 @@ _WORK: dict[str, Work] = {
 }
 
 
+class _Static(StaticFiles):
+    """Starlette asks the system for a file's type, and Windows may call a script plain text."""
+
+    def file_response(self, full_path: Any, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(full_path, *arguments, **options)
+        response.headers["content-type"] = _TYPES[Path(full_path).suffix]
+        return response
+
+
 def build_site(port: int) -> ASGIApp:
-    routes: list[BaseRoute] = [Mount("/static", StaticFiles(packages=[("howsure.app", "static")]))]
+    routes: list[BaseRoute] = [Mount("/static", _Static(packages=[("howsure.app", "static")]))]
     routes += [Route(path, partial(_page, *page)) for path, page in _PAGES.items()]
     routes += [Route(f"/api/{n}", partial(_start, w), methods=["POST"]) for n, w in _WORK.items()]
     routes += [Route(f"/examples/{e.file_name}", partial(_example, e)) for e in EXAMPLES.values()]

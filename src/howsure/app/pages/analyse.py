@@ -1,118 +1,142 @@
-"""Analyse: from the menus to the request that the command line also fills."""
+"""Analyse: from the controls to the request that the command line also fills."""
 
-import keyword
 import math
+from dataclasses import replace
 from typing import Any
 
-from howsure.app import limits
+import numpy as np
+
+from howsure.app import controls, limits, stacking
 from howsure.app.examples import EXAMPLES, PENGUIN_CREDIT
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.pages.reading import open_upload
+from howsure.app.questions import QUESTIONS
+from howsure.app.stacking import Stacking
 from howsure.errors import HowsureError
-from howsure.files import OpenFile
-from howsure.inference.methods import METHODS
-from howsure.request import Request
-from howsure.results import explanation, pages
-
-_VERBS = {"estimate": "bootstrap", "compare": "compare", "test": "permutation_test"}
-_STATISTICS = {
-    "mean": ("Mean", "mean({column})"),
-    "median": ("Median", "median({column})"),
-    "share": ("Share with a value", "mean({category} == {value})"),
-    "sum": ("Total", "sum({column})"),
-    "std": ("Standard deviation", "std({column})"),
-    "iqr": ("Interquartile range", "iqr({column})"),
-    "p90": ("90th percentile", "quantile({column}, 0.9)"),
-    "p95": ("95th percentile", "quantile({column}, 0.95)"),
-    "trimmed_mean": ("Trimmed mean", "trimmed_mean({column})"),
-    "corr": ("Correlation", "corr({column}, {other})"),
-    "slope": ("Slope", "slope({column}, {other})"),
-    "ratio": ("Ratio of totals", "sum({column}) / sum({other})"),
-    "formula": ("A formula", "{formula}"),
-}
-# The page leaves out those that do not apply to its question.
-_COLUMNS = ("group", "by", "pair", "cluster", "strata", "time", "weights", "counts")
-_DEFAULTS = {"effect": "difference", "method": "auto", "alternative": "two-sided"}
-_RESAMPLES = 9999
+from howsure.files import OpenFile, open_table
+from howsure.reporting.presenters import present
+from howsure.reporting.presenters.estimates import EstimatePresenter
+from howsure.reporting.terms import by_statistic, short_names
+from howsure.request import Answer, Request
+from howsure.request.remedies import reworded
 
 MENUS: dict[str, Any] = {
     "examples": EXAMPLES,
     "credit": PENGUIN_CREDIT,
-    "statistics": {name: label for name, (label, _) in _STATISTICS.items()},
-    "methods": {"auto": "Automatic"} | {name: name for name in METHODS},
-    "resamples": _RESAMPLES,
+    "questions": QUESTIONS,
+    "sections": controls.SECTIONS,
+    "reading": controls.READING,
 }
 
 
 def answer(form: Form, progress: Progress) -> Reply:
     source = open_upload(form)
-    verb = _VERBS[form.choice("question", _VERBS)]
-    request = Request(verb, [_statistic(form)], _options(form), source.options)
+    if stack := Stacking.asked_by(form, source):
+        return _of_stacked(stack, form, progress)
+    return _shown(_run(form, source, progress))
+
+
+def _of_stacked(stack: Stacking, form: Form, progress: Progress) -> Reply:
+    form = replace(form, choices={**form.choices, **stack.choices})
+    loaded = stack.load(_request(form, stack.source))
+    table = loaded.frame.write_csv()
+    found = _run(form, open_table(table.encode(), stacking.READING, stack.name), progress)
+    assumptions = (*loaded.assumptions, stack.said)
+    read = replace(found.read, assumptions=assumptions, warnings=loaded.warnings)
+    return _shown(replace(found, read=read)) | {"stacked": {"name": stack.name, "table": table}}
+
+
+def _request(form: Form, source: OpenFile) -> Request:
+    question = QUESTIONS[form.choice("question", QUESTIONS)]
+    options = controls.options_of(form, controls.ASKING)
+    if question.verb == "compare" and "group" not in options:
+        raise HowsureError(
+            "Under “Between groups of”, choose the column that holds the groups. "
+            "If each has a column of its own, set “The groups are: Separate columns”."
+        )
+    controls.check_roles(form)
+    verb = form.text("verb") or question.verb
+    return Request(verb, question.statistics(form), options, source.options)
+
+
+def _run(form: Form, source: OpenFile, progress: Progress) -> Answer:
+    request = _request(form, source)
     _check_size(request, source)
-    found = request.run(source, progress=progress)
-    return {
-        "html": pages.fragment(found.result, limits.RESULT_ROWS),
-        "chart": found.chart(),
-        "report": found.report(),
-        "reading": found.reading,
-        "doubts": found.doubts,
-        "meaning": [
-            *explanation.meaning(found.result),
-            *explanation.cautions(found.result, found.doubts),
-        ],
-        "text": {"python": found.python, "shell": found.shell},
-    }
-
-
-def _statistic(form: Form) -> str:
-    _, pattern = _STATISTICS[form.choice("statistic", _STATISTICS)]
-    columns = {name: _quoted(form.text(name)) for name in ("column", "other", "category")}
-    if any(f"{{{name}}}" in pattern and not form.text(name) for name in columns):
-        raise HowsureError(
-            "No column of this table suits that statistic. "
-            "Choose another, or see how the table was read."
-        )
-    return pattern.format(**columns, value=repr(form.text("value")), formula=form.text("formula"))
-
-
-def _quoted(name: str) -> str:
-    if "`" in name:
-        raise HowsureError(
-            f"A statistic cannot name {name!r}, for its backtick. Rename the column."
-        )
-    is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-    return name if is_plain else f"`{name}`"
-
-
-def _options(form: Form) -> dict[str, Any]:
-    """Only what differs from the defaults, so that the code to copy is short."""
-    options: dict[str, Any] = {
-        name: form.text(name)
-        for name in (*_COLUMNS, "baseline", "where", *_DEFAULTS)
-        if form.text(name).strip() not in ("", _DEFAULTS.get(name))
-    }
-    if form.text("question") == "compare" and "group" not in options:
-        raise HowsureError("Choose the column that holds the groups to compare.")
-    options |= {name: form.number(name) for name in ("null", "matters") if form.text(name)}
-    if form.text("level") not in ("", "0.95"):
-        options["level"] = form.number("level")
-    if (resamples := form.whole("resamples", 1, limits.RESAMPLES)) != _RESAMPLES:
-        options["resamples"] = resamples
-    return options | {"seed": form.seed() if form.text("seed") else None}
+    try:
+        found = request.run(source, progress=progress)
+    except HowsureError as refusal:
+        # The library says when shuffling does not suit the design or the statistic.
+        if form.text("verb") or "bootstrap_test" not in str(refusal):
+            raise
+        return replace(request, verb="bootstrap_test").run(source, progress=progress)
+    if "matters" in request.options:
+        _check_matters(found.result)
+    return found
 
 
 def _check_size(request: Request, source: OpenFile) -> None:
     """Refuse at once what would fill the page or the memory, such as a column of ids as groups."""
     names = [request.options[option] for option in ("group", "by") if option in request.options]
     frame = source.load(dict.fromkeys(names, "label")).frame if names else ()
-    rows = math.prod(column.drop_nulls().n_unique() for column in frame)
+    rows = len(request.statistics) * math.prod(column.drop_nulls().n_unique() for column in frame)
     if rows > limits.RESULT_ROWS:
         raise HowsureError(
-            f"That makes {rows:,} groups and segments, and the app shows {limits.RESULT_ROWS}. "
-            "Choose a column with fewer values, or use the command line."
+            f"That makes {rows:,} groups and segments over all the metrics, and the app shows "
+            f"{limits.RESULT_ROWS}. Choose a column with fewer values, or use the command line."
         )
-    if rows * request.options.get("resamples", _RESAMPLES) > limits.REPLICATES:
+    if rows * request.options.get("resamples", controls.RESAMPLES) > limits.REPLICATES:
         raise HowsureError(
-            f"With {rows} groups and segments, the app takes up to "
+            f"With {rows} groups and segments over all the metrics, the app takes up to "
             f"{limits.REPLICATES // rows:,} resamples. Ask for fewer, or use the command line."
         )
+
+
+def _check_matters(result: Any) -> None:
+    """Two shares differ by 1 at most, so a larger amount was meant in percent."""
+    for row in result.rows:
+        if row.effect != "difference" or not row.samples:
+            continue
+        is_share = all(np.isin(values, (0, 1)).all() for values in row.samples)
+        if is_share and row.matters >= 1 >= (row.baseline_estimate or 0):
+            raise HowsureError(
+                f"Shares lie between 0 and 1, so they cannot differ by {row.matters:g}. For "
+                f"percentage points, type {row.matters:g}% under “Least that matters”."
+            )
+
+
+def _shown(found: Answer) -> Reply:
+    found = reworded(found, controls.app_words)
+    shown = present(found.result)
+    return {
+        "html": shown.html(limits.RESULT_ROWS),
+        "chart": found.chart(),
+        "intervals": _intervals(shown) if isinstance(shown, EstimatePresenter) else [],
+        "report": found.report(),
+        "reading": found.reading,
+        "doubts": found.doubts,
+        "meaning": [*shown.meaning(), *shown.cautions(found.doubts)],
+        "text": {"python": found.python, "shell": found.shell},
+    }
+
+
+def _intervals(shown: EstimatePresenter[Any]) -> list[Reply]:
+    """Each statistic's intervals, which the page draws where the library's chart is too wide."""
+
+    def line(name: str, row: Any) -> Reply:
+        digits, values = shown.digits(row), (row.low, row.estimate, row.high)
+        return {
+            "name": name,
+            "figures": f"{digits.estimate} ({digits.interval})",
+            "values": [v if math.isfinite(v) else None for v in values],  # JSON has no infinity.
+        }
+
+    bounded = [row for row in shown.result.rows if row.low is not None]
+    return [
+        {
+            "title": statistic if len(rows) > 1 else rows[0].term,
+            "lines": list(map(line, short_names(rows) if len(rows) > 1 else [""], rows)),
+            "null": shown.null(rows[0]),
+            "percent": shown.in_percent(rows[0]),
+        }
+        for statistic, rows in by_statistic(bounded).items()
+    ]

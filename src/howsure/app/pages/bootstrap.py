@@ -19,8 +19,8 @@ from howsure.app.populations import (
 )
 from howsure.arrays import Floats, Ints
 from howsure.errors import counted
-from howsure.results.bins import Bins
-from howsure.results.digits import number, significant
+from howsure.reporting.bins import Bins
+from howsure.reporting.digits import Digits, significant
 from howsure.schemes.subsets import shuffled
 
 MENUS = {"populations": POPULATIONS | {"own": "Your own data"}, "statistics": STATISTIC_MENU}
@@ -65,7 +65,7 @@ class _Scene:
         return true_value(self.population, self.statistic) if self.population else None
 
     def written(self, value: float | None) -> str:
-        return number(value, self.usual.standard_error)
+        return Digits(value, standard_error=self.usual.standard_error).estimate
 
     def rows(self, draws: int, replace: bool) -> Ints:
         n = len(self.sample)
@@ -123,12 +123,13 @@ class _Scene:
         bins = self._bins(fresh)
         plot: Reply = {"edges": bins.edges, "counts": bins.count(values), "draws": len(values)}
         plot |= {"actual": np.histogram(fresh, bins.edges)[0] / max(1, len(fresh)), "normal": []}
-        text = {"actual-error": f"true {significant(fresh.std(ddof=1))}" if len(fresh) else ""}
+        text = {"actual-error": f"true {significant(fresh.std(ddof=1), 3)}" if len(fresh) else ""}
         text |= dict.fromkeys(("error", "interval"), "-")
         text["default"] = f"{self.written(self.usual.low)} to {self.written(self.usual.high)}"
         if len(values) >= _ENOUGH:
             error, ends = self._error_and_ends(len(values)) if replace else (0.0, values[[0, 0]])
-            text |= {"error": significant(error), "interval": " to ".join(map(self.written, ends))}
+            text["error"] = significant(error, 3)
+            text["interval"] = " to ".join(map(self.written, ends))
             plot |= {"interval": ends, "normal": _normal(bins, self.usual.estimate, error)}
         text["lesson"] = self._lesson(len(values), replace, plot.get("interval"))
         return {"text": text, "plot": plot}

@@ -19,8 +19,8 @@ from howsure.app.populations import (
     true_value,
 )
 from howsure.errors import HowsureError
+from howsure.reporting.digits import Digits, percent, significant
 from howsure.results.coverage import Coverage, MethodCoverage
-from howsure.results.digits import number, percent, significant
 
 RUNGS = 100
 METHODS = {
@@ -49,8 +49,8 @@ _PRESETS = [
     ),
     Preset(
         "A tiny sample", "normal", "mean", 5,
-        "Five values understate their population's spread, so percentile and BCa intervals are "
-        "too short. The t interval and the default widen to allow for that.",
+        "A few values understate their population's spread, so percentile and BCa intervals are "
+        "too short. The t interval and the default allow for that. A larger sample closes the gap.",
     ),
     Preset(
         "A long tail", "long", "mean", 20,
@@ -73,6 +73,11 @@ _PRESETS = [
         "more data only makes each method surer of the wrong answer.",
     ),
 ]  # fmt: skip
+_ALL_WELL = _PRESETS[0]
+_SHORT = (
+    "A method marked “too few” holds the truth less often than its level promises. "
+    "See whether a larger sample mends it."
+)
 MENUS: dict[str, Any] = {
     "presets": _PRESETS,
     "populations": POPULATIONS | {"series": "A time series", "biased": "A biased survey"},
@@ -90,16 +95,31 @@ def simulate(form: Form, progress: Progress) -> Reply:
     options["experiments"] = form.whole("experiments", 1, limits.EXPERIMENTS)
     runs = _run(population, statistic, options, progress)
     first = runs[0][1]
-    lessons = {(each.population, each.statistic, each.n): each.lesson for each in _PRESETS}
+    ladders = [_ladder(title, run, row) for title, run, row in runs]
+    preset = _preset(form, is_well=not any(ladder["short"] for ladder in ladders))
     text = {
-        "truth": number(truth, float(np.nanstd(first.estimates))),
+        "truth": Digits(truth, standard_error=float(np.nanstd(first.estimates))).estimate,
         "statistic": STATISTICS[statistic].label,
         "level": percent(first.level),
         "shown": f"{min(RUNGS, first.experiments):,} of {first.experiments:,}",
-        "lesson": lessons.get((population, statistic, n), _PRESETS[0].lesson),
+        "lesson": preset.lesson,
     }
-    ladders = [_ladder(title, run, row) for title, run, row in runs]
-    return {"text": text, "plot": {"truth": truth, "range": _range(runs), "ladders": ladders}}
+    plot = {"truth": truth, "range": _range(runs), "ladders": ladders, "preset": preset.title}
+    return {"text": text, "plot": plot}
+
+
+def _preset(form: Form, is_well: bool) -> Preset:
+    """The case that these choices show, at any sample size. The one last pressed comes first."""
+    population, statistic = form.text("population"), form.text("statistic")
+    fitting = [
+        each
+        for each in _PRESETS
+        if each.population == population
+        and (each.statistic == statistic or population in _FLAWED)
+        and (is_well or each is not _ALL_WELL)
+    ]
+    fitting.sort(key=lambda each: each.title != form.text("preset"))
+    return fitting[0] if fitting else Preset("", "", "", 0, _ALL_WELL.lesson if is_well else _SHORT)
 
 
 Run = tuple[str, Coverage, MethodCoverage]

@@ -14,9 +14,9 @@ from howsure.app.pages import joined
 from howsure.app.populations import STATISTIC_MENU, STATISTICS, distribution
 from howsure.arrays import Array, Floats
 from howsure.errors import counted
-from howsure.results import digits
-from howsure.results.bins import Bins
-from howsure.results.digits import number
+from howsure.reporting import digits
+from howsure.reporting.bins import Bins
+from howsure.reporting.digits import Digits
 
 _SHIFTS = {"none": 0, "small": 4, "large": 12}
 MENUS: dict[str, Any] = {
@@ -43,7 +43,8 @@ def simulate(form: Form, progress: Progress) -> Reply:
     error = float(pilot.null_distribution.std())
     text = {"statistic": STATISTICS[statistic].label, "draws": counted(draws, "shuffle")}
     text |= dict(zip(("first", "second"), groups, strict=True))
-    text |= {"observed": number(pilot.observed, error)}
+    text |= {"observed": Digits(pilot.observed, standard_error=error).estimate}
+    text |= {"subtraction": _subtraction(scene.centres(scene.member), error)}
     plot = {"values": scene.values, "member": scene.member, "centres": scene.centres(scene.member)}
     plot |= {"edges": bins.edges, "observed": pilot.observed}
     more = _shuffled(scene, draws, bins, error) if draws else _unshuffled(bins)
@@ -110,8 +111,14 @@ class _Scene:
         return test, second.astype(np.int64)[word] >> place & 1
 
 
+def _subtraction(centres: list[float], error: float) -> str:
+    """The second group's statistic less the first's, which is the difference that is tested."""
+    first, second = (Digits(centre, standard_error=error).estimate for centre in centres)
+    return f"{second} \N{MINUS SIGN} {f'({first})' if centres[0] < 0 else first} ="
+
+
 def _unshuffled(bins: Bins) -> Reply:
-    text = dict.fromkeys(("latest", "extreme", "p-value"), "-")
+    text = dict.fromkeys(("latest", "extreme", "p-value"), "-") | {"shuffled-subtraction": ""}
     text["lesson"] = (
         "If the groups did not really differ, the labels would be arbitrary. "
         "Shuffle them to see what differences chance alone makes."
@@ -130,7 +137,8 @@ def _shuffled(scene: _Scene, draws: int, bins: Bins, error: float) -> Reply:
     steps = np.unique(np.geomspace(1, draws, 150).round().astype(int))
     running = (np.cumsum(is_extreme)[steps - 1] + 1) / (steps + 1)
     text = {
-        "latest": number(null[-1], error),
+        "latest": Digits(null[-1], standard_error=error).estimate,
+        "shuffled-subtraction": _subtraction(scene.centres(member), error),
         "extreme": f"{count:,} of {draws:,}",
         "p-value": digits.p_value(test.p_value),
         "lesson": _lesson(test.p_value, count, draws),

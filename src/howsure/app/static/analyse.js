@@ -1,103 +1,121 @@
 // The browser holds the table, and sends it with each request: the server keeps nothing.
 
-import { offerColumns, offerLabels } from "./menus.js";
-import { all, ask, cancel, choicesOf, fillText, one, refuse } from "./page.js";
+import { fitTables, hideAnswer, markOutdated, showAnswer } from "./answer.js";
+import { forget, forgetTables, keep, keepLarge, recall, recallLarge } from "./kept.js";
+import { changeOf, updateMenus } from "./menus.js";
+import { all, ask, cancel, choicesOf, fillForm, fillText, one, refuse, reveal, STOPPED } from "./page.js";
 
 const [form, reading] = [one("#choices"), one("#reading")];
-let [file, columns, rereading] = [null, [], null];
+// All that a reload needs, but for the file and the answer: its id, name, settings and choices.
+let work = null;
+let [file, table, rereading, answered] = [null, null, null, null];
 
-const readingChoices = () => ({ name: file.name, ...choicesOf(reading) });
+const readingChoices = () => Object.fromEntries(Object.entries({ name: work.name, ...work.reading }).filter(([, value]) => value));
+const question = () => ({ ...readingChoices(), ...choicesOf(form) });
 
-async function open(chosen, { firstQuestion, onDisk } = {}) {
+function begin(next) {
   cancel();
-  [file, columns] = [null, []];
+  [work, file, table, answered] = [next, null, null, null];
   for (const each of [form, reading]) each.reset();
-  offerColumns(form, []);
   for (const details of all("details")) details.open = false;
-  showBench(true);
-  fillText({ name: chosen.name, size: "" });
+  form.hidden = one("#empty").hidden = true;
   one("#columns").replaceChildren();
+  fillText({ name: work.name, size: "" });
+  hideAnswer();
+  showBench(true);
+  one("main").ariaBusy = "true";
+}
+
+function fail(message) {
+  refuse(message);
+  one("main").ariaBusy = "false";
+}
+
+async function open(source, { example, onDisk = false } = {}) {
+  const opened = { id: crypto.randomUUID(), name: source.name, onDisk, reading: {}, chosen: example ?? {} };
+  begin(opened);
   const { mostBytes, tooLarge } = one("main").dataset;
-  showAnswer(false);
-  if (chosen.size > Number(mostBytes)) return refuse(tooLarge);
-  file = chosen;
-  one("#data").hidden = Boolean(onDisk);
-  link(one("#data"), "href", file).download = file.name;
+  if (source.size > Number(mostBytes)) return fail(tooLarge);
+  // A copy, as the browser refuses a file that has changed on disk since it was chosen.
+  const bytes = await source.arrayBuffer().catch(() => null);
+  if (!bytes) return fail(`${source.name} cannot be opened. Choose a file, not a folder.`);
+  const isKept = await keepLarge(opened.id, "file", bytes);
+  if (work !== opened) return;
+  one("#unkept").hidden = isKept;
+  file = new File([bytes], source.name);
+  keep("analyse", work);
   if (!(await (rereading = read()))) return;
-  one("#how-read").open ||= !firstQuestion;
-  if (!firstQuestion) return;
-  for (const [name, value] of Object.entries(firstQuestion)) form.elements[name].value = value;
-  one("#design").open = all("#design select").some((menu) => menu.value);
-  update();
-  await answer();
+  one("#how-read").open ||= !example;
+  unfoldChosen();
+  if (example) await answer();
+}
+
+async function restore() {
+  const kept = recall("analyse");
+  const [bytes, found] = await Promise.all(["file", "answer"].map((part) => kept && recallLarge(kept.id, part)));
+  const last = found && JSON.parse(await found.text());
+  if (work) return;
+  if (!bytes) return showBench(false);
+  begin(kept);
+  keep("analyse", work);
+  file = new File([bytes], work.name);
+  if (!(await (rereading = read()))) return;
+  unfoldChosen();
+  if (last) show(last);
 }
 
 async function read() {
   if (!file) return false;
   const reply = await ask("read", readingChoices(), file);
-  one("#columns").innerHTML = reply?.html ?? ""; // The server's templates escape every value.
-  fillText({ size: reply?.size ?? "" });
-  for (const id of ["#how-read", "#reread"]) one(id).open ||= reply?.doubtful ?? true;
-  if (reply) offerColumns(form, (columns = reply.columns));
+  if (!reply && one("#refusal").textContent === STOPPED && table) return false;
+  table = reply;
+  one("#columns").innerHTML = table?.html ?? ""; // The server's templates escape every value.
+  fillText({ size: table?.size ?? "" });
+  fillForm(reading, work.reading);
+  for (const id of ["#how-read", "#reread"]) one(id).open ||= table?.doubtful ?? true;
+  form.hidden = !table;
+  one("#empty").hidden = !table || Boolean(answered);
+  fitTables();
   update();
-  showAnswer(false);
-  one("#empty").hidden = !reply;
-  return Boolean(reply);
+  return Boolean(table);
 }
 
 function update() {
-  offerLabels(form, columns);
-  choicesOf(form);
+  if (table) updateMenus(form, table, work.chosen);
+  markOutdated(!table || JSON.stringify(answered) !== JSON.stringify(question()));
+}
+
+/** So that no choice acts unseen. */
+function unfoldChosen() {
+  for (const section of all("details", form)) section.open = all("[name]", section).some(({ name }) => work.chosen[name]);
 }
 
 async function answer() {
   await rereading; // Asking now would cancel it.
-  if (!file) return;
-  const asked = choicesOf(form);
-  one("#answer").classList.add("stale");
-  const reply = await ask("analyse", { ...readingChoices(), ...asked }, file);
-  if (!reply) return one("#refusal").hidden || showAnswer(false);
-  showSummary(reply);
-  link(one("#chart"), "src", new Blob([reply.chart], { type: "image/svg+xml" }));
-  link(one("#report"), "href", new Blob([reply.report], { type: "text/html" }));
-  fillText({ ...reply.text, reading: reply.reading.join(" ") });
-  one("#meaning").replaceChildren(...reply.meaning.map((textContent) => element("p", { textContent })));
-  showAnswer(true);
-  one("#answer").classList.toggle("stale", JSON.stringify(asked) !== JSON.stringify(choicesOf(form)));
-  if (one("#outcome").getBoundingClientRect().top > 0.6 * innerHeight) one("#outcome").scrollIntoView();
-}
-
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
-
-/** Doubts about the file go under the sentence, as they may make it wrong. */
-function showSummary({ html, doubts }) {
-  const chart = one("#chart");
-  one("#summary").innerHTML = html; // The library's templates escape every value.
-  one("#summary table").before(chart);
-  for (const wide of [chart, ...all("#summary table")]) {
-    const frame = element("div", { className: "scroll", tabIndex: 0 });
-    wide.replaceWith(frame);
-    frame.append(wide);
-  }
-  const warnings = doubts.map((textContent) => element("p", { className: "warning", textContent }));
-  one("#summary strong").parentNode.after(...warnings);
-}
-
-function link(node, property, blob) {
-  URL.revokeObjectURL(node[property]);
-  return Object.assign(node, { [property]: URL.createObjectURL(blob) });
-}
-
-function showAnswer(shown) {
-  one("#answer").hidden = !shown;
+  if (!table) return;
+  const [{ id }, asked] = [work, question()];
+  const reply = await ask("analyse", asked, file, (reply) => keepLarge(id, "answer", JSON.stringify({ asked, reply })));
+  if (reply) show({ asked, reply });
+  else if (one("#refusal").hidden) return; // It was cancelled.
+  else if (one("#refusal").textContent !== STOPPED) hideAnswer();
   one("#empty").hidden = true;
+  reveal(one("#outcome"));
+}
+
+function show({ asked, reply }) {
+  answered = asked;
+  one("#empty").hidden = true;
+  showAnswer(reply, work.onDisk ? null : file);
+  update();
 }
 
 function showBench(shown) {
   refuse("");
   one("#bench").hidden = !shown;
   one("#welcome").hidden = shown;
-  one(shown ? "#bench h1" : "#choose").focus();
+  one("#resume").hidden = !file;
+  one("main").ariaBusy = "false";
+  if (work) one(shown ? "#bench h1" : "#choose").focus();
 }
 
 one("#choose").addEventListener("click", () => one("#file").click());
@@ -105,12 +123,20 @@ one("#file").addEventListener("change", ({ target }) => {
   if (target.files.length) open(target.files[0], { onDisk: true });
   target.value = ""; // So that the same file can be chosen again once it is mended.
 });
-one("#paste").addEventListener("click", () => open(new File([one("#pasted").value], "pasted.csv")));
+const usePasted = (text) => open(new File([text], "pasted.csv"));
+one("#pasted").value = recall("pasted") ?? "";
+one("#pasted").addEventListener("input", ({ target }) => keep("pasted", target.value));
+one("#paste").addEventListener("click", () => usePasted(one("#pasted").value));
+addEventListener("paste", ({ target, clipboardData }) => {
+  const text = clipboardData.getData("text/plain");
+  if (text && !one("#welcome").hidden && target !== one("#pasted")) usePasted(text);
+});
 for (const button of all(".examples button")) {
   button.addEventListener("click", async () => {
     const { file: name, choices } = button.dataset;
-    const content = await (await fetch(`/examples/${name}`)).blob();
-    open(new File([content], name), { firstQuestion: JSON.parse(choices) });
+    const content = await fetch(`/examples/${name}`).then((response) => response.blob(), () => null);
+    one("#stopped").textContent = content ? "" : STOPPED;
+    if (content) open(new File([content], name), { example: JSON.parse(choices) });
   });
 }
 for (const kind of ["dragover", "dragleave", "drop"]) {
@@ -121,22 +147,30 @@ for (const kind of ["dragover", "dragleave", "drop"]) {
     if (kind === "drop") open(event.dataTransfer.files[0], { onDisk: true });
   });
 }
-one("#another").addEventListener("click", () => {
-  cancel();
-  showBench(false);
-});
+one("#another").addEventListener("click", () => showBench(false));
+one("#back").addEventListener("click", () => showBench(true));
+for (const button of all("[data-forget]")) {
+  button.addEventListener("click", async () => {
+    cancel();
+    ["analyse", "pasted"].forEach(forget);
+    await forgetTables();
+    location.reload();
+  });
+}
 
-reading.addEventListener("change", () => (rereading = read()));
-form.addEventListener("change", update);
-form.addEventListener("input", () => one("#answer").classList.add("stale"));
+reading.addEventListener("change", (event) => {
+  Object.assign(work.reading, changeOf(event));
+  keep("analyse", work);
+  rereading = read();
+});
+form.addEventListener("input", (event) => {
+  Object.assign(work.chosen, changeOf(event));
+  keep("analyse", work);
+  update();
+});
+reading.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   answer();
 });
-for (const button of all("[data-copy]")) {
-  button.addEventListener("click", async () => {
-    await navigator.clipboard.writeText(one(`[data-text=${button.dataset.copy}]`).textContent);
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy"), 1500);
-  });
-}
+restore();

@@ -27,13 +27,13 @@ export function tickText(value) {
 }
 
 export class Chart {
-  /** Clear `svg`, and map `low`..`high` across it. `left` is a margin, in rem. */
-  constructor(svg, [low, high], left = 0.4) {
+  /** Clear `svg`, and map `low`..`high` across it. `left` and `right` are margins, in rem. */
+  constructor(svg, [low, high], left = 0.4, right = 0.4) {
     svg.replaceChildren();
     svg.dataset.size = sizeOf(svg);
     Object.assign(this, { svg, low, high, rem: rem() });
     this.left = left * this.rem;
-    this.right = svg.clientWidth - 0.4 * this.rem;
+    this.right = svg.clientWidth - right * this.rem;
     this.floor = svg.clientHeight - 1.35 * this.rem;
   }
 

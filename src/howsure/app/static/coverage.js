@@ -9,9 +9,7 @@ function draw({ plot }) {
     cards[i].classList.toggle("short", ladder.short);
   });
   plot.ladders.forEach((ladder, i) => drawLadder(new Chart(one("svg", cards[i]), plot.range), ladder.rungs, plot.truth));
-  for (const button of all(".presets button")) {
-    button.ariaPressed = Object.entries(button.dataset).every(([name, value]) => form.elements[name].value === value);
-  }
+  for (const button of all(".presets button")) button.ariaPressed = button.dataset.preset === plot.preset;
 }
 
 function drawLadder(chart, rungs, truth) {

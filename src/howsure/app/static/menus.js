@@ -1,33 +1,80 @@
-// Fill the Analyse page's menus from the columns of a table.
+// Fill the Analyse page's menus from a table. What the user chose stands; the rest is suggested.
 
-const NUMBERS = ["number", "yes/no"];
+import { all, choicesOf, element, fillForm, holds, one, valueOf } from "./page.js";
 
-/** Keeps the choice that was made, if it is still there. */
-function offer(select, values, { blank, first } = {}) {
-  const before = select.value;
-  const options = values.map((value) => new Option(value, value));
-  select.replaceChildren(...(blank ? [new Option(blank, "")] : []), ...options);
-  const chosen = [before, first].find((value) => values.includes(value));
-  if (chosen !== undefined) select.value = chosen;
+const SEPARATOR = "\0"; // Between the ticked entries of a list.
+const namesIn = (value) => (value ? value.split(SEPARATOR) : []);
+
+/** The control that an event came from, and its value. */
+export function changeOf({ target }) {
+  const list = target.closest(".ticks");
+  if (!list) return { [target.name]: target.type === "checkbox" && !target.checked ? "" : target.value };
+  return { [list.previousElementSibling.name]: all(":checked", list).map((box) => box.value).join(SEPARATOR) };
 }
 
-export function offerColumns({ elements: menus }, columns) {
-  const names = (test) => columns.filter(test).map((column) => column.name);
-  const numbers = names((column) => NUMBERS.includes(column.type));
-  const categories = names((column) => column.type === "text" && column.labels.length);
-  const groups = names((column) => column.labels.length > 1);
-  offer(menus.column, numbers);
-  offer(menus.other, numbers, { first: numbers[1] });
-  offer(menus.category, categories);
-  offer(menus.group, names(() => true), { blank: "No groups", first: [...categories, ...groups].find((name) => groups.includes(name)) });
-  for (const name of ["by", "cluster", "pair", "strata"]) offer(menus[name], names(() => true), { blank: "None" });
-  for (const name of ["weights", "counts"]) offer(menus[name], numbers, { blank: "None" });
-  offer(menus.time, names((column) => ["number", "date"].includes(column.type)), { blank: "None" });
+/** Set each control in turn, as what applies and what is offered depend on those before it. */
+export function updateMenus(form, table, chosen) {
+  fillForm(form, chosen);
+  for (const control of all("select, [data-offers]", form)) {
+    choicesOf(form);
+    const entries = entriesFor(form, control, table);
+    const suggested = !control.dataset.suggestWhen || holds(form, control.dataset.suggestWhen) ? table.suggested[control.name] : [];
+    if (control.type === "hidden") tick(control, entries, chosen[control.name] ?? suggested?.[0].join(SEPARATOR));
+    else {
+      const taken = namesColumns(control) ? takenColumns(form, control, chosen) : [];
+      offer(control, entries, [chosen[control.name], ...(suggested ?? []).filter((value) => !taken.includes(value))]);
+    }
+  }
+  choicesOf(form);
 }
 
-/** The menus whose entries depend on another's column. */
-export function offerLabels({ elements: menus }, columns) {
-  const labelsOf = (menu) => columns.find((column) => column.name === menu.value)?.labels ?? [];
-  offer(menus.value, labelsOf(menus.category));
-  offer(menus.baseline, labelsOf(menus.group), { blank: "Automatic" });
+const namesColumns = ({ dataset }) => dataset.offers && !dataset.of;
+
+/** Those that the user gave another role, or that an earlier control has. */
+function takenColumns(form, control, chosen) {
+  const controls = all("select[data-offers]", form).filter(namesColumns);
+  const others = controls.filter((other, i) => other !== control && (other.name in chosen || i < controls.indexOf(control)));
+  return others.map((other) => valueOf(form, other.name));
+}
+
+/** Pairs of a value and its text. */
+function entriesFor(form, { dataset: { offers, of, without } }, table) {
+  if (!offers) return [];
+  const columnsOf = (controls = "") => controls.split(" ").flatMap((other) => (other ? namesIn(valueOf(form, other)) : []));
+  if (of) {
+    const lists = table.columns.filter((column) => columnsOf(of).includes(column.name)).flatMap((column) => column[offers]);
+    return [...new Map(lists)];
+  }
+  const barred = columnsOf(without);
+  return table.columns.filter((column) => column.kinds.includes(offers) && !barred.includes(column.name)).flatMap((column) => column.names);
+}
+
+/** Whether `node` already shows these entries. Rebuilding it would lose the keyboard's place. */
+function shows(node, entries) {
+  const before = node.shownEntries;
+  return before === (node.shownEntries = JSON.stringify(entries));
+}
+
+export function offer(select, entries, wishes) {
+  if (select.dataset.offers && !shows(select, entries)) {
+    select.fixed ??= [...select.options];
+    select.replaceChildren(...select.fixed, ...entries.map(([value, text]) => new Option(text, value)));
+  }
+  const options = [...select.options];
+  const usual = options.find((option) => option.defaultSelected) ?? options[0];
+  select.value = wishes.find((wish) => options.some((option) => option.value === wish)) ?? usual?.value ?? "";
+}
+
+function tick(control, entries, value) {
+  const list = one(".ticks", control.parentNode);
+  if (!shows(list, entries)) {
+    list.replaceChildren(...entries.map(([value, text]) => {
+      const label = element("label", { className: "switch" });
+      label.append(element("input", { type: "checkbox", value }), text);
+      return label;
+    }));
+  }
+  const wanted = namesIn(value);
+  for (const box of all("input", list)) box.checked = wanted.includes(box.value);
+  control.value = all(":checked", list).map((box) => box.value).join(SEPARATOR);
 }

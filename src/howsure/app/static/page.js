@@ -3,6 +3,9 @@
 export const one = (selector, within = document) => within.querySelector(selector);
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+export const STOPPED = `The app has stopped. Your work is kept: run “howsure app --port ${location.port || 80}”, then try again.`;
+
 let current = null; // A newer request replaces this one, which also stops its work on the server.
 
 export function cancel() {
@@ -15,8 +18,8 @@ export function refuse(message) {
   if (message) one("#refusal").scrollIntoView({ block: "nearest" });
 }
 
-/** The server's reply, or null if it refused or the request was cancelled. */
-export async function ask(work, choices, file = "") {
+/** The server's reply, or null if it refused or the request was cancelled. `keep` gets it first. */
+export async function ask(work, choices, file = "", keep = null) {
   cancel();
   const request = (current = new AbortController());
   one("main").ariaBusy = "true";
@@ -24,12 +27,12 @@ export async function ask(work, choices, file = "") {
     const body = new Blob([JSON.stringify(choices), "\n", file]);
     const response = await fetch(`/api/${work}`, { method: "POST", body, signal: request.signal });
     const end = await follow(response);
+    if (end.reply) await keep?.(end.reply);
     request.signal.throwIfAborted();
     refuse(end.refusal ?? "");
     return end.reply ?? null;
   } catch {
-    const more = file ? " If the file has changed since you chose it, choose it again." : "";
-    if (!request.signal.aborted) refuse(`The request failed. Check that the app is still running.${more}`);
+    if (!request.signal.aborted) refuse(STOPPED);
     return null;
   } finally {
     if (current === request) {
@@ -60,15 +63,39 @@ function showProgress(share) {
   else one("progress").removeAttribute("value");
 }
 
+const applies = (form, name) => !one(`[name="${name}"]`, form).closest("[data-when][hidden]");
+
+/** A control's value, which is empty if it does not apply. */
+export const valueOf = (form, name) => (applies(form, name) ? form.elements[name].value : "");
+
+/** Whether a condition such as "question=test group!= | layout=rows,pairs" holds. */
+export function holds(form, condition) {
+  const test = (part) => {
+    const [, name, not, values] = part.match(/(\w+)(!?)=(.*)/);
+    return values.split(",").includes(valueOf(form, name)) !== Boolean(not);
+  };
+  return condition.split(" | ").some((option) => option.split(" ").every(test));
+}
+
 /** Show the controls that apply, and return their values. */
 export function choicesOf(form) {
-  const holds = (condition) => {
-    const [, name, not, values] = condition.match(/(\w+)(!?)=(.*)/);
-    return values.split(",").includes(form.elements[name].value) !== Boolean(not);
-  };
-  for (const part of all("[data-when]", form)) part.hidden = !part.dataset.when.split(" ").every(holds);
-  const applies = ([name]) => !one(`[name="${name}"]`, form).closest("[data-when][hidden]");
-  return Object.fromEntries([...new FormData(form)].filter(applies));
+  for (const part of all("[data-when]", form)) part.hidden = !holds(form, part.dataset.when);
+  return Object.fromEntries([...new FormData(form)].filter(([name]) => applies(form, name)));
+}
+
+/** Put kept choices back. One that a menu no longer has is passed over. */
+export function fillForm(form, choices) {
+  for (const [name, value] of Object.entries(choices)) {
+    const control = form.elements[name];
+    if (control?.type === "checkbox") control.checked = Boolean(value);
+    else if (control && control.value !== value && (!control.options || [...control.options].some((each) => each.value === value))) control.value = value;
+  }
+}
+
+/** Scroll to `node`, unless it starts in the upper part of the window. */
+export function reveal(node) {
+  const { top } = node.getBoundingClientRect();
+  if (top < 0 || top > 0.6 * innerHeight) node.scrollIntoView();
 }
 
 export function fillText(texts) {

@@ -1,15 +1,19 @@
 // The controls that the simulators share. The server computes; `draw(reply, step)` only draws.
 
 import { sizeOf } from "./chart.js";
-import { all, ask, choicesOf, fillText, one } from "./page.js";
+import { forget, keep, recall } from "./kept.js";
+import { all, ask, choicesOf, fillForm, fillText, one } from "./page.js";
 
 export function simulator(work, draw) {
   const form = one("#choices");
   const most = Number(one(".actions").dataset.most);
+  const kept = recall(work) ?? { choices: {}, draws: 0 };
   let [draws, shown] = [0, null];
+  const keepChoices = () => keep(work, { choices: Object.fromEntries(new FormData(form)), draws });
 
   async function go(count, step = 0) {
     draws = count;
+    keepChoices();
     for (const button of all("[data-add]")) button.ariaDisabled = draws >= most;
     const reply = await ask(work, { ...choicesOf(form), draws: String(draws) });
     // After a refusal or Cancel, what is shown no longer matches the controls.
@@ -30,6 +34,11 @@ export function simulator(work, draw) {
     form.elements.seed.value = Number(form.elements.seed.value) + 1;
     go(0);
   });
+  one("#forget").addEventListener("click", () => {
+    forget(work);
+    location.reload();
+  });
+  form.addEventListener("input", keepChoices);
   form.addEventListener("change", () => go(0));
   form.addEventListener("submit", (event) => event.preventDefault());
 
@@ -38,6 +47,7 @@ export function simulator(work, draw) {
     if (all(".chart svg").some((svg) => svg.dataset.size !== sizeOf(svg))) redraw();
   });
   for (const chart of all(".chart")) resized.observe(chart);
-  go(0);
+  fillForm(form, kept.choices);
+  go(kept.draws);
   return { form, redraw, restart: () => go(0) };
 }

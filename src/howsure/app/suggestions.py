@@ -1,0 +1,202 @@
+"""Which columns each menu of the Analyse page offers, and which it preselects.
+
+A suggestion only fills a control that the user can see and change.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from howsure.app import limits
+from howsure.errors import HowsureError
+from howsure.files import ColumnFacts, Inspection, OpenFile, Role
+
+_ID_WORDS = {"id", "key", "index", "row", "rownames", "no", "nr", "code", "zip", "unnamed"}
+_UNIT_WORDS = {"subject", "user", "patient", "participant", "respondent", "student", "case"}
+_TIME_WORDS = {"year", "month", "week", "day"}
+_GROUP_WORDS = {"group", "arm", "variant", "treat", "treated", "treatment", "condition"}
+_BEFORE_WORDS = {"before", "pre", "pretest", "baseline"}
+_AFTER_WORDS = {"after", "post", "posttest", "followup", "follow"}
+_BASELINE_WORDS = {"control", "placebo"} | _BEFORE_WORDS
+_FEW = 12  # A column of numbers with more distinct values is a measurement.
+_MOST_SIDE_BY_SIDE = 6
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """`values` are typed and `labels` are as groups are named. Either is empty if not needed."""
+
+    facts: ColumnFacts
+    rows: int
+    values: pl.Series
+    labels: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.facts.name
+
+    @property
+    def is_number(self) -> bool:
+        return self.facts.type in ("number", "yes/no")
+
+    def is_called(self, words: set[str]) -> bool:
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower()
+        return not words.isdisjoint(re.findall(r"[a-z]+", spaced))
+
+    @property
+    def is_id(self) -> bool:
+        """By its name, or because it counts the rows."""
+        values, last_word = self.values, re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", self.name)[-1]
+        if last_word.lower() in _ID_WORDS or self.name.lower() in _UNIT_WORDS | {"#", "number"}:
+            return True
+        counts_rows = len(values) > 4 and values.diff()[1:].eq(1).all()
+        return counts_rows and not self.is_called(_BASELINE_WORDS | _AFTER_WORDS | _GROUP_WORDS)
+
+    @property
+    def has_few_values(self) -> bool:
+        return self.facts.distinct <= min(_FEW, self.rows / 2)
+
+    def is_on_the_scale_of(self, other: "_Column") -> bool:
+        if self.values.is_empty() or other.values.is_empty():
+            return self.facts.type == other.facts.type
+        small, large = sorted(np.abs(each.values.to_numpy()).mean() for each in (self, other))
+        return bool(large <= 4 * small)
+
+    @property
+    def is_group(self) -> bool:
+        if self.facts.type == "number" and not self.is_called(_GROUP_WORDS):
+            return self.has_few_values and self.facts.distinct == 2
+        return self.has_few_values and self.facts.distinct >= 2 and self.facts.type != "date"
+
+    @property
+    def kinds(self) -> list[str]:
+        suits = {
+            "any": True,
+            "number": self.is_number,
+            "time": self.facts.type in ("number", "date"),
+            "category": bool(self.conditions),
+            "predictor": self.is_number or bool(self.conditions),
+        }
+        return [kind for kind, holds in suits.items() if holds]
+
+    @property
+    def conditions(self) -> list[tuple[str, str]]:
+        """What a share can count: the end of a comparison, and its text in the menu."""
+        if self.facts.type == "yes/no":
+            return [("== True", "yes"), ("== False", "no")]
+        if self.facts.type == "text":
+            return [(f"== {label!r}", label) for label in self.labels]
+        if self.facts.type != "number" or not self.labels:
+            return []
+        numbers = [str(each).removesuffix(".0") for each in self.values.unique().sort().reverse()]
+        at_least = [(f">= {number}", f"{number} or more") for number in numbers[1:-1]]
+        return [(f"== {number}", number) for number in numbers] + at_least
+
+
+def menus_for(source: OpenFile, found: Inspection) -> dict[str, Any]:
+    """Each column's kinds and lists; and for each control, its suggestions with the best first."""
+    columns = _columns(source, found)
+    described = [
+        {
+            "name": column.name,
+            "kinds": column.kinds,
+            "names": [(column.name, column.name)],
+            "labels": [(label, label) for label in column.labels],
+            "conditions": column.conditions,
+        }
+        for column in columns
+    ]
+    usable = [column for column in columns if not column.is_id or len(columns) == 1]
+    return {"columns": described, "suggested": _suggested(usable, len(usable) < len(columns))}
+
+
+def _columns(source: OpenFile, found: Inspection) -> list[_Column]:
+    numbers = [each.name for each in found.columns if each.type == "number"]
+    few = [each.name for each in found.columns if 0 < each.distinct <= limits.RESULT_ROWS]
+    values, labels = _load(source, numbers, "number"), _load(source, few, "label")
+    return [
+        _Column(
+            facts,
+            found.rows,
+            values.get(facts.name, pl.Series()),
+            _sorted_labels(labels[facts.name]) if facts.name in labels else [],
+        )
+        for facts in found.columns
+    ]
+
+
+def _load(source: OpenFile, names: Sequence[str], role: Role) -> dict[str, pl.Series]:
+    """The values present in each column that can be read. The inspection reports the others."""
+    with suppress(HowsureError):
+        frame = source.load(dict.fromkeys(names, role)).frame if names else ()
+        return {column.name: column.drop_nulls() for column in frame}
+    if len(names) == 1:
+        return {}
+    half = len(names) // 2
+    return _load(source, names[:half], role) | _load(source, names[half:], role)
+
+
+def _sorted_labels(labels: pl.Series) -> list[str]:
+    distinct = labels.unique().sort()
+    by_size = distinct.cast(pl.String).cast(pl.Float64, strict=False).arg_sort(nulls_last=True)
+    return list(map(str, distinct.gather(by_size)))
+
+
+def _suggested(columns: list[_Column], has_ids: bool) -> dict[str, list[Any]]:
+    groups = [column for column in columns if column.is_group]
+    groups.sort(key=lambda each: (not each.is_called(_GROUP_WORDS), each.facts.type == "number"))
+    sides = _side_by_side(columns, groups)
+    numbers = [column for column in columns if column.is_number]
+    measures = sorted(numbers, key=lambda each: _rank_as_measure(each, groups))
+    categories = [column for column in columns if column.conditions and column.has_few_values]
+    categories.sort(key=lambda each: (*_rank_as_measure(each, groups), each.facts.distinct > 2))
+    baselines = [column for column in sides if column.is_called(_BASELINE_WORDS)]
+    by_column = {
+        "column": measures,
+        "response": measures,
+        "other": numbers,
+        "category": categories,
+        "group": [] if sides else groups,
+        "baseline_column": baselines,
+    }
+    return {name: [each.name for each in best] for name, best in by_column.items()} | {
+        "statistic": ["mean" if numbers else "share"],
+        "layout": [_layout(sides, has_ids)],
+        "columns": [[each.name for each in sides]],
+    }
+
+
+def _rank_as_measure(column: _Column, groups: list[_Column]) -> tuple[bool, ...]:
+    """Lower is likelier to be what was measured."""
+    is_first_group = bool(groups) and column is groups[0]
+    return column.is_called(_TIME_WORDS), is_first_group, column.has_few_values
+
+
+def _side_by_side(columns: list[_Column], groups: list[_Column]) -> list[_Column]:
+    """The columns that look like one measurement in several groups, if any do."""
+    named = [each for each in columns if each.is_called(_BEFORE_WORDS | _AFTER_WORDS)]
+    has_named_group = any(each.is_called(_GROUP_WORDS) for each in groups)
+    if len(named) == 2 and named[0].facts.type == named[1].facts.type and not has_named_group:
+        return named
+    alike = [each for each in columns if each.is_number] or columns
+    if not 2 <= len(alike) <= _MOST_SIDE_BY_SIDE:
+        return []
+    baselines = [each for each in alike if each.is_called(_BASELINE_WORDS)]
+    if baselines and all(each in alike for each in groups):
+        sides = [e for e in alike if e.is_on_the_scale_of(baselines[0]) or len(alike) == 2]
+        return sides if len(sides) > 1 else []
+    is_one_scale = all(each.is_number and each.is_on_the_scale_of(alike[0]) for each in alike)
+    return alike if is_one_scale and not groups else []
+
+
+def _layout(sides: list[_Column], has_ids: bool) -> str:
+    if not sides:
+        return "rows"
+    is_level = len({each.facts.missing for each in sides}) == 1
+    is_paired = any(each.is_called(_BEFORE_WORDS) for each in sides) or (has_ids and is_level)
+    return "pairs" if is_paired else "columns"
