@@ -114,6 +114,11 @@ def test_wild_replicates_change_no_digit(result):
     assert f"is {row.estimate:.2f} (95% interval {row.low:.2f} to 1" in sentence(wild)
 
 
+def test_one_huge_group_does_not_round_the_other_away():
+    groups = {"a": [1.5, 2, 3, 4, 2.2], "b": [2, 3.5, 4, 5, 1e13]}
+    assert "in a 2.54 " in flat(hs.permutation_test(groups))
+
+
 FAR = {"old": BASE[:60], "new": BASE[60:120] + 5}
 LINE = {"x": BASE[:60], "y": 9 * BASE[:60] + BASE[60:120], "firm": np.arange(60) % 20}
 

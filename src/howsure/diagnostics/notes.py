@@ -5,7 +5,22 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Note:
-    """`code` is stable. A note with `doubt` is also issued as a `HowsureWarning`."""
+    """Something that may be wrong with a result, and what to do about it.
+
+    Attributes
+    ----------
+    code : str
+        A stable name for this kind of note, such as "tiny-sample".
+    message, remedy : str
+    doubt : bool
+        Whether it casts doubt on the answer. If so, it is also issued as a `HowsureWarning`.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> "tiny-sample" in [note.code for note in hs.bootstrap([1, 2, 4], seed=1).notes]
+    True
+    """
 
     code: str
     message: str

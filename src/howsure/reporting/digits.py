@@ -9,7 +9,7 @@ from howsure.lazy import lazy
 
 ABSENT = "-"
 _LEAST_DIGITS = 3  # Of an estimate.
-_NOISE = 1e-9  # A value this small beside its error is 0 but for floating-point rounding.
+_NOISE = 1e-9  # A gap below this, and below this fraction of the error, is floating-point rounding.
 _NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 
 
@@ -152,7 +152,7 @@ class Digits:
         return abs(end - self.value)
 
     def _is_apart(self, value: float, other: float) -> bool:
-        return abs(value - other) > _NOISE * (self._least_error or 0)
+        return abs(value - other) > _NOISE * min(self._least_error or 0, 1)
 
     @property
     def _factor(self) -> int:

@@ -24,7 +24,22 @@ from howsure.verbs import running
 
 
 class Split(NamedTuple):
-    """Row numbers in the data: those drawn, with repeats, and those left out."""
+    """One resample as row numbers in the data, from `resample(..., indices=True)`.
+
+    Attributes
+    ----------
+    rows : ndarray
+        The rows that were drawn, with repeats.
+    out_of_bag : ndarray
+        The rows that were left out.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> split = next(hs.resample(range(6), indices=True, seed=1))
+    >>> len(split.rows), set(split.rows) & set(split.out_of_bag)
+    (6, set())
+    """
 
     rows: Ints
     out_of_bag: Ints
