@@ -10,9 +10,9 @@ from howsure.cli.wording import in_shell_words
 from howsure.errors import counted, listing
 from howsure.files import ColumnFacts, Inspection
 from howsure.files.wording import quoted
-from howsure.results import export, text
-from howsure.results.digits import printable
-from howsure.results.tables import DETAIL, Column, Table
+from howsure.reporting import export, text
+from howsure.reporting.digits import printable
+from howsure.reporting.text import DETAIL, TextColumn, TextTable
 
 _COUNTS = ("missing", "unreadable", "distinct")
 
@@ -51,15 +51,15 @@ def _frame(found: Inspection) -> pl.DataFrame:
     )
 
 
-def _table(found: Inspection) -> Table:
+def _table(found: Inspection) -> TextTable:
     columns = found.columns
-    counts = [Column(name, [f"{getattr(c, name):,}" for c in columns]) for name in _COUNTS]
-    return Table(
-        [Column("column", [printable(c.name) for c in columns], numeric=False)],
+    counts = [TextColumn(name, [f"{getattr(c, name):,}" for c in columns]) for name in _COUNTS]
+    return TextTable(
+        [TextColumn("column", [c.name for c in columns], numeric=False)],
         [
-            Column("type", [c.type for c in columns], numeric=False),
+            TextColumn("type", [c.type for c in columns], numeric=False),
             *counts,
-            Column("examples", list(map(_examples, columns)), numeric=False, rank=DETAIL),
+            TextColumn("examples", list(map(_examples, columns)), numeric=False, priority=DETAIL),
         ],
     )
 

@@ -497,7 +497,3 @@ def grouped(rows: Sequence[Row], names_of: Callable[[Row], Iterable[str]]) -> di
 def _names(row: Result) -> set[str]:
     names = {str(name) for name in (row.statistic, *row.segment.values())}
     return names if row.group_name is None else names | {row.group_name}
-
-
-def group_of(row: Result) -> Any:
-    return row.group if isinstance(row, Contrast) else None

@@ -140,7 +140,7 @@ def _shuffled(scene: _Scene, draws: int, bins: Bins, error: float) -> Reply:
         "latest": Digits(null[-1], standard_error=error).estimate,
         "shuffled-subtraction": _subtraction(scene.centres(member), error),
         "extreme": f"{count:,} of {draws:,}",
-        "p-value": digits.p_value(test.p_value),
+        "p-value": digits.p_value(test.p_value, at_floor=bool(test.p_at_floor)),
         "lesson": _lesson(test.p_value, count, draws),
     }
     plot = {"counts": bins.count(null), "extreme": bins.count(null[is_extreme]), "latest": null[-1]}

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError, counted, listing
-from howsure.inference.methods import METHODS
 from howsure.reporting import digits, terms
 from howsure.reporting.charts import forest, histograms, style
 from howsure.reporting.charts.figures import Chart
@@ -274,6 +273,8 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
 
     def procedure(self) -> Iterator[str]:
         """What was done to the data."""
+        from howsure.inference.methods import METHODS  # Printing needs no Numba.
+
         first = self.usable[0]
         yield f"The data was resampled {first.resamples:,} times{_how_units_were_kept(first)}."
         for name in dict.fromkeys(row.method for row in self.usable):
