@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 import howsure as hs
 from howsure.inference.methods import METHODS
-from howsure.reporting.presenters import estimates, present
+from howsure.reporting.presenters import present
 from howsure.results.call import Call
 from howsure.results.values import Comparison, Results
 
@@ -38,8 +38,10 @@ def test_the_absence_of_notes_is_not_called_safety(result):
     assert result("constant").notes[0].remedy in result("constant").explain()
 
 
-def test_every_method_is_explained():
-    assert set(METHODS) <= set(estimates.METHODS)
+def test_every_method_is_explained(result):
+    for name, method in METHODS.items():
+        assert method.description
+        assert method.description in replace(result("one"), method=name).explain()
 
 
 @pytest.mark.parametrize(
