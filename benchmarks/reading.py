@@ -100,6 +100,14 @@ def compare_untidy(frame: pl.DataFrame, clean: Path) -> None:
     show("Untidy files", best_times(tasks))
 
 
+def compare_wide(path: Path) -> None:
+    numbers = np.random.default_rng(0).normal(size=(50, 2000)).round(4)
+    pl.DataFrame(numbers, schema=[f"x{n}" for n in range(2000)]).write_csv(path)
+    assert read(path).equals(pl.read_csv(path))
+    tasks = {"Polars": partial(pl.read_csv, path), "howsure": partial(read, path)}
+    show("2,000 columns of 50 rows", best_times(tasks))
+
+
 def show(title: str, times: dict[str, float]) -> None:
     """Each time, and its ratio to the first."""
     print(f"\n{title}")
@@ -123,6 +131,7 @@ def main() -> None:
             paid=pl.col("score") > 0,
         ).write_csv(path)
         compare_typed(path)
+        compare_wide(path)
 
 
 if __name__ == "__main__":

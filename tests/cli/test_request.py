@@ -155,3 +155,16 @@ def test_csv_is_utf8_and_text_is_escaped_on_a_narrow_console(folder, monkeypatch
     assert (
         "Łódź".encode("utf-8" if flag else "ascii", "backslashreplace") in console.buffer.getvalue()
     )
+
+
+@pytest.mark.parametrize(
+    ("statistic", "estimates", "dropped"),
+    [("mean(x)", [2, 6], [1, 0]), ("mean(fill(x, 0))", [2, 6], [0, 0])],
+)
+def test_unreadable_rows_count_as_dropped_and_are_never_filled(statistic, estimates, dropped):
+    content = b"g,x\na,1\na,80k\na,3\nb,5\nb,7\n"
+    request = Request("bootstrap", [statistic], {"by": "g"}, ReadOptions(drop_unreadable=True))
+    answer = request.run(content)
+    assert [row.estimate for row in answer.result] == estimates
+    assert [row.dropped for row in answer.result] == dropped
+    assert answer.read.rows == {"read": 5, "used": 4, "dropped": 1, "filtered": 0}

@@ -306,7 +306,7 @@ def test_merged_cells_and_durations_in_a_workbook(load):
         sheet.write_column("D3", [0.25, 1.5, 65.5 / 86400, 70], hours)
     frame = load(out.getvalue()).frame
     assert frame["arm"].to_list() == ["old", "old", "new", "new"]
-    assert frame["took"].to_list() == ["6:00:00", "36:00:00", "0:01:05.5", "1680:00:00"]
+    assert frame["took"].to_list() == [timedelta(days) for days in (0.25, 1.5, 65.5 / 86400, 70)]
 
 
 @pytest.mark.parametrize(

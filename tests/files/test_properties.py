@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from howsure import HowsureError
-from howsure.files import ReadOptions, delimited, open_table
+from howsure.files import ReadOptions, columns, delimited, open_table
 from howsure.files.content import Content, find_encoding, open_text
-from howsure.files.layout import find_table
+from howsure.files.layout import find_layout
 from howsure.files.numbers import DecimalEvidence, _written, parse_numbers
 
 seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
@@ -80,11 +80,33 @@ def test_the_quick_way_with_decimal_commas_agrees_with_the_full_one(texts):
     assert replace(quick, values=None) == replace(full, values=None)
 
 
+@settings(seeded, max_examples=300)
+@given(
+    st.lists(st.sampled_from(["0", "12", "-3", "1.234", ".5", "1e3", "05", "NA", "9" * 18, None]))
+    | st.lists(st.sampled_from(["a b", "US", "NA", "no", "Y", "none", "inf", "May", "PT", None])),
+    roles,
+    st.booleans(),
+)
+def test_the_quick_way_with_short_columns_agrees_with_the_full_one(texts, role, semicolons):
+    converter = columns.Converter(ReadOptions(), DecimalEvidence(None, semicolons))
+
+    def outcomes():
+        cells = pl.Series("x", texts, pl.String)
+        return [
+            (c.values.dtype, c.values.to_list(), c.unreadable.to_list(), c.assumptions, c.doubt)
+            for c in (converter.convert(cells, role), converter.best(cells))
+        ]
+
+    quick = outcomes()
+    with mock.patch.object(columns, "_SHORT", -1):
+        assert outcomes() == quick
+
+
 @settings(seeded, max_examples=400)
 @given(grids, st.sampled_from([None, None, 0, 1, 3]))
 def test_any_rows_give_a_layout_or_a_refusal(rows, header_row):
     with contextlib.suppress(HowsureError):
-        layout = find_table(rows, header_row, "file")
+        layout = find_layout(rows, header_row, "file")
         names = layout.names
         assert len(set(names)) == len(names) > 0
         assert all(names)

@@ -2,22 +2,36 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal as Exact
 from typing import Literal
 
 import polars as pl
 
+from howsure.errors import HowsureError
 from howsure.files.dates import DATED, are_months, parse_dates, plain_iso
-from howsure.files.numbers import DecimalEvidence, Numbers, looks_like_number, parse_numbers
+from howsure.files.durations import are_durations, parse_durations
+from howsure.files.numbers import (
+    DecimalEvidence,
+    Numbers,
+    is_flagged,
+    looks_like_number,
+    parse_numbers,
+    plain_type,
+)
 from howsure.files.options import ReadOptions
 from howsure.files.rows import LABEL_MARKERS, MARKERS, na_is_a_code
-from howsure.files.wording import quoted, setting
+from howsure.files.wording import RiskyAssumption, quoted, setting
+from howsure.names import find_column
 
 Role = Literal["number", "label", "time", "any"]
 
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}
 _INITIALS = {word[0]: truth for word, truth in _TRUTH.items()}
+_SHORT = 10_000
+_NOT_LABELS = MARKERS | set(_TRUTH)
+_WORD = re.compile(r"[A-Za-z]+([ _/-][A-Za-z]+)*")
 _ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
 
 
@@ -44,6 +58,14 @@ class Converter:
     options: ReadOptions
     evidence: DecimalEvidence
 
+    def for_column(self, name: str, names: Sequence[str]) -> "Converter":
+        """With the missing values that apply to this one of the file's columns."""
+        if not self.options.missing_values:
+            return self
+        given = (split_code(each, names) for each in self.options.missing_values)
+        codes = [code for column, code in given if column in (None, name)]
+        return replace(self, options=replace(self.options, missing_values=codes))
+
     def convert(self, cells: pl.Series, role: Role) -> ParsedColumn:
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
             return ParsedColumn(cells)
@@ -58,24 +80,56 @@ class Converter:
             return ParsedColumn(cells)
         if role == "time" and cells.dtype in (pl.Date, pl.Datetime):
             return ParsedColumn(cells)
+        if role != "time" and (tidy := self._already_tidy(cells, role)):
+            return tidy
         readers = {"number": self._number, "label": self._label, "time": self._time}
         return readers.get(role, self._any)(cells.cast(pl.String))
 
     def best(self, cells: pl.Series) -> ParsedColumn:
-        """Like the role 'any', but text that is all dates becomes dates."""
+        """Like the role 'any', but text that is all dates or all durations becomes such."""
         if cells.dtype == pl.String:
+            if tidy := self._already_tidy(cells, "any"):
+                return tidy
             sample = self._glance(cells)
             dated = sample.str.contains(DATED)
             if len(sample) and dated.all() and not any(map(looks_like_number, sample)):
                 dates = self._dates(cells)
                 if dates.unreadable.is_empty():
                     return dates
+            if (
+                are_durations(sample)
+                and (durations := self._durations(cells)).unreadable.is_empty()
+            ):
+                return durations
         return self.convert(cells, "any")
+
+    def _already_tidy(self, cells: pl.Series, role: Role) -> ParsedColumn | None:
+        """A short column of plain numbers or plain words.
+
+        The full checks cost milliseconds a column, however short, which adds up in a wide file.
+        """
+        if cells.dtype != pl.String or len(cells) > _SHORT or self.options.missing_values:
+            return None
+        distinct = set(cells.to_list()) - {None}
+        if role != "label" and (numbers := distinct - {"NA"}):
+            dtype = plain_type(numbers, self.evidence.takes_points(self.options.decimal))
+            if dtype:
+                return ParsedColumn(cells.cast(dtype, strict=False))
+        words = (_WORD.fullmatch(cell) and cell.lower() not in _NOT_LABELS for cell in distinct)
+        if role != "number" and distinct and all(words):
+            return ParsedColumn(cells, spellings=pl.Series(cells.name, list(distinct), pl.String))
+        return None
 
     def _present(self, text: pl.Series) -> pl.Series:
         """Stripped text, null where a marker or one of the user's missing values stands."""
         markers = "|".join(map(pl.escape_regex, [*MARKERS, *self.options.missing_values]))
-        stripped = pl.first().str.strip_chars()
+        # This is how a spreadsheet's accounting format shows 0 when it has no currency.
+        stripped = (
+            pl.when(pl.first() == " -   ")
+            .then(pl.lit("0"))
+            .otherwise(pl.first().str.strip_chars())
+            .alias(text.name)
+        )
         present = pl.when(~stripped.str.contains(f"(?i)^(?:{markers})$")).then(stripped)
         return text.to_frame().lazy().select(present).collect().to_series()
 
@@ -86,6 +140,8 @@ class Converter:
     def _any(self, text: pl.Series) -> ParsedColumn:
         sample = self._glance(text)
         hopeful = sum(looks_like_number(cell) or cell.lower() in _TRUTH for cell in sample)
+        # Classes such as 1 b and 2 c are labels, but a whole year's figures may be provisional.
+        hopeful -= sum(is_flagged(cell) and not cell.endswith((" p", " e")) for cell in sample)
         if 4 * hopeful < len(sample):
             return self._label(text)
         if truths := self._truths(text, _TRUTH):
@@ -99,11 +155,13 @@ class Converter:
         wordy = len(column.unreadable) > readable or (not readable and (text == "NA").all())
         if wordy or _merges(present, column.values):
             return self._label(text)
-        return column
+        return _noting_padded(column, present)
 
     def _number(self, text: pl.Series) -> ParsedColumn:
         if truths := self._truths(text, _TRUTH | _INITIALS):
             return replace(truths, values=truths.values.cast(pl.Int64))
+        if are_durations(self._glance(text)):
+            return self._durations(text)
         return self._numbers(self._present(text))
 
     def _truths(self, text: pl.Series, words: dict[str, bool]) -> ParsedColumn | None:
@@ -123,6 +181,8 @@ class Converter:
 
     def _time(self, text: pl.Series) -> ParsedColumn:
         sample = self._glance(text)
+        if are_durations(sample):
+            return self._durations(text)
         numeric = 2 * sum(map(looks_like_number, sample)) > len(sample) and not are_months(sample)
         return self._numbers(self._present(text)) if numeric else self._dates(text)
 
@@ -170,9 +230,15 @@ class Converter:
     def _without_codes(self, values: pl.Series) -> pl.Series:
         """A declared -200 also matches -200.0 and -200,0."""
         for code in self.options.missing_values:
-            if re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?", code):
-                values = _without(values, _equals(values, Exact(code.replace(",", "."))))
+            if (number := _as_number(code)) is not None:
+                values = _without(values, _equals(values, number))
         return values
+
+    def _durations(self, text: pl.Series) -> ParsedColumn:
+        present = self._present(text)
+        values, units = parse_durations(present)
+        note = f"In {text.name!r}, two numbers around a colon are {units}. If not, write h:mm:ss."
+        return ParsedColumn(values, _lost(present, values), (RiskyAssumption(note),) * bool(units))
 
     def _dates(self, text: pl.Series) -> ParsedColumn:
         if not self.options.missing_values and (values := plain_iso(text)) is not None:
@@ -187,6 +253,35 @@ class Converter:
         if dates.order and not doubt:
             notes.append(f"Dates in {present.name!r} are in the order {_ORDERS[dates.order]}.")
         return ParsedColumn(dates.values, _lost(present, dates.values), tuple(notes), doubt)
+
+
+def split_code(text: str, names: Sequence[str]) -> tuple[str | None, str]:
+    """The column and the missing value of 'age=99'. A value for every column has None."""
+    typed, _, code = text.rpartition("=")
+    with suppress(HowsureError):
+        if typed:
+            return find_column(typed, names), code.strip()
+    return None, text
+
+
+def has_code(cells: pl.Series, code: str, as_labels: bool) -> bool:
+    """Whether a missing value matches any cell."""
+    number = _as_number(code)
+    if cells.dtype.is_numeric():
+        return number is not None and _equals(cells, number).any()
+    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
+        return False
+    texts = cells.unique().cast(pl.String).str.strip_chars()
+    if as_labels:
+        return (texts == code).any()
+    values = parse_numbers(texts, "," if "," in code else None, DecimalEvidence()).values
+    same_text = (texts.str.to_lowercase() == code.lower()).any()
+    return same_text or (number is not None and _equals(values, number).any())
+
+
+def _as_number(code: str) -> Exact | None:
+    plain = re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d{1,3})?", code)
+    return Exact(code.replace(",", ".")) if plain else None
 
 
 def _spellings(text: pl.Series, missing_values: Sequence[str]) -> pl.Series:
@@ -231,10 +326,26 @@ def _sample(cells: pl.Series) -> pl.Series:
 
 
 def _holds_ids(present: pl.Series) -> bool:
-    """Leading zeros, or more digits than a number can keep."""
+    """More digits than a number can keep, or zeros in front as in 007. Typed 05 and 000 are not."""
     suspects = present.filter(present.str.starts_with("0") | (present.str.len_bytes() > 18))
-    digits = suspects.filter(suspects.str.contains(r"^-?[0-9]{2,}$"))
-    return digits.str.starts_with("0").any() or digits.cast(pl.Int64, strict=False).has_nulls()
+    digits = suspects.filter(suspects.str.contains(r"^-?[0-9]{3,}$"))
+    if digits.cast(pl.Int64, strict=False).has_nulls():
+        return True
+    padded = digits.str.contains("^0+[1-9]").sum()
+    if not padded or 10 * padded >= present.count():
+        return bool(padded)
+    return not present.str.contains(r"\d[.,]\d|[$€£]").any()
+
+
+def _noting_padded(column: ParsedColumn, present: pl.Series) -> ParsedColumn:
+    padded = present.filter(present.str.starts_with("0") & (present.str.len_bytes() > 1))
+    if (padded := padded.filter(padded.str.contains(r"^0+[1-9]\d*$"))).is_empty():
+        return column
+    note = f"In {present.name!r}, cells such as {quoted(padded[0])} are numbers."
+    merged = present.is_in(padded.unique().str.strip_chars_start("0").implode()).any()
+    return replace(
+        column, assumptions=(*column.assumptions, RiskyAssumption(note) if merged else note)
+    )
 
 
 def _merges(present: pl.Series, values: pl.Series) -> bool:
@@ -264,4 +375,9 @@ def _describe(numbers: Numbers, name: str) -> tuple[str, ...]:
         notes.append(f"{name!r} is in percent: 12% is read as 12.")
     elif numbers.unit:
         notes.append(f"{name!r} is in {numbers.unit}.")
+    if numbers.dash:
+        notes.append(f"In {name!r}, {quoted(numbers.dash)} is 0, as in accounts.")
+    if numbers.flagged:
+        note = f"In {name!r}, flags after numbers are passed over, as in {quoted(numbers.flagged)}."
+        notes.append(RiskyAssumption(note))
     return tuple(notes)

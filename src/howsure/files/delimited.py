@@ -8,7 +8,8 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
@@ -16,13 +17,22 @@ import polars as pl
 from howsure.errors import HowsureError
 from howsure.files.cells import Cells
 from howsure.files.columns import Role
-from howsure.files.content import SMALL_BYTES, Content, as_utf8, find_encoding, open_text, store
-from howsure.files.dialect import SPARE, find_dialect
+from howsure.files.content import (
+    MAX_ROW_LENGTH,
+    SMALL_BYTES,
+    Content,
+    as_utf8,
+    find_encoding,
+    open_text,
+    store,
+)
+from howsure.files.dialect import ONE_COLUMN, SPARE, as_sample, find_dialect
 from howsure.files.large_csv import LargeCsv
-from howsure.files.layout import find_table, visible_names
+from howsure.files.layout import find_layout, visible_names
 from howsure.files.numbers import decimal_evidence
 from howsure.files.options import SEPARATORS, ReadOptions
 from howsure.files.rows import SAMPLE_ROWS, Row
+from howsure.files.tables import TableChoice, choose_table, find_tables, several_tables
 from howsure.files.trimming import Body, UnevenRows, trim
 from howsure.files.wording import RiskyAssumption, setting
 
@@ -30,22 +40,37 @@ from howsure.files.wording import RiskyAssumption, setting
 class Delimited:
     """A text file with a separator between its cells."""
 
+    sheets: Sequence[str] = ()
+
     def __init__(self, content: Content, options: ReadOptions) -> None:
         self._name, self._content, self._encoding = content.name, content, options.encoding
         self._notes: list[str] = []
         self._decode(content.start())
         with open_text(self._content.start(), "utf-8") as text:
             sample = text.read()
+        whole = self._content.size <= SMALL_BYTES or "\n" not in sample.strip()
+        if whole and len(sample) < MAX_ROW_LENGTH and (numbers := as_sample(sample, options)):
+            sample = "\n".join(numbers)
+            self._content = Content(self._name, sample.encode())
+            options = replace(options, separator=ONE_COLUMN)
+            self._notes.append(f"The {len(numbers):,} numbers were read as one sample.")
         self._dialect = find_dialect(sample, options, self._name)
-        rows = self._dialect.rows(io.StringIO(sample), self._name)
-        head = list(islice(rows, SAMPLE_ROWS + (options.header_row or 0)))
+        self._options = options
+        head = self._first_rows(self._dialect.rows(io.StringIO(sample), self._name))
+        # A large file is searched for more tables only if there is a sign of one.
+        self._is_searched = whole or bool(options.table) or len(find_tables(head)) > 1
+        self.choice = self._choose_table() if self._is_searched else TableChoice()
+        table = self.choice.chosen
+        if table.start or table.stop:
+            head = self._first_rows(islice(self._rows(), table.start, table.stop))
         # Polars would hold a row for each blank line.
         self._is_plain = not any(map(_spans_lines, head)) and "\n" * SAMPLE_ROWS not in sample
-        if head and re.fullmatch("sep=.?", "".join(head[0])):
-            head[0] = []
-        self._layout = find_table(head, options.header_row, self._name)
-        self._head = head[self._layout.start :]
-        self._positions = visible_names(self._layout, head, len(head) < SAMPLE_ROWS)
+        by_r = self._dialect.separator != "," or sample.startswith('"')
+        self._layout = find_layout(
+            head, options.header_row, self._name, above=table.start, row_names=by_r
+        )
+        self._head = head[self._layout.start - table.start :]
+        self._positions = visible_names(self._layout, self._head, len(head) < SAMPLE_ROWS)
         self.names = list(self._positions)
         self.evidence = decimal_evidence(self._head, self._dialect.separator)
         for word, separator in SEPARATORS.items():
@@ -53,10 +78,22 @@ class Delimited:
                 self._notes.append(f"Cells are separated by {word}s.")
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
-        body = self._in_place(roles, options) or self._made_regular(roles)
-        cells = trim(body, self._layout, options, self._name)
+        body = self._in_place(roles, options)
+        if body is None and not self._is_searched:
+            self.choice, self._is_searched = self._choose_table(), True
+            if self.choice.chosen.start >= self._layout.start:
+                raise HowsureError(several_tables(self.choice.tables, self._name))
+        layout = replace(self._layout, repeats=self.choice.chosen.repeats)
+        cells = trim(body or self._made_regular(roles), layout, options, self._name)
         cells.assumptions[:0] = self._notes
         return cells
+
+    def _first_rows(self, rows: Iterator[Row]) -> list[Row]:
+        head = list(islice(rows, SAMPLE_ROWS + (self._options.header_row or 0)))
+        return [[] if re.fullmatch("sep=.?", "".join(row)) else row for row in head[:1]] + head[1:]
+
+    def _choose_table(self) -> TableChoice:
+        return choose_table(self._rows(), self._options, self._name)
 
     def _decode(self, judged: Content) -> None:
         """Make the content UTF-8, by the encoding of the part that is `judged`."""
@@ -76,6 +113,8 @@ class Delimited:
     def _in_place(self, roles: Mapping[str, Role], options: ReadOptions) -> Body | None:
         plain = self._is_plain and not re.search(rb"\r[^\n]", self._content.first(4096))
         if self._content.size <= SMALL_BYTES or self._dialect.padded or not plain:
+            return None
+        if self.choice.chosen.stop or self.choice.chosen.repeats:
             return None
         file = LargeCsv(self._content, self._dialect, self._layout, self._positions, self._head)
         return file.read(roles, self.evidence.takes_points(options.decimal))
@@ -110,7 +149,7 @@ class Delimited:
         def blocks() -> Iterator[bytes]:
             out = io.StringIO()
             write = csv.writer(out, delimiter=self._dialect.separator, lineterminator="\n").writerow
-            for number, row in enumerate(islice(rows, start, None), start + 1):
+            for number, row in enumerate(islice(rows, start, self.choice.chosen.stop), start + 1):
                 if not (first := next(filter(str.strip, row), None)):
                     continue
                 tail.append((number, row if sum(map(len, row)) < 2**16 else _clipped(row)))

@@ -2,9 +2,10 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO
 
@@ -15,11 +16,14 @@ from howsure.files.cells import check_width
 from howsure.files.content import MAX_ROW_LENGTH, too_long
 from howsure.files.numbers import looks_like_number
 from howsure.files.options import ReadOptions
-from howsure.files.rows import Row
+from howsure.files.rows import MARKERS, Row, is_value
 from howsure.files.wording import quoted, setting
 
 # The unit separator is in no ordinary file, so with it every line is one cell.
-_ONE_COLUMN = "\x1f"
+ONE_COLUMN = "\x1f"
+_SPACED_DATE = re.compile(
+    r"(?i)(\w+,? )?([a-z]{3,9}\.? \d\d?,?|\d\d? [a-z]{3,9}|q[1-4]) (19|20)\d\d( .*:.*)?"
+)
 SPARE = "spare"  # The column that catches cells beyond the last.
 
 
@@ -91,9 +95,11 @@ def _separator(sample: str, options: ReadOptions, name: str) -> str:
     lines = lines[max((options.header_row or 0) - 1, 0) :][:200]
     lines = [line[:2000] for line in lines if line.strip() and not line.startswith("# ")]
     present = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
-    if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):
-        return _ONE_COLUMN
     common = [mark for mark in present if 2 * sum(mark in line for line in lines) > len(lines)]
+    if not common and _spaces_part_columns(lines, sample.startswith('"'), options, name):
+        return " "
+    if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):
+        return ONE_COLUMN
     if len(candidates := common or present) == 1:
         return candidates[0]
     return _detect(lines, candidates, name)
@@ -134,3 +140,62 @@ def _commas_are_in_numbers(lines: list[str], options: ReadOptions, name: str) ->
         f"{name} starts with {quoted(lines[0])}, which could be one number or two. Set "
         f"{setting('decimal')} for one column, or {setting('separator', ',')} for two."
     )
+
+
+def _spaces_part_columns(lines: list[str], quotes: bool, options: ReadOptions, name: str) -> bool:
+    """Whether the lines have equally many words, some of them values, and names to match."""
+    rows = [line.split() for line in lines]
+    data = [row for row in rows if any(map(is_value, row))]
+    if not data:
+        return quotes and len(rows) > 2 and len(rows[-1]) > 1 and all(set(r) == {"x"} for r in rows)
+    width, count = Counter(map(len, data)).most_common(1)[0]
+    first = next(at for at, row in enumerate(rows) if len(row) == width and row in data)
+    names = len(rows[first - 1]) if first else None
+    texts = [" ".join(row) for row in data]
+    if names != width and all(map(looks_like_number, texts)):
+        _refuse_doubtful_spaces(texts, names is not None, options, name)
+        return False
+    if width < 2 or count < 0.8 * len(data) or all(map(_SPACED_DATE.fullmatch, texts)):
+        return False
+    columns = list(zip(*(row for row in data if len(row) == width), strict=True))
+    words = [set(column) for column in columns if not any(map(is_value, column))]
+    # These are single cells: 12 kg, Group 1, 300 p and 2024-01-31 10:00.
+    one_cell = any(len(each) == 1 for each in words) or all(map(is_value, texts))
+    if width == 2 and not quotes and (words or ":" in texts[0]) and one_cell:
+        return False
+    row_names = names == width - 1 and (quotes or (width > 2 and is_value(columns[-1][0])))
+    return names in (None, width) or row_names or all(map(looks_like_number, chain(*columns)))
+
+
+def _refuse_doubtful_spaces(lines: list[str], named: bool, options: ReadOptions, name: str) -> None:
+    """120 135 142 may be three numbers. Under one name, 1 200 is taken for one."""
+    spaced = [line for line in lines if re.fullmatch(r"\d+( \d{3})+", line)]
+    even = 2 * sum(line.index(" ") == 3 for line in spaced) > len(lines)
+    if spaced and (even or not named) and not options.decimal and " 0" not in "".join(spaced):
+        raise HowsureError(
+            f"{name} has {quoted(spaced[0])}, which could be one number or several. Set "
+            f"{setting('decimal', '.')} for one column, "
+            f"or {setting('separator', 'space')} for several."
+        )
+
+
+def as_sample(text: str, options: ReadOptions) -> list[str] | None:
+    """The numbers, if the text is one line of them, or lines of any length parted by spaces."""
+    lines = text.strip().split("\n", 1000)
+    if options.header_row or len(lines) > 1000:
+        return None
+    if len(lines) == 1:
+        cells = re.split(r"[,;|]?[ \t]+|[;|]", lines[0].strip("[](),;"))
+        if len(cells) == 1 and cells[0].count(",") > 1:
+            cells = cells[0].split(",")
+    else:
+        counts = [len(line.split()) for line in lines if line.strip()]
+        like_table = len(set(counts)) == 1 or 2 * counts[:-1].count(counts[-1]) >= len(counts)
+        one_each = options.separator != " " and all(
+            looks_like_number(n.strip()) for n in lines if n
+        )
+        if like_table or one_each or re.search(r"[\t;|]|,\S", text):
+            return None
+        cells = text.replace(",", " ").split()
+    numbers = (looks_like_number(cell) or cell.lower() in MARKERS for cell in cells)
+    return cells if len(cells) > 1 and all(numbers) else None

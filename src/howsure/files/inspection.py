@@ -9,7 +9,6 @@ import polars as pl
 from howsure.errors import counted
 from howsure.files.columns import ParsedColumn
 from howsure.files.labels import label_variants, lookalikes
-from howsure.files.totals import is_sum
 from howsure.files.wording import setting
 
 
@@ -79,12 +78,12 @@ def _type(present: pl.Series) -> str:
     return next((name for dtype, name in names.items() if present.dtype == dtype), "other")
 
 
-def cautions(column: ParsedColumn, rows: pl.Series) -> list[str]:
+def cautions(column: ParsedColumn) -> list[str]:
     """What the user should know before trusting an answer from this column."""
     values = column.values
-    if values.dtype.is_numeric():
-        return _codes(values) + _opening_sum(values, rows)
-    return lookalikes(values.name, column.spellings)
+    return (
+        _codes(values) if values.dtype.is_numeric() else lookalikes(values.name, column.spellings)
+    )
 
 
 def likely_codes(values: pl.Series) -> list[float]:
@@ -117,14 +116,4 @@ def _codes(values: pl.Series) -> list[str]:
         "from its other values. If that means missing, set "
         f"{setting('missing_values', [f'{code:.12g}'])}."
         for code in likely_codes(values)
-    ]
-
-
-def _opening_sum(values: pl.Series, rows: pl.Series) -> list[str]:
-    top = values.head(100).cast(pl.Float64)
-    if not any(is_sum(top[0], total) for total in top[1:].cum_sum()[2:]) or top[0] != values.max():
-        return []
-    return [
-        f"Row {rows[0]} of {values.name!r} equals the sum of other rows. If it is a total, "
-        "remove it or leave it out with where= (--where)."
     ]

@@ -1,5 +1,7 @@
 """Labels that look alike, and labels that are numbers."""
 
+import re
+
 import polars as pl
 
 from howsure.errors import listing
@@ -10,6 +12,10 @@ def label_variants(spellings: pl.Series | None, limit: int = 20) -> list[list[st
     """Groups of labels that differ only in case or spaces."""
     if spellings is None:
         return []
+    if len(spellings) < 1000 and all(map(str.isascii, labels := spellings.to_list())):
+        letters = {re.sub(r"[^a-z0-9]", "", label.lower()) for label in labels}
+        if len(letters) == len(labels):
+            return []  # Saves a millisecond for each column of a wide file.
     label = pl.col("label")
     key = label.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\s\pC'\u2019]|\.$", "")
     keyed = spellings.to_frame("label").lazy().with_columns(key=key)

@@ -5,7 +5,6 @@ against a count of separators and lines.
 """
 
 import io
-import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,16 +15,12 @@ from howsure.files.cells import row_numbers
 from howsure.files.columns import Role
 from howsure.files.content import MAX_ROW_LENGTH, Content
 from howsure.files.dialect import SPARE, Dialect
-from howsure.files.layout import Layout
-from howsure.files.numbers import fits_a_float
-from howsure.files.rows import SAMPLE_ROWS, Row, is_blank
+from howsure.files.layout import Layout, valued_columns
+from howsure.files.numbers import plain_type
+from howsure.files.rows import MARKERS, SAMPLE_ROWS, Row, is_blank, stripped
+from howsure.files.tables import find_tables
 from howsure.files.trimming import Body, UnevenRows, first_cells
 from howsure.lazy import lazy
-
-_PLAIN = {
-    int: re.compile(r"-?(0|[1-9][0-9]*)"),
-    float: re.compile(r"-?(0|[1-9][0-9]{0,14})?(\.[0-9]+)?([eE][-+]?[0-9]+)?"),
-}
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,9 @@ class LargeCsv:
     def read(self, roles: Mapping[str, Role], points: bool) -> Body | None:
         """None unless each line proves to be one row. `points` says that 1.234 is a decimal."""
         if self._has_long_line() or not any(map(any, self._tail[-50:])):
+            return None
+        first, *others = find_tables([self.layout.names, *self.head[:20], *self._tail])
+        if others or first.repeats:
             return None
         kinds = {name: self._kind(name, role, points) for name, role in roles.items()}
         with ThreadPoolExecutor(1) as beside:
@@ -84,14 +82,9 @@ class LargeCsv:
         first, last = (self._cells(name, rows) - {"", "NA"} for rows in (self.head, self._tail))
         if role == "label" or not first:
             return str
-        # A time may be a month, as in 2024.10.
-        for kind in (int, float) if points and role != "time" else (int,):
-            if all(map(_PLAIN[kind].fullmatch, first)):
-                if kind is float and not all(map(fits_a_float, first)):
-                    return str
-                # A footnote or the word Total would fail the guess for all columns.
-                return kind if all(map(_PLAIN[kind].fullmatch, last)) else str
-        return str
+        # A time may be a month, as in 2024.10. A footnote would fail the guess for all columns.
+        dtype = plain_type(first | last, points and role != "time")
+        return str if dtype is None else int if dtype == pl.Int64 else float
 
     def _collect(self, kinds: Mapping[str, type]) -> Body | None:
         """None for a wrong guess or a long row."""
@@ -111,6 +104,15 @@ class LargeCsv:
         rows, firsts = row_numbers(layout.start + 1, frame.height), first_cells(text, layout.start)
         return Body(frame, rows, firsts, self.head, tail, uneven, found["gap"].head(above).any())
 
+    def _may_be_names(self) -> pl.Expr:
+        """A column's name again, or a word among values just after a blank row or a title."""
+        valued = valued_columns([stripped(row[:50]) for row in self.head])
+        position = max((at for at in valued if at < self.layout.width), default=0)
+        cell, after_gap = pl.nth(position), pl.nth(self.layout.width - 1).is_null().shift()
+        word = cell.str.contains(r"^\s*\pL") & ~cell.str.to_lowercase().is_in(MARKERS)
+        again = cell == self.layout.names[position]
+        return again | (word & after_gap) if valued else again
+
     def _query(self, kinds: Mapping[str, type]) -> pl.LazyFrame:
         """The columns by position, whether a row has a `fault`, and whether it ends in a `gap`."""
         keys, layout = {name: str(self.positions[name]) for name in kinds}, self.layout
@@ -120,11 +122,13 @@ class LargeCsv:
         # Whole numbers pass through text, as a later 007 makes them ids.
         whole = [pl.col(keys[name]) for name in kinds if kinds[name] is int]
         padded = (text.str.starts_with("0") & (text.str.len_bytes() > 1) for text in whole)
+        # A later row of names fails a guess of numbers. With no such guess it has to be looked for.
+        names = [] if numeric else [self._may_be_names()]
         return (
             self.dialect.scan(self.content.data, layout.start, layout.width, floats, with_na)
             .with_columns(
                 *(text.cast(pl.Int64) for text in whole),
-                fault=pl.any_horizontal(pl.col(SPARE).is_not_null(), *padded),
+                fault=pl.any_horizontal(pl.col(SPARE).is_not_null(), *padded, *names),
                 gap=pl.nth(layout.width - 1).is_null(),
             )
             .select(*keys.values(), "fault", "gap")

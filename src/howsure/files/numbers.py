@@ -1,7 +1,7 @@
 """Numbers as people write them: 1,234.5 or 1.234,5, with currency, percent and brackets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from decimal import Decimal as Exact
 from itertools import zip_longest
@@ -28,8 +28,18 @@ _LOOKALIKES = {
     "\uff05": "%",
 }
 _TRANSLATION = str.maketrans(_LOOKALIKES)
+_PLAIN_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17}|[1-8][0-9]{18})")
+_PLAIN_FLOAT = re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 _WITH_COMMA = r"^-?[0-9]+(,[0-9]+)?([eE][-+]?[0-9]+)?$"
 _LOOSE = re.compile(rf"[-+( ]*(?:{_UNIT})?[-+( ]*({_DIGITS})[ )]*(?:{_UNIT})?[-)]?")
+# A spreadsheet's accounting format shows 0 as a dash beside the currency.
+_ZERO = rf"^(?:(?:{_CURRENCY})\s*[-\u2013\u2014]|[-\u2013\u2014]\s*(?:{_CURRENCY}))$"
+# The letters that statistical offices put after a figure (p for provisional), or a note mark.
+_FLAG = (
+    r"^([-+]?[0-9.,]*[0-9])"
+    r"(?: n| b?c?d?e?f?p?r?s?u?z?| ?(?:\*{1,3}|[†‡]|\([a-zA-Z]\)|\[[a-z]\]))$"
+)
+_IS_ZERO, _IS_FLAGGED = re.compile(_ZERO), re.compile(_FLAG)
 
 
 def _grammar(decimal: str, thousands: str) -> str:
@@ -48,6 +58,7 @@ class Numbers:
     """Cells read as numbers, null where that failed.
 
     `doubt` is a cell that reads two ways. It is `backed` if other columns show which is meant.
+    `flagged` is a cell whose flag was passed over, and `dash` one that stands for 0.
     """
 
     values: pl.Series
@@ -56,18 +67,39 @@ class Numbers:
     grouped: bool = False
     doubt: str | None = None
     backed: bool = False
+    flagged: str | None = None
+    dash: str | None = None
 
 
 def looks_like_number(cell: str) -> bool:
     """A quick test of one cell, for finding the table."""
-    return bool(_possible_decimals(cell))
-
-
-def fits_a_float(cell: str) -> bool:
-    """Whether a plain number has no more digits than programs write for a float."""
-    if len(cell) < 17 or "e" in cell.lower():
+    if _PLAIN_FLOAT.fullmatch(cell):
         return True
-    return Exact(cell) in (Exact(repr(float(cell))), Exact(f"{float(cell):.17g}"))
+    if cell.isalpha():
+        return False
+    return bool(_possible_decimals(cell) or _IS_ZERO.match(cell) or is_flagged(cell))
+
+
+def is_flagged(cell: str) -> bool:
+    """Whether a cell is a number with a flag after it, as in 300 p."""
+    return bool(_IS_FLAGGED.match(cell))
+
+
+def plain_type(cells: Collection[str], points: bool) -> type[pl.DataType] | None:
+    """The type of numbers as programs write them. `points` says that 1.234 is a decimal."""
+    if all(map(_PLAIN_INTEGER.fullmatch, cells)):
+        return pl.Int64
+    if points and all(map(_PLAIN_FLOAT.fullmatch, cells)):
+        return pl.Float64 if all(_fits_a_float(cell) for cell in cells if len(cell) > 16) else None
+    return None
+
+
+def _fits_a_float(cell: str) -> bool:
+    """Whether a number has no more digits than programs write for a float."""
+    shortest = repr(float(cell))
+    if cell == shortest or "e" in cell.lower():
+        return True
+    return Exact(cell) in (Exact(shortest), Exact(f"{float(cell):.17g}"))
 
 
 def whole_if_exact(values: pl.Series) -> pl.Series:
@@ -151,7 +183,12 @@ def _written(cells: pl.Series, decimal: Decimal | None, evidence: DecimalEvidenc
     found = cells.replace_strict(readings["cell"], values, default=None, return_dtype=values.dtype)
     backed = bool(doubt and evidence.shown) and not _looks_grouped(readings["digits"], chosen)
     mark = chosen if marks or grouped else "."
-    return Numbers(found.cast(values.dtype), mark, unit, grouped, doubt, backed)
+    cell = pl.col("cell")
+    flagged, dash = (
+        readings.select(cell.filter(cell.str.contains(each)).min()).item()
+        for each in (_FLAG, _ZERO)
+    )
+    return Numbers(found.cast(values.dtype), mark, unit, grouped, doubt, backed, flagged, dash)
 
 
 def _all_cast(cells: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
@@ -175,6 +212,11 @@ def _readings(distinct: pl.DataFrame) -> pl.DataFrame:
     return (
         distinct.lazy()
         .with_columns(text=pl.col("cell").str.replace_many(_LOOKALIKES))
+        .with_columns(
+            text=pl.when(text.str.contains(_ZERO))
+            .then(text.str.replace(r"\s*[-\u2014]\s*", "0"))
+            .otherwise(text.str.replace(_FLAG, "${1}"))
+        )
         .with_columns(unit=text.str.extract(_UNIT, 0), text=text.str.replace(_UNIT, "$$"))
         .with_columns(
             digits=text.str.extract(_DIGITS, 0),
@@ -216,4 +258,5 @@ def _one_unit(readings: pl.DataFrame, decimal: Decimal) -> tuple[pl.DataFrame, s
     if not units:
         return readings.filter(pl.col("unit").is_null()), None
     bare = pl.col("unit").is_null() & ((pl.col(decimal) == 0) | (units[0] != "%"))
+    bare &= ~pl.col("cell").str.contains(" p$")  # Among pounds, that is pence.
     return readings.filter((pl.col("unit") == units[0]) | bare), units[0]

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +17,8 @@ from howsure.files.options import DateOrder, Decimal, ReadOptions, Totals, as_te
 from howsure.files.typed import TypedFile
 from howsure.files.wording import RiskyAssumption
 from howsure.files.workbook import Workbook
+
+Codes = Sequence[str | float] | str | float
 
 # A byte-order mark, comment lines, the bracket of an array, and the start of a record.
 _JSON = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s]*(?:[#/`].*\n\s*)*(\[\s*)?\{\s*["}]')
@@ -50,11 +52,12 @@ def read(
     path: str | Path,
     *,
     sheet: str | int | None = None,
+    table: int | None = None,
     separator: str | None = None,
     decimal: Decimal | None = None,
     header_row: int | None = None,
     encoding: str | None = None,
-    missing_values: Sequence[str | float] | str | float = (),
+    missing_values: Codes | Mapping[str, Codes] = (),
     date_order: DateOrder | None = None,
     totals: Totals | None = None,
     drop_unreadable: bool = False,
@@ -72,6 +75,9 @@ def read(
         A file on this computer, or "-" for standard input.
     sheet : str or int, optional
         The workbook's sheet, by name or by number from 1. Default: the first with a table.
+    table : int, optional
+        Which table of a file or sheet that holds several, from 1. Use 0 to read them as one.
+        Default: refuse, and list them.
     separator : str, optional
         The character between cells, or "comma", "semicolon", "tab", "pipe" or "space".
     decimal : {".", ","}, optional
@@ -80,8 +86,9 @@ def read(
         The row that holds the column names, counting from 1. Use 0 if there is none.
     encoding : str, optional
         The text encoding, when it is not UTF-8, UTF-16 or Windows-1252.
-    missing_values : str, float or list, optional
-        More cells to treat as missing, such as -200 or "unknown".
+    missing_values : str, float, list or dict, optional
+        More cells to treat as missing, such as -200 or "unknown". For single columns, give a
+        dict such as ``{"age": [98, 99]}``. One that matches no cell is warned of.
     date_order : {"dmy", "mdy", "ymd"}, optional
         The order of day, month and year in dates such as 01/02/2024.
     totals : {"keep", "drop"}, optional
@@ -119,6 +126,7 @@ def read(
     """
     options = ReadOptions(
         sheet=sheet,
+        table=table,
         separator=separator,
         decimal=decimal,
         header_row=header_row,

@@ -1,6 +1,6 @@
 """The settings that settle what a file leaves open."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,6 +22,8 @@ class ReadOptions:
     ----------
     sheet
         The workbook's sheet, by name or by number from 1. Default: the first with a table.
+    table
+        Which table of a file or sheet that holds several, from 1. Use 0 to read them as one.
     separator
         The character between cells, or comma, semicolon, tab, pipe or space.
     decimal
@@ -31,7 +33,7 @@ class ReadOptions:
     encoding
         The text encoding, when it is not UTF-8, UTF-16 or Windows-1252.
     missing_values
-        More cells to treat as missing, such as -200 or unknown.
+        More cells to treat as missing, such as -200 or unknown. For one column: age=99.
     date_order
         The order of day, month and year in dates such as 01/02/2024.
     totals
@@ -52,6 +54,7 @@ class ReadOptions:
     totals: Totals | None = None
     drop_unreadable: bool = False
     na_labels: bool = False
+    table: int | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -60,12 +63,16 @@ class ReadOptions:
         row = self.header_row
         if row is not None and not (isinstance(row, int) and row >= 0):
             raise HowsureError(f"header_row counts from 1, or is 0 for no header; got {row!r}.")
+        if self.table is not None and not (isinstance(self.table, int) and self.table >= 0):
+            raise HowsureError(f"table counts from 1, or is 0 for all as one; got {self.table!r}.")
         object.__setattr__(self, "separator", _character(self.separator))
         object.__setattr__(self, "missing_values", as_texts(self.missing_values))
 
 
 def as_texts(values: object) -> tuple[str, ...]:
-    """Accept one missing value or several, as numbers or as text."""
+    """Accept one missing value or several, or a mapping of columns to them."""
+    if isinstance(values, Mapping):
+        return tuple(f"{name}={code}" for name, codes in values.items() for code in as_texts(codes))
     if isinstance(values, list | tuple | set | frozenset):
         return tuple(str(value).strip() for value in values)
     return () if values is None else (str(values).strip(),)

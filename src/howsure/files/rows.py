@@ -1,6 +1,7 @@
 """What can be told of one cell or one row: a value, a word, a missing marker or a note."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -11,7 +12,7 @@ LABEL_MARKERS = frozenset({"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "n
 MARKERS = frozenset(
     {marker.lower() for marker in LABEL_MARKERS}
     | {"", "n.a.", "n.a", "(na)", "-nan", "nat", "none", "nil", "missing", "#missing", "?"}
-    | {"-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026", ":", "$-", "$ -"}
+    | {"-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026", ":", ": c", ": z", ": u"}
     | {"*" * count for count in range(1, 9)}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv"}
 )
@@ -31,14 +32,23 @@ CAPTION = re.compile(
     r"(?i)(data )?(notes?|sources?|footnotes?|exported|generated|quelle)\b[^:]{0,20}:"
 )
 NOTE = re.compile(CAPTION.pattern + r"|#\s|#\w.* |//|```|[*†‡©]+\s*\w|\(?\d+ rows?( affected)?\)$")
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?([T ][-+\d:.Z ]+)?")
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}([-/.]\d{1,4})?([T ][-+\d:.Z ]+)?|\d+:\d\d[\d:.]*")
+_NEAR_NUMBER = re.compile(
+    r"(?i)([<>≤≥~≈]=?|about|approx\.?|ca?\.) ?([-$€£]?[\d.,]*\d ?%?|lo[dq]|[dq]l)"
+    r"|[-$€£]?[\d.,]*\d ?([+*?]+|[a-z]{1,2})|n\.?d\.?|bdl"
+)
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell is a number, a date or true or false, which a name seldom is."""
+    """Whether a cell is a number, a date, a time or true or false, which a name seldom is."""
     return (
         looks_like_number(cell) or cell.lower() in ("true", "false") or bool(_DATE.fullmatch(cell))
     )
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell is text, and not a number written loosely, such as <5 or 80k."""
+    return is_text(cell) and not _NEAR_NUMBER.fullmatch(cell)
 
 
 def is_text(cell: str) -> bool:
@@ -58,5 +68,5 @@ def stripped(row: Row) -> Row:
     return [cell.strip() for cell in row]
 
 
-def is_blank(row: Row) -> bool:
+def is_blank(row: Sequence[str]) -> bool:
     return not "".join(row).strip()

@@ -55,10 +55,21 @@ def is_sum(value: float | None, total: float | Decimal | None) -> bool:
 def closing_sum(columns: Iterable[pl.Series]) -> tuple[int, str] | None:
     """The position and column of a value near the end that adds up all those above it."""
     for values in (each for each in columns if each.dtype.is_numeric()):
-        last = values.tail(_BELOW_SUM + 1)
+        last = values.tail(1000)
         at = len(values) - len(last) + (last.arg_max() or 0)
+        if at < len(values) - _BELOW_SUM - 1:
+            continue
         above = values.head(at)
-        stands_out = at and values[at] and (above.tail(1000) < values[at]).all()
-        if stands_out and is_sum(values[at], above.sum()) and (above != 0).sum() >= 4:
+        if is_sum(values[at], above.sum()) and (above != 0).sum() >= 4:
             return at, values.name
+    return None
+
+
+def opening_sum(columns: Iterable[pl.Series]) -> str | None:
+    """The column whose first value is its largest, and adds up three or more that follow it."""
+    for values in (each for each in columns if each.dtype.is_numeric() and len(each) > 3):
+        if values.head(100).arg_max() == 0 and values[0] == values.max():
+            totals = values.slice(1, 99).cast(pl.Float64).cum_sum()[2:]
+            if any(is_sum(float(values[0] or 0), total) for total in totals):
+                return values.name
     return None

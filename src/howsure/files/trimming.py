@@ -84,6 +84,11 @@ def trim(body: Body, layout: Layout, options: ReadOptions, name: str) -> Cells:
         cells.remove(_rows_where(firsts, pl.col("first").is_null()))
     if blanks := last - layout.start - len(cells.rows):
         cells.assumptions.append(f"Skipped {counted(blanks, 'blank row')}.")
+    if repeats := [number for number in layout.repeats if number > layout.start]:
+        cells.remove(repeats)
+        cells.assumptions.append(
+            RiskyAssumption(f"Skipped the names again in {row_list(repeats)}.")
+        )
     if options.totals != "keep":
         _settle_totals(cells, firsts, body.head[: last - layout.start], tail, options, name)
     _settle_uneven(cells, body.uneven, end, layout.width, options, name)

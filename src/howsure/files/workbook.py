@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 from xml.etree.ElementTree import ParseError
 
@@ -12,11 +13,12 @@ from howsure.errors import HowsureError, listing, unknown
 from howsure.files.cells import Cells, row_numbers
 from howsure.files.columns import Role
 from howsure.files.content import UNPACKING_ERRORS, Content, check_size, damaged
-from howsure.files.layout import find_table, visible_names
+from howsure.files.layout import find_layout, visible_names
 from howsure.files.numbers import decimal_evidence, whole_if_exact
 from howsure.files.options import ReadOptions
 from howsure.files.rows import SAMPLE_ROWS, Row, is_value
 from howsure.files.sheet_sizes import SheetExtent, measure_others, measure_xlsx, sheet_parts
+from howsure.files.tables import choose_table
 from howsure.files.trimming import Body, first_cells, trim
 from howsure.files.wording import RiskyAssumption, setting
 
@@ -44,15 +46,23 @@ class Workbook:
             self._text, self._numbers, merged = book.cells(sheet)
         except (fastexcel.FastExcelError, ParseError, *UNPACKING_ERRORS) as error:
             raise damaged(self._name, "a workbook", error) from None
-        self.sheets = book.sheets
-        head = _rows(self._text.head(SAMPLE_ROWS + (options.header_row or 0)))
-        self._layout = find_table(head, options.header_row, self._name, padded=True)
-        self._merged = [cell for cell in merged if cell[1] >= self._layout.start]
+        self.sheets: Sequence[str] = book.sheets
+        every_row = (row for part in self._text.iter_slices(1000) for row in _rows(part))
+        self.choice = choose_table(every_row, options, self._name)
+        table = self.choice.chosen
+        self._text = self._text[: table.stop]
+        head = _rows(self._text.slice(table.start, SAMPLE_ROWS + (options.header_row or 0)))
+        layout = find_layout(head, options.header_row, self._name, above=table.start, padded=True)
+        self._layout = replace(layout, repeats=table.repeats)
+        self._merged = [cell for cell in merged if cell[1] >= layout.start]
         filled = ["x" * (column.null_count() < len(column)) for column in self._body(self._text)]
-        self._positions = visible_names(self._layout, [*head[: self._layout.start], filled], True)
+        self._positions = visible_names(layout, [filled], True)
         self.names = list(self._positions)
         # Only cells typed as text say anything on the decimal mark.
-        first = (self._body(f.head(len(head)))[:, :100] for f in (self._text, self._numbers))
+        first = (
+            self._body(f.head(table.start + len(head)))[:, :100]
+            for f in (self._text, self._numbers)
+        )
         typed = (cell.set(value.is_not_null(), None) for cell, value in zip(*first, strict=True))
         self.evidence = decimal_evidence(_rows(pl.DataFrame(list(typed))))
         self._decimal = options.decimal or self.evidence.shown or "."

@@ -10,6 +10,7 @@ import polars as pl
 from howsure.errors import HowsureError, counted
 from howsure.files import Loaded, OpenFile, ReadOptions
 from howsure.files.dates import DATED
+from howsure.files.durations import are_durations
 from howsure.reporting import repeat
 from howsure.reporting.presenters import present
 from howsure.reporting.repeat import function_call
@@ -34,10 +35,12 @@ class FromFile:
     roles: Roles
     source: OpenFile
     loaded: Loaded
+    keep_dropped: bool = False
 
     def data_statement(self, settings: Settings) -> DataStatement:
         if self._plain_read_agrees():
             return DataStatement("data = " + function_call("hs.read", [repr(self.path)], settings))
+        settings = {**settings, **({"keep_dropped": True} if self.keep_dropped else {})}
         exact = function_call("read_columns", [repr(self.path), repr(self.roles)], settings)
         return DataStatement(f"data = {exact}", ("from howsure.request import read_columns",))
 
@@ -47,8 +50,9 @@ class FromFile:
         drops_rows = source.options.drop_unreadable or source.options.totals == "drop"
         if drops_rows or not set(roles) <= set(source.columns):
             return False
+        texts = frame.select(pl.col(pl.String)).head(100)
         if any(
-            texts.str.contains(DATED).any() for texts in frame.select(pl.col(pl.String)).head(100)
+            each.str.contains(DATED).any() or are_durations(each.drop_nulls()) for each in texts
         ):
             return False
         try:

@@ -1,5 +1,6 @@
 """One question, and the ways to put it to a file, a folder or a distribution."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -76,14 +77,15 @@ class Request:
         """
         source = file if isinstance(file, OpenFile) else open_table(file, self.reading, name)
         roles = self.roles(source.columns)
-        loaded = load(source, roles or {source.columns[0]: "label"})
+        keep_dropped = source.options.drop_unreadable and self._drops_empty_rows
+        loaded = load(source, roles or {source.columns[0]: "label"}, keep_dropped)
         path = name or (str(file) if isinstance(file, str | Path) else source.name)
         request = self._with_baseline_in(loaded.frame.schema)
         result = request.ask(loaded.frame, progress)
         tally = self._tally(source.columns)
         rows = tally.of_answer(tally.of_table(loaded), result, loaded.frame)
         read = ReadSummary(source.name, rows, loaded.assumptions, loaded.warnings)
-        return request._answer(result, FromFile(path, roles, source, loaded), read)
+        return request._answer(result, FromFile(path, roles, source, loaded, keep_dropped), read)
 
     def run_dataset(self, path: str, scheduler: str | None, progress: Progress = None) -> Answer:
         """Answer from a folder or glob of files, with Dask."""
@@ -116,6 +118,13 @@ class Request:
         call = Call(self.verb, self.statistic, options | seed)
         return Answer(call, self.reading, result, origin, read)
 
+    @property
+    def _drops_empty_rows(self) -> bool:
+        """If so, unreadable rows can go to the verb empty, and count in its `dropped`."""
+        texts = " ".join([*self.statistics, str(self.options.get("where"))])
+        uses_gaps = re.search(r"(?i)\b(fill|missing)\s*\(", texts)
+        return self.options.get("missing") != "raise" and not uses_gaps
+
     def _tally(self, columns: Sequence[str]) -> "Tally":
         from howsure.request.rows import Tally  # It loads Numba, which --help should not wait for.
 
@@ -132,12 +141,18 @@ class Request:
         return self
 
 
-def read_columns(path: str | Path, roles: Mapping[str, Role], **settings: Any) -> pl.DataFrame:
-    """Read some columns exactly as the command line does: each as a number, label, time or any."""
-    return load(open_table(path, ReadOptions(**settings)), roles).frame
+def read_columns(
+    path: str | Path, roles: Mapping[str, Role], *, keep_dropped: bool = False, **settings: Any
+) -> pl.DataFrame:
+    """Read some columns exactly as the command line does: each as a number, label, time or any.
+
+    The `settings` are those of `howsure.read`. With `keep_dropped`, a row that `drop_unreadable`
+    drops stays, empty but for its labels, so that a verb counts it in `dropped`.
+    """
+    return load(open_table(path, ReadOptions(**settings)), roles, keep_dropped).frame
 
 
-def load(source: OpenFile, roles: Mapping[str, Role]) -> Loaded:
-    loaded = source.load(roles)
+def load(source: OpenFile, roles: Mapping[str, Role], keep_dropped: bool = False) -> Loaded:
+    loaded = source.load(roles, keep_dropped)
     labels = [as_numbers(loaded.frame[name]) for name, role in roles.items() if role == "label"]
     return replace(loaded, frame=loaded.frame.with_columns(labels))

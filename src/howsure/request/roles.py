@@ -94,6 +94,8 @@ def _compared_role(symbol: str, sides: Sequence[Node]) -> Role:
     timed = symbol in ("<", "<=", ">", ">=") and all(map(_is_time, texts))
     if texts and (worked_out or timed):
         return "time"
+    if texts and symbol[0] in "<>" and all(re.match(r"\d+:\d\d", text) for text in texts):
+        return "time"  # As text, 9:00 would come after 10:00.
     if texts:
         return "any" if {t.lower() for t in texts} <= {"yes", "no", "true", "false"} else "label"
     if all(isinstance(side, Name) for side in sides):

@@ -16,6 +16,7 @@ from howsure.files.cells import CellReader, Cells, row_numbers, unique_names
 from howsure.files.content import damaged
 from howsure.files.labels import as_numbers
 from howsure.files.numbers import DecimalEvidence
+from howsure.files.tables import TableChoice
 from howsure.files.wording import RiskyAssumption
 
 ROWS = 1_000_000  # Row groups are joined up to about this many rows.
@@ -69,6 +70,10 @@ class _WithFolders:
     def evidence(self) -> DecimalEvidence:
         return self.table.evidence
 
+    @property
+    def choice(self) -> TableChoice:
+        return getattr(self.table, "choice", TableChoice())
+
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         stored = {name: role for name, role in roles.items() if name in self.table.names}
         cells = self.table.fetch(stored or {self.table.names[0]: "label"}, options)
@@ -90,7 +95,7 @@ class Piece:
 
     def source(self, options: ReadOptions) -> OpenFile:
         name = str(self.path)
-        table = self.groups or open_table(self.path, options, name).table
+        table = self.groups or open_table(self.path, options, name).reader
         return OpenFile(name, options, _WithFolders(table, self.constants))
 
     def _load(self, roles: Mapping[str, Role], options: ReadOptions) -> Loaded:

@@ -1,0 +1,201 @@
+"""Where each table of a text file or a sheet starts and ends.
+
+A table starts at a row of names: words that stand above values, and that are set off from what came
+before by a gap, a title, another width or the same names again. It ends where the next one starts.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, tee
+
+from howsure.errors import HowsureError, counted, listing
+from howsure.files.layout import names_by_number, valued_columns
+from howsure.files.numbers import looks_like_number
+from howsure.files.options import ReadOptions
+from howsure.files.rows import (
+    NOTE,
+    SAMPLE_ROWS,
+    Row,
+    count_filled,
+    first_cell,
+    is_blank,
+    is_text,
+    is_value,
+    stripped,
+)
+from howsure.files.wording import RiskyAssumption, quoted, setting
+
+_HAS_DIGITS = re.compile(r"\0[^\w\0]*\d")  # A quick stand-in for a row that holds a value.
+_MOST_DETAILS = 60  # Rows such as 'Operator,Ann' that may come before a table.
+
+
+@dataclass
+class FoundTable:
+    """A table lies below `start` rows, down to row `stop` or the end of the file.
+
+    `repeats` are the numbers of the rows that give its names again. `sample` has its first rows.
+    """
+
+    start: int = 0
+    stop: int | None = None
+    title: str = ""
+    names: Row = field(default_factory=Row)
+    rows: int = 0
+    has_values: bool = False
+    is_details: bool = False
+    repeats: list[int] = field(default_factory=list)
+    sample: list[Row] = field(default_factory=list, repr=False)
+
+    def __str__(self) -> str:
+        """Its title, its first names and its size, for a person to choose by."""
+        names = listing((quoted(name, 20) for name in self.names if name.strip()), 3)
+        title = f"{quoted(self.title)}: " if self.title else ""
+        return f"{title}{names or 'no names'}; {counted(self.rows, 'row')}"
+
+
+def find_tables(rows: Iterable[Row]) -> list[FoundTable]:
+    """One pass, which looks closely only at rows that follow a gap or that lack values."""
+    stream, tables = tee(rows, 1)[0], [FoundTable()]
+    data_end = header_start = blanks = usual_blanks = 0
+    gap: int | None = None  # The first blank row since the last row of data.
+    title, had_digits = "", False
+    for index, row in enumerate(stream):
+        table, digits = tables[-1], bool(_HAS_DIGITS.search("\0" + "\0".join(row)))
+        if not digits and is_blank(row):
+            blanks += 1
+            gap = index if gap is None else gap
+            header_start = index + 1
+            continue
+        set_off = bool(title) or blanks > usual_blanks or not table.rows
+        if row == table.names and table.rows and not set_off and (had_digits or len(row) > 1):
+            table.repeats.append(index + 1)
+            continue
+        if set_off or (had_digits and not digits):
+            if _is_names(row, stream, table, set_off, bool(title)):
+                if table.has_values or table.rows > 3:
+                    table.stop = data_end if gap is None else gap
+                    table.is_details = _is_details(table, row)
+                    table.sample.clear()
+                    tables.append(table := FoundTable(header_start))
+                elif index - table.start > SAMPLE_ROWS // 2:
+                    table.start = max(header_start, index - 1)
+                if count_filled(row) > count_filled(table.names):
+                    table.names, table.title = row, title.strip()
+                title, gap, blanks, had_digits = "", None, 0, False
+                continue
+            if _is_title(stripped(row), table, set_off):
+                text = " ".join(filter(None, stripped(row))).strip("#-=_* ")
+                title = text or title or " "
+                header_start = index + 1 if digits or table.rows else header_start
+                continue
+        usual_blanks = min(usual_blanks, blanks) if table.rows else blanks * bool(table.names)
+        table.rows += 1
+        table.has_values |= digits
+        if table.rows <= _MOST_DETAILS:
+            table.sample.append(row)
+        data_end = header_start = index + 1
+        title, gap, blanks, had_digits = "", None, 0, digits
+    return tables
+
+
+def _is_names(
+    row: Row, rest: Iterator[Row], above: FoundTable, set_off: bool, titled: bool
+) -> bool:
+    """Whether a row names the columns of the rows that follow it, and is no row of `above`."""
+    known, row = set(stripped(above.names)), stripped(row)
+    same_names = 2 * sum(cell in known for cell in row if cell) > count_filled(row) > 1
+    last = above.sample[-1] if above.sample else above.names
+    extent = max(map(_extent, (above.names, *above.sample[-5:])))
+    other_width = len(row) != len(last) or _extent(row) > extent
+    if not (set_off or same_names or other_width):
+        return False
+    values = sum(map(is_value, filter(None, row)))
+    if values == 1 and not same_names:
+        return False
+    below = [stripped(each) for each in islice(tee(rest)[1], 12) if not is_blank(each)][:6]
+    if not below or (values and not names_by_number([row, *below], 0)):
+        return False
+    if count_filled(row) == 1 and not above.names and above.rows:
+        return False  # A word among bare numbers.
+    if not (valued := valued_columns(below)):
+        is_new = same_names or other_width or (titled and _extent(row) != extent)
+        steady = len(below) > 2 and {_extent(each) for each in below[:3]} == {_extent(row)}
+        return is_new and steady and count_filled(row) > 1 and not NOTE.match(first_cell(row))
+    shift = len(below[-1]) == len(row) + 1  # R gives no name to its row names.
+    heads = [row[at - shift] for at in valued if 0 <= at - shift < len(row)]
+    wide = 2 * (count_filled(row) + (not row[0])) > count_filled(below[-1])
+    return wide and bool(values or 2 * sum(map(is_text, heads)) > len(valued))
+
+
+def _extent(row: Row) -> int:
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+
+
+def _is_title(row: Row, above: FoundTable, set_off: bool) -> bool:
+    """A lone text, or after a gap a detail such as 'Plate,2', that is too narrow to be data."""
+    width, first = max(map(count_filled, (above.names, *above.sample[:5]))), first_cell(row)
+    if not is_text(first) or width == 1:
+        return False
+    return count_filled(row) == 1 or (set_off and count_filled(row) == 2 < width)
+
+
+def _is_details(table: FoundTable, next_names: Row) -> bool:
+    """Whether these are keys and values that describe the next table, such as 'Year,2024'."""
+    rows = [[cell for cell in stripped(row) if cell] for row in table.sample]
+    if table.rows > _MOST_DETAILS or set(filter(None, table.names)) & set(next_names):
+        return False
+    if not all(is_text(row[0]) for row in rows):
+        return not table.names and table.rows == 1
+    width = max(map(len, rows))
+    if not table.names:
+        return width <= 2 or width < count_filled(next_names) or table.rows == 1
+    # A column holds one kind of value, but details mix words, numbers and dates.
+    kinds = Counter((is_text(row[-1]), looks_like_number(row[-1])) for row in rows)
+    is_mixed = 3 * max(kinds.values()) <= 2 * len(rows)
+    return width <= 2 and (is_mixed or all(row[0].endswith(":") for row in rows))
+
+
+@dataclass(frozen=True)
+class TableChoice:
+    """The `tables` of a file and the `chosen` one. A `doubt` says that the user has to choose."""
+
+    tables: Sequence[FoundTable] = ()
+    chosen: FoundTable = field(default_factory=FoundTable)
+    notes: tuple[str, ...] = ()
+    doubt: str | None = None
+
+
+def choose_table(rows: Iterable[Row], options: ReadOptions, name: str) -> TableChoice:
+    """The table that was asked for, or else the only one that is more than a summary or a key."""
+    if 0 in (options.table, options.header_row):
+        return TableChoice()
+    blocks = find_tables(rows)
+    tables = [each for each in blocks if not each.is_details]
+    if options.table:
+        if options.table > len(tables):
+            raise HowsureError(f"{_menu(tables, name)} Check {setting('table')}.")
+        return TableChoice(tables, tables[options.table - 1])
+    longest = max((each.rows for each in tables if each.has_values), default=0)
+    main = [t for t in tables if t.rows > 1 and (t.has_values or t.rows >= longest)] or tables
+    if row := options.header_row:
+        main = [next(each for each in blocks if each.stop is None or row <= each.stop)]
+        main[0].start = min(main[0].start, row - 1)
+    if len(main) > 1:
+        return TableChoice(tables, main[0], doubt=several_tables(tables, name))
+    if len(tables) > 1:
+        note = f"{_menu(tables, name)} Read only ({main[0]}). For another, set {setting('table')}."
+        return TableChoice(tables, main[0], (RiskyAssumption(note),))
+    return TableChoice(tables, main[0])
+
+
+def several_tables(tables: Sequence[FoundTable], name: str) -> str:
+    return (
+        f"{_menu(tables, name)} Choose one, as in {setting('table', 1)}. With 0 they are one table."
+    )
+
+
+def _menu(tables: Sequence[FoundTable], name: str) -> str:
+    items = listing((f"{number} ({each})" for number, each in enumerate(tables, 1)), 8)
+    return f"{name} holds {counted(len(tables), 'table')}: {items}."
