@@ -16,6 +16,7 @@ from howsure.reporting.presenters import present
 from howsure.reporting.repeat import function_call
 from howsure.request.roles import Roles
 from howsure.results.call import Call
+from howsure.results.presentable import Presentable
 
 Settings = Mapping[str, Any]  # The reading options that differ from the defaults.
 
@@ -117,7 +118,7 @@ class Answer:
 
     call: Call
     reading_options: ReadOptions
-    result: Any
+    result: Presentable
     origin: Origin
     read: ReadSummary = field(default_factory=ReadSummary)
 
