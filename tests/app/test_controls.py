@@ -37,6 +37,9 @@ def csv(table):
         ({"subject": list("abcdef"), "left": X, "right": Y}, {"layout": "pairs"}),
         ({"arm": LABELS, "pre": X, "post": Y}, {"layout": "rows", "group": "arm"}),
         ({"gpa": X, "salary": [1000 * y for y in Y]}, {"layout": "rows", "group": None}),
+        ({"Group A": [1, 2, 3] * 2, "Group B": [2, 3] * 3}, {"layout": "columns"}),
+        ({"control": X, "drug": [100 * y for y in Y]}, {"layout": "columns"}),
+        ({"treated": FLAGS, "baseline": X, "outcome": Y}, {"layout": "rows", "group": "treated"}),
         ({"colour": LABELS}, {"statistic": "share", "category": "colour"}),
     ],
 )

@@ -5,8 +5,7 @@ A suggestion only fills a control that the user can see and change.
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ _TIME_WORDS = {"year", "month", "week", "day"}
 _GROUP_WORDS = {"group", "arm", "variant", "treat", "treated", "treatment", "condition"}
 _BEFORE_WORDS = {"before", "pre", "pretest", "baseline"}
 _AFTER_WORDS = {"after", "post", "posttest", "followup", "follow"}
-_BASELINE_WORDS = {"control", "placebo"} | _BEFORE_WORDS
+_BASELINE_WORDS = {"control", "placebo", "untreated"} | _BEFORE_WORDS
 _FEW = 12  # A column of numbers with more distinct values is a measurement.
 _MOST_SIDE_BY_SIDE = 6
 
@@ -62,7 +61,8 @@ class _Column:
         return self.facts.distinct <= min(_FEW, self.rows / 2)
 
     def is_on_the_scale_of(self, other: "_Column") -> bool:
-        if self.values.is_empty() or other.values.is_empty():
+        are_flags = max(self.facts.distinct, other.facts.distinct) <= 2
+        if are_flags or self.values.is_empty() or other.values.is_empty():
             return self.facts.type == other.facts.type
         small, large = sorted(np.abs(each.values.to_numpy()).mean() for each in (self, other))
         return bool(large <= 4 * small)
@@ -116,8 +116,9 @@ def menus_for(source: OpenFile, found: Inspection) -> dict[str, Any]:
 
 
 def _columns(source: OpenFile, found: Inspection) -> list[_Column]:
-    numbers = [each.name for each in found.columns if each.type == "number"]
-    few = [each.name for each in found.columns if 0 < each.distinct <= limits.RESULT_ROWS]
+    plain = [each for each in found.columns if each.type not in ("other", "empty")]
+    numbers = [each.name for each in plain if each.type == "number" and not each.doubt]
+    few = [each.name for each in plain if each.distinct <= limits.RESULT_ROWS]
     values, labels = _load(source, numbers, "number"), _load(source, few, "label")
     return [
         _Column(
@@ -131,14 +132,13 @@ def _columns(source: OpenFile, found: Inspection) -> list[_Column]:
 
 
 def _load(source: OpenFile, names: Sequence[str], role: Role) -> dict[str, pl.Series]:
-    """The values present in each column that can be read. The inspection reports the others."""
-    with suppress(HowsureError):
-        frame = source.load(dict.fromkeys(names, role)).frame if names else ()
-        return {column.name: column.drop_nulls() for column in frame}
-    if len(names) == 1:
+    """The values present in each column. The inspection has reported whatever stops this."""
+    lenient = replace(source.options, totals=source.options.totals or "keep", drop_unreadable=True)
+    try:
+        frame = replace(source, options=lenient).load(dict.fromkeys(names, role)).frame
+    except HowsureError:
         return {}
-    half = len(names) // 2
-    return _load(source, names[:half], role) | _load(source, names[half:], role)
+    return {column.name: column.drop_nulls() for column in frame}
 
 
 def _sorted_labels(labels: pl.Series) -> list[str]:
@@ -167,7 +167,7 @@ def _suggested(columns: list[_Column], has_ids: bool) -> dict[str, list[Any]]:
     return {name: [each.name for each in best] for name, best in by_column.items()} | {
         "statistic": ["mean" if numbers else "share"],
         "layout": [_layout(sides, has_ids)],
-        "columns": [[each.name for each in sides]],
+        "columns": [[each.name for each in sides or numbers[:2]]],
     }
 
 
@@ -187,11 +187,12 @@ def _side_by_side(columns: list[_Column], groups: list[_Column]) -> list[_Column
     if not 2 <= len(alike) <= _MOST_SIDE_BY_SIDE:
         return []
     baselines = [each for each in alike if each.is_called(_BASELINE_WORDS)]
-    if baselines and all(each in alike for each in groups):
-        sides = [e for e in alike if e.is_on_the_scale_of(baselines[0]) or len(alike) == 2]
-        return sides if len(sides) > 1 else []
-    is_one_scale = all(each.is_number and each.is_on_the_scale_of(alike[0]) for each in alike)
-    return alike if is_one_scale and not groups else []
+    if baselines and len(alike) == 2 and not groups:
+        return alike
+    sides = [each for each in alike if each.is_on_the_scale_of((baselines or alike)[0])]
+    if baselines or all(each.is_called(_GROUP_WORDS) for each in alike):
+        return sides if len(sides) > 1 and all(each in sides for each in groups) else []
+    return sides if sides == alike and alike[0].is_number and not groups else []
 
 
 def _layout(sides: list[_Column], has_ids: bool) -> str:

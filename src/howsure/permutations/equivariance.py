@@ -14,17 +14,17 @@ from howsure.estimators.plug_in.samples import Sample
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.statistics.terms import StatisticCall
 
-_REMEDY = "Use bootstrap_test, without pooled."
-
 
 def check_shift(model: ModelFrame, null: float) -> None:
     why = f"A null of {null:g} moves one group's values"
-    _check(model, lambda x: x - null, why, sums=False, coins=False)
+    remedy = "Use bootstrap_test, without pooled."
+    _check(model, lambda x: x - null, why, remedy, sums=False, coins=False)
 
 
 def check_mirror(model: ModelFrame, null: float) -> None:
     why = "Without groups, the test flips values about the null"
-    _check(model, lambda x: 2 * null - x, why, sums=not null, coins=null in (0, 0.5, 1))
+    remedy = "Use bootstrap_test."
+    _check(model, lambda x: 2 * null - x, why, remedy, sums=not null, coins=null in (0, 0.5, 1))
 
 
 def check_signed(
@@ -58,10 +58,15 @@ def _negative_when_mirrored(model: ModelFrame, name: str) -> bool:
 
 
 def _check(
-    model: ModelFrame, change: Callable[[Floats], Floats], why: str, sums: bool, coins: bool
+    model: ModelFrame,
+    change: Callable[[Floats], Floats],
+    why: str,
+    remedy: str,
+    sums: bool,
+    coins: bool,
 ) -> None:
     """`sums` and `coins` say whether the change also suits a sum, and data of 0 and 1."""
-    refusal = f"{why}, which suits a mean, median or the like of one column, not {{}}. {_REMEDY}"
+    refusal = f"{why}, which suits a mean, median or the like of one column, not {{}}. {remedy}"
     for term in model.terms:
         use = term.tree
         if isinstance(use, StatisticCall):
@@ -80,4 +85,4 @@ def _check(
         if abs(new.value([after.whole]) - expected) > 1e-6 * (size + abs(expected)):
             raise HowsureError(refusal.format(old.name))
         if not coins and describe(old, [before]).is_share:
-            raise HowsureError(f"{why}, which data of 0 and 1 does not allow. {_REMEDY}")
+            raise HowsureError(f"{why}, which data of 0 and 1 does not allow. {remedy}")
