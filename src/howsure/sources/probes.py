@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Ints
 from howsure.data.table import Table, to_table
-from howsure.data.user_data import UserData, user_data_of
-from howsure.errors import HowsureError, silenced
-from howsure.statistics.functions import read_answer, takes_weights
+from howsure.data.user_data import ClusterIds, UserData, user_data_of
+from howsure.errors import HowsureError
+from howsure.statistics.answers import Answer
+from howsure.statistics.functions import takes_weights, try_function
 from howsure.statistics.terms import FunctionCall, read_terms, uses_in
 
 _ROWS = 100_000
 
 
-def _alike(one: Floats | None, two: Floats | None) -> bool:
-    if one is None or two is None or one.shape != two.shape:
+def _alike(one: list[Answer] | None, two: list[Answer] | None) -> bool:
+    if one is None or two is None:
         return False
-    return np.allclose(one, two, rtol=1e-12, atol=0, equal_nan=True)
+    return all(a.agrees_with(b, 1e-12) for a, b in zip(one, two, strict=True))
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,12 @@ class Probe:
     functions: Sequence[FunctionCall]
     vectorized: bool
 
-    def _answers(self, form: UserData, rows: Ints) -> Floats | None:
-        given = form.take(rows[None] if self.vectorized else rows)
-        options = {"axis": -1} if self.vectorized else {}
-        try:
-            with silenced():
-                found = [read_answer(f.function(*given, **options))[1] for f in self.functions]
-        except Exception:  # Whatever it raises, the function has missed what was changed.
-            return None
-        return np.concatenate([each.ravel() for each in found])
+    def _answers(self, form: UserData, rows: Ints) -> list[Answer] | None:
+        found = [
+            try_function(each.function, form, rows, self.vectorized) for each in self.functions
+        ]
+        answers = [answer for answer in found if answer is not None]
+        return answers if len(answers) == len(found) else None
 
     def _agree(self, form: UserData, other: UserData, rows: Ints) -> bool:
         return _alike(self._answers(form, rows), self._answers(other, rows))
@@ -66,14 +64,35 @@ class Probe:
 
         New ids would mislead one that looks them up, so they must make no other difference.
         """
-        renamed, rows = replace(form, ids=(tuple(names), cluster)), np.arange(min(len(form), _ROWS))
+        levels = _levels_of_clusters(form, cluster)
+        if not names and not levels:
+            return form
+        rows = np.arange(min(len(form), _ROWS))
         twice = np.concatenate([rows, np.flatnonzero(cluster % 2 == 0)[:_ROWS]])
-        groups = not self._agree(form, renamed, twice) and self._agree(form, renamed, rows)
-        return renamed if groups else form
+        for ids in dict.fromkeys([(tuple(names), levels), (tuple(names), ())]):
+            renamed = replace(form, ids=ClusterIds(*ids, cluster))
+            if (
+                any(ids)
+                and not self._agree(form, renamed, twice)
+                and self._agree(form, renamed, rows)
+            ):
+                return renamed
+        return form
 
     def accepts(self, table: Table) -> bool:
         """Whether the functions give numbers for this data."""
         return self._answers(user_data_of(table), np.arange(min(table.length, _ROWS))) is not None
+
+
+def _levels_of_clusters(form: UserData, cluster: Ints) -> tuple[int, ...]:
+    """The levels of the index whose labels go one to one with the clusters."""
+    if not form.keeps_labels:
+        return ()
+    firsts = np.unique(cluster, return_index=True)[1]
+    order = np.zeros(cluster.max() + 1, np.int64)
+    order[cluster[np.sort(firsts)]] = np.arange(len(firsts))  # Numbered as they first appear.
+    levels = (form.index.get_level_values(k).factorize()[0] for k in range(form.index.nlevels))
+    return tuple(k for k, codes in enumerate(levels) if np.array_equal(codes, order[cluster]))
 
 
 def needs_whole_table(data: Mapping[Any, Any], statistic: Any, vectorized: bool) -> bool:

@@ -6,12 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, at
 from howsure.data.user_data import UserData
 from howsure.design.draws import Draw
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, silenced
+from howsure.statistics.answers import Answer, Keys, check_size, find_keys, lacks_keys, read_answer
+from howsure.statistics.arguments import Trials, with_repeats
 from howsure.statistics.base import Direct, Domain
 from howsure.statistics.gathering import Gatherer
+
+# Parameters of NumPy's, SciPy's and Python's functions of one sample, which take no second one.
+_SETTINGS = frozenset({"axis", "dtype", "out", "ddof", "xbar", "mu", "start", "proportiontocut"})
+_LIBRARIES = ("numpy", "scipy", "statistics", "builtins")
+_FOR_TWO_SAMPLES = "For the difference between two samples, use compare({'a': a, 'b': b})."
+_REPEATED_LABELS = (
+    "A resample repeats some labels of the index, leaves others out and changes their order. "
+    "Move the index into a column with reset_index(), and read it there."
+)
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:
@@ -25,6 +36,26 @@ def takes_weights(function: Callable[..., Any]) -> bool:
     return "weights" in (_parameters(function) or ())
 
 
+def _check_one_sample(function: Callable[..., Any], form: UserData) -> None:
+    """Refuse a function of one sample, such as np.mean, that is given several."""
+    count, names = len(form.names), list(_parameters(function) or ())
+    if count == 1:
+        return
+    of_library = str(getattr(function, "__module__", "")).split(".")[0] in _LIBRARIES
+    of_one = of_library and (function in (min, max) or not _SETTINGS.isdisjoint(names[1:2]))
+    several = {
+        "tuple": of_one or "axis" in names[1:count],
+        "mapping": of_one,
+        "frame": of_one and form.index is None,  # pandas gives them a meaning of its own.
+        "matrix": of_one and len(form) < min(4, count),  # A list of samples, read as rows.
+    }
+    if several[form.kind]:
+        raise HowsureError(
+            f"{getattr(function, '__name__', 'The function')} takes one sample, but the data has "
+            f"several. {_FOR_TWO_SAMPLES} For a table, name the column, as in 'mean(x)'."
+        )
+
+
 def _check_arguments(function: Callable[..., Any], given: int, weighted: bool) -> None:
     if (named := _parameters(function)) is None:
         return
@@ -36,7 +67,7 @@ def _check_arguments(function: Callable[..., Any], given: int, weighted: bool) -
         raise HowsureError(
             f"The function takes {needed} argument(s), but gets {given}: one array or frame, or "
             "one array for each column of a tuple. With groups, write it for one group's data, "
-            "and howsure takes the difference."
+            f"and howsure takes the difference. {_FOR_TWO_SAMPLES}"
         )
     unfilled = (p for p in parameters if p.default is p.empty and p not in placed[:given])
     if not weighted and any(p.name == "weights" for p in unfilled):
@@ -46,22 +77,18 @@ def _check_arguments(function: Callable[..., Any], given: int, weighted: bool) -
         )
 
 
-def read_answer(answer: Any) -> tuple[list[str] | None, Floats]:
-    """The names of an answer's parts, if it has names, and its numbers."""
-    names = None
-    if isinstance(answer, Mapping) or hasattr(answer, "items"):  # A pandas Series has items too.
-        names, answer = [str(k) for k, _ in answer.items()], [v for _, v in answer.items()]
-    elif hasattr(answer, "_fields"):
-        names = list(answer._fields)
+def try_function(
+    function: Callable[..., Any], form: UserData, rows: Ints, vectorized: bool, **options: Any
+) -> Answer | None:
+    """Its answer for some rows of data that may have been changed, or None if it fails."""
+    given = form.take(rows[None] if vectorized else rows)
+    if vectorized:
+        options = {name: value[None] for name, value in options.items()} | {"axis": -1}
     try:
-        if np.asarray(answer).dtype.kind in "cUS":
-            raise TypeError
-        return names, np.asarray(answer, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise HowsureError(
-            f"The function returned {answer!r:.80}. "
-            "It must return a number, a vector, or a mapping of names to numbers."
-        ) from None
+        with silenced(), np.errstate(all="ignore"):
+            return read_answer(function(*given, **options), batched=vectorized)
+    except Exception:  # The real call will report a failure that is the function's own.
+        return None
 
 
 class Function(Direct):
@@ -84,40 +111,76 @@ class Function(Direct):
                 "This design weights the rows, but the function has no weights parameter. "
                 "Add one, as np.average has, or use a built-in statistic."
             )
-        self.names, first = self._first_answer()
+        _check_one_sample(function, form)
+        _check_arguments(function, len(form.names) if form.kind == "tuple" else 1, self._weights)
+        trials = Trials(self._tried)
+        self.form, self._labels = (form, "ignored") if vectorized else trials.choose_labels(form)
+        self.form = trials.choose_types(self.form)
+        self._keys: Keys = {}
+        self._first = self._first_answer()
+        first = self._first.values[..., 0] if vectorized else self._first.values
         if not first.size:
             raise HowsureError("The function returned no numbers. It must return at least one.")
-        self.is_vector, self.width = first.ndim > 0, first.size
+        self.is_vector = first.ndim > 0
+        self.width = first.size
+        self.has_labels = self._first.paths is not None
+        self.names = self._first.names
+        if self.names is None and first.ndim > 1:
+            self.names = [", ".join(map(str, place)) for place in np.ndindex(first.shape)]
         self.__dict__["estimate"] = first.reshape(-1, 1)
 
-    def _first_answer(self) -> tuple[list[str] | None, Floats]:
-        rows, mass = np.arange(len(self.form)), self.domain.mass
-        weights = np.ones(len(rows) * self._weights) if mass is None else mass
-        _check_arguments(self.function, len(self.form.take(rows[:1])), self._weights)
-        if not self.vectorized:
-            return read_answer(self._call(rows, weights))
-        names, batch = self._call_batch(rows[None], weights[None])
-        return names, batch[..., 0]
+    def _weights_of(self, rows: Ints) -> Floats:
+        mass = at(self.domain.mass, rows) if self._weights else None
+        return np.ones(len(rows) * self._weights) if mass is None else mass
+
+    def _tried(self, form: UserData, rows: Ints) -> Answer | None:
+        options = {"weights": self._weights_of(rows)} if self._weights else {}
+        return try_function(self.function, form, rows, self.vectorized, **options)
+
+    def _first_answer(self) -> Answer:
+        rows = np.arange(len(self.form))
+        weights = self._weights_of(rows)
+        if self.vectorized:
+            answer = self._call_batch(rows[None], weights[None])
+        else:
+            returned = self._call(rows, weights)
+            answer = read_answer(returned)
+            if answer.frames:
+                repeated = (
+                    self._tried(self.form, with_repeats(rows)) if lacks_keys(answer) else None
+                )
+                self._keys = find_keys(answer, repeated, self.form.names)
+                answer = read_answer(returned, self._keys)
+        answer.check_labels()
+        return answer
 
     def _call(self, rows: Ints, weights: Floats | None, **options: Any) -> Any:
         if self._weights:
             options["weights"] = weights
+        if self._labels == "aligned" and not self.form.index.take(rows).is_unique:
+            raise HowsureError(
+                "The function both reads the index and aligns rows by it, and pandas would "
+                f"multiply the rows whose labels repeat. {_REPEATED_LABELS}"
+            )
         return self.function(*self.form.take(rows), **options)
 
-    def _call_batch(self, rows: Ints, weights: Floats | None) -> tuple[list[str] | None, Floats]:
-        names, answer = read_answer(self._call(rows, weights, axis=-1))
-        if answer.shape[-1:] != (len(rows),):
+    def _call_batch(self, rows: Ints, weights: Floats | None) -> Answer:
+        answer = read_answer(self._call(rows, weights, axis=-1), batched=True)
+        if answer.values.shape[-1:] != (len(rows),):
             raise HowsureError(
                 f"With vectorized=True the function must reduce along axis=-1. For a batch of "
-                f"{len(rows)} resamples it returned shape {answer.shape}."
+                f"{len(rows)} resamples it returned shape {answer.values.shape}."
             )
-        return names, answer
+        return answer
+
+    def _of_batch(self, answer: Answer) -> Floats:
+        return answer.in_order_of(self._first).reshape(self.width, -1)
 
     def values(self, draw: Draw) -> Floats:
         rows, weights = self._resamples(draw)
         if self.vectorized and isinstance(rows, np.ndarray):
             batch = None if weights is None else np.asarray(weights)
-            return self._call_batch(rows, batch)[1].reshape(self.width, -1)
+            return self._of_batch(self._call_batch(rows, batch))
         out = np.empty((draw.length, self.width))
         for b, each in enumerate(rows):
             out[b] = self._one(each, None if weights is None else weights[b])
@@ -128,31 +191,31 @@ class Function(Direct):
             return np.nan
         if self.vectorized:
             batch = rows[None], None if weights is None else weights[None]
-            return self._call_batch(*batch)[1].ravel()
+            return self._of_batch(self._call_batch(*batch)).ravel()
         try:
             return self.numbers(self._call(rows, weights))
         except ZeroDivisionError:
             return np.nan
+        except (LookupError, TypeError, ValueError) as error:
+            if self._labels != "read":
+                raise
+            raise HowsureError(
+                f"The function reads the index, and failed on a resample with {error!r:.200}. "
+                f"{_REPEATED_LABELS}"
+            ) from error
 
     def numbers(self, answer: Any) -> Any:
         """An answer's parts in the order of the first. A named part that is absent is undefined."""
         if isinstance(answer, float) and self.width == 1:
             return answer
-        names, found = read_answer(answer)
-        if names != self.names and names is not None and self.names is not None:
-            named = dict(zip(names, found, strict=True))
-            return [named.get(name, np.nan) for name in self.names]
-        if found.size != self.width:
-            raise HowsureError(
-                f"The function returned {self.width} numbers for the data, but {found.size} for a "
-                "resample. Return the same parts each time, or a mapping of names to numbers."
-            )
+        found = read_answer(answer, self._keys).in_order_of(self._first)
+        check_size(found.size, self.width)
         return found.ravel()
 
     def of_rows(self, *columns: Floats) -> Floats:
         if self.vectorized:
             answer = self.function(*self.form.wrap(columns), axis=-1)
-            return read_answer(answer)[1].reshape(self.width, -1)
+            return self._of_batch(read_answer(answer, batched=True))
         out = np.empty((len(columns[0]), self.width))
         for b, each in enumerate(zip(*columns, strict=True)):
             out[b] = self.numbers(self.function(*self.form.wrap(each)))
