@@ -208,9 +208,21 @@ class Function(Direct):
         """An answer's parts in the order of the first. A named part that is absent is undefined."""
         if isinstance(answer, float) and self.width == 1:
             return answer
+        if self._is_usual(answer):
+            return list(answer.values()) if self.has_labels else answer
         found = read_answer(answer, self._keys).in_order_of(self._first)
         check_size(found.size, self.width)
         return found.ravel()
+
+    def _is_usual(self, answer: Any) -> bool:
+        """Whether it is plain floats, laid out like the first answer, and so needs no matching."""
+        if self.has_labels:
+            alike = type(answer) is dict and list(answer) == self.names
+            return alike and all(isinstance(cell, float) for cell in answer.values())
+        if type(answer) is np.ndarray:
+            return answer.shape == (self.width,) and answer.dtype == np.float64
+        alike = type(answer) in (tuple, list) and len(answer) == self.width
+        return alike and all(isinstance(cell, float) for cell in answer)
 
     def of_rows(self, *columns: Floats) -> Floats:
         if self.vectorized:
