@@ -116,6 +116,22 @@ def test_an_interrupt_stops_the_work_and_its_threads(interruptible):
     assert shares[-1] < 0.1 and not any(thread.is_alive() for thread in working)
 
 
+def test_an_interrupt_while_threads_start_leaves_none_working(monkeypatch):
+    begin, threads, shares = threading.Thread.start, [], []
+
+    def interrupted(thread):
+        begin(thread)
+        threads.append(thread)
+        thread.join(0.2)  # Time enough to begin work, if it were allowed to.
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        hs.bootstrap(X, resamples=10**6, workers=2, progress=shares.append)
+    threads[0].join(60)
+    assert not shares and not threads[0].is_alive()
+
+
 FIRST_CALLS = """
 import sys, threading
 from concurrent.futures import ThreadPoolExecutor

@@ -182,10 +182,14 @@ class Runner:
             return [function(item) for item in items]
         answers: dict[int, Answer] = {}
         places = iter(range(len(items)))
+        started = threading.Event()
 
         def drain() -> None:
+            started.wait()  # The pool would not join a thread that it was interrupted in starting.
             try:
                 for place in places:
+                    if self._stopped:
+                        return
                     answers[place] = function(items[place])
             except _Stopped:
                 return
@@ -196,11 +200,13 @@ class Runner:
         with ThreadPoolExecutor(workers) as threads:
             try:
                 futures = [threads.submit(copy_context().run, drain) for _ in range(workers)]
+                started.set()
                 while wait(futures, 0.05).not_done:  # An endless wait can sleep through Ctrl-C.
                     pass
                 for future in futures:
                     future.result()
             except BaseException:
                 self._stopped = True
+                started.set()
                 raise
         return [answers[place] for place in range(len(items))]
