@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xlsxwriter
 from playwright.sync_api import expect
 from scipy import stats
 
@@ -217,6 +218,25 @@ def test_a_file_without_rows_says_so_and_asks_nothing(visit):
     app = visit("/").paste("height,weight\n")
     assert "no rows" in app.refusal
     expect(app.page.locator("#choices")).to_be_hidden()
+
+
+def test_sheets_and_tables_are_picked_from_a_list(visit, shows, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        book.add_worksheet("North").write_column(0, 0, ["sales", *CONTROL])
+        book.add_worksheet("1").write_column(0, 0, ["sales", *TREATED])
+        book.add_worksheet("Blank")
+    app = visit("/").upload(path)
+    assert app.entries("sheet")[1:] == ["North", "1", "Blank"]
+    assert shows(app.answer(sheet="1").cells("estimate")[0], np.mean(TREATED))
+    assert app.choose(sheet="Blank").reload().refusal
+    assert shows(app.choose(sheet="").answer().cells("estimate")[0], np.mean(CONTROL))
+
+    north, south = (rows("shop\tsales", "abcdefg", each) for each in (CONTROL, TREATED))
+    app.press("Use other data").paste(f"North\n{north}\n\nSouth\n{south}\n")
+    expect(app.page.locator("[name=sheet]")).to_be_hidden()
+    assert "“Table: 1”" in app.answer().refusal
+    assert "South" in app.entries("table")[2]
+    assert shows(app.answer(table="2").cells("estimate")[0], np.mean(TREATED))
 
 
 def test_any_group_can_be_the_baseline(visit, shows):

@@ -61,11 +61,24 @@ def test_stacking_carries_other_columns_and_keeps_their_names(tmp_path, monkeypa
         assert names["result"][label].estimate == pytest.approx(sum(gaps) / 3)
 
 
+def test_durations_are_stacked_as_seconds_and_not_beside_numbers():
+    old, new = (
+        [f"0:{minutes:02}:30" for minutes in each] for each in ([1, 2, 4, 5, 7, 5], [3, 4, 6] * 2)
+    )
+    file = csv({"old": old, "new": new, "x": X})
+    choices = {"question": "compare", "statistic": "mean", "layout": "columns"}
+    reply = analyse.answer(Form(choices | {"columns": "old\0new"}, file), None)
+    assert reply["stacked"]["table"].splitlines()[1] == "old,90.0"
+    with pytest.raises(hs.HowsureError, match="different kinds"):
+        analyse.answer(Form(choices | {"columns": "old\0x"}, file), None)
+
+
 def test_each_control_sets_an_option_that_the_library_has():
     takers = [Design, Drawing, *(getattr(hs, each.verb) for each in QUESTIONS.values())]
     known = {name for taker in takers for name in inspect.signature(taker).parameters}
     assert {each.option or each.name for each in controls.ASKING if each.parse} <= known
-    assert {each.name for each in controls.READING} <= {each.name for each in fields(ReadOptions)}
+    settings = {each.name for each in [*controls.PARTS, *controls.READING]}
+    assert settings <= {each.name for each in fields(ReadOptions)}
 
 
 @pytest.mark.parametrize(

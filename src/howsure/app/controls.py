@@ -38,7 +38,7 @@ class Control:
         A menu's fixed entries. The default is not passed on, so that the code to copy is short.
     offers
         Further entries: the columns of this kind (see `suggestions`), or with `of`, this list
-        of the columns that those other controls have chosen.
+        of the columns that those other controls have chosen. For `PARTS`, this list of the file.
     without
         A control whose column is not offered here.
     suggest_when
@@ -121,9 +121,9 @@ _CHOOSE = {"": "Choose…"}
 _OF_GROUPS = "question=compare,test"
 _STACKED = "layout!=columns,pairs"
 _LAYOUTS = {
-    "rows": "In one column",
-    "columns": "Separate columns",
-    "pairs": "Paired columns",
+    "rows": "Named in one column",
+    "columns": "In separate columns",
+    "pairs": "In separate columns, paired by row",
 }
 _EFFECTS = {"difference": "Difference", "lift": "Change in %", "ratio": "Ratio"}
 _LEVELS = {"0.8": "80%", "0.9": "90%", "0.95": "95%", "0.99": "99%"}
@@ -132,9 +132,9 @@ _TESTS = {"": "Automatic", "permutation_test": "Shuffling", "bootstrap_test": "B
 # fmt: off
 SECTIONS = [
     Section("basics", "", [
-        Control("statistic", "Statistic", when="question!=regress",
+        Control("statistic", "Statistic", wide=True, when="question!=regress",
                 choices={name: label for name, (label, _) in STATISTICS.items()}),
-        Control("layout", "The groups are", choices=_LAYOUTS,
+        Control("layout", "The groups are", choices=_LAYOUTS, wide=True,
                 when=f"{_OF_GROUPS} statistic!=corr,slope,ratio,formula"),
         Control("columns", "Columns", kind="ticks", offers="predictor", wide=True,
                 when="layout=columns,pairs"),
@@ -197,8 +197,12 @@ SECTIONS = [
         Control("seed", "Seed", _whole(0, 2**53), hint="A fresh one"),
     ]),
 ]
+# These show only for a file that has several to choose from.
+PARTS = [
+    Control("sheet", "Sheet", _text, choices={"": "The first with a table"}, offers="sheets"),
+    Control("table", "Table", _whole(0, 10**6), choices={"": "Detect"}, offers="tables"),
+]
 READING = [
-    Control("sheet", "Sheet", _text, hint="The first table"),
     _setting("separator", "Separator", {"": "Detect", ",": "Comma", ";": "Semicolon",
                                         "tab": "Tab", "|": "Pipe", "space": "Space"}),
     _setting("decimal", "Decimal mark", {"": "Detect", ".": "Point", ",": "Comma"}),
@@ -206,14 +210,14 @@ READING = [
              {"": "Detect", "dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
     _setting("totals", "Rows of totals", {"": "Ask", "drop": "Drop", "keep": "Keep"}),
     Control("header_row", "Header row", _whole(0, 10_000), hint="0 for none"),
-    Control("missing_values", "Missing values", _codes, hint="-999; unknown"),
+    Control("missing_values", "Missing values", _codes, hint="-999; age=99"),
     Control("encoding", "Encoding", _text, hint="Detect"),
     Control("drop_unreadable", "Drop rows with unreadable cells", _on, kind="switch"),
     Control("na_labels", "Keep NA as a label in columns of text", _on, kind="switch"),
 ]
 # fmt: on
 ASKING = [control for section in SECTIONS for control in section.controls]
-_BY_NAME = {control.name: control for control in [*ASKING, *READING]}
+_BY_NAME = {control.name: control for control in [*ASKING, *PARTS, *READING]}
 # Controls that, together, would make one column answer for itself.
 _RIVALS = [
     ("column", "other"),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import polars as pl
+import polars.selectors as cs
 
 from howsure.app.form import Form
 from howsure.errors import HowsureError, listing
@@ -58,7 +59,12 @@ class Stacking:
         roles = request.roles([*self.source.columns, *new])
         others: dict[str, Role] = {name: role for name, role in roles.items() if name not in new}
         loaded = self.source.load(others | dict.fromkeys(self.columns, roles[self.value]))
-        parts = [self._group(loaded.frame, name, list(others)) for name in self.columns]
+        types = {loaded.frame[name].dtype for name in self.columns}
+        if len(types) > 1 and not all(each.is_numeric() for each in types):
+            raise HowsureError("Those under “Columns” hold different kinds of value. Untick some.")
+        # CSV has no type for durations, so they become seconds.
+        frame = loaded.frame.with_columns(cs.duration().dt.total_microseconds() / 1e6)
+        parts = [self._group(frame, name, list(others)) for name in self.columns]
         return replace(loaded, frame=pl.concat(parts, how="vertical_relaxed"))
 
     def _group(self, frame: pl.DataFrame, name: str, others: list[str]) -> pl.DataFrame:

@@ -41,7 +41,7 @@ class _Column:
 
     @property
     def is_number(self) -> bool:
-        return self.facts.type in ("number", "yes/no")
+        return self.facts.type in ("number", "yes/no", "duration")
 
     def is_called(self, words: set[str]) -> bool:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower()

@@ -25,6 +25,7 @@ MENUS: dict[str, Any] = {
     "credit": PENGUIN_CREDIT,
     "questions": QUESTIONS,
     "sections": controls.SECTIONS,
+    "parts": controls.PARTS,
     "reading": controls.READING,
 }
 
@@ -52,7 +53,7 @@ def _request(form: Form, source: OpenFile) -> Request:
     if question.verb == "compare" and "group" not in options:
         raise HowsureError(
             "Under “Between groups of”, choose the column that holds the groups. "
-            "If each has a column of its own, set “The groups are: Separate columns”."
+            "If each has a column of its own, set “The groups are: In separate columns”."
         )
     controls.check_roles(form)
     verb = form.text("verb") or question.verb

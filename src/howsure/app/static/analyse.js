@@ -2,10 +2,10 @@
 
 import { fitTables, hideAnswer, markOutdated, showAnswer } from "./answer.js";
 import { forget, forgetTables, keep, keepLarge, recall, recallLarge } from "./kept.js";
-import { changeOf, updateMenus } from "./menus.js";
+import { changeOf, offerParts, updateMenus } from "./menus.js";
 import { all, ask, cancel, choicesOf, fillForm, fillText, one, refuse, reveal, STOPPED } from "./page.js";
 
-const [form, reading] = [one("#choices"), one("#reading")];
+const [form, parts, reading] = ["#choices", "#parts", "#reading"].map((id) => one(id));
 // All that a reload needs, but for the file and the answer: its id, name, settings and choices.
 let work = null;
 let [file, table, rereading, answered] = [null, null, null, null];
@@ -17,6 +17,7 @@ function begin(next) {
   cancel();
   [work, file, table, answered] = [next, null, null, null];
   for (const each of [form, reading]) each.reset();
+  offerParts(parts, { sheets: [], tables: [] }, {});
   for (const details of all("details")) details.open = false;
   form.hidden = one("#empty").hidden = true;
   one("#columns").replaceChildren();
@@ -68,7 +69,9 @@ async function read() {
   if (!file) return false;
   const reply = await ask("read", readingChoices(), file);
   if (!reply && one("#refusal").textContent === STOPPED && table) return false;
-  table = reply;
+  if (reply?.problem) refuse(reply.problem);
+  table = reply?.problem ? null : reply;
+  offerParts(parts, reply?.parts, work.reading);
   one("#columns").innerHTML = table?.html ?? ""; // The server's templates escape every value.
   fillText({ size: table?.size ?? "" });
   fillForm(reading, work.reading);
@@ -158,11 +161,14 @@ for (const button of all("[data-forget]")) {
   });
 }
 
-reading.addEventListener("change", (event) => {
-  Object.assign(work.reading, changeOf(event));
-  keep("analyse", work);
-  rereading = read();
-});
+for (const settings of [parts, reading]) {
+  settings.addEventListener("change", (event) => {
+    if (event.target.name === "sheet") delete work.reading.table; // It numbers one sheet's tables.
+    Object.assign(work.reading, changeOf(event));
+    keep("analyse", work);
+    rereading = read();
+  });
+}
 form.addEventListener("input", (event) => {
   Object.assign(work.chosen, changeOf(event));
   keep("analyse", work);

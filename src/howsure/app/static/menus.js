@@ -28,6 +28,16 @@ export function updateMenus(form, table, chosen) {
   choicesOf(form);
 }
 
+/** A file's sheets and tables. Without `lists`, as after a refusal, each menu keeps what it had. */
+export function offerParts(form, lists, chosen) {
+  for (const select of all("select", form)) {
+    const wish = chosen[select.name];
+    const entries = lists?.[select.dataset.offers] ?? JSON.parse(select.shownEntries);
+    offer(select, wish && !entries.length ? [[wish, wish]] : entries, [wish]);
+    select.parentNode.hidden = select.length < 2;
+  }
+}
+
 const namesColumns = ({ dataset }) => dataset.offers && !dataset.of;
 
 /** Those that the user gave another role, or that an earlier control has. */
@@ -55,7 +65,7 @@ function shows(node, entries) {
   return before === (node.shownEntries = JSON.stringify(entries));
 }
 
-export function offer(select, entries, wishes) {
+function offer(select, entries, wishes) {
   if (select.dataset.offers && !shows(select, entries)) {
     select.fixed ??= [...select.options];
     select.replaceChildren(...select.fixed, ...entries.map(([value, text]) => new Option(text, value)));
