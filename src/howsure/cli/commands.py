@@ -336,7 +336,7 @@ def serve(
     Parameters
     ----------
     port
-        Default: a free one.
+        Default: 8495, or a free one.
     browser
         Open it in the web browser. Default: yes.
     """

@@ -99,7 +99,7 @@ WORDING = {
     "serial": (
         "Neighbouring rows are alike (rank correlation {r:.2f}), so they may not be independent, "
         "and the answer may be too sure. Sorting a file by group does this too, and is harmless.",
-        "For a series set time; for repeated measures, cluster. If the file is only sorted, go on.",
+        "Set time for a series, or set cluster for repeated measures. If only sorted, go on.",
     ),
     "persistent": (
         "The series changes so slowly that it is worth only about {count:.0f} independent values.",
