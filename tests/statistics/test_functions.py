@@ -137,6 +137,15 @@ def test_a_function_that_needs_floats_gets_them(values, function):
     assert replicates(values, function) == pytest.approx(replicates(values * 1.0, function))
 
 
+@pytest.mark.parametrize("series", [np.asarray, pd.Series, pl.Series])
+def test_short_floats_do_not_blur_the_jackknife(series):
+    x = np.random.default_rng(0).normal(1e4, 1, 500).astype(np.float32)
+    found = hs.jackknife(series(x), lambda x: np.asarray(x).mean())
+    assert found.standard_error == pytest.approx(stats.sem(x.astype(float)))
+    cut = float(f"{x[0]:.3f}")
+    assert hs.jackknife(series(x), lambda x: (np.asarray(x) == cut).sum()).estimate >= 1
+
+
 def test_long_integers_keep_their_digits():
     start = 1_700_000_000_000_000_000 + np.arange(24)
     assert replicates((start, start + K), lambda a, b: (b - a).mean()) == by_rows(

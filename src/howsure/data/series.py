@@ -41,6 +41,10 @@ def is_whole(column: Any) -> bool:
     return name.startswith(("int", "uint", "bool")) and "128" not in name and "erval" not in name
 
 
+def is_short_float(column: Any) -> bool:
+    return str(type_of(column)).lower() in ("float16", "float32", "halffloat", "float")
+
+
 def to_array(column: Any) -> Array:
     if is_instance(column, "polars", "Series") and "Int128" in str(column.dtype):
         return np.array(column.to_list(), dtype=object)  # NumPy has no such integers.

@@ -1,7 +1,8 @@
-"""Choose the index and the integer types that a function gets, by trying it on the data.
+"""Choose the index and the number types that a function gets, by trying it on the data.
 
 The data's own are the first choice. But a resample repeats row labels, on which pandas would
-multiply rows when it aligns them; and integer arithmetic can wrap round.
+multiply rows when it aligns them; integer arithmetic can wrap round; and
+32-bit rounding can swamp the effect of one row.
 """
 
 import sys
@@ -109,7 +110,19 @@ class Trials:
             names = [name for name, values in arrays.items() if _widens(values, wider)]
             if names and self._needs(data, names, wider):
                 data = _cast(data, names, wider)
-        return data
+        return self._with_precision(data)
+
+    def _with_precision(self, data: UserData) -> UserData:
+        """Short floats are widened where their rounding matters, if that changes nothing else."""
+        short = {n: c for n, c in data.by_name.items() if series.is_short_float(c)}
+        names = [name for name, column in short.items() if _is_coarse(series.to_array(column))]
+        if not names:
+            return data
+        wide, rows = _cast(data, names, np.float64), _spread_rows(len(data))
+        own, precise = self.answer(data, rows), self.answer(wide, rows)
+        if own is None or precise is None or own.agrees_with(precise):
+            return data
+        return wide if own.agrees_with(precise, 1e-3) else data
 
     def _needs(self, data: UserData, names: list[str], wider: type) -> bool:
         data = data.only(_spread_rows(len(data))) if len(data) > TRIAL_ROWS else data
@@ -147,6 +160,14 @@ def _widens(values: Any, wider: type) -> bool:
         return False
     limit = FLOAT_LIMIT if wider is np.float64 else 2**63
     return bool(-limit <= int(values.min()) and int(values.max()) < limit)
+
+
+def _is_coarse(values: Any) -> bool:
+    """Whether the rounding of a mean is over 1% of one row's effect on it, about sd / n."""
+    if not len(values) or not np.isfinite(values).all():
+        return False
+    rounding = float(np.finfo(values.dtype).eps) * float(np.abs(values).max())
+    return bool(rounding > 0.01 * values.std(dtype=np.float64) / len(values))
 
 
 def _cast(data: UserData, names: list[str], wider: type) -> UserData:

@@ -199,8 +199,9 @@ class Function(Direct):
         except (LookupError, TypeError, ValueError) as error:
             if self._labels != "read":
                 raise
+            reason = f"{type(error).__name__}: {error}".rstrip(".")
             raise HowsureError(
-                f"The function reads the index, and failed on a resample with {error!r:.200}. "
+                f"The function reads the index, and failed on a resample ({reason}). "
                 f"{_REPEATED_LABELS}"
             ) from error
 
