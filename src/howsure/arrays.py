@@ -30,7 +30,7 @@ def order_of(codes: Array, kinds: int) -> Ints:
     return np.argsort(codes.astype(np.uint16) if kinds < 2**16 else codes, kind="stable")
 
 
-def once_each(columns: Iterable[Floats]) -> list[Floats]:
+def once_each(columns: Iterable[Array]) -> list[Array]:
     """Without repeats of the very same array."""
     return list({id(column): column for column in columns}.values())
 

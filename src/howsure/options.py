@@ -27,7 +27,7 @@ class DesignOptions(TypedDict, total=False):
     counts: Any
     weights: Any
     scheme: Scheme | None
-    missing: Literal["drop", "raise"]
+    missing: Literal["auto", "drop", "raise"]
     seed: int | np.random.Generator | None
 
 
@@ -56,7 +56,7 @@ class Settings:
     counts: Any = None
     weights: Any = None
     scheme: Scheme | None = None
-    missing: str = "drop"
+    missing: str = "auto"
     level: float = 0.95
     alternative: str = "two-sided"
     resamples: int | Literal["auto"] = 9999
@@ -111,7 +111,7 @@ def finite_number(option: str, value: object) -> None:
 def _check(settings: Settings) -> None:
     check_level(settings.level)
     choice("alternative", settings.alternative, ALTERNATIVES)
-    choice("way to treat missing values", settings.missing, ("drop", "raise"))
+    choice("way to treat missing values", settings.missing, ("auto", "drop", "raise"))
     if settings.resamples != "auto":
         whole_number("resamples", settings.resamples, 1, MAX_RESAMPLES)
     if settings.workers is not None:

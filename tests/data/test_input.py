@@ -102,7 +102,7 @@ def test_where_takes_text_dates_and_masks():
         (TABLE, "mean(x.real)", {}, "not allowed"),
         (TABLE, "mean(" + "-" * 200 + "x)", {}, "nests"),
         (TABLE, "mean(x)" + " " * 20_000 + "+ 1", {}, "20,000 characters"),
-        (TABLE, "mean(x)", {"where": "kind == 'A'"}, "holds 'a', 'b', 'c'"),
+        (TABLE, "mean(x)", {"where": "kind == 'A'"}, "Did you mean 'a'"),
         (TABLE, "mean(x)", {"where": "x"}, "not true or false"),
         (VALUES, "mean", {"level": 95}, "give 0.95"),
         (VALUES, "mean", {"level": 0.999}, "at least 1,999"),

@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 
 from howsure.data.table import to_table
 from howsure.design.draws import CountDraw
+from howsure.estimators.plug_in.autodiff import Gradient
 from howsure.estimators.plug_in.delta_method import DeltaMethod
-from howsure.estimators.plug_in.estimator import Study
-from howsure.estimators.plug_in.gradients import Gradient
 from howsure.estimators.plug_in.samples import Batch
 from howsure.options import settle
-from howsure.sources.memory import prepare
+from howsure.sources.memory import MemorySource
 
 # Each keeps positive numbers positive, so that any nesting of them is defined.
 STEPS = [
@@ -43,16 +42,16 @@ def test_slopes_are_those_of_central_differences(steps, point):
         up, down = (function([Batch(np.array(point)[:, None] + m, 1)]) for m in (moves, -moves))
     if np.isfinite(up).all() and up.max() < 1e3:
         with np.errstate(all="ignore"):
-            found = Gradient(function, {0: [0, 1, 2]}).at([Batch(point, 1)], 0)
+            found = Gradient([function], {0: [0, 1, 2]}).at([Batch(point, 1)], 0)
         assert found == pytest.approx((up - down) / 2e-6, rel=1e-5, abs=1e-6)
 
 
 def errors_of(data, statistic, counts):
-    problem, _ = prepare(to_table(data), statistic, settle("bootstrap", statistic, {}))
-    study = Study(problem, {None: None}, 0)
-    spread, [pool] = DeltaMethod(study.samples, study.quantities), study.samples
-    view = pool.batch(CountDraw(pool.units, counts * 1.0), spread.pairs[0])
-    return spread.error(study.quantities[0], [view])
+    source = MemorySource(to_table(data), statistic, settle("bootstrap", statistic, {}))
+    terms = source.bind({None: None}, 0)
+    delta, [sample] = DeltaMethod(terms.samples, terms.quantities[None]), terms.samples
+    batch = sample.batch(CountDraw(sample.units, counts * 1.0), delta.pairs[0])
+    return delta([batch], len(counts))[0]
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,7 @@ def test_where_has_three_values_as_in_sql(where, rng):
 
 
 def test_a_misspelt_label_is_not_blamed_on_missing_values():
-    with pytest.raises(hs.HowsureError, match="spelling"):
+    with pytest.raises(hs.HowsureError, match="Did you mean"):
         hs.bootstrap({"x": [1, 2, 3], "g": ["a", "a", None]}, "mean(x)", where="g == 'A'")
 
 

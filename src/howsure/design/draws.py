@@ -123,6 +123,29 @@ class IndexDraw(Draw):
         self.__dict__["picks"] = picks
 
 
+class Restricted(Draw):
+    """What another draw holds of some of its units, at these `positions`."""
+
+    def __init__(self, draw: Draw, units: Units, positions: Ints) -> None:
+        self.units, self.length, self.fraction = units, draw.length, draw.fraction
+        self.shuffle, self.in_order = draw.shuffle, draw.in_order
+        self._draw, self._positions = draw, positions
+
+    @lazy
+    def counts(self) -> Array:
+        return self._draw.counts.take(self._positions, axis=1)
+
+    @lazy
+    def sizes(self) -> Array:
+        return CountDraw(self.units, self.counts).sizes
+
+    @lazy
+    def picks(self) -> Sequence[Ints]:
+        renumbered = np.full(len(self._draw.units), -1)
+        renumbered[self._positions] = np.arange(len(self._positions))
+        return [own[own >= 0] for own in map(renumbered.take, self._draw.picks)]
+
+
 class Original(Draw):
     """The sample itself."""
 

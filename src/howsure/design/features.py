@@ -12,7 +12,7 @@ MOST_HELD = 2**23  # More numbers than this are worth working out again for each
 
 
 @dataclass(frozen=True)
-class Source:
+class FeatureMap:
     """Some features, as a `function` of columns. Each row is weighted, and added to its unit."""
 
     function: Callable[..., list[Floats]]
@@ -39,7 +39,7 @@ class Source:
 class Streamed:
     """Stands for a matrix (feature, unit) whose units are rows, and holds only their columns."""
 
-    def __init__(self, sources: dict[range, Source], shape: tuple[int, int]) -> None:
+    def __init__(self, sources: dict[range, FeatureMap], shape: tuple[int, int]) -> None:
         self._sources, self.shape = sources, shape
 
     def __len__(self) -> int:
@@ -68,9 +68,9 @@ class Collector:
     """Numbers the features of one source after another."""
 
     def __init__(self, units: int) -> None:
-        self._units, self._sources, self._kinds = units, dict[range, Source](), 0
+        self._units, self._sources, self._kinds = units, dict[range, FeatureMap](), 0
 
-    def add(self, source: Source) -> range:
+    def add(self, source: FeatureMap) -> range:
         own = range(self._kinds, self._kinds + len(source.of(slice(0, 1))))
         self._sources[own], self._kinds = source, own.stop
         return own

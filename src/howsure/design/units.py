@@ -47,6 +47,10 @@ class Units:
                 "the data. Merge the strata into larger ones."
             )
 
+    def take(self, positions: Ints) -> "Units":
+        """Those at some rising positions, in the strata that still have any."""
+        return Units(np.unique(np.searchsorted(positions, self.bounds)), at(self.copies, positions))
+
     @property
     def count_type(self) -> type[np.generic]:
         """The least that holds how often a unit is drawn."""
@@ -74,6 +78,10 @@ class Rows:
 
     def of(self, column: Array) -> Array:
         return np.asarray(at(column, self.index))
+
+    def take(self, positions: Ints) -> "Rows":
+        others = (at(each, positions) for each in (self.unit, self.weights, self.counts))
+        return Rows(among(self.index, positions), *others)
 
     def by_unit(self, values: Floats, units: int) -> Floats:
         if self.unit is None:

@@ -11,7 +11,6 @@ from howsure.diagnostics.notes import Note, note
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import centre_within_strata, power_sums, skewness_term
 from howsure.schemes.blocks import block_error
-from howsure.statistics.moments import centre_of
 from howsure.statistics.ranks import centred_ranks
 
 SERIAL_ROWS, SERIAL_COLUMNS = 5000, 8  # Enough to see any dependence that matters.
@@ -20,11 +19,8 @@ _MEANS = ("mean", "sum", "loss")
 Powers = tuple[tuple[float, float], float]  # Sums of squares and of cubes, and the largest size.
 
 
-def of_sparsity(values: Floats, copies: Ints | None) -> Iterator[Note]:
-    if copies is None:
-        n, count = len(values), int(np.count_nonzero(values != centre_of(values)))
-    else:
-        n, count = int(copies.sum()), int(copies[values != values[copies.argmax()]].sum())
+def of_sparsity(count: int, n: int) -> Iterator[Note]:
+    """`count` of `n` values differ from the usual one."""
     if 0 < count < 10 and count <= n / 4:
         yield note("sparse", count=count, n=n)
 

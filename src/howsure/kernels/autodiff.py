@@ -57,34 +57,103 @@ def play(steps: Ints, table: Floats) -> None:
 
 
 @kernel
+def _fill(table: Floats, constants: Floats) -> None:
+    for row in range(len(constants)):
+        for i in range(table.shape[1]):
+            table[row, i] = constants[row]
+
+
+@kernel
+def _load(table: Floats, inputs: Floats, sources: Ints, base: np.uint64, lanes: np.uint64) -> None:
+    for row in range(len(sources)):
+        source = _U(sources[row])
+        for i in range(lanes):
+            table[row, i] = inputs[source, base + i]
+
+
+@kernel
+def evaluate(
+    steps: Ints,
+    table: Floats,
+    constants: Floats,
+    sources: Ints,
+    inputs: Floats,
+    results: Ints,
+    targets: Ints,
+    out: Floats,
+) -> None:
+    """Play the same steps for several terms, each with its own `constants`.
+
+    A term's first rows of the table are its `sources` among the rows of `inputs`. The table's
+    `results` go to the term's `targets` among the rows of `out`.
+    """
+    for term in range(len(sources)):
+        _fill(table, constants[term])
+        for start in range(0, out.shape[1], table.shape[1]):
+            lanes, base = _U(min(table.shape[1], out.shape[1] - start)), _U(start)
+            _load(table, inputs, sources[term], base, lanes)
+            play(steps, table)
+            for place in range(len(results)):
+                target, result = _U(targets[term, place]), _U(results[place])
+                for i in range(lanes):
+                    out[target, base + i] = table[result, i]
+
+
+@kernel
 def add_variances(
+    steps: Ints,
+    table: Floats,
+    constants: Floats,
+    sources: Ints,
+    inputs: Floats,
+    rows: Ints,
+    scatter: Floats,
+    places: Ints,
+    leverage: Floats,
+    counts: Floats,
+    out: Floats,
+) -> None:
+    """Add what one sample's totals bring to the variance of each term's value on each replicate.
+
+    The first five arguments are as for `evaluate`. The last four have an axis of terms first.
+    """
+    for term in range(len(sources)):
+        _fill(table, constants[term])
+        _add_variance(
+            steps, table, rows, inputs, sources[term], scatter,
+            places[term], leverage[term], counts[term], out[term],
+        )  # fmt: skip
+
+
+@kernel
+def _add_variance(
     steps: Ints,
     table: Floats,
     rows: Ints,
     inputs: Floats,
+    sources: Ints,
     scatter: Floats,
     places: Ints,
-    leaders: Floats,
+    leverage: Floats,
     counts: Floats,
     out: Floats,
 ) -> None:
-    """Add what one sample's totals bring to the variance of each replicate's value.
+    """The delta method, g' S g, for the gradient g and the covariance S of the totals.
 
     `rows` has the number of steps to the value, and then the rows of the value, of the first
-    total, and of each total's slope. After the totals come the units drawn, and their share.
-    `places` finds each pair of totals in `scatter`. The `leaders` (unit, total), drawn `counts`
-    times, count by what deleting them does, in place of the delta method's straight line.
+    total, and of each total's slope. After the totals come the units drawn, and their fraction.
+    `places` finds each pair of totals in `scatter`. Units of high `leverage` (unit, total), drawn
+    `counts` times, count by what deleting them does, in place of the delta method's straight line.
     """
     value, first, kinds = _U(rows[1]), _U(rows[2]), _U(len(places))
-    drawn, share, slopes = first + kinds, first + kinds + _U(1), rows[3:]
+    drawn, fraction, slopes = first + kinds, first + kinds + _U(1), rows[3:]
+    drawn_from, fraction_from = _U(sources[drawn]), _U(sources[fraction])
     work = np.empty((7, table.shape[1]))  # Running sums, by lane.
     own, crossed, spread = _U(0), _U(1), _U(2)  # The delta method's terms, and the totals' scatter.
-    whole, linear, excesses, changes = _U(3), _U(4), _U(5), _U(6)  # For deleting the leaders.
+    whole, linear, excesses, changes = _U(3), _U(4), _U(5), _U(6)  # For the deletions.
     for start in range(0, len(out), table.shape[1]):
         lanes, base = _U(min(table.shape[1], len(out) - start)), _U(start)
-        for row in range(len(inputs)):
-            for i in range(lanes):
-                table[row, i] = inputs[row, base + i]
+        _load(table, inputs, sources, base, lanes)
         play(steps, table)
         for i in range(lanes):
             work[own, i] = work[crossed, i] = work[excesses, i] = work[changes, i] = 0.0
@@ -98,29 +167,35 @@ def add_variances(
                 place = _U(places[a, b])
                 for i in range(lanes):
                     work[part, i] += table[left, i] * table[right, i] * scatter[place, base + i]
-        for leader in range(len(leaders)):
+        for unit in range(len(leverage)):
             for i in range(lanes):
-                n = inputs[drawn, base + i]
-                table[drawn, i], table[share, i] = n - 1, inputs[share, base + i] * (n - 1) / n
+                n = inputs[drawn_from, base + i]
+                table[drawn, i], table[fraction, i] = (
+                    n - 1,
+                    inputs[fraction_from, base + i] * (n - 1) / n,
+                )
                 work[linear, i] = 0.0
             for a in range(kinds):
-                place, slope, held = first + a, _U(slopes[a]), leaders[leader, a]
+                place, slope, held = first + a, _U(slopes[a]), leverage[unit, a]
+                source = _U(sources[place])
                 for i in range(lanes):
-                    total = inputs[place, base + i]
+                    total = inputs[source, base + i]
                     table[place, i] = total - held
-                    work[linear, i] += table[slope, i] * (total - held * inputs[drawn, base + i])
+                    work[linear, i] += table[slope, i] * (
+                        total - held * inputs[drawn_from, base + i]
+                    )
             play(steps[: rows[0]], table)
             for i in range(lanes):
                 line = work[linear, i] / table[drawn, i]
                 excess = table[value, i] - work[whole, i] - line
                 # Without some unit the statistic may be undefined.
-                counted = excess * counts[leader, base + i] if abs(excess) < np.inf else 0.0
+                counted = excess * counts[unit, base + i] if abs(excess) < np.inf else 0.0
                 work[excesses, i] += counted
                 work[changes, i] += counted * (excess + 2 * line) if counted != 0 else 0.0
         for i in range(lanes):
-            n, moved = inputs[drawn, base + i], work[excesses, i]
+            n, moved = inputs[drawn_from, base + i], work[excesses, i]
             # Among copies of one unit every deletion is the same, but for rounding.
-            varied = len(leaders) > 0 and work[spread, i] > 0
+            varied = len(leverage) > 0 and work[spread, i] > 0
             change = (work[changes, i] - moved * moved / n) * (n - 1) / n if varied else 0.0
             variance = work[own, i] + 2 * work[crossed, i] + change
             out[base + i] += variance * (variance > 1e-12 * work[own, i])  # Less is rounding.

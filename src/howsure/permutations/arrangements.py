@@ -32,6 +32,11 @@ class Permutations:
     ways: int | None = None
     overall: bool = False  # The groups are judged together, with no baseline.
 
+    @property
+    def sizes(self) -> list[int]:
+        """The units in each group."""
+        return [int(draw.sizes.sum()) for draw in self.observed]
+
 
 def _held(sample: Sample, member: Array, kinds: int) -> tuple[Array, Ints]:
     """The copies of each unit in each group, and their sums by stratum and group."""

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints, narrow
-from howsure.engine.runner import Runner, Task
+from howsure.engine.runner import Task, replicate
 from howsure.errors import HowsureError, listing, silenced
 from howsure.estimators.plug_in.quantities import Quantity, quantities_of
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
@@ -23,12 +22,6 @@ from howsure.statistics.products import Product
 from howsure.statistics.terms import StatisticCall
 
 MOST_SORTED = 200  # Columns that a function's shuffled columns are sorted along, to find its tails.
-
-
-@dataclass(frozen=True, kw_only=True)
-class ShuffledStatistic(TestStatistic):
-    shuffled: str  # The columns that were shuffled.
-    tails: str | None = None  # The tails that count, where the statistic itself decides.
 
 
 def count_orders(sample: Sample, most: int) -> int | None:
@@ -175,9 +168,7 @@ class Association:
         batch = Batch((), len(self.sample.units))
         return np.array([self._score(quantity, orders, batch) for quantity in self.quantities])
 
-    def run(
-        self, runner: Runner, resamples: int, key: int, ways: int | None, share: float
-    ) -> list[ShuffledStatistic]:
+    def run(self, resamples: int, key: int, ways: int | None) -> list[TestStatistic]:
         """Given the number of `ways`, all are tried."""
         units, n = self.sample.units, len(self.sample.units)
         given = narrow(np.arange(n))
@@ -192,13 +183,13 @@ class Association:
         light = all(each.product for each in self._shufflings.values())
         task = Task(work, 8 * n, n if light else 4 * n, bool(self.sample.model.functions))
         observed = self._scores(given[None])[:, 0]
-        drawn = runner.run(task, ways or resamples, share)
+        drawn = replicate(task, ways or resamples)
         found = zip(self.quantities, observed.tolist(), drawn, strict=True)
         return [self._trial(*each, exact=bool(ways)) for each in found]
 
     def _trial(
         self, quantity: Quantity, observed: float, drawn: Floats, exact: bool
-    ) -> ShuffledStatistic:
+    ) -> TestStatistic:
         model, product = self.sample.model, self.product(quantity)
         estimate = float(quantity.value([self.sample.whole])[0])
         tolerance = tie_tolerance(abs(observed), model.columns(), model.operands, drawn, observed)
@@ -210,7 +201,7 @@ class Association:
         else:
             centre = product.offset
         names = ", ".join(self.shuffling(quantity).names)
-        return ShuffledStatistic(
+        return TestStatistic(
             quantity, estimate, observed, drawn, centre, tolerance, error, (), exact, shuffled=names
         )
 

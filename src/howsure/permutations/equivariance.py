@@ -11,6 +11,7 @@ from howsure.estimators.plug_in.estimands import describe
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import Quantity, quantities_of
 from howsure.estimators.plug_in.samples import Sample
+from howsure.estimators.plug_in.summary import MemorySummary
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.statistics.terms import StatisticCall
 
@@ -71,6 +72,7 @@ def _check(
         use = term.tree
         if isinstance(use, StatisticCall):
             fits = use.statistic.location or (sums and use.statistic.kind == "sum")
+            fits &= use.where is None  # Its condition would not move with the values.
         else:
             fits = bool(use in model.functions and model.form and len(model.form.names) == 1)
         if not fits:
@@ -84,5 +86,5 @@ def _check(
         expected = change(old.value([before.whole]))
         if abs(new.value([after.whole]) - expected) > 1e-6 * (size + abs(expected)):
             raise HowsureError(refusal.format(old.name))
-        if not coins and describe(old, [before]).is_share:
+        if not coins and describe(old, [before], MemorySummary(model, ())).is_share:
             raise HowsureError(f"{why}, which data of 0 and 1 does not allow. {remedy}")

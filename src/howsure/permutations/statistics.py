@@ -1,7 +1,7 @@
 """Score the data and each rearrangement of it in the same way, to get null distributions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,15 +9,14 @@ import numpy as np
 from howsure.arrays import EPSILON, Array, Floats, largest, once_each, spans
 from howsure.data.numbers import rounded_to
 from howsure.design.draws import CountDraw, Draw
-from howsure.engine.runner import Runner, Task
+from howsure.engine.runner import Task, replicate
 from howsure.estimators.plug_in.centring import centred, offset_of
 from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimator import task_for
 from howsure.estimators.plug_in.quantities import Quantity, contrast, quantities_of
-from howsure.estimators.plug_in.samples import Batch, kind_of
+from howsure.estimators.plug_in.samples import Batch
 from howsure.inference.distribution import spread_of
 from howsure.permutations.arrangements import Permutations
-from howsure.statistics.terms import StatisticCall
 
 _EPSILON_32 = float(np.finfo(np.float32).eps)
 
@@ -25,6 +24,8 @@ _EPSILON_32 = float(np.finfo(np.float32).eps)
 @dataclass(frozen=True)
 class TestStatistic:
     """One term's test: `observed` and `drawn` are its statistic, a t if `error` is given."""
+
+    __test__ = False  # Not a test for pytest to collect.
 
     quantity: Quantity
     estimate: float
@@ -35,6 +36,8 @@ class TestStatistic:
     error: float | None = None
     sides: tuple[float, ...] = ()
     exact: bool = False
+    tails: str | None = None  # Set if the statistic itself decides which tails count.
+    shuffled: str | None = None  # The columns that a test of association moved.
 
 
 def _deviation(column: Floats) -> float:
@@ -103,14 +106,12 @@ class _Scorer:
     def settle(self, observed: list[Batch]) -> None:
         """Find the size of the numbers involved, and where the null distribution is centred."""
         for leaf, batch in (operand for quantity in self.parts for operand in quantity.operands):
-            located = not isinstance(leaf.use, StatisticCall) or leaf.use.statistic.location
+            located = leaf.kind == "opaque" or leaf.use.statistic.location
             columns = leaf.columns or self._permutations.sample.model.columns()
             sizes = [leaf.value(observed[batch]), *(columns if located else ())]
             self.size = max(self.size, *map(largest, sizes))
         sample, units = self._permutations.sample, self._permutations.sample.units
-        uneven = len(units.sizes) > 1 or any(
-            kind_of(s.leaf) == "sum" for s in self.quantity.operands
-        )
+        uneven = len(units.sizes) > 1 or any(s.leaf.kind == "sum" for s in self.quantity.operands)
         can_centre = not sample.model.functions if self.overall else self.quantity.smooth
         if uneven and can_centre and len(observed) > 1:
             # Groups that differ in size, or in their mix of strata, differ even under the null.
@@ -121,9 +122,10 @@ class _Scorer:
             self._expected = [float(part.value(even)[0]) for part in self.parts]
             self.centre = self.centre if self.overall else self._expected[0]
 
-    def __call__(self, batches: list[Batch], spread: DeltaMethod) -> Array:
+    def __call__(self, batches: list[Batch], known: Mapping[Quantity, Floats]) -> Array:
+        """`known` has the standard errors of the parts that are studentized."""
         values = [part.value(batches) for part in self.parts]
-        errors = [spread.error(part, batches) for part in self.parts] if self.studentized else None
+        errors = [known[part] for part in self.parts] if self.studentized else None
         if self.overall:
             values = [value - usual for value, usual in zip(values, self._expected, strict=True)]
             return _disagreement(values, errors, [batch.drawn for batch in batches], self.size)
@@ -156,11 +158,9 @@ def _disagreement(
 
 def run_trials(
     permutations: Permutations,
-    runner: Runner,
     resamples: int,
     centre: float,
     studentize: bool,
-    share: float,
 ) -> list[TestStatistic]:
     given = permutations
     sample, offsets = centred(given.sample)
@@ -176,30 +176,29 @@ def run_trials(
     samples = [sample] * len(permutations.observed)
     spread = DeltaMethod(samples, studentized)
 
-    def views_of(draws: list[Draw]) -> list[Batch]:
-        return [
-            sample.batch(d, spread.pairs[0] if studentized else None, spread.needs_counts)
-            for d in draws
-        ]
+    def batches_of(draws: list[Draw]) -> list[Batch]:
+        return [sample.batch(d, spread.pairs[0], spread.needs_counts) for d in draws]
 
     def work(first: int, count: int) -> Floats:
-        batches = views_of(permutations.deal(first, count))
-        return np.array([scorer(batches, spread) for scorer in scorers])
+        batches = batches_of(permutations.deal(first, count))
+        errors = dict(zip(studentized, spread(batches, count), strict=True))
+        return np.array([scorer(batches, errors) for scorer in scorers])
 
-    observed = views_of(permutations.observed)
+    observed = batches_of(permutations.observed)
     for scorer in scorers:
         scorer.settle(observed)
     task = task_for(samples, work, counts=True)
     if (
-        sample.need == "totals"
+        sample.needs.form == "totals"
         and len(samples) <= 2
         and not (permutations.ways or spread.needs_counts)
     ):
         task = Task(work, task.rows // 8 + 1, task.cells // 32 + 16)  # Marks take a byte each.
-    drawn = runner.run(task, permutations.ways or resamples, share)
+    drawn = replicate(task, permutations.ways or resamples)
+    errors = dict(zip(studentized, spread(observed, 1), strict=True))
     terms = zip(scorers, zip(*given.groups, strict=True), drawn, strict=True)
     return [
-        _trial(scorer, observed, spread, row, given, term, offsets.get(term[0].name, 0.0))
+        _trial(scorer, observed, errors, row, given, term, offsets.get(term[0].name, 0.0))
         for scorer, term, row in terms
     ]
 
@@ -214,17 +213,17 @@ def _places(permutations: Permutations) -> list[tuple[int, int]]:
 def _trial(
     scorer: _Scorer,
     batches: list[Batch],
-    spread: DeltaMethod,
+    errors: Mapping[Quantity, Floats],
     drawn: Floats,
     permutations: Permutations,
     term: Sequence[Quantity],
     offset: float,
 ) -> TestStatistic:
     """`scorer` measures values from `offset`. `permutations` and `term` have them as given."""
-    quantity, observed = scorer.quantity, float(scorer(batches, spread)[0])
+    quantity, observed = scorer.quantity, float(scorer(batches, errors)[0])
     sides = tuple(float(group.value(batches)[0]) for group in scorer.groups)
     estimate = max(sides) - min(sides) if scorer.overall else float(quantity.value(batches)[0])
-    error = float(spread.error(quantity, batches)[0]) if scorer.studentized else None
+    error = float(errors[quantity][0]) if scorer.studentized else None
     size = scorer.size if error is None else scorer.size / error if error > 0 else 0.0
     model = permutations.sample.model
     quantity = _tested(term, scorer.overall)

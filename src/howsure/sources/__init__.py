@@ -1,1 +1,4 @@
-"""From a verb's data and options to a problem for the engine, with its segments and groups."""
+"""Where the rows live. A source picks the rows in use, and gives the estimator its samples.
+
+`base` has the contract, `memory` and `dask` the two sources, and `opening` chooses between them.
+"""

@@ -15,9 +15,6 @@ def _conflict(first: str, second: str, reason: str) -> HowsureError:
 def check_combination(settings: Settings) -> None:
     """The scheme must honour every design option that is set."""
     scheme = scheme_of(settings)
-    if settings.call.verb == "permutation_test":
-        reason = "it shuffles independent units, and takes no scheme. Use compare or bootstrap_test"
-        refuse_scheme(settings, lambda scheme: not scheme.is_multinomial, reason)
     for option in DESIGNS:
         if getattr(settings, option) is not None and option not in scheme.designs:
             raise _conflict(scheme.name if settings.scheme else "time", option, scheme.assumption)

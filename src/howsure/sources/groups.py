@@ -10,13 +10,15 @@ from howsure.arrays import Ints, narrow
 from howsure.data.columns import Column
 from howsure.data.table import shared_index, stack_groups, to_table
 from howsure.design.units import split
-from howsure.diagnostics.notes import Note, note
+from howsure.diagnostics.notes import note
 from howsure.errors import HowsureError, listing, unknown
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.options import Settings
+from howsure.sources.base import Source
 from howsure.sources.designs import Named, check_units
-from howsure.sources.memory import prepare
-from howsure.sources.selection import Segment, Selection
+from howsure.sources.memory import MemorySource
+from howsure.sources.opening import open_source
+from howsure.sources.selection import Segment
 from howsure.statistics.terms import columns_in, read_terms
 
 MAX_GROUPS = 1000
@@ -26,19 +28,26 @@ MAX_GROUPS = 1000
 class GroupPair:
     """One segment's rows of the baseline and of another group, or why they cannot be compared."""
 
+    labels: tuple[Any, Any]
     segment: Segment
     base: Ints
     rows: Ints
-    unusable: Note | None = None
+    unusable: str | None = None
 
 
 @dataclass(frozen=True)
 class Grouping:
-    model: ModelFrame
+    """Which group each row of a source is in."""
+
+    source: Source
     codes: Ints
     labels: list[Any]
     baseline: Any
     pair: Column | None
+
+    @property
+    def model(self) -> ModelFrame:
+        return self.source.model
 
     @property
     def others(self) -> list[Any]:
@@ -57,13 +66,13 @@ class Grouping:
         if self.pair is None:
             self._check(self.baseline, base)
         for label in self.others:
-            arm = GroupPair(segment, base, rows[label])
+            arm = GroupPair((self.baseline, label), segment, base, rows[label])
             if self.pair is not None:
-                arm = _matched(arm, self.pair, (self.baseline, label))
+                arm = _matched(arm, self.pair)
             try:
                 self._check(label, arm.rows)
             except HowsureError as error:
-                arm, refusal = replace(arm, unusable=note("unusable", reason=str(error))), error
+                arm, refusal = replace(arm, unusable=str(error)), error
             arms[label] = arm
         if all(arm.unusable for arm in arms.values()):
             raise refusal
@@ -73,11 +82,11 @@ class Grouping:
         check_units(self.model.design, self.model.dependence, rows, f" in group {label!r}")
 
 
-def _matched(arm: GroupPair, pair: Column, labels: tuple[Any, Any]) -> GroupPair:
+def _matched(arm: GroupPair, pair: Column) -> GroupPair:
     """Keep the ids that both groups have, in the order of the ids."""
     codes, ids = pair.take(np.concatenate([arm.base, arm.rows])).factor()
     complete, kept = np.bincount(codes) == 2, []
-    sides = zip(labels, (arm.base, arm.rows), np.split(codes, [len(arm.base)]), strict=True)
+    sides = zip(arm.labels, (arm.base, arm.rows), np.split(codes, [len(arm.base)]), strict=True)
     for label, rows, own in sides:
         if (seen := np.bincount(own, minlength=1)).max() > 1:
             raise HowsureError(
@@ -86,12 +95,13 @@ def _matched(arm: GroupPair, pair: Column, labels: tuple[Any, Any]) -> GroupPair
             )
         kept.append(rows[complete[own]][np.argsort(own[complete[own]])])
     segment, names = arm.segment, [ids[place] for place in np.flatnonzero(~complete)]
-    if not names:
-        return GroupPair(segment, kept[0], kept[1])
-    notes = (*segment.notes, note("unmatched-pairs", count=len(names), ids=listing(names, 8)))
-    return GroupPair(
-        replace(segment, dropped=segment.dropped + len(names), notes=notes), kept[0], kept[1]
-    )
+    if names:
+        notes = (
+            *segment.other_notes,
+            note("unmatched-pairs", count=len(names), ids=listing(names, 8)),
+        )
+        segment = replace(segment, unmatched=len(names), other_notes=notes)
+    return GroupPair(arm.labels, segment, kept[0], kept[1])
 
 
 def holds_columns(data: Mapping[Any, Any], statistic: Any) -> bool:
@@ -104,9 +114,12 @@ def holds_columns(data: Mapping[Any, Any], statistic: Any) -> bool:
         return True
 
 
-def prepare_groups(
-    data: Any, statistic: Any, settings: Settings, baseline: Any
-) -> tuple[Grouping, Selection]:
+def open_groups(
+    data: Any, statistic: Any, settings: Settings, baseline: Any, needs_rows: bool = False
+) -> Grouping:
+    """The groups of a column, or of a mapping of names to samples."""
+    if settings.group is not None and settings.pair is not True and not needs_rows:
+        return _grouping(open_source(data, statistic, settings, baseline), baseline)
     more: Named = {}
     if settings.group is not None:
         table, given = to_table(data), None
@@ -124,12 +137,11 @@ def prepare_groups(
         more["pair"] = [
             _positions(more["group"][0] if given else table.option("group", settings.group))
         ]
-    return grouping_of(*prepare(table, statistic, settings, more), baseline, given)
+    return _grouping(MemorySource(table, statistic, settings, more), baseline, given)
 
 
-def grouping_of(
-    model: ModelFrame, frame: Selection, baseline: Any, given: list[Any] | None = None
-) -> tuple[Grouping, Selection]:
+def _grouping(source: Source, baseline: Any, given: list[Any] | None = None) -> Grouping:
+    frame = source.selection
     [column] = frame.named["group"]
     codes, labels = (column.values, given) if given else column.factor()
     if not given and (lost := frame.lost_groups):  # A group stays, though all its rows are gone.
@@ -138,7 +150,7 @@ def grouping_of(
             codes, labels = np.array([everyone.index(each) for each in labels])[codes], everyone
     _check_count(labels, column)
     pair = frame.named["pair"][0] if "pair" in frame.named else None
-    return Grouping(model, narrow(codes), labels, baseline_among(baseline, labels), pair), frame
+    return Grouping(source, narrow(codes), labels, baseline_among(baseline, labels), pair)
 
 
 def _positions(group: Column) -> Column:

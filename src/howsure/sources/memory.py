@@ -1,35 +1,46 @@
-"""From the user's data and options to a problem."""
+"""The source for a table in memory: from the user's data and options to a model frame."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, among
+from howsure.arrays import Array, Bools, Ints, among, at, distinct, once_each
 from howsure.data.columns import Column
 from howsure.data.table import Table
 from howsure.data.user_data import UserData, user_data_of
 from howsure.design.units import split
+from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError
+from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.model_frame import ModelFrame
-from howsure.expressions.rows import Lookup, evaluate
+from howsure.estimators.plug_in.quantities import quantities_of
+from howsure.estimators.plug_in.samples import Sample
+from howsure.estimators.plug_in.summary import MemorySummary
+from howsure.expressions.rows import Lookup, evaluate, truth
 from howsure.expressions.syntax import Name, Node, names_in
 from howsure.options import Settings
 from howsure.schemes.blocks import Blocks
+from howsure.schemes.keys import derive
 from howsure.sources import designs
+from howsure.sources.base import Groups, Source
 from howsure.sources.combinations import check_combination, refuse_residuals
 from howsure.sources.designs import Named
+from howsure.sources.missing import Completeness, completeness_of
 from howsure.sources.probes import Probe
-from howsure.sources.selection import Selection, selection_of
+from howsure.sources.selection import Selection, of_labels, selection_of
 from howsure.statistics.encoding import Encoded, finite
 from howsure.statistics.quoting import check_quoting
 from howsure.statistics.terms import (
+    AnyCall,
     FunctionCall,
     StatisticCall,
     Term,
     columns_in,
     read_terms,
+    row_expressions,
     uses_in,
 )
 
@@ -47,38 +58,137 @@ def terms_of(table: Table, statistic: Any, settings: Settings) -> list[Term]:
     return read_terms(statistic, bare_columns(table, settings))
 
 
-def prepare(
-    table: Table, statistic: Any, settings: Settings, more: Named | None = None
-) -> tuple[ModelFrame, Selection]:
-    """`more` has columns for options that the verb has worked out itself."""
-    terms = terms_of(table, statistic, settings)
-    uses = uses_in(terms)
-    functions = [use for use in uses if isinstance(use, FunctionCall)]
-    settings = _with_scheme(settings, uses)
-    refuse_residuals(settings)
-    check_combination(settings)
-    named = designs.named_columns(table, settings) | (more or {})
-    form = user_data_of(table, isinstance(settings.weights, str)) if functions else None
+class MemorySource(Source):
+    """A table in memory. `more` has columns for options that the verb has worked out itself."""
+
+    def __init__(
+        self, table: Table, statistic: Any, settings: Settings, more: Named | None = None
+    ) -> None:
+        terms = terms_of(table, statistic, settings)
+        settings = _with_scheme(settings, uses_in(terms))
+        refuse_residuals(settings)
+        check_combination(settings)
+        named = designs.named_columns(table, settings) | (more or {})
+        has_functions = any(isinstance(call, FunctionCall) for call in uses_in(terms))
+        form = user_data_of(table, isinstance(settings.weights, str)) if has_functions else None
+
+        def read_by(call: FunctionCall) -> list[str]:
+            assert form is not None
+            return Probe([call], settings.vectorized).holed_columns(table, form)
+
+        written = {term.name: _of_labels(term, table) for term in terms}
+        found = completeness_of(table, terms, settings.where, settings.missing, read_by)
+        selection = selection_of(table, found.in_use, named, settings)
+        model = _model_frame(found, selection, settings, form)
+        super().__init__(*_expanded(model, selection) if has_functions else (model, selection))
+        self.notes, self.lacking = written, _lacking(found, selection)
+
+    def bind(self, groups: Groups, key: int, pairs: Sequence[tuple[Any, Any]] = ()) -> BoundTerms:
+        if not (pairs and self.model.complete):
+            return bind_terms(self.model, groups, key)
+        sides: Any = [(groups[first], groups[second]) for first, second in pairs]
+        ends = np.cumsum([len(rows) for pair in sides for rows in pair])
+        places = np.split(np.arange(ends[-1]), ends[:-1])
+        labels = (label for pair in pairs for label in pair)
+        return bind_terms(self.model.of_pairs(sides), dict(zip(labels, places, strict=True)), key)
+
+
+def bind_terms(model: ModelFrame, groups: Groups, key: int) -> BoundTerms:
+    """Groups are one sample if they share units. Otherwise each is drawn on its own."""
+    rows = list(groups.values())
+    if len(rows) == 1 or shares_units(model, rows):
+        samples, keys = [Sample(model, rows)], [key]
+        terms = [quantities_of(samples[0], group, 0) for group in range(len(rows))]
+    else:
+        samples = [Sample(model, [each]) for each in rows]
+        keys = [derive(key, "group", str(label)) for label in groups]
+        terms = [quantities_of(sample, 0, index) for index, sample in enumerate(samples)]
+    for sample in samples:
+        sample.units.check_varied(model.dependence)
+    by_label = dict(zip(groups, terms, strict=True))
+    return BoundTerms(samples, keys, by_label, MemorySummary(model, rows))
+
+
+def shares_units(model: ModelFrame, groups: Sequence[Ints | None]) -> bool:
+    """Whether some cluster, pair or time point has rows in two groups."""
+    cluster = model.design.cluster
+    if cluster is None or model.dependence != "clusters":
+        return cluster is not None
+    held = [distinct(cluster[rows])[0] for rows in groups if rows is not None]
+    return sum(map(len, held)) > len(distinct(np.concatenate(held))[0])
+
+
+def _of_labels(term: Term, table: Table) -> tuple[Note, ...]:
+    nodes = (node for call in uses_in([term]) for node in row_expressions(call))
+    return of_labels((node for node in nodes if not isinstance(node, Name)), table)
+
+
+def _lacking(found: Completeness, selection: Selection) -> dict[int, list[str]]:
+    """For each set of terms, the columns whose missing values cost it rows."""
+    of_terms = {column.name for columns in found.columns.values() for column in columns}
+    shared = [name for name in selection.lacking if name not in of_terms]
+
+    def costs_rows(column: Column, incomplete: Bools) -> bool:
+        lost = at(np.asarray(column.missing) & incomplete, selection.kept)
+        return column.name in selection.lacking or bool(lost.any())
+
+    return {
+        key: [*shared, *(c.name for c in columns if costs_rows(c, found.incomplete[key]))]
+        for key, columns in found.columns.items()
+    }
+
+
+def _model_frame(
+    found: Completeness, selection: Selection, settings: Settings, form: UserData | None
+) -> ModelFrame:
+    calls, length = uses_in(found.terms), selection.design.length
+    statistics = [call for call in calls if isinstance(call, StatisticCall)]
+    functions = [call for call in calls if isinstance(call, FunctionCall)]
+    incomplete = {key: at(mask, selection.kept) for key, mask in found.incomplete.items()}
+    complete = {key: ~mask for key, mask in incomplete.items() if mask.any()}
+    column = functools.cache(selection.column)
+    holds = functools.cache(lambda node: np.broadcast_to(truth(evaluate(node, column)), length))
     probe = Probe(functions, settings.vectorized)
-    names = columns_in(terms) + (probe.holed_columns(table, form) if form is not None else [])
-    frame = selection_of(table, [table[name] for name in names], named, settings)
     model = ModelFrame(
-        terms,
-        encode(
-            [use for use in uses if isinstance(use, StatisticCall)],
-            frame.column,
-            frame.design.length,
-        ),
+        found.terms,
+        dict.fromkeys(statistics, Encoded([])),
         functions,
-        frame.design,
-        None if form is None else _in_use(form, frame, settings, probe),
-        _source(terms, frame, settings),
+        selection.design,
+        None if form is None else _in_use(form, selection, settings, probe),
+        _source(found.terms, selection, settings),
         designs.scheme_of(settings),
         designs.dependence_of(settings),
         settings.vectorized,
-        _largest_operand(uses, table) if settings.call.verb.endswith("test") else 0.0,
+        _largest_operand(calls, selection.table) if settings.call.verb.endswith("test") else 0.0,
+        complete,
+        {call: holds(call.where) for call in statistics if call.where is not None},
     )
-    return _expanded(model, frame) if functions else (model, frame)
+    by_domain: dict[int, list[StatisticCall]] = {}
+    for call in statistics:
+        by_domain.setdefault(id(model.domains.get(call)), []).append(call)
+    inputs: dict[StatisticCall, Encoded] = {}
+    for alike in by_domain.values():
+        inputs |= _encode_within(alike, column, length, model.domains.get(alike[0]))
+    return replace(model, inputs={call: inputs[call] for call in statistics})
+
+
+def _encode_within(
+    calls: Sequence[StatisticCall], column: Lookup, length: int, domain: Bools | None
+) -> dict[StatisticCall, Encoded]:
+    """Rows outside the domain are never evaluated. They repeat its first row, as a filler."""
+    if domain is None:
+        return encode(calls, column, length)
+    if not len(rows := np.flatnonzero(domain)):
+        return dict.fromkeys(calls, Encoded([np.zeros(length)]))
+    found = encode(calls, lambda name: column(name).take(rows), len(rows))
+    places = np.where(domain, np.cumsum(domain) - 1, 0)
+    whole = {
+        id(own): own[places] for own in once_each(c for e in found.values() for c in e.columns)
+    }
+    return {
+        call: replace(each, columns=[whole[id(own)] for own in each.columns])
+        for call, each in found.items()
+    }
 
 
 def _in_use(form: UserData, frame: Selection, settings: Settings, probe: Probe) -> UserData:
@@ -91,16 +201,16 @@ def _in_use(form: UserData, frame: Selection, settings: Settings, probe: Probe) 
     return probe.with_cluster_ids(form, ids, cluster) if ids and cluster is not None else form
 
 
-def _largest_operand(uses: Sequence[StatisticCall | FunctionCall], table: Table) -> float:
-    nodes = [node for use in uses if isinstance(use, StatisticCall) for node in use.arguments]
+def _largest_operand(uses: Sequence[AnyCall], table: Table) -> float:
+    nodes = [node for use in uses for node in use.arguments]
     read = [table[n] for node in nodes if not isinstance(node, Name) for n in names_in(node)]
     sizes = [np.fmax.reduce(np.abs(c.values)) for c in read if c.values.dtype.kind == "f"]
     return float(max(sizes, default=0.0))
 
 
-def _with_scheme(settings: Settings, uses: Sequence[StatisticCall | FunctionCall]) -> Settings:
+def _with_scheme(settings: Settings, uses: Sequence[AnyCall]) -> Settings:
     """A lag makes the rows a series, in the order given."""
-    lagged = any(isinstance(use, StatisticCall) and use.statistic.kind == "lagged" for use in uses)
+    lagged = any(use.statistic.kind == "lagged" for use in uses)
     if lagged and settings.scheme and not settings.scheme.is_serial:
         raise HowsureError(
             "autocorr needs the order of the rows. Use scheme=Blocks(), the default."
@@ -146,6 +256,10 @@ def _check_finite(frame: Selection, names: Sequence[str]) -> None:
 def _source(terms: Sequence[Term], frame: Selection, settings: Settings) -> Array | None:
     if (scheme := designs.scheme_of(settings)).draws != "values":
         return None
+    if any(call.where is not None for call in uses_in(terms)):
+        raise HowsureError(
+            f"{scheme.name} cannot be combined with a statistic's where=. Use the where option."
+        )
     names = {frame.table.resolve(name) for name in columns_in(terms)}
     if any(isinstance(use, FunctionCall) for use in uses_in(terms)):
         names |= set(frame.table.names)
@@ -153,4 +267,6 @@ def _source(terms: Sequence[Term], frame: Selection, settings: Settings) -> Arra
         raise HowsureError(
             f"{scheme.name} fits one column, but {len(names)} are in use. Give it one."
         )
-    return finite(frame.column(names.pop()))
+    if (column := frame.column(names.pop())).missing is not None and column.missing.any():
+        raise HowsureError(f"{scheme.name} cannot fit missing values. Fill {column.name!r} first.")
+    return finite(column)

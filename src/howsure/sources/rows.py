@@ -1,6 +1,6 @@
 """Choose the rows in use: those that `where` keeps, less those with a missing value."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from howsure.data.columns import Column
 from howsure.data.table import Table
 from howsure.errors import HowsureError, listing
 from howsure.expressions.rows import evaluate, truth
-from howsure.expressions.syntax import Call, Node, names_in, parse
+from howsure.expressions.syntax import names_in, parse
 from howsure.statistics.quoting import check_quoting
 
 
@@ -32,35 +32,21 @@ def _missing_in(columns: Iterable[Column], length: int) -> Bools:
     return gone
 
 
-def _judged(table: Table, node: Node) -> tuple[Bools, Bools]:
-    """The rows where a condition is surely true, and surely false, given its missing values."""
-    if isinstance(node, Call) and node.name in ("and", "or", "not"):
-        true, false = np.array([_judged(table, each) for each in node.arguments]).swapaxes(0, 1)
-        if node.name == "not":
-            return false[0], true[0]
-        return (true.all(0), false.any(0)) if node.name == "and" else (true.any(0), false.all(0))
-    read = [table[name] for name in names_in(node)]
-    return _decided(table, read, lambda rows: evaluate(node, lambda name: table[name].take(rows)))
-
-
-def _decided(
-    table: Table, read: list[Column], value: Callable[[Ints | None], Column]
-) -> tuple[Bools, Bools]:
-    known, true = ~_missing_in(read, table.length), np.zeros(table.length, bool)
-    if known.all():
-        true[:] = truth(value(None))
-    elif known.any():
-        true[known] = truth(value(np.flatnonzero(known)))
-    return true, known & ~true
-
-
 def _verdicts(table: Table, where: Any) -> tuple[Bools, Bools, list[Column]]:
     """The rows that `where` surely keeps and surely leaves out, and the columns that it reads."""
     if isinstance(where, str):
         check_quoting(None, where, table.names)
-        return *_judged(table, node := parse(where)), [table[name] for name in names_in(node)]
-    mask = table.option("where", where)
-    return *_decided(table, [mask], mask.take), [mask]
+        read = [table[name] for name in names_in(parse(where))]
+        condition = evaluate(parse(where), table.__getitem__)
+    else:
+        [condition] = read = [table.option("where", where)]
+    true = np.broadcast_to(truth(condition), table.length)
+    return true, ~true & ~_missing_in([condition], table.length), read
+
+
+def wanted_rows(table: Table, where: Any) -> Bools | None:
+    """Those that `where` keeps, or None for all."""
+    return None if where is None else _verdicts(table, where)[0]
 
 
 def _hint(columns: Sequence[Column]) -> str:

@@ -1,6 +1,6 @@
 """The rows in use, in the order that they are used, split into segments."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,8 +13,8 @@ from howsure.design.units import Design, split
 from howsure.diagnostics.data import of_gaps
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError, listing
-from howsure.estimators.plug_in.estimator import Study
-from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.expressions.labels import absent_labels
+from howsure.expressions.syntax import Node, parse
 from howsure.options import Settings
 from howsure.sources import designs
 from howsure.sources.designs import Named
@@ -29,9 +29,18 @@ class Segment:
 
     label: dict[str, Any]
     rows: Ints | None
-    dropped: int
-    notes: tuple[Note, ...]
-    study: Callable[[ModelFrame, dict[Any, Ints | None], int], Study] = Study  # Starts its study.
+    incomplete: int  # Rows that no term could use.
+    of_incomplete: tuple[Note, ...] = ()
+    other_notes: tuple[Note, ...] = ()
+    unmatched: int = 0  # Rows of a pair that lack their partner.
+
+    @property
+    def dropped(self) -> int:
+        return self.incomplete + self.unmatched
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return (*self.of_incomplete, *self.other_notes)
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,7 @@ class Selection:
     times: Array | None
     segments: list[Segment]
     lost_groups: Column | None = None  # The group of each row that was dropped.
+    lacking: tuple[str, ...] = ()  # The columns whose missing values dropped rows.
 
     def column(self, name: str) -> Column:
         return self.table[name].take(self.kept)
@@ -55,15 +65,16 @@ def selection_of(
 ) -> Selection:
     """`in_use` has the columns, besides the options', in which a missing value drops the row."""
     labels = [column for option in ("by", "group", "pair") for column in named.get(option, ())]
+    written = of_labels([parse(settings.where)], table) if isinstance(settings.where, str) else ()
     selection = select(table, [*in_use, *labels], settings.where, settings.missing)
     kept, times = _arranged(named, selection.kept, settings)
     if times is None and named and designs.scheme_of(settings).is_serial:
         times = np.arange(table.length)  # Options may tie rows together, or leave gaps.
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
-    segments = _segments(named.get("by"), replace(selection, kept=kept), design, times)
+    segments = _segments(named.get("by"), replace(selection, kept=kept), design, times, written)
     lost = named["group"][0].take(selection.dropped) if "group" in named else None
-    return Selection(table, kept, taken, design, times, segments, lost)
+    return Selection(table, kept, taken, design, times, segments, lost, selection.lacking)
 
 
 def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints | None, Any]:
@@ -81,17 +92,19 @@ def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints
 
 
 def _segments(
-    by: list[Column] | None, selection: KeptRows, design: Design, times: Array | None
+    by: list[Column] | None,
+    selection: KeptRows,
+    design: Design,
+    times: Array | None,
+    written: Sequence[Note],
 ) -> list[Segment]:
     def segment(label: dict[str, Any], rows: Ints | None, dropped: int) -> Segment:
-        notes = list(
-            of_dropped(dropped, design.length if rows is None else len(rows), selection.lacking)
-        )
-        if times is not None:
-            notes += of_gaps(at(times, rows))
-        return Segment(label, rows, dropped, (*notes, *shared))
+        kept = design.length if rows is None else len(rows)
+        gaps = () if times is None else of_gaps(at(times, rows))
+        lost = tuple(of_dropped(dropped, kept, selection.lacking))
+        return Segment(label, rows, dropped, lost, (*gaps, *shared))
 
-    shared: list[Note] = []
+    shared = list(written)
     if by is None:
         return [segment({}, None, len(selection.dropped))]
     dropped = placed(selection.dropped, by)
@@ -112,3 +125,11 @@ def _segments(
 def of_dropped(count: int, kept: int, columns: Sequence[str]) -> list[Note]:
     facts = {"count": count, "total": kept + count, "columns": listing(sorted(columns))}
     return [note("dropped-rows", count > 0.05 * (kept + count), **facts)] if count else []
+
+
+def of_labels(nodes: Iterable[Node], table: Table) -> tuple[Note, ...]:
+    """Refuse a misspelt label in these expressions, and note any that just never occurs."""
+    absent = dict.fromkeys(
+        each for node in nodes for each in absent_labels(node, table.__getitem__)
+    )
+    return tuple(note("absent-label", False, column=name, label=label) for name, label in absent)

@@ -110,3 +110,13 @@ class Direct:
     @lazy
     def estimate(self) -> Floats:
         return self.values(Original(self.domain.units))
+
+
+class Undefined(Direct):
+    """A statistic whose domain has no rows."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+
+    def values(self, draw: Draw) -> Floats:
+        return np.full(draw.length, np.nan)

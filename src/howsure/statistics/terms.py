@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, TypeAlias
 
 from howsure.errors import HowsureError, listing, unknown
 from howsure.expressions.arithmetic import OPERATIONS, Formula, Tree, leaves_of
 from howsure.expressions.rows import FUNCTIONS, arithmetic
 from howsure.expressions.syntax import Call, Constant, Name, Node, names_in, parse, walk
 from howsure.statistics.catalog import PARAMETERS, REQUIRED, STATISTICS, TWINS, Statistic
+from howsure.statistics.functions import Function
 
 MAX_TERMS = 10_000
 
@@ -21,11 +22,23 @@ class StatisticCall:
     statistic: Statistic
     arguments: tuple[Node, ...]
     parameters: tuple[tuple[str, Any], ...]
+    where: Node | None = None  # It reads only the rows where this holds.
+    complete_rows: int = 0  # Which set of complete rows its term uses. 0 is all the rows in use.
 
 
 @dataclass(frozen=True, eq=False)
 class FunctionCall:
+    """A user's function of the data."""
+
     function: Callable[..., Any]
+    complete_rows: int = 0
+
+    statistic: ClassVar[Statistic] = Statistic("function", (), Function, "opaque")
+    arguments: ClassVar[tuple[Node, ...]] = ()
+    where: ClassVar[None] = None
+
+
+AnyCall: TypeAlias = StatisticCall | FunctionCall
 
 
 @dataclass(frozen=True)
@@ -52,15 +65,17 @@ def read_terms(statistic: Any, columns: Sequence[str]) -> list[Term]:
     return terms
 
 
-def uses_in(terms: Sequence[Term]) -> list[StatisticCall | FunctionCall]:
+def uses_in(terms: Sequence[Term]) -> list[AnyCall]:
     return list(dict.fromkeys(leaf for term in terms for leaf in leaves_of(term.tree)))
 
 
+def row_expressions(call: AnyCall) -> tuple[Node, ...]:
+    return call.arguments if call.where is None else (*call.arguments, call.where)
+
+
 def columns_in(terms: Sequence[Term]) -> list[str]:
-    arguments = [
-        a for use in uses_in(terms) if isinstance(use, StatisticCall) for a in use.arguments
-    ]
-    return list(dict.fromkeys(name for argument in arguments for name in names_in(argument)))
+    nodes = (node for call in uses_in(terms) for node in row_expressions(call))
+    return list(dict.fromkeys(name for node in nodes for name in names_in(node)))
 
 
 def _name_of(item: Any) -> str:
@@ -102,9 +117,39 @@ def _tree(node: Node, columns: Sequence[str]) -> Tree:
             f"{node.name!r} works on rows, so it belongs inside a statistic, as in mean(x > 0). "
             f"Between statistics use + - * / ** and {listing(FUNCTIONS)}."
         )
-    if node.name not in STATISTICS:
-        raise unknown("statistic", node.name, STATISTICS)
-    return _use(node, columns)
+    if node.name not in STATISTICS and node.name != "count":
+        raise unknown("statistic", node.name, [*STATISTICS, "count"])
+    return _filtered(node, columns)
+
+
+def _filtered(call: Call, columns: Sequence[str]) -> StatisticCall:
+    """A total counts the rows that its `where=` leaves out as 0, so that their number varies."""
+    keywords = dict(call.keywords)
+    where = keywords.pop("where", None)
+    if where is not None:
+        _check_rows_only([where], call.name)
+        if not names_in(where):
+            raise HowsureError(
+                f"where= in {call.name} takes a condition on columns, with no quotes round it, "
+                "as in mean(spend, where=spend > 0)."
+            )
+    if call.name == "count":
+        if call.arguments or keywords:
+            raise HowsureError("Write count(), or count(where=...) with a condition on the rows.")
+        call = Call("sum", (Constant(1),))
+    use = _use(Call(call.name, call.arguments, tuple(keywords.items())), columns)
+    if where is None or use.statistic.kind != "sum":
+        return replace(use, where=where)
+    return replace(use, arguments=(Call("if", (where, use.arguments[0], Constant(0))),))
+
+
+def _check_rows_only(nodes: Sequence[Node], outer: str) -> None:
+    for inner in (node for each in nodes for node in walk(each)):
+        if isinstance(inner, Call) and (inner.name in STATISTICS or inner.name == "count"):
+            raise HowsureError(
+                f"{inner.name} cannot go inside {outer}. Combine statistics side by side, "
+                "as in mean(x) / mean(y), or give a Python function."
+            )
 
 
 def _use(call: Call, columns: Sequence[str]) -> StatisticCall:
@@ -120,12 +165,7 @@ def _use(call: Call, columns: Sequence[str]) -> StatisticCall:
             f"{call.name} takes {wanted} column{'s' * (wanted > 1)}, but {found}. "
             f"Name {'them' if wanted > 1 else 'it'}, as in {statistic.usage}."
         )
-    for inner in (node for argument in arguments for node in walk(argument)):
-        if isinstance(inner, Call) and inner.name in STATISTICS:
-            raise HowsureError(
-                f"{inner.name} cannot go inside {call.name}. Combine statistics side by side, "
-                "as in mean(x) / mean(y), or give a Python function."
-            )
+    _check_rows_only(arguments, call.name)
     return StatisticCall(
         statistic, arguments, _parameters(statistic, call.arguments[count:], call.keywords)
     )

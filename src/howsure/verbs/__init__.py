@@ -1,1 +1,5 @@
-"""The public verbs. Each reads its options, asks the engine, and builds results."""
+"""The public verbs, and the one pipeline that runs them.
+
+A verb checks its options, opens a source and describes an `Analysis`. `pipeline` runs that over
+the segments, and `intervals` is the analysis that puts an interval on any estimator.
+"""

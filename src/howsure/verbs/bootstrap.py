@@ -2,17 +2,16 @@
 
 from typing import Any, Unpack
 
-from howsure.data.columns import is_dask
-from howsure.data.table import to_table
-from howsure.engine.runner import Runner
+from howsure.estimators.plug_in.estimator import PlugIn
 from howsure.inference.methods import method_named
-from howsure.options import Options, settle
+from howsure.options import Options, Settings, settle
 from howsure.results.values import Result
-from howsure.sources.memory import prepare
+from howsure.sources.base import Source
+from howsure.sources.opening import open_source
 from howsure.sources.selection import Segment
-from howsure.verbs import running
-from howsure.verbs.estimation import estimate
-from howsure.verbs.studies import Answers, keep_defined, study_of
+from howsure.verbs.intervals import IntervalAnalysis
+from howsure.verbs.pipeline import deliver
+from howsure.verbs.rows import Plan, SampleRows, lone_term
 
 
 def bootstrap(
@@ -31,24 +30,17 @@ def bootstrap(
     """
     method = method_named(method)
     settings = settle("bootstrap", statistic, options, method=None if method == "auto" else method)
-    unsteadiness = running.interval_unsteadiness(settings)
-    if is_dask(data):
-        from howsure.sources.dask.preparation import prepare_partitions
+    source = open_source(data, statistic, settings)
+    return deliver(_Bootstrap(source, settings, method).run(), lone_term(statistic, source))
 
-        model, frame = prepare_partitions(data, statistic, settings, None)
-    else:
-        model, frame = prepare(to_table(data), statistic, settings)
-    answers, foreign = Answers(Result, model, settings), bool(model.functions)
 
-    def attempt(runner: Runner, resamples: int) -> list[Result]:
-        def work(segment: Segment, share: float) -> list[Result]:
-            study = study_of(model, segment, settings)
-            reasons = keep_defined(study, segment)
-            running.check_memory(len(reasons) * len(frame.segments), resamples)
-            found = estimate(study, runner, resamples, method, settings.alternative, share)
-            return answers.rows(segment, reasons, lambda each: found[each].fields(settings.level))
+class _Bootstrap(IntervalAnalysis[PlugIn, Result]):
+    def __init__(self, source: Source, settings: Settings, method: str) -> None:
+        super().__init__(settings, source.selection.segments, method, in_turn=source.runs_in_turn)
+        self._rows = SampleRows(Result, source, settings)
 
-        return running.over_segments(runner, frame.segments, work, answers.unusable, foreign)
+    def plan(self, segment: Segment) -> Plan[PlugIn, Result]:
+        return self._rows.plan(segment)
 
-    rows = running.with_resamples(settings, attempt, unsteadiness)
-    return running.deliver(rows, running.is_single(statistic, model, rows))
+    def blank_rows(self, segment: Segment) -> list[Result]:
+        return self._rows.blank(segment)

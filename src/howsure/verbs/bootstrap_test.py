@@ -1,17 +1,16 @@
 """Bootstrap tests: resample the data as it would be if the null hypothesis held."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Floats
+from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics import replicates as checks
-from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
-from howsure.estimators.plug_in.estimator import Study, shares_units
-from howsure.estimators.plug_in.gather import gather
+from howsure.estimators.plug_in.estimator import PlugIn
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.inference import auto
 from howsure.inference.adjustment import null_p_values
@@ -23,14 +22,15 @@ from howsure.options import Options, changed, settle
 from howsure.permutations.arrangements import pooled_draws
 from howsure.permutations.equivariance import check_signed
 from howsure.permutations.statistics import TestStatistic, run_trials
+from howsure.results.values import Test
 from howsure.schemes.keys import derive, generator
+from howsure.sources.groups import GroupPair
+from howsure.sources.memory import shares_units
 from howsure.sources.selection import Segment
-from howsure.verbs import running
-from howsure.verbs.contrasts import Contrasts, with_reason
-from howsure.verbs.estimation import check_replicates, data_notes, summary_of
-from howsure.verbs.hypothesis import Hypothesis
-from howsure.verbs.outcomes import Outcome, Outcomes
-from howsure.verbs.studies import keep_defined, study_of
+from howsure.verbs.hypothesis import Hypothesis, RowMaker
+from howsure.verbs.intervals import check_replicates, units_of
+from howsure.verbs.pipeline import Finding, deliver, merged
+from howsure.verbs.rows import lone_term
 
 
 def bootstrap_test(
@@ -57,94 +57,82 @@ def bootstrap_test(
     True
     """
     settings = settle("bootstrap_test", statistic, options, **changed(bootstrap_test, locals()))
-    hypothesis = Hypothesis(data, statistic, settings, baseline, null, tails)
-    test = _pooled if pooled else _shifted
-    rows = hypothesis.run(lambda *each: test(hypothesis, studentize, *each), adjust)
-    return running.deliver(rows, running.is_single(statistic, hypothesis.model, rows))
+    kind = _Pooled if pooled else _Shifted
+    test = kind(data, statistic, settings, baseline, null, tails, adjust)
+    test.studentize = studentize
+    return deliver(test.run(), lone_term(statistic, test.source))
 
 
-def _pooled(
-    hypothesis: Hypothesis,
-    studentize: bool,
-    runner: Runner,
-    resamples: int,
-    segment: Segment,
-    share: float,
-) -> list[Outcome]:
-    grouping, key = hypothesis.grouping, running.key_of(hypothesis.settings, segment)
+class _Pooled(Hypothesis):
+    """Both groups are drawn from their union."""
 
-    def test(base: Ints, other: Ints, label: Any) -> Outcomes:
-        assert grouping is not None
-        if (
-            shares_units(hypothesis.model, [base, other])
-            or not hypothesis.model.scheme.is_multinomial
-        ):
+    studentize = True
+
+    def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:
+        if self.grouping is None:
+            raise HowsureError(
+                "pooled draws two groups from their union. Set group, or leave it out."
+            )
+        self.check_size(resamples)
+        return self.each_group(segment, partial(self._test, resamples))
+
+    def _test(self, resamples: int, arm: GroupPair, row: RowMaker) -> list[Finding[Test]]:
+        groups = [arm.base, arm.rows]
+        if shares_units(self.model, groups) or not self.model.scheme.is_multinomial:
             raise HowsureError("pooled needs separate groups and the default scheme. Leave it out.")
-        permutations = pooled_draws(
-            *hypothesis.two_groups(base, other), derive(key, "group", str(label))
+        key = derive(self.key(arm.segment), "group", str(arm.labels[1]))
+        drawn = pooled_draws(*self.two_groups(*groups), key)
+        trials = run_trials(drawn, resamples, 0.0, self.studentize)
+        method = "pooled bootstrap"
+        return self.rearranged(trials, row, drawn.sample, groups, drawn.sizes, "groups", method)
+
+
+class _Shifted(Hypothesis):
+    """The ordinary resamples, moved so that the null hypothesis holds."""
+
+    studentize = True
+
+    def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:
+        self.check_size(resamples)
+        plan = (self.group_rows or self.sample_rows).plan(segment)
+        found = plan.estimator.bootstrap(resamples, lambda estimand: self.studentize)
+        return [
+            Finding(row) if i is None else self._test(row, plan.estimator, i, found[i], segment)
+            for row, i in plan.places()
+        ]
+
+    def _test(
+        self,
+        row: Test,
+        estimator: PlugIn,
+        place: int,
+        found: BootstrapDistribution,
+        segment: Segment,
+    ) -> Finding[Test]:
+        quantity, estimand = estimator.quantities[place], found.estimand
+        check_replicates(quantity.name, found)
+        _check_null(quantity.name, found, self.null)
+        check_signed(self.model, quantity, found, self.null)
+        bounds = ConfidenceBounds(found, "auto" if self.studentize else "percentile", "two-sided")
+        trial, lopsided = _trial(quantity, bounds, self.null, self.studentize, self.key(segment))
+        row = replace(
+            row,
+            design="one sample" if not quantity.sides else "pairs" if estimand.shared else "groups",
+            method="bootstrap",
+            standard_error=found.standard_error,
+            unit=UNIT_NAMES[estimand.dependence],
+            units=units_of(estimand),
+            block_length=estimand.block,
+            intervals=StoredIntervals(found),
+            notes=merged(
+                checks.of_size(estimand),
+                checks.of_extremes(estimand),
+                estimator.notes(place, estimand, found.standard_error),
+                checks.of_guards(bounds, self.settings.level) if self.studentize else (),
+                row.notes,
+            ),
         )
-        trials = run_trials(
-            permutations, runner, resamples, 0.0, studentize, share / len(grouping.others)
-        )
-        sizes = [int(draw.sizes.sum()) for draw in permutations.observed]
-        fields = {"design": "groups", "method": "pooled bootstrap"}
-        return hypothesis.rearranged(
-            trials, permutations.sample, segment, [base, other], sizes, **fields
-        )
-
-    if grouping is None:
-        raise HowsureError("pooled draws two groups from their union. Set group, or leave it out.")
-    return hypothesis.each_group(segment, test)
-
-
-def _shifted(
-    hypothesis: Hypothesis,
-    studentize: bool,
-    runner: Runner,
-    resamples: int,
-    segment: Segment,
-    share: float,
-) -> list[Outcome]:
-    study, rows = _rows(hypothesis, segment)
-    found = gather(study, runner, resamples, lambda s: studentize and s.smooth, share)
-    notes = data_notes(study, found)
-
-    def outcome(quantity: Quantity) -> Outcome:
-        distribution = found[quantity]
-        estimand = distribution.estimand
-        check_replicates(quantity.name, distribution)
-        _check_null(quantity.name, distribution, hypothesis.null)
-        check_signed(hypothesis.model, quantity, distribution, hypothesis.null)
-        bounds = ConfidenceBounds(distribution, "auto" if studentize else "percentile", "two-sided")
-        trial, lopsided = _trial(quantity, bounds, hypothesis.null, studentize, study.key)
-        design = "one sample" if not quantity.sides else "pairs" if estimand.shared else "groups"
-        said = [*checks.of_size(estimand), *checks.of_extremes(estimand), *notes[quantity]]
-        said += checks.of_guards(bounds, hypothesis.settings.level) if studentize else ()
-        fields = summary_of(distribution) | {
-            "intervals": StoredIntervals(distribution),
-            "method": "bootstrap",
-        }
-        return hypothesis.outcome(trial, segment, lopsided, said, design=design, **fields)
-
-    return [
-        (outcome(quantity) if quantity else Outcome({})).within(fields) for fields, quantity in rows
-    ]
-
-
-def _rows(
-    hypothesis: Hypothesis, segment: Segment
-) -> tuple[Study, Iterator[tuple[dict[str, Any], Quantity | None]]]:
-    if hypothesis.grouping is not None:
-        found = Contrasts(hypothesis.grouping, segment, hypothesis.settings, "difference")
-        return found.study, iter(found.rows)
-    study = study_of(hypothesis.model, segment, hypothesis.settings)
-    return study, (
-        (
-            with_reason(hypothesis.fields(segment, quantity.name), reason),
-            None if reason else quantity,
-        )
-        for quantity, reason in keep_defined(study, segment).items()
-    )
+        return self.finding(row, trial, lopsided)
 
 
 def _check_null(name: str, distribution: BootstrapDistribution, null: float) -> None:

@@ -1,29 +1,30 @@
 """Compare each group with a baseline: the whole A/B readout."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from howsure.arrays import Floats
-from howsure.data.columns import is_dask
-from howsure.diagnostics.notes import Note
-from howsure.engine.runner import Runner
 from howsure.errors import HowsureError
+from howsure.estimators.plug_in.estimator import PlugIn
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.inference import methods
 from howsure.inference.adjustment import adjustment_named
+from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import tail_of
 from howsure.options import Options, Settings, changed, choice, finite_number, settle
 from howsure.results.values import Comparison, Verdict
-from howsure.sources.groups import grouping_of, prepare_groups
+from howsure.sources.groups import Grouping, open_groups
 from howsure.sources.selection import Segment
 from howsure.statistics.kinds import Effect
-from howsure.verbs import running
-from howsure.verbs.contrasts import Contrasts, unusable_contrasts
-from howsure.verbs.estimation import Estimate, estimate
-from howsure.verbs.multiplicity import Family, Member
+from howsure.verbs.intervals import IntervalAnalysis
+from howsure.verbs.multiplicity import Family
+from howsure.verbs.pipeline import Finding, deliver
+from howsure.verbs.rows import GroupRows, Plan, lone_term
 
 PLOTTED = 2000
 
@@ -54,154 +55,111 @@ def compare(
     """
     own = changed(compare, locals())
     settings = settle("compare", statistic, options, **own)
-    plan = _Plan(
-        settings,
-        effect,
-        methods.method_named(method),
-        adjustment_named(adjust),
-        simultaneous,
-        matters,
-    )
-    unsteadiness = running.interval_unsteadiness(settings)
-    if is_dask(data) and settings.group is not None:
-        from howsure.sources.dask.preparation import prepare_partitions
-
-        model, frame = prepare_partitions(data, statistic, settings, baseline)
-        grouping, frame = grouping_of(model, frame, baseline)
-    else:
-        grouping, frame = prepare_groups(data, statistic, settings, baseline)
-
-    def attempt(runner: Runner, resamples: int) -> list[Comparison]:
-        def work(segment: Segment, share: float) -> list[Pending]:
-            found = Contrasts(grouping, segment, settings, effect)
-            running.check_memory(len(found.rows) * len(frame.segments), resamples)
-            estimates = estimate(
-                found.study, runner, resamples, plan.method, settings.alternative, share
-            )
-            return [
-                plan.pending(fields, estimates[o] if o else None, _samples(o))
-                for fields, o in found.rows
-            ]
-
-        def unusable(segment: Segment, reason: Note) -> list[Pending]:
-            return [
-                Pending(f) for f in unusable_contrasts(grouping, segment, settings, effect, reason)
-            ]
-
-        foreign = bool(grouping.model.functions)
-        return plan.finish(running.over_segments(runner, frame.segments, work, unusable, foreign))
-
-    rows = running.with_resamples(settings, attempt, unsteadiness)
-    return running.deliver(rows, running.is_single(statistic, grouping.model, rows))
+    method, adjust = methods.method_named(method), adjustment_named(adjust)
+    _check(effect, adjust, simultaneous, matters)
+    grouping = open_groups(data, statistic, settings, baseline)
+    analysis = _Compare(grouping, settings, effect, method, adjust, simultaneous, matters)
+    return deliver(analysis.run(), lone_term(statistic, grouping.source))
 
 
-@dataclass(frozen=True)
-class Pending:
-    """A row that awaits the others, as its adjusted p-value depends on them."""
+def _check(effect: Effect, adjust: str | None, simultaneous: bool, matters: float | None) -> None:
+    choice("effect", effect, ("difference", "ratio", "lift"))
+    if matters is not None:
+        finite_number("matters", matters)
+        if matters <= 0:
+            raise HowsureError("matters is the smallest change of interest. Give one above 0.")
+    if simultaneous and adjust not in ("max-t", "holm"):
+        raise HowsureError("Simultaneous intervals need adjust='max-t' (the default) or 'holm'.")
 
-    fields: dict[str, Any]
-    estimate: Estimate | None = None
-    member: Member | None = None
 
+class _Compare(IntervalAnalysis[PlugIn, Comparison]):
+    def __init__(
+        self,
+        grouping: Grouping,
+        settings: Settings,
+        effect: Effect,
+        method: str,
+        adjust: str | None,
+        simultaneous: bool,
+        matters: float | None,
+    ) -> None:
+        source = grouping.source
+        super().__init__(settings, source.selection.segments, method, adjust, source.runs_in_turn)
+        self.null = 1.0 if effect == "ratio" else 0.0
+        self._simultaneous = simultaneous
+        kind = partial(Comparison, null=self.null, matters=matters, simultaneous=simultaneous)
+        self._rows = GroupRows(kind, grouping, settings, effect)
 
-@dataclass(frozen=True)
-class _Plan:
-    settings: Settings
-    effect: Effect
-    method: str
-    adjust: str | None
-    simultaneous: bool
-    matters: float | None
+    def plan(self, segment: Segment) -> Plan[PlugIn, Comparison]:
+        return self._rows.plan(segment)
 
-    def __post_init__(self) -> None:
-        choice("effect", self.effect, ("difference", "ratio", "lift"))
-        if self.matters is not None:
-            finite_number("matters", self.matters)
-            if self.matters <= 0:
-                raise HowsureError("matters is the smallest change of interest. Give one above 0.")
-        if self.simultaneous and self.adjust not in ("max-t", "holm"):
-            raise HowsureError(
-                "Simultaneous intervals need adjust='max-t' (the default) or 'holm'."
-            )
+    def blank_rows(self, segment: Segment) -> list[Comparison]:
+        return self._rows.blank(segment)
 
-    @property
-    def null(self) -> float:
-        return 1.0 if self.effect == "ratio" else 0.0
-
-    def pending(
-        self, fields: dict[str, Any], found: Estimate | None, samples: tuple[Floats, ...] = ()
-    ) -> Pending:
-        if found is None:
-            return Pending(fields)
-        base, other = found.bounds.distribution.compared
-        sides = {"baseline_estimate": base.estimate, "group_estimate": other.estimate}
-        return Pending(
-            fields | sides | {"samples": samples}, found, _member(found.bounds, self.null)
+    def finding(
+        self, row: Comparison, estimator: PlugIn, place: int, distribution: BootstrapDistribution
+    ) -> Finding[Comparison]:
+        row = replace(
+            row,
+            baseline_estimate=distribution.compared[0].estimate,
+            group_estimate=distribution.compared[1].estimate,
+            matched=bool(distribution.estimand.shared),
+            samples=_samples(estimator.quantities[place]),
         )
+        return super().finding(row, estimator, place, distribution)
 
-    def finish(self, rows: list[Pending]) -> list[Comparison]:
-        level, estimates = self.settings.level, [row.estimate for row in rows if row.estimate]
-        members = [row.member for row in rows if row.member]
-        family = Family(members, self.adjust, self.settings.seed, self.simultaneous)
-        resamples = len(estimates[0].bounds.distribution.drawn)
-        each_level = self._joint_level(family, estimates) if self.simultaneous else None
-        adjusted, notes = iter(family.adjusted), family.notes(level, resamples)
-        shared: dict[str, Any] = {
-            "null": self.null,
-            "matters": self.matters,
-            "simultaneous": self.simultaneous,
-        }
+    def with_interval(
+        self, row: Comparison, bounds: ConfidenceBounds, each_level: float | None = None
+    ) -> Comparison:
+        """A simultaneous interval waits for the others, which decide its level."""
+        waits = self._simultaneous and each_level is None
+        return row if waits else super().with_interval(row, bounds, each_level)
 
-        def finished(row: Pending) -> Comparison:
-            if row.estimate is None or row.member is None:
-                return Comparison(**row.fields, **shared)
-            fields = row.estimate.fields(level, each_level)
-            fields |= {"p_value": row.member.p_value, "p_adjusted": next(adjusted)}
-            fields["p_at_floor"] = row.member.at_floor
-            fields["matched"] = bool(row.estimate.bounds.distribution.estimand.shared)
-            fields |= {"adjust": family.method, "verdict": self._verdict(row.fields | fields)}
-            fields["notes"] = running.merged(fields["notes"], notes, row.fields["notes"])
-            return Comparison(**row.fields | fields | shared)
+    def family(self, findings: Sequence[Finding[Comparison]]) -> Family:
+        return replace(super().family(findings), single_step=self._simultaneous)
 
-        return [finished(row) for row in rows]
+    def finish(
+        self, findings: Sequence[Finding[Comparison]], family: Family, resamples: int
+    ) -> list[Comparison]:
+        if self._simultaneous:
+            level = self._joint_level(family, [each.bounds for each in findings if each.bounds])
+            findings = [
+                replace(each, row=self.with_interval(each.row, each.bounds, level))
+                if each.bounds
+                else each
+                for each in findings
+            ]
+        rows = super().finish(findings, family, resamples)
+        return [replace(row, verdict=_verdict(row)) for row in rows]
 
-    def _joint_level(self, family: Family, estimates: list[Estimate]) -> float:
-        level = family.joint_level(self.settings.level)
-        tail = tail_of(level, self.settings.alternative)
-        if self.settings.resamples != "auto" and any(
-            e.bounds.least_tail > tail * 1.001 for e in estimates
-        ):
+    def _joint_level(self, family: Family, bounds: Sequence[ConfidenceBounds]) -> float:
+        settings, level = self.settings, family.joint_level(self.settings.level)
+        tail = tail_of(level, settings.alternative)
+        if settings.resamples != "auto" and any(each.least_tail > tail * 1.001 for each in bounds):
             raise HowsureError(
-                f"{self.settings.resamples:,} resamples are too few for {len(estimates):,} "
+                f"{settings.resamples:,} resamples are too few for {len(bounds):,} "
                 f"simultaneous intervals. Give at least {round(10 / tail):,}."
             )
         return level
 
-    def _verdict(self, fields: dict[str, Any]) -> Verdict:
-        low, high = fields["low"] - self.null, fields["high"] - self.null
-        if self.effect == "ratio" and fields["baseline_estimate"] < 0:
-            low, high = -high, -low  # More of a negative amount is lower.
-        # An interval of no width has met no variation, and cannot say how little there is.
-        if self.matters is not None and -self.matters < low < high < self.matters:
-            return "too small to matter"
-        if fields["p_adjusted"] < 1 - self.settings.level and (low > 0 or high < 0):
-            return "higher" if low > 0 else "lower"
-        return "cannot tell"
+
+def _verdict(row: Comparison) -> Verdict | None:
+    if row.low is None or row.high is None or row.p_adjusted is None or row.level is None:
+        return None
+    low, high = row.low - row.null, row.high - row.null
+    if row.effect == "ratio" and (row.baseline_estimate or 0) < 0:
+        low, high = -high, -low  # More of a negative amount is lower.
+    # An interval of no width has met no variation, and cannot say how little there is.
+    if row.matters is not None and -row.matters < low < high < row.matters:
+        return "too small to matter"
+    if row.p_adjusted < 1 - row.level and (low > 0 or high < 0):
+        return "higher" if low > 0 else "lower"
+    return "cannot tell"
 
 
-def _member(bounds: ConfidenceBounds, null: float) -> Member:
-    tails = {"two-sided": "doubled"}.get(bounds.alternative, bounds.alternative)
-    tails = "greater" if bounds.method in methods.SYMMETRIC else tails
-    return Member(bounds.p_value(null), bounds.least_p, lambda: (bounds.pivots(), tails))
-
-
-def _samples(quantity: Quantity | None) -> tuple[Floats, ...]:
+def _samples(quantity: Quantity) -> tuple[Floats, ...]:
     """Each side's values, if it is a statistic of one column: a spread, with both extremes."""
-    leaves = (
-        [side.operands[0].leaf for side in quantity.sides if len(side.operands) == 1]
-        if quantity
-        else []
-    )
+    leaves = [side.operands[0].leaf for side in quantity.sides if len(side.operands) == 1]
     if not leaves or len(leaves[0].columns) != 1:
         return ()
     found = []

@@ -9,10 +9,9 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.data.table import to_table
-from howsure.engine.runner import Runner
+from howsure.engine.runner import Runner, active_runner, part_of_work
 from howsure.errors import HowsureError
-from howsure.estimators.plug_in.gather import check_defined, gather
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.methods import Method, method_named
@@ -26,13 +25,14 @@ from howsure.options import (
 )
 from howsure.results.call import Unwritten
 from howsure.results.coverage import Coverage, MethodCoverage
+from howsure.results.values import Result
 from howsure.schemes.keys import derive, generator
 from howsure.sources.designs import OPTIONS
-from howsure.sources.memory import prepare
-from howsure.verbs import running
-from howsure.verbs.estimation import check_replicates, is_studentized
+from howsure.sources.memory import MemorySource
+from howsure.verbs.intervals import distributions_of
+from howsure.verbs.pipeline import warn
 from howsure.verbs.populations import Population, population_of, truth_of
-from howsure.verbs.studies import study_of
+from howsure.verbs.rows import SampleRows
 
 MAX_EXPERIMENTS = 10_000_000
 MAX_ROWS = 100_000_000
@@ -70,12 +70,12 @@ def coverage(
         raise HowsureError("Give n, the number of rows in each experiment.")
     whole_number("n", size := source.size if n is None else n, 2, MAX_ROWS)
     assert size is not None
-    with Runner(settings.workers, settings.progress) as runner, np.errstate(all="ignore"):
+    with Runner(settings.workers, settings.progress), np.errstate(all="ignore"):
         truth, notes = truth_of(source, statistic, settings, size) if truth is None else (truth, ())
         finite_number("truth", truth)
-        experiment = _Experiment(source, statistic, size, names, settings, runner, resamples)
+        experiment = _Experiment(source, statistic, size, names, settings, resamples)
         found = experiment.repeat(experiments)
-    running.warn((experiment.term, each) for each in source.notes)
+    warn((experiment.term, each) for each in source.notes)
     return Coverage(
         statistic=experiment.term,
         population=source.name,
@@ -118,11 +118,10 @@ class _Experiment:
         n: int,
         methods: list[str],
         settings: Settings,
-        runner: Runner,
         resamples: int,
     ) -> None:
         self.source, self.statistic, self.n, self.methods = source, statistic, n, methods
-        self.settings, self.runner, self.resamples = settings, runner, resamples
+        self.settings, self.resamples = settings, resamples
         self.term, self.refusals = "", dict[str, HowsureError]()
 
     def repeat(self, experiments: int) -> Floats:
@@ -130,8 +129,9 @@ class _Experiment:
         rng = generator(self.settings.seed, "samples")
         found = np.full((experiments, 1 + 2 * len(self.methods)), np.nan)
         for number, row in enumerate(found):
-            self._fill(row, self.source.draw(rng, self.n), number)
-            self.runner.progress.advance(1 / experiments)
+            with part_of_work(0):
+                self._fill(row, self.source.draw(rng, self.n), number)
+            active_runner().progress.advance(1 / experiments)
             if number == min(experiments, 100) - 1:
                 self._check_started(found)
         return found.T
@@ -144,7 +144,7 @@ class _Experiment:
 
     def _fill(self, row: Floats, sample: Any, number: int) -> None:
         with self._noting(""):
-            distribution = self._evidence(sample, number)
+            distribution = self._distribution(sample, number)
             row[0] = distribution.estimate
             for place, method in enumerate(self.methods):
                 with self._noting(method):
@@ -158,18 +158,11 @@ class _Experiment:
         except HowsureError as error:
             self.refusals[method] = error
 
-    def _evidence(self, sample: Any, number: int) -> BootstrapDistribution:
+    def _distribution(self, sample: Any, number: int) -> BootstrapDistribution:
         settings = replace(self.settings, seed=derive(self.settings.seed, number))
-        model, frame = prepare(to_table(sample), self.statistic, settings)
-        study = study_of(model, frame.segments[0], settings)
-        if len(study.quantities) > 1:
+        source = MemorySource(to_table(sample), self.statistic, settings)
+        estimator, _ = SampleRows(Result, source, settings).plan(source.selection.segments[0])
+        if len(estimator.names) > 1:
             raise HowsureError("coverage takes a function that returns one number.")
-        check_defined(study, study.quantities[0])
-        self.term = study.quantities[0].name
-
-        def studentize(estimand: Estimand) -> bool:
-            return any(is_studentized(method, estimand) for method in self.methods)
-
-        [distribution] = gather(study, self.runner, self.resamples, studentize).values()
-        check_replicates(self.term, distribution)
-        return distribution
+        [self.term] = estimator.names
+        return distributions_of(estimator, self.resamples, self.methods, strict=False)[0]

@@ -1,33 +1,37 @@
 """The jackknife: leave out one unit at a time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Floats, Ints
 from howsure.data.table import to_table
+from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics import replicates as checks
 from howsure.diagnostics.notes import Note, note
-from howsure.engine.runner import Runner
+from howsure.engine.runner import part_of_work
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.centring import centred
-from howsure.estimators.plug_in.checks import Inspector
-from howsure.estimators.plug_in.estimator import Study
-from howsure.estimators.plug_in.gather import estimand_of
-from howsure.estimators.plug_in.leave_one_out import Deleter, stratified_bias
-from howsure.estimators.plug_in.quantities import Quantity, quantities_of
+from howsure.estimators.plug_in.estimator import BoundTerms, PlugIn
+from howsure.estimators.plug_in.leave_one_out import stratified_bias
+from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.estimators.plug_in.quantities import quantities_of
+from howsure.estimators.plug_in.samples import Sample
 from howsure.inference.distribution import Estimand, freedom_of
 from howsure.inference.jackknife import LeaveOneOut, standard_error
 from howsure.inference.stored_intervals import Classical
 from howsure.options import Options, Settings, settle
 from howsure.results.values import Jackknife
+from howsure.sources.base import Source
 from howsure.sources.combinations import refuse_scheme
-from howsure.sources.memory import prepare
+from howsure.sources.designs import check_units
+from howsure.sources.memory import MemorySource, bind_terms
 from howsure.sources.selection import Segment
-from howsure.verbs import running
-from howsure.verbs.estimation import units_of
-from howsure.verbs.studies import Answers, keep_defined, study_of
+from howsure.verbs.intervals import units_of
+from howsure.verbs.pipeline import Analysis, Finding, deliver, merged, unusable
+from howsure.verbs.rows import SampleRows, lone_term
 
 MOST_UNITS = 10_000  # Beyond this, a statistic with no quick jackknife leaves out groups.
 
@@ -48,66 +52,100 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
     settings = settle("jackknife", statistic, {**options, "seed": 0 if seed is None else seed})
     reason = "the jackknife deletes units, and draws none. Use bootstrap"
     refuse_scheme(settings, lambda s: not (s.is_multinomial or s.is_serial), reason)
-    model, frame = prepare(to_table(data), statistic, settings)
-    answers, foreign = Answers(Jackknife, model, settings), bool(model.functions)
-
-    def work(segment: Segment, share: float) -> list[Jackknife]:
-        study = study_of(model, segment, settings)
-        reasons = keep_defined(study, segment)
-        sample, offsets = centred(study.samples[0])
-        moved = {each.name: each for each in quantities_of(sample, 0, 0)} if offsets else {}
-        deleter = Deleter([sample], study.key, MOST_UNITS, study.block, share)
-
-        def fields(quantity: Quantity) -> dict[str, Any]:
-            [found] = deleter(moved.get(quantity.name, quantity), runner)
-            offset = offsets.get(quantity.name, 0.0)
-            middle = moved[quantity.name].value([sample.whole])[0] if offset else None
-            return _fields(study, quantity, found, settings, middle)
-
-        return answers.rows(segment, reasons, fields)
-
-    with Runner(settings.workers, settings.progress) as runner, np.errstate(all="ignore"):
-        rows = running.over_segments(runner, frame.segments, work, answers.unusable, foreign)
-    return running.deliver(rows, running.is_single(statistic, model, rows))
+    source = MemorySource(to_table(data), statistic, settings)
+    return deliver(_Jackknife(source, settings).run(), lone_term(statistic, source))
 
 
-def _fields(
-    study: Study, quantity: Quantity, found: LeaveOneOut, settings: Settings, middle: float | None
-) -> dict[str, Any]:
-    """If `found` is of centred values, `middle` is the estimate from those values."""
-    estimand, estimate = estimand_of(study, quantity), study.estimate(quantity)
-    if not np.isfinite(found.values).all():
-        raise HowsureError(
-            f"{quantity.name} is undefined without one of the {units_of(estimand)['unit']}s, so it "
-            "has no jackknife. Give more data, or use bootstrap."
+class _Jackknife(Analysis[Jackknife]):
+    def __init__(self, source: Source, settings: Settings) -> None:
+        super().__init__(settings, source.selection.segments, in_turn=source.runs_in_turn)
+        self._model, self._rows = source.model, SampleRows(Jackknife, source, settings)
+
+    def blank_rows(self, segment: Segment) -> list[Jackknife]:
+        return self._rows.blank(segment)
+
+    def analyse(self, segment: Segment, resamples: int) -> list[Finding[Jackknife]]:
+        """With no resamples to share, terms that differ in their complete rows are done apart."""
+        model = self._model
+        parts = list(model.apart(segment.rows)) if model.complete else []
+        found: dict[str, list[Jackknife]] = {term.name: [] for term in model.terms}
+        for part in parts or [model]:
+            try:
+                with part_of_work(1 / (len(parts) or 1)):
+                    for term, row in self._of_rows(part, None if parts else segment.rows, segment):
+                        found[term].append(row)
+            except HowsureError as error:
+                if not (parts and segment.label):
+                    raise
+                blank = (self._rows.row(segment, term, term.name) for term in part.terms)
+                found |= {row.statistic: [unusable(row, str(error))] for row in blank}
+        return [Finding(row) for rows in found.values() for row in rows]
+
+    def _of_rows(
+        self, model: ModelFrame, rows: Ints | None, segment: Segment
+    ) -> Iterator[tuple[str, Jackknife]]:
+        """Each row, with the name of its term."""
+        check_units(model.design, model.dependence, rows)
+        terms = bind_terms(model, {None: rows}, self.key(segment))
+        plan = self._rows.plan_of(terms, segment)
+        quantities, given = terms.quantities[None], plan.estimator
+        deleting = _without_offsets(given, terms)
+        deleting.most_deletions = MOST_UNITS
+        for quantity, (row, place) in zip(quantities, plan.places(), strict=True):
+            with part_of_work(1 / len(quantities)):
+                done = row if place is None else self._filled(row, given, deleting, place)
+            yield quantity.term.name, done
+
+    def _filled(self, row: Jackknife, given: PlugIn, deleting: PlugIn, place: int) -> Jackknife:
+        estimand, estimate = given.estimand(place), float(given.estimates[place])
+        found, unit = deleting.leave_one_out(place)[0], UNIT_NAMES[estimand.dependence]
+        if not np.isfinite(found.values).all():
+            raise HowsureError(
+                f"{row.statistic} is undefined without one of the {unit}s, so it has no "
+                "jackknife. Give more data, or use bootstrap."
+            )
+        middle = float(deleting.estimates[place])
+        error, bias = standard_error([found]), _bias(given, place, found, middle)
+        degrees = min(freedom_of(estimand.groups[0], None)[0], found.units.total - 1)
+        intervals = Classical(estimate, error, degrees, estimand.range)
+        low, high = intervals.ends("t", self.settings.level, self.settings.alternative)
+        notes = _notes(estimand, found, error), given.notes(place, estimand, error)
+        return replace(
+            row,
+            estimate=estimate,
+            standard_error=error,
+            bias=bias,
+            corrected=None if bias is None else estimate - bias,
+            low=low,
+            high=high,
+            level=self.settings.level,
+            method="t",
+            intervals=intervals,
+            unit=unit,
+            units=units_of(estimand),
+            block_length=estimand.block,
+            replicates=_in_given_order(given.samples[0], found, found.values + (estimate - middle)),
+            influence=_in_given_order(given.samples[0], found, found.influence),
+            resamples=found.units.total,
+            notes=merged(*notes, _of_bias(bias, error), row.notes),
         )
-    middle = estimate if middle is None else float(middle)
-    error, bias = standard_error([found]), _bias(study, quantity, found, middle)
-    degrees = min(freedom_of(estimand.groups[0], None)[0], found.units.total - 1)
-    intervals = Classical(estimate, error, degrees, estimand.range)
-    low, high = intervals.ends("t", settings.level, settings.alternative)
-    return units_of(estimand) | {
-        "estimate": estimate,
-        "standard_error": error,
-        "bias": bias,
-        "corrected": None if bias is None else estimate - bias,
-        "low": low,
-        "high": high,
-        "level": settings.level,
-        "method": "t",
-        "intervals": intervals,
-        "replicates": _in_given_order(study, found, found.values + (estimate - middle)),
-        "influence": _in_given_order(study, found, found.influence),
-        "resamples": found.units.total,
-        "notes": (*_notes(study, quantity, estimand, found, error), *_of_bias(bias, error)),
-    }
 
 
-def _bias(study: Study, quantity: Quantity, found: LeaveOneOut, estimate: float) -> float | None:
+def _without_offsets(given: PlugIn, terms: BoundTerms) -> PlugIn:
+    """Beside a large offset, leave-one-out values would round to the same number."""
+    sample, offsets = centred(given.samples[0])
+    if not offsets:
+        return given
+    moved = {each.name: each for each in quantities_of(sample, 0, 0)}
+    return PlugIn(replace(terms, samples=[sample]), [moved[name] for name in given.names])
+
+
+def _bias(given: PlugIn, place: int, found: LeaveOneOut, estimate: float) -> float | None:
     """Plain deletion changes the mix of strata, which would pass for bias."""
-    if len(study.samples[0].units.sizes) == 1:
+    sample, quantity = given.samples[0], given.quantities[place]
+    if len(sample.units.sizes) == 1:
         return found.bias(estimate)
-    return stratified_bias(study.samples[0], quantity) if quantity.smooth else None
+    return stratified_bias(sample, quantity) if quantity.smooth else None
 
 
 def _of_bias(bias: float | None, error: float) -> Iterator[Note]:
@@ -117,9 +155,9 @@ def _of_bias(bias: float | None, error: float) -> Iterator[Note]:
         yield note("off-centre")
 
 
-def _in_given_order(study: Study, found: LeaveOneOut, values: Floats) -> Floats:
+def _in_given_order(sample: Sample, found: LeaveOneOut, values: Floats) -> Floats:
     """By row, as the rows were given; or by cluster, in the order of their sorted ids."""
-    layout, cluster = study.samples[0].layout, study.model.design.cluster
+    layout, cluster = sample.layout, sample.model.design.cluster
     if found.grouped or layout.home is None:
         return values
     if cluster is None:
@@ -127,9 +165,7 @@ def _in_given_order(study: Study, found: LeaveOneOut, values: Floats) -> Floats:
     return values[layout.home[np.unique(layout.parts[0].of(cluster), return_index=True)[1]]]
 
 
-def _notes(
-    study: Study, quantity: Quantity, estimand: Estimand, found: LeaveOneOut, error: float
-) -> Iterator[Note]:
+def _notes(estimand: Estimand, found: LeaveOneOut, error: float) -> Iterator[Note]:
     yield from checks.of_size(estimand)
     few_values = len(found.values) >= 10 and len(np.unique(found.values[:1000])) <= 3
     jumps = estimand.kind in ("quantile", "extreme", "spread", "rough")
@@ -138,6 +174,3 @@ def _notes(
     elif error == 0:
         yield note("constant")
     yield from checks.of_grouping(estimand, [found])
-    inspector = Inspector(study.model, list(study.groups.values()))
-    yield from inspector.of_values(quantity, estimand, study.samples, error)
-    yield from inspector.of_design(quantity, estimand, study.samples)

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from howsure.arrays import Ints
 from howsure.data.table import Table
-from howsure.engine.runner import Runner
+from howsure.engine.runner import part_of_work
 from howsure.errors import HowsureError, listing, unknown
-from howsure.estimators.plug_in.estimator import shares_units
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.samples import Sample
 from howsure.options import Options, changed, choice, settle
@@ -19,13 +18,17 @@ from howsure.permutations.arrangements import Permutations, flipped_signs, shuff
 from howsure.permutations.association import Association, count_orders
 from howsure.permutations.equivariance import check_mirror
 from howsure.permutations.statistics import run_trials
+from howsure.results.values import Test
 from howsure.schemes.keys import derive
 from howsure.sources import designs
+from howsure.sources.combinations import refuse_scheme
+from howsure.sources.groups import GroupPair
+from howsure.sources.memory import shares_units
 from howsure.sources.selection import Segment
 from howsure.statistics.terms import columns_in
-from howsure.verbs import running
-from howsure.verbs.hypothesis import Hypothesis
-from howsure.verbs.outcomes import Outcome, Outcomes
+from howsure.verbs.hypothesis import Hypothesis, RowMaker
+from howsure.verbs.pipeline import Finding, deliver
+from howsure.verbs.rows import lone_term
 
 MOST_EXACT = 10_000_000
 
@@ -90,26 +93,18 @@ def permutation_test(
     """
     settings = settle("permutation_test", statistic, options, **changed(permutation_test, locals()))
     choice("value for exact", exact, ("auto", True, False))
-    hypothesis = Hypothesis(data, statistic, settings, baseline, null, tails, shuffle is not None)
-    grouping = hypothesis.grouping
-    shuffled = _shuffled_columns(hypothesis, shuffle)
-    overall = grouping is not None and baseline is None and len(grouping.labels) > 2
-
-    def work(runner: Runner, resamples: int, segment: Segment, share: float) -> list[Outcome]:
-        test = _Permutation(
-            hypothesis, runner, resamples, segment, share, studentize, exact, shuffled
-        )
-        if grouping is None or overall:
-            return hypothesis.one_sample(segment, test.overall if overall else test.alone)
-        return hypothesis.each_group(segment, test.two_groups)
-
-    rows = hypothesis.run(work, adjust, overall)
-    return running.deliver(rows, running.is_single(statistic, hypothesis.model, rows))
+    reason = "it shuffles independent units, and takes no scheme. Use compare or bootstrap_test"
+    refuse_scheme(settings, lambda scheme: not scheme.is_multinomial, reason)
+    test = _Permutation(
+        data, statistic, settings, baseline, null, tails, adjust, shuffle is not None
+    )
+    test.configure(studentize, exact, _shuffled_columns(test, shuffle), baseline is None)
+    return deliver(test.run(), lone_term(statistic, test.source))
 
 
 def _shuffled_columns(hypothesis: Hypothesis, shuffle: Any) -> list[str]:
     """The columns that `shuffle` names. Refuses to guess them for a function of a table."""
-    table, model = hypothesis.frame.table, hypothesis.model
+    table, model = hypothesis.table, hypothesis.model
     if hypothesis.grouping is not None:
         if shuffle is not None:
             raise HowsureError("With group, its labels are what is shuffled. Leave out shuffle.")
@@ -153,111 +148,113 @@ def _column_named(table: Table, given: Any, in_use: list[str]) -> str:
     return name
 
 
-@dataclass(frozen=True)
-class _Permutation:
-    """The tests of one segment."""
+class _Permutation(Hypothesis):
+    def configure(
+        self, studentize: bool, exact: bool | str, shuffled: list[str], has_no_baseline: bool
+    ) -> None:
+        self._studentize, self._exact, self._shuffled = studentize, exact, shuffled
+        if self.grouping and has_no_baseline and len(self.grouping.labels) > 2:
+            self.group_rows = None  # One overall test.
 
-    hypothesis: Hypothesis
-    runner: Runner
-    resamples: int
-    segment: Segment
-    share: float
-    studentize: bool
-    exact: bool | str
-    shuffled: list[str]
+    def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:
+        self.check_size(resamples)
+        if self.group_rows:
+            return self.each_group(segment, partial(self._two_groups, resamples))
+        designs.check_units(self.model.design, self.model.dependence, segment.rows)
+        test = self._overall if self.grouping else self._alone
+        return test(resamples, segment, partial(self.sample_rows.row, segment))
 
-    @property
-    def key(self) -> int:
-        return running.key_of(self.hypothesis.settings, self.segment)
-
-    @property
-    def most(self) -> int:
+    def _most(self, resamples: int) -> int:
         """Up to this many arrangements are all tried."""
-        return self.resamples if self.exact == "auto" else MOST_EXACT if self.exact else 0
+        return resamples if self._exact == "auto" else MOST_EXACT if self._exact else 0
 
-    def _check_exact(self, is_exact: bool) -> None:
-        if self.exact is True and not is_exact:
+    def _check_exact(self, ways: int | None) -> None:
+        if self._exact is True and ways is None:
             raise HowsureError(
                 f"An exact test tries at most {MOST_EXACT:,} arrangements, and this data has more. "
                 "Leave exact as 'auto'."
             )
 
-    def _run(
-        self, permutations: Permutations, groups: list[Any], design: str, centre: float = 0.0
-    ) -> Outcomes:
-        self._check_exact(permutations.ways is not None)
-        grouping = self.hypothesis.grouping
-        share = self.share / (len(grouping.others) if grouping and design != "overall" else 1)
-        trials = run_trials(
-            permutations, self.runner, self.resamples, centre, self.studentize, share
-        )
-        sizes = [int(draw.sizes.sum()) for draw in permutations.observed]
-        fields = {"design": design, "method": "permutation"}
-        return self.hypothesis.rearranged(
-            trials, permutations.sample, self.segment, groups, sizes, **fields
-        )
+    def _test(
+        self, found: Permutations, resamples: int, row: RowMaker, groups: list[Any], design: str
+    ) -> list[Finding[Test]]:
+        self._check_exact(found.ways)
+        centre = self.null if design == "one sample" else 0.0
+        trials = run_trials(found, resamples, centre, self._studentize)
+        return self.rearranged(trials, row, found.sample, groups, found.sizes, design)
 
-    def two_groups(self, base: Ints, other: Ints, label: Any) -> Outcomes:
-        model, member = self.hypothesis.two_groups(base, other)
-        key = derive(self.key, "group", str(label))
-        if shares_units(self.hypothesis.model, [base, other]):
-            return self._run(
-                flipped_signs(model, member, 0.0, key, self.most), [base, other], "pairs"
+    def _two_groups(self, resamples: int, arm: GroupPair, row: RowMaker) -> list[Finding[Test]]:
+        model, member = self.two_groups(arm.base, arm.rows)
+        key, most = (
+            derive(self.key(arm.segment), "group", str(arm.labels[1])),
+            self._most(resamples),
+        )
+        if shares_units(self.model, groups := [arm.base, arm.rows]):
+            return self._test(
+                flipped_signs(model, member, 0.0, key, most), resamples, row, groups, "pairs"
             )
-        return self._run(shuffled_labels(model, member, 2, key, self.most), [base, other], "groups")
+        return self._test(
+            shuffled_labels(model, member, 2, key, most), resamples, row, groups, "groups"
+        )
 
-    def overall(self) -> Outcomes:
-        hypothesis = self.hypothesis
-        assert hypothesis.grouping is not None
-        if hypothesis.null or hypothesis.settings.alternative != "two-sided":
+    def _overall(self, resamples: int, segment: Segment, row: RowMaker) -> list[Finding[Test]]:
+        assert self.grouping is not None
+        if self.null or self.settings.alternative != "two-sided":
             raise HowsureError(
                 "An overall test has no direction or null. Set a baseline for those."
             )
-        present = [rows for rows in hypothesis.grouping.split(self.segment).items() if len(rows[1])]
+        present = [each for each in self.grouping.split(segment).items() if len(each[1])]
         groups = [rows for _, rows in present]
-        if shares_units(hypothesis.model, groups):
+        if shares_units(self.model, groups):
             raise HowsureError(
                 "An overall test needs separate groups. Set a baseline to test each."
             )
         for label, rows in present if len(present) > 1 else [(None, np.empty(0, int))]:
             where = " in any other group" if label is None else f" in group {label!r}"
-            designs.check_units(hypothesis.model.design, hypothesis.model.dependence, rows, where)
+            designs.check_units(self.model.design, self.model.dependence, rows, where)
         member = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
-        model = hypothesis.model.take(np.concatenate(groups))
-        permutations = shuffled_labels(model, member, len(groups), self.key, self.most)
-        return self._run(replace(permutations, overall=True), groups, "overall")
+        model, key = self.model.take(np.concatenate(groups)), self.key(segment)
+        found = shuffled_labels(model, member, len(groups), key, self._most(resamples))
+        return self._test(replace(found, overall=True), resamples, row, groups, "overall")
 
-    def alone(self) -> Outcomes:
-        hypothesis, rows = self.hypothesis, self.segment.rows
-        whole = hypothesis.model if rows is None else hypothesis.model.take(rows)
-        model = hypothesis.values_only(whole)
-        widths = {len(use.arguments) for use in model.inputs}
-        widths |= {len(model.form.names)} if model.form else set()
-        if self.shuffled and any(len(use.arguments) == 1 for use in model.inputs):
+    def _alone(self, resamples: int, segment: Segment, row: RowMaker) -> list[Finding[Test]]:
+        whole = self.model if segment.rows is None else self.model.take(segment.rows)
+        model = self.values_only(whole)
+        widths = {len(call.arguments) for call in model.inputs}
+        if self._shuffled and 1 in widths:
             raise HowsureError(
                 "shuffle needs a statistic of two columns, such as corr(x, y), or a function. "
                 "To compare groups, use group instead."
             )
-        if self.shuffled or 1 not in widths:
-            return self._association(whole if self.shuffled else model)
-        check_mirror(model, hypothesis.null)
-        permutations = flipped_signs(model, None, hypothesis.null, self.key, self.most)
-        return self._run(permutations, [rows], "one sample", hypothesis.null)
+        widths |= {len(model.form.names)} if model.form else set()
+        if self._shuffled or 1 not in widths:
+            return self._associations(whole if self._shuffled else model, resamples, segment, row)
+        check_mirror(model, self.null)
+        found = flipped_signs(model, None, self.null, self.key(segment), self._most(resamples))
+        return self._test(found, resamples, row, [segment.rows], "one sample")
 
-    def _association(self, model: ModelFrame) -> Outcomes:
-        design, hypothesis = model.design, self.hypothesis
-        if design.cluster is not None or design.weights is not None or hypothesis.null:
+    def _associations(
+        self, model: ModelFrame, resamples: int, segment: Segment, row: RowMaker
+    ) -> list[Finding[Test]]:
+        """A shuffle must keep to a term's own rows, so terms that differ in them are done apart."""
+        if model.design.cluster is not None or model.design.weights is not None or self.null:
             raise HowsureError(
                 "Shuffling a column tests only for independence, of single unweighted rows. "
                 "With cluster, weights or null, use bootstrap_test."
             )
-        sample = Sample(model.expanded()[0], [None], merge=False)
-        self._check_exact((ways := count_orders(sample, self.most)) is not None)
-        test = Association(sample, self.shuffled, hypothesis.frame.table.resolve, self.studentize)
-        trials = test.run(self.runner, self.resamples, self.key, ways, self.share)
-        if hypothesis.tails == "auto" and hypothesis.settings.alternative == "two-sided":
-            trials = [replace(trial, tails=test.two_sided_tails(trial)) for trial in trials]
-        fields = {"design": "association", "method": "permutation"}
-        return hypothesis.rearranged(
-            trials, sample, self.segment, [self.segment.rows], [len(sample.units)], **fields
-        )
+        parts = list(model.apart(None, conditions=True))
+        found: dict[str, list[Finding[Test]]] = {term.name: [] for term in model.terms}
+        for part in parts:
+            designs.check_units(part.design, part.dependence, None, f" for {part.terms[0].name}")
+            sample = Sample(part.expanded()[0], [None], merge=False)
+            self._check_exact(ways := count_orders(sample, self._most(resamples)))
+            test = Association(sample, self._shuffled, self.table.resolve, self._studentize)
+            with part_of_work(1 / len(parts)):
+                trials = test.run(resamples, self.key(segment), ways)
+            if self.tails == "auto" and self.settings.alternative == "two-sided":
+                trials = [replace(trial, tails=test.two_sided_tails(trial)) for trial in trials]
+            sizes = [len(sample.units)]
+            done = self.rearranged(trials, row, sample, [segment.rows], sizes, "association")
+            for trial, finding in zip(trials, done, strict=True):
+                found[trial.quantity.term.name].append(finding)
+        return [finding for each in found.values() for finding in each]

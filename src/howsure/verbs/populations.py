@@ -12,15 +12,14 @@ from howsure.data.table import to_table
 from howsure.data.user_data import user_data_of
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError, silenced
-from howsure.estimators.plug_in.estimator import Study
+from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.quantities import Operand
-from howsure.estimators.plug_in.samples import kind_of
 from howsure.expressions.arithmetic import value_of
 from howsure.expressions.syntax import Name
 from howsure.options import Settings
 from howsure.schemes.keys import generator
 from howsure.schemes.parametric import distribution, spelled
-from howsure.sources.memory import prepare
+from howsure.sources.memory import MemorySource
 from howsure.sources.selection import Selection
 from howsure.statistics.terms import StatisticCall
 from howsure.verbs.growth import is_affordable
@@ -55,7 +54,7 @@ def population_of(source: Any, statistic: Any, settings: Settings) -> Population
         raise HowsureError(
             "Data as a population is drawn row by row. For a design, give a function."
         )
-    return _of_data(prepare(to_table(source), statistic, settings)[1])
+    return _of_data(MemorySource(to_table(source), statistic, settings).selection)
 
 
 def _by_sample(
@@ -133,36 +132,35 @@ def truth_of(
 ) -> tuple[float, tuple[Note, ...]]:
     """The statistic of the whole population, with a note if a large sample stood in for that."""
 
-    def study_of(data: Any) -> Study:
-        model, _ = prepare(to_table(data), statistic, replace(settings, scheme=None))
-        return Study(model, {None: None}, 0)
+    def bind(data: Any) -> BoundTerms:
+        source = MemorySource(to_table(data), statistic, replace(settings, scheme=None))
+        return source.bind({None: None}, 0)
 
     if callable(statistic) or population.is_users_code:
-        _check_cost(population, study_of)
-    study, rough = study_of(population.whole()), []
+        _check_cost(population, bind)
+    terms, rough = bind(population.whole()), []
+    [sample], quantity = terms.samples, terms.quantities[None][0]
 
     def true_value(operand: Operand) -> Any:
         exact = _known(population.frozen, operand.leaf.use) if settings.where is None else None
         if exact is None:
             rough.append(operand)
-            scale = n / population.whole_size if kind_of(operand.leaf) == "sum" else 1
-            return operand.leaf.value(study.wholes[0])[0] * scale
+            scale = n / population.whole_size if operand.leaf.kind == "sum" else 1
+            return operand.leaf.value(sample.whole)[0] * scale
         return exact
 
-    truth = float(value_of(study.quantities[0].tree, true_value))
+    truth = float(value_of(quantity.tree, true_value))
     if not np.isfinite(truth):
-        raise HowsureError(
-            f"{population.name} has no finite {study.quantities[0].name}. Choose another."
-        )
-    facts = {"rows": study.model.design.length, "how": population.how}
+        raise HowsureError(f"{population.name} has no finite {quantity.name}. Choose another.")
+    facts = {"rows": sample.model.design.length, "how": population.how}
     return truth, (note("estimated-truth", False, **facts),) if rough and population.how else ()
 
 
-def _check_cost(population: Population, study_of: Callable[[Any], Study]) -> None:
+def _check_cost(population: Population, bind: Callable[[Any], BoundTerms]) -> None:
     def trial(rows: int) -> None:
         # Few rows may be refused where the whole would not, as when `where` keeps none.
         with suppress(HowsureError), silenced():
-            study_of(population.draw(generator(0), rows))
+            bind(population.draw(generator(0), rows))
 
     if not is_affordable(trial, population.whole_size):
         raise HowsureError(
@@ -177,6 +175,7 @@ def _known(frozen: Any, use: Any) -> Any:
         frozen is None
         or not isinstance(use, StatisticCall)
         or not isinstance(use.arguments[0], Name)
+        or use.where is not None
     ):
         return None
     known: dict[str, Callable[[], Any]] = {

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from howsure.design.units import UNIT_NAMES, Design
 from howsure.diagnostics import replicates as checks
 from howsure.diagnostics.data import of_gaps
 from howsure.diagnostics.notes import Note, note
-from howsure.engine.runner import Runner
+from howsure.engine.runner import Runner, active_runner
 from howsure.errors import HowsureError
 from howsure.estimators.least_squares import checks as linear_checks
 from howsure.estimators.least_squares.auto import INVERTED, PADDED, method_named
@@ -34,11 +34,13 @@ from howsure.results.values import Coefficient, Results
 from howsure.schemes.base import Scheme
 from howsure.schemes.residuals import Wild
 from howsure.sources import designs
+from howsure.sources.base import Usage
 from howsure.sources.combinations import check_combination, refuse_scheme
 from howsure.sources.selection import Segment, Selection, selection_of
-from howsure.verbs import running
-from howsure.verbs.estimation import Estimate, check_replicates, summary_of
+from howsure.verbs.intervals import IntervalAnalysis, check_replicates, units_of
 from howsure.verbs.multiplicity import is_at_floor
+from howsure.verbs.pipeline import Finding, deliver, key_of, merged
+from howsure.verbs.rows import blank_row
 
 
 def regression(
@@ -58,26 +60,31 @@ def regression(
     """
     method = method_named(method)
     settings = settle("regression", formula, options, method=None if method == "auto" else method)
-    unsteadiness = running.interval_unsteadiness(settings)
     refuse_scheme(settings, lambda s: s.models_tail, "use the default scheme, Wild or Residual")
     check_combination(settings)
     model = _model(to_table(data), formula, settings, method)
 
-    def attempt(runner: Runner, resamples: int) -> list[Coefficient]:
-        segments = model.frame.segments
-        held = 3 if isinstance(model.settings.scheme, Wild) else 1  # It keeps six numbers, not two.
-        running.check_memory(held * len(model.whole.names) * len(segments), resamples)
-        return running.over_segments(
-            runner,
-            segments,
-            lambda segment, share: model.rows(segment, runner, resamples, share),
-            model.unusable,
-        )
-
     with one_blas_thread():
-        rows = running.with_resamples(settings, attempt, unsteadiness)
-    answer: Results[Coefficient] = running.deliver(rows, single=False)
-    return answer
+        rows = _Regression(model).run()
+    return cast(Results[Coefficient], deliver(rows))
+
+
+class _Regression(IntervalAnalysis[Any, Coefficient]):
+    def __init__(self, model: "_Model") -> None:
+        super().__init__(model.settings, model.frame.segments, model.method)
+        self._model = model
+
+    def plan(self, segment: Segment) -> Any:
+        raise NotImplementedError
+
+    def analyse(self, segment: Segment, resamples: int) -> list[Finding[Coefficient]]:
+        held = 3 if self.settings.scheme and self.settings.scheme.draws == "multipliers" else 1
+        self.check_memory(held * len(self._model.whole.names), resamples)
+        share = 1 / len(self.segments)
+        return list(map(Finding, self._model.rows(segment, active_runner(), resamples, share)))
+
+    def blank_rows(self, segment: Segment) -> list[Coefficient]:
+        return [self._model._row(segment, name, []) for name in self._model.whole.names]
 
 
 def columns_of(formula: str) -> list[str]:
@@ -122,8 +129,10 @@ def _weighty(frame: Selection) -> Selection:
     def thinned(segment: Segment) -> Segment:
         own = rows if segment.rows is None else segment.rows[weights[segment.rows] > 0]
         gaps = () if frame.times is None else of_gaps(frame.times[own])
-        notes = (*(each for each in segment.notes if each.code != "gaps"), *gaps)
-        return replace(segment, rows=None if segment.rows is None else places[own], notes=notes)
+        notes = (*(each for each in segment.other_notes if each.code != "gaps"), *gaps)
+        return replace(
+            segment, rows=None if segment.rows is None else places[own], other_notes=notes
+        )
 
     segments = list(map(thinned, frame.segments))
     kept = among(frame.kept, rows)
@@ -141,9 +150,6 @@ class _Model:
     method: str
     guarded: bool  # No scheme was named, so a wild test is seconded by the jackknife's.
 
-    def unusable(self, segment: Segment, reason: Note) -> list[Coefficient]:
-        return [self._row(segment, name, [reason]) for name in self.whole.names]
-
     def rows(self, segment: Segment, runner: Runner, total: int, share: float) -> list[Coefficient]:
         dependence = designs.dependence_of(self.settings)
         designs.check_units(self.frame.design, dependence, segment.rows)
@@ -155,7 +161,7 @@ class _Model:
             *linear_checks.of_baselines(matrix.baselines, self.whole.baselines),
             *linear_checks.of_design(matrix, fitted, design, estimand),
         ]
-        key = running.key_of(self.settings, segment)
+        key = key_of(self.settings, segment)
         study = Study(fitted, estimand, key, self.method, total, self.guarded, runner.workers)
         rows, scarce = {}, scarce_events(matrix, fitted, design, estimand.block)
         for place, found in enumerate(study.run(runner, share, scarce)):
@@ -176,9 +182,10 @@ class _Model:
         return matrix, frame.design.take(rows)
 
     def _row(self, segment: Segment, name: str, notes: list[Note], **fields: Any) -> Coefficient:
-        fields |= running.identity(self.settings, segment, name)
-        n = self.frame.design.size(segment.rows)
-        return Coefficient(n=n, notes=running.merged(notes, segment.notes), **fields)
+        usage = Usage(
+            [self.frame.design.size(segment.rows)], segment.dropped, merged(notes, segment.notes)
+        )
+        return blank_row(Coefficient, self.settings, segment, name, usage, **fields)
 
     def _fields(self, found: Resampled) -> dict[str, Any]:
         level, alternative = self.settings.level, self.settings.alternative
@@ -188,7 +195,13 @@ class _Model:
         bounds = ConfidenceBounds(
             found.distribution, found.untested if usual else self.method, alternative
         )
-        fields = Estimate(bounds, ()).fields(level) | {"p_value": bounds.p_value(0.0)}
+        row = _Regression(self).with_interval(
+            Coefficient(term="", statistic="", call=self.settings.call), bounds
+        )
+        names = "estimate low high low_error high_error level method standard_error bias unit units"
+        names += " block_length resamples replicates notes"
+        fields = {name: getattr(row, name) for name in names.split()}
+        fields["p_value"] = bounds.p_value(0.0)
         fields["p_at_floor"] = is_at_floor(fields["p_value"], bounds.least_p)
         if usual and found.lone:
             notes = checks.of_size(found.distribution.estimand)
@@ -218,5 +231,9 @@ def _of_test(
         "replicates": distribution.replicates,
         "resamples": len(distribution.drawn),
         "bias": distribution.bias,
-        **summary_of(distribution),
+        "estimate": distribution.estimate,
+        "standard_error": distribution.standard_error,
+        "unit": UNIT_NAMES[estimand.dependence],
+        "units": units_of(estimand),
+        "block_length": estimand.block,
     }

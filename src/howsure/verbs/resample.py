@@ -20,7 +20,7 @@ from howsure.sources.selection import Selection, selection_of
 from howsure.statistics.base import Domain
 from howsure.statistics.encoding import finite
 from howsure.statistics.gathering import Gatherer
-from howsure.verbs import running
+from howsure.verbs.pipeline import key_of, warn
 
 
 class Split(NamedTuple):
@@ -71,8 +71,8 @@ def resample(
     frame = selection_of(table, in_use, designs.named_columns(table, settings), settings)
     [segment] = frame.segments
     designs.check_units(frame.design, designs.dependence_of(settings), None)
-    running.warn([("resample", each) for each in segment.notes])
-    key = running.key_of(settings, segment)
+    warn([("resample", each) for each in segment.notes])
+    key = key_of(settings, segment)
     if settings.scheme and settings.scheme.draws == "values":
         return _simulated(frame, settings.scheme, key, resamples, indices)
     drawn = _row_numbers(frame, settings, key, resamples)
@@ -97,7 +97,7 @@ def _row_numbers(frame: Selection, settings: Settings, key: int, resamples: int)
     design, origin = frame.design.expanded()
     layout, dependence = arrange(design, [None]), designs.dependence_of(settings)
     layout.units.check_varied(dependence)
-    running.warn([("resample", each) for each in of_strata(dependence, [layout.units])], depth=4)
+    warn([("resample", each) for each in of_strata(dependence, [layout.units])], depth=4)
     [rows], n = layout.parts, len(layout.units)
     scheme = designs.scheme_of(settings).fit(n, lambda: _signals(frame, rows, n, settings))
     sampler = scheme.sampler(layout.units, key, Needs())

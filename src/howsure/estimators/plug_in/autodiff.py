@@ -1,12 +1,50 @@
-"""Record a function's arithmetic, and that of its derivatives, for a kernel to play back."""
+"""Reverse-mode automatic differentiation: record arithmetic on a tape, for a kernel to play."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints
+from howsure.estimators.plug_in.samples import Batch
 from howsure.kernels import autodiff as kernels
+
+
+class Gradient:
+    """The tape of some functions of totals, and of the first one's derivatives.
+
+    `features` lists the totals that they read from each sample. Those totals, and then that
+    sample's units drawn and their fraction, are the tape's inputs, sample after sample.
+    """
+
+    def __init__(
+        self, functions: Sequence[Callable[[Any], Any]], features: dict[int, list[int]]
+    ) -> None:
+        tape, batches = Tape(), dict[int, Any]()
+        for sample, read in features.items():
+            totals: Any = {feature: tape.row(varies=True) for feature in read}
+            batches[sample] = Batch(totals, drawn=tape.row(), fraction=tape.row())
+        values = [function(batches) for function in functions]
+        self.features, self.forward = features, len(tape)
+        self.results = np.array([value.row for value in values])
+        slopes = tape.derivatives(values[0])
+        self.rows: dict[int, Ints] = {}  # For each sample, as `kernels.add_variances` takes them.
+        for sample, batch in batches.items():
+            own = [slopes.get(total) or tape.row() for total in batch.totals.values()]
+            first = batch.totals[features[sample][0]]
+            rows = (each.row for each in (values[0], first, *own))
+            self.rows[sample] = np.array([self.forward, *rows])
+        self.steps, self.constants = tape.close()
+
+    def at(self, batches: Sequence[Batch], sample: int) -> Floats:
+        """The derivatives by one sample's totals, for batches of a single replicate."""
+        table, row = self.constants[:, None].copy(), 0
+        for index, read in self.features.items():
+            batch = batches[index]
+            for value in (*(batch.totals[each] for each in read), batch.drawn, batch.fraction):
+                table[row], row = value, row + 1
+        kernels.play(self.steps, table)
+        return table[:, 0].take(self.rows[sample][3:])
 
 
 class Tape:

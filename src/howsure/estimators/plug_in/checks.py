@@ -1,103 +1,71 @@
-"""Run the checks on the data that apply to an output."""
+"""Run the diagnostics of the data that apply to a quantity."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at, once_each
-from howsure.diagnostics import data as data_checks
+from howsure.arrays import Floats, largest
+from howsure.diagnostics import data as diagnostics
 from howsure.diagnostics.notes import Note, note
-from howsure.estimators.plug_in.delta_method import linearised
-from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import Quantity
-from howsure.estimators.plug_in.samples import BoundStatistic, Sample
-from howsure.estimators.plug_in.series import signals_of
+from howsure.estimators.plug_in.samples import Sample
+from howsure.estimators.plug_in.summary import Summary
 from howsure.inference.distribution import Estimand
-from howsure.lazy import lazy
-from howsure.statistics.base import Sums
-from howsure.statistics.terms import StatisticCall
 
 
-class Inspector:
-    """For one segment, whose groups have these rows."""
+def of_design(
+    quantity: Quantity, estimand: Estimand, samples: Sequence[Sample], summary: Summary
+) -> Iterator[Note]:
+    """What any verb should mention."""
+    inputs = samples[0].model.inputs
+    calls = [operand.leaf.use for operand in quantity.operands]
+    guesses = {inputs[call].assumed for call in calls if call in inputs} - {None}  # type: ignore[index]
+    yield from (note("positive-class", False, label=label) for label in sorted(guesses, key=str))
+    units = [sample.units for sample in dict.fromkeys(samples)]
+    yield from diagnostics.of_strata(estimand.dependence, units)
+    mixes = summary.strata_counts
+    if estimand.kind != "score" and any(diagnostics.mixes_differ(mixes[0], m) for m in mixes[1:]):
+        yield note("uneven-strata")
+    yield from diagnostics.of_order(summary.serial_correlations(quantity))
 
-    def __init__(self, model: ModelFrame, groups: Sequence[Ints | None]) -> None:
-        self.model, self.groups = model, groups
-        self._correlations: dict[tuple[int, int], float | None] = {}
 
-    def of_design(
-        self, quantity: Quantity, estimand: Estimand, samples: Sequence[Sample]
-    ) -> list[Note]:
-        """What any verb should mention."""
-        uses = [
-            operand.leaf.use
-            for operand in quantity.operands
-            if isinstance(operand.leaf.use, StatisticCall)
-        ]
-        guesses = {self.model.inputs[use].assumed for use in uses} - {None}
-        notes = [note("positive-class", False, label=label) for label in sorted(guesses, key=str)]
-        notes += data_checks.of_strata(
-            estimand.dependence, [sample.units for sample in dict.fromkeys(samples)]
-        )
-        if self._uneven and estimand.kind != "score":
-            notes.append(note("uneven-strata"))
-        if self.model.dependence == "rows" and self.model.design.counts is None:
-            columns = [c for use in uses for c in self.model.inputs[use].columns]
-            notes += self._of_order(once_each(columns or self.model.columns()))
-        return notes
+def of_values(
+    quantity: Quantity,
+    estimand: Estimand,
+    samples: Sequence[Sample],
+    summary: Summary,
+    error: float,
+) -> Iterator[Note]:
+    """What the values say about a bootstrap or jackknife, whose standard error is `error`."""
+    if estimand.dependence == "series":
+        block = estimand.block if quantity.smooth else None
+        yield from diagnostics.of_series(series_of(quantity, samples[0]), block, error)
+    if estimand.is_share and estimand.dependence == "rows":
+        return
+    leaves = (leaf for leaf, _ in quantity.operands if leaf.is_of_totals and len(leaf.columns) == 1)
+    counts = filter(None, map(summary.uncommon, leaves))
+    yield from islice((found for each in counts for found in diagnostics.of_sparsity(*each)), 1)
+    if quantity.smooth:
+        powers = [_powers(quantity, samples, index) for index in quantity.features]
+        yield from diagnostics.of_powers(estimand, powers)
 
-    @lazy
-    def _uneven(self) -> bool:
-        mixes = self._mixes() if len(self.groups) > 1 else []
-        return any(data_checks.mixes_differ(mixes[0], other) for other in mixes[1:])
 
-    def _mixes(self) -> list[Array]:
-        """Each group's rows in each stratum."""
-        strata, counts = self.model.design.strata, self.model.design.counts
-        if strata is None:
-            return []
-        kinds = int(strata.max()) + 1
-        return [np.bincount(strata[rows], at(counts, rows), kinds) for rows in self.groups]
+def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagnostics.Powers:
+    sample = samples[index]
+    if sample.holds_units:
+        return diagnostics.powers_of(quantity.linear_terms(samples, index), sample.units)
+    found = sample.linear_jackknife(quantity.features[index], quantity.slopes(samples, index))
+    return found.power_sums(1.0), largest(found.influence) / sample.units.total
 
-    def _of_order(self, columns: list[Floats]) -> Iterator[Note]:
-        first, found = slice(data_checks.SERIAL_ROWS), []
-        for place, group in enumerate(self.groups if columns else ()):
-            rows = first if group is None else group[first]
-            alike = [self._alike(place, rows, c) for c in columns[: data_checks.SERIAL_COLUMNS]]
-            found.append((len(columns[0][rows]), alike))
-        return data_checks.of_order(found)
 
-    def _alike(self, group: int, rows: Any, column: Floats) -> float | None:
-        if (key := (group, id(column))) not in self._correlations:
-            strata = at(self.model.design.strata, rows)
-            self._correlations[key] = data_checks.neighbour_correlation(column[rows], strata)
-        return self._correlations[key]
-
-    def of_values(
-        self, quantity: Quantity, estimand: Estimand, samples: Sequence[Sample], error: float
-    ) -> Iterator[Note]:
-        """What the values say about a bootstrap or jackknife, whose standard error is `error`."""
-        if estimand.dependence == "series":
-            signals = signals_of(samples[0], quantity)
-            yield from data_checks.of_series(
-                signals, estimand.block if quantity.smooth else None, error
-            )
-        if estimand.is_share and estimand.dependence == "rows":
-            return
-        yield from islice((n for leaf, _ in quantity.operands for n in self._of_sparsity(leaf)), 1)
-        if quantity.smooth:
-            powers = [self._powers(quantity, samples, index) for index in quantity.features]
-            yield from data_checks.of_powers(estimand, powers)
-
-    def _of_sparsity(self, leaf: BoundStatistic) -> Iterator[Note]:
-        one_column = isinstance(leaf.rule, Sums) and len(leaf.columns) == 1
-        if one_column and leaf.domain.rows.counts is None:
-            copies = leaf.domain.units.copies if leaf.domain.rows.unit is None else None
-            yield from data_checks.of_sparsity(leaf.columns[0], copies)
-
-    def _powers(
-        self, quantity: Quantity, samples: Sequence[Sample], index: int
-    ) -> data_checks.Powers:
-        return data_checks.powers_of(linearised(quantity, samples, index), samples[index].units)
+def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
+    """One value for each time point: its influence on the quantity, or else the columns in use."""
+    if quantity.smooth:
+        return [np.nan_to_num(quantity.linear_terms([sample], 0), copy=False)]
+    found = []
+    for leaf, _ in quantity.operands:
+        rows, units = leaf.domain.rows, len(leaf.domain.units)
+        columns = leaf.columns or [rows.of(column) for column in sample.model.columns()]
+        found += [rows.by_unit(column - column.mean(), units) for column in columns]
+    return found

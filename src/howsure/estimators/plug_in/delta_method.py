@@ -1,4 +1,4 @@
-"""The standard error within each resample, which studentized methods divide by."""
+"""The standard error within each resample, which the bootstrap-t divides by."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,121 +7,112 @@ import numpy as np
 
 from howsure.arrays import Floats, Ints
 from howsure.design.draws import NO_PAIRS, Original
-from howsure.design.features import pieces
 from howsure.design.units import Units
+from howsure.estimators.plug_in.evaluation import SharedTape, Totals
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.expressions import arithmetic
-from howsure.statistics.terms import StatisticCall
+from howsure.kernels import autodiff as kernels
 
 FEW_UNITS = 500  # Beyond this, no unit is likely to have much leverage.
-LEADERS = 6
+HIGH_LEVERAGE = 6
 _PROPORTIONAL = ("mean", "sum", "loss", "variance", "deviation")
 
 
-def linearised(quantity: Quantity, samples: Sequence[Sample], index: int) -> Floats:
-    """What each unit of one pool adds to a smooth output, to first order."""
-    slopes = quantity.slopes.at([sample.whole for sample in samples], index)
-    added = np.empty(len(samples[index].units))
-    for units, features in pieces(samples[index].features, quantity.features[index]):
-        added[units] = np.einsum("i,ij->j", slopes, features)
-    return added
+class _Contribution(NamedTuple):
+    """What one sample adds to the variances of a tape's quantities. Each array starts by them."""
+
+    sample: int
+    places: Ints  # The row of the sample's scatter that holds each pair of features.
+    units: Ints  # Those of high leverage.
+    features: Floats  # Of each of those units.
 
 
 class DeltaMethod:
-    """Standard errors of some outputs. `pools` has the pool behind each view.
+    """Standard errors of smooth quantities, sqrt(g' S g), for gradient g and covariance S.
 
-    They come from the delta method, which understates what a unit of high leverage does. So in a
-    small sample the leading units count by what deleting them does, as in the jackknife.
+    That understates what a unit of high leverage does. So in a small sample, the few units of
+    highest leverage count by what deleting them does, as in the jackknife.
     """
 
     def __init__(
         self, samples: Sequence[Sample], quantities: Sequence[Quantity], series: bool = False
-    ):
-        self.samples = samples
-        few = [
-            len(p.units) <= FEW_UNITS and len(p.units.sizes) == 1 and not series for p in samples
+    ) -> None:
+        self._samples, self._series = samples, series
+        self._rows = {quantity: row for row, quantity in enumerate(quantities)}
+        self._totals = Totals(samples)
+        # A sample may stand in several positions. They keep one list of pairs, to share totals.
+        self._pairs: dict[Sample, dict[tuple[int, int], int]] = {each: {} for each in samples}
+        tapes = self._totals.tapes(quantities, lambda q: (*q.features, _has_leverage(q)))
+        self._tapes = [
+            (tape, [self._contribution(tape, i) for i in tape.gradient.features]) for tape in tapes
         ]
-        # Views of one pool keep one list of pairs, so that they can share their totals.
-        pairs: dict[Sample, dict[tuple[int, int], int]] = {sample: {} for sample in samples}
-        self._parts = {
-            quantity: [
-                _part(
-                    samples[i], i, features, pairs[samples[i]], few[i] and _needs_leaders(quantity)
-                )
-                for i, features in quantity.features.items()
-            ]
-            for quantity in quantities
-        }
-        self.pairs: list[Ints] = [
-            np.array(list(pairs[p])) if pairs[p] else NO_PAIRS for p in samples
-        ]
-        self.needs_counts = any(len(p.leaders) for parts in self._parts.values() for p in parts)
+        self._order = np.argsort([self._rows[q] for tape in tapes for q in tape.quantities])
+        self.pairs: list[Ints | None] = [self._pairs_of(each) for each in samples]
+        self.needs_counts = any(c.units.size for _, parts in self._tapes for c in parts)
 
-    def error(self, quantity: Quantity, batches: Sequence[Batch]) -> Floats:
-        parts = self._parts[quantity]
-        variances = np.zeros(len(batches[parts[0].batch].totals[0]))
-        inputs = quantity.slopes.inputs(batches, len(variances))
-        for index, places, leaders, held in parts:
-            batch, counts = batches[index], np.empty((len(leaders), len(variances)))
-            if len(leaders) and batch.draw is not None:
-                counts[:] = batch.draw.counts.T[leaders]
-            facts = batch.scatter, places, held, counts
-            quantity.slopes.add_variances(index, inputs, *facts, variances)
-        return np.sqrt(variances)
+    def _pairs_of(self, sample: Sample) -> Ints | None:
+        """Of features whose covariance is needed, as `Sample.batch` takes them."""
+        if not self._rows:
+            return None
+        return np.array(list(self._pairs[sample])) if self._pairs[sample] else NO_PAIRS
 
-    def of_sample(self, quantities: Sequence[Quantity]) -> dict[Quantity, float]:
+    def _contribution(self, tape: SharedTape, index: int) -> _Contribution:
+        sample, pairs = self._samples[index], self._pairs[self._samples[index]]
+        read = [quantity.features[index] for quantity in tape.quantities]
+
+        def place(a: int, b: int) -> int:
+            return a if a >= b else pairs.setdefault((a, b), len(sample.features) + len(pairs))
+
+        places = np.array([[[place(a, b) for b in own] for a in own] for own in read])
+        few = len(sample.units) <= FEW_UNITS and len(sample.units.sizes) == 1 and not self._series
+        if not (few and _has_leverage(tape.quantities[0])):
+            none = np.empty((len(read), 0), np.int64)
+            return _Contribution(index, places, none, np.empty((len(read), 0, 0)))
+        values = np.array([sample.features[own, 0 : len(sample.units)] for own in read])
+        units = _of_highest_leverage(values, sample.units)
+        features = values[np.arange(len(read))[:, None], :, units]
+        return _Contribution(index, places, units, np.ascontiguousarray(features))
+
+    def __call__(self, batches: Sequence[Batch], count: int) -> Floats:
+        """By quantity and replicate."""
+        variances, first = np.zeros((len(self._rows), count)), 0
+        inputs = self._totals.stacked(batches, count) if self._rows else variances
+        for tape, contributions in self._tapes:
+            own, first = variances[first:][: len(tape.quantities)], first + len(tape.quantities)
+            played = tape.gradient.steps, tape.table(count), tape.constants, tape.sources, inputs
+            for sample, places, units, features in contributions:
+                batch, counts = batches[sample], np.empty((*units.shape, count))
+                if units.size and batch.draw is not None:
+                    counts[:] = batch.draw.counts.T[units]
+                rows, scatter = tape.gradient.rows[sample], np.asarray(batch.scatter)
+                kernels.add_variances(*played, rows, scatter, places, features, counts, own)
+        return np.sqrt(variances if len(self._tapes) == 1 else variances[self._order.astype(int)])
+
+    def of_sample(self) -> Floats:
         """The sample's own standard errors, found in the same way as each resample's."""
-        samples = zip(self.samples, self.pairs, strict=True)
+        each = zip(self._samples, self.pairs, strict=True)
         batches = [
-            sample.batch(Original(sample.units), pairs) for sample, pairs in samples if quantities
+            sample.batch(Original(sample.units), pairs) for sample, pairs in each if self._rows
         ]
-        return {quantity: float(self.error(quantity, batches)[0]) for quantity in quantities}
+        return self(batches, 1)[:, 0]
 
 
-class _Part(NamedTuple):
-    """What an output needs from one view."""
-
-    batch: int
-    places: Ints  # The row of the view's scatter that holds each pair of its features.
-    leaders: Ints
-    held: Floats  # The features of each leader.
-
-
-def _part(
-    sample: Sample, batch: int, features: list[int], pairs: dict[tuple[int, int], int], led: bool
-) -> _Part:
-    """Adds the pairs that it needs to `pairs`."""
-    places = [
-        [
-            a if a >= b else pairs.setdefault((a, b), len(sample.features) + len(pairs))
-            for b in features
-        ]
-        for a in features
-    ]
-    if not led:
-        return _Part(batch, np.array(places), np.empty(0, np.int64), np.empty((0, 0)))
-    values = sample.features[features, 0 : len(sample.units)]
-    leaders = _leaders(values, sample.units)
-    return _Part(batch, np.array(places), leaders, values.T[leaders].copy())
-
-
-def _leaders(values: Floats, units: Units) -> Ints:
-    """The units with the largest shares of the features' variation."""
-    means = (values * units.repeats()).sum(axis=1, keepdims=True) / units.total
+def _of_highest_leverage(values: Floats, units: Units) -> Ints:
+    """For each quantity, the units with the largest shares of its features' sums of squares."""
+    means = (values * units.repeats()).sum(axis=2, keepdims=True) / units.total
     squares = np.square(values - means)
-    shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
-    return np.argsort(-shares.sum(axis=0), kind="stable")[:LEADERS]
+    shares = squares / np.maximum(squares.sum(axis=2, keepdims=True), 1e-300)
+    return np.argsort(-shares.sum(axis=1), kind="stable")[:, :HIGH_LEVERAGE]
 
 
-def _needs_leaders(quantity: Quantity) -> bool:
+def _has_leverage(quantity: Quantity) -> bool:
     """For plain means, variances and their ratios, deletion changes little but a factor."""
     leaves = [operand.leaf for operand in quantity.operands]
     plain = all(leaf.weight.feature is None and leaf.rows.feature is None for leaf in leaves)
-    simple = all(
-        isinstance(x.use, StatisticCall) and x.use.statistic.kind in _PROPORTIONAL for x in leaves
-    )
-    sides = [side.tree for side in quantity.sides or (quantity,)]
+    if not (plain and all(leaf.use.statistic.kind in _PROPORTIONAL for leaf in leaves)):
+        return True
     by_rows = all(leaf.domain.rows.unit is None for leaf in leaves)
+    sides = [side.tree for side in quantity.sides or (quantity,)]
     parts = [p for t in sides for p in (t.arguments if by_rows and arithmetic.is_ratio(t) else [t])]
-    return not (plain and simple and all(map(arithmetic.is_linear, parts)))
+    return not all(map(arithmetic.is_linear, parts))

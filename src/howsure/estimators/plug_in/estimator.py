@@ -1,208 +1,249 @@
-"""One segment's bootstrap: pools, their samplers, and the replicates of every output."""
+"""The estimator of quantities that are arithmetic over built-in statistics and functions."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints, distinct
-from howsure.design.draws import NO_PAIRS, Draw, IndexDraw, Original
+from howsure.arrays import Array, Floats, Ints
+from howsure.design.draws import Draw
 from howsure.design.features import Streamed
-from howsure.design.units import check_expansion
-from howsure.engine.runner import Runner, Task
-from howsure.estimators.plug_in.checks import Inspector
+from howsure.diagnostics.notes import Note
+from howsure.engine.runner import Task, replicate
+from howsure.estimators.base import Estimator, Replicates, Work
+from howsure.estimators.plug_in import checks
 from howsure.estimators.plug_in.delta_method import DeltaMethod
-from howsure.estimators.plug_in.estimands import Census
-from howsure.estimators.plug_in.leave_one_out import Deleter
-from howsure.estimators.plug_in.model_frame import ModelFrame
-from howsure.estimators.plug_in.quantities import Quantity, quantities_of
+from howsure.estimators.plug_in.estimands import describe
+from howsure.estimators.plug_in.evaluation import Evaluation
+from howsure.estimators.plug_in.leave_one_out import quick_jackknife, slow_jackknife
+from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
-from howsure.estimators.plug_in.sampling import Viewer, viewer_for
-from howsure.estimators.plug_in.series import signals_of
+from howsure.estimators.plug_in.simulated import population_batch, simulated_batch
+from howsure.estimators.plug_in.summary import Summary
+from howsure.inference.distribution import BootstrapDistribution, Estimand, Side, spread_of
+from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
-from howsure.schemes.base import Scheme
-from howsure.schemes.keys import derive
-from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked, pick
+from howsure.schemes.base import Needs, Sampler
+from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked
+from howsure.statistics.base import Direct, Sums, Undefined
 from howsure.statistics.order import Sorted
-
-INNER = 50  # Resamples of each resample, for a standard error that totals cannot give.
 
 
 @dataclass(frozen=True)
-class Drawn:
-    values: Floats
-    errors: tuple[float, Floats] | None  # The sample's standard error, and each replicate's.
-    crossed: float  # The share of replicates in which a denominator reached 0.
+class BoundTerms:
+    """One segment, as a source gives it: its independent samples, and each group's terms."""
+
+    samples: list[Sample]
+    keys: list[int]  # Of each sample's random stream.
+    quantities: dict[Any, list[Quantity]]  # By the group's label.
+    summary: Summary
+
+    def why_undefined(self, quantity: Quantity) -> str | None:
+        """The reason that a quantity has no estimate or no interval, if there is one."""
+        unit = self.samples[0].model.domains and _too_few(quantity, self.summary)
+        if unit:
+            return (
+                f"{quantity.name} has {unit} to use, and resampling needs at least two. "
+                "Check its missing values, and any where= in it."
+            )
+        undefined = (q for q in (*quantity.sides, quantity) if not self._is_defined(q))
+        if (first := next(undefined, None)) is None:
+            return None
+        if first.effect in ("ratio", "lift"):
+            return (
+                f"The baseline's {first.name} is 0, so there is no {first.effect} over it. "
+                "Use effect='difference', or another baseline."
+            )
+        if first.operands[0].leaf.part is not None:
+            value = first.estimate(self.samples)
+            return f"{first.name} returned {value} for the data. It must be finite."
+        return (
+            f"{first.name} is undefined for this data. Check whether a column is constant, a "
+            "class is absent, a denominator is 0 or there are too few rows."
+        )
+
+    def _is_defined(self, quantity: Quantity) -> bool:
+        return math.isfinite(quantity.estimate(self.samples))
+
+
+def _too_few(quantity: Quantity, summary: Summary) -> str | None:
+    leaves = [operand.leaf for operand in quantity.operands]
+    if any(isinstance(leaf.rule, Undefined) for leaf in leaves):
+        return "no rows"
+    if any(summary.size(leaf).units < 2 for leaf in leaves):
+        return "only one row" if leaves[0].domain.rows.unit is None else "the rows of only one unit"
+    return None
+
+
+class PlugIn(Estimator):
+    """Some of a segment's quantities, all evaluated on the same resamples."""
+
+    def __init__(self, terms: BoundTerms, quantities: Sequence[Quantity]) -> None:
+        self.samples, self.summary, self.quantities = terms.samples, terms.summary, quantities
+        self.model = model = terms.samples[0].model
+        super().__init__(
+            [quantity.name for quantity in quantities],
+            np.array([quantity.estimate(self.samples) for quantity in quantities]),
+            [sample.units for sample in self.samples],
+            terms.keys,
+            model.scheme,
+            model.dependence,
+        )
+        self._deleted: dict[int, dict[Sums | Direct, Array]] = {}
+
+    @lazy
+    def _evaluation(self) -> Evaluation:
+        # A scheme that models the tail changes each statistic's value, which tapes do not see.
+        return Evaluation(self.samples, self.quantities, from_totals=not self._changes_values)
+
+    @lazy
+    def _changes_values(self) -> bool:
+        rescales = any(self.scheme.scale(0.25, extreme) != 1 for extreme in (False, True))
+        return rescales or self.scheme.draws == "values"
+
+    def replicates(self, draws: Sequence[Draw]) -> Floats:
+        batches = [sample.batch(draw) for sample, draw in zip(self.samples, draws, strict=True)]
+        return self._evaluation(batches, max(draw.length for draw in draws))[: len(self.names)]
+
+    def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
+        chosen = [self.quantities[place] for place in studentized]
+        delta = DeltaMethod(self.samples, chosen, series=self.scheme.is_serial)
+        evaluate, rows = self._evaluation, len(self._evaluation.rows)
+        each = zip(self.samples, self.schemes, self.keys, strict=True)
+        samplers = [sample.sampler(s, key, resamples, bool(chosen)) for sample, s, key in each]
+
+        def work(first: int, count: int) -> Floats:
+            batches = [
+                self._batch(sample, sampler(first, count), pairs, delta.needs_counts)
+                for sample, sampler, pairs in zip(self.samples, samplers, delta.pairs, strict=True)
+            ]
+            out = evaluate(batches, count, spare=len(chosen))
+            if chosen:
+                out[rows:] = delta(batches, count)
+            return out
+
+        found = replicate(task_for(self.samples, work, delta.needs_counts), resamples)
+        errors = zip(studentized, delta.of_sample().tolist(), found[rows:], strict=True)
+        return Replicates(found, {place: (own, each.copy()) for place, own, each in errors})
+
+    def _batch(self, sample: Sample, draw: Draw, pairs: Ints | None, counts: bool) -> Batch:
+        if draw.values is not None:
+            return simulated_batch(sample, draw.values)
+        batch = sample.batch(draw, pairs, counts)
+        for leaf in sample.statistics if self._changes_values else ():
+            scale = self.scheme.scale(batch.fraction, leaf.use.statistic.kind == "extreme")
+            estimate = leaf.values(sample.whole)
+            batch.known[leaf.rule] = estimate + scale * (leaf.values(batch) - estimate)
+        return batch
+
+    def estimand(self, place: int) -> Estimand:
+        quantity = self.quantities[place]
+        smooth = quantity.smooth and self.scheme.keeps_variance
+        return describe(quantity, self.samples, self.summary, self.block, smooth)
+
+    def distribution(
+        self, place: int, estimand: Estimand, found: Replicates
+    ) -> BootstrapDistribution:
+        quantity, basic = self.quantities[place], super().distribution(place, estimand, found)
+        if not (quantity.companions or estimand.is_parametric):
+            return basic
+
+        def replicates(each: Quantity) -> Floats:
+            return np.asarray(found.values[self._evaluation.rows[each]])
+
+        signs = [replicates(d) * np.sign(d.estimate(self.samples)) for d in quantity.denominators]
+        sides = [Side(s.estimate(self.samples), spread_of(replicates(s))) for s in quantity.sides]
+        has_end = estimand.is_parametric and any(estimand.open_ends)
+        return replace(
+            basic,
+            compared=tuple(sides),
+            crossed=float(np.mean(sum(sign <= 0 for sign in signs) > 0)) if signs else 0.0,
+            flat_by_chance=lambda: _is_flat_by_chance(quantity),
+            modelled=self._population_value(quantity) if has_end else None,
+        )
+
+    def _population_value(self, quantity: Quantity) -> float | None:
+        """Its value in the fitted distribution, if that is finite."""
+        value = float(quantity.value(list(map(population_batch, self.samples, self.schemes)))[0])
+        return value if math.isfinite(value) else None
+
+    def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
+        quantity = self.quantities[place]
+        with np.errstate(all="ignore"):
+            return {index: self._without_units(quantity, index) for index in quantity.features}
+
+    def _without_units(self, quantity: Quantity, index: int) -> LeaveOneOut:
+        sample = self.samples[index]
+        if not sample.holds_units:
+            slopes = quantity.slopes(self.samples, index)
+            return sample.linear_jackknife(quantity.features[index], slopes)
+        if (
+            not self.block
+            and (values := quick_jackknife(quantity, self.samples, index)) is not None
+        ):
+            return LeaveOneOut(values, sample.units)
+        deletions, known = self.deletions(index), self._deleted.setdefault(index, {})
+        values = slow_jackknife(quantity, self.samples, index, deletions, known)
+        return LeaveOneOut(values, deletions.units, deletions.grouped)
+
+    def notes(self, place: int, estimand: Estimand, error: float) -> Iterator[Note]:
+        about = self.quantities[place], estimand, self.samples, self.summary
+        yield from checks.of_values(*about, error)
+        yield from checks.of_design(*about)
+
+    def needs(self, sample: int) -> Needs:
+        return self.samples[sample].needs
+
+    def columns(self, sample: int) -> Iterable[Floats]:
+        own = self.samples[sample]
+        if self.model.source is not None:
+            return [own.layout.parts[0].of(self.model.source)]
+        return (series for each in self.quantities for series in checks.series_of(each, own))
+
+    def samplers(self) -> list[Sampler]:
+        for sample in self.samples:
+            sample.require_units("A studentized or influence interval for this statistic")
+        return super().samplers()
+
+    def picks(self, sample: int, draw: Draw) -> Ints:
+        if isinstance(draw, Ranked) and isinstance(
+            rule := self.samples[sample].direct[0].rule, Sorted
+        ):
+            return rule.column.order[rule.column.place_of(draw.completed())].astype(np.int64)
+        return super().picks(sample, draw)
+
+    def task(self, work: Work, passes: int = 1) -> Task:
+        rows = passes * sum(max(sample.row_count, sample.units.total) for sample in self.samples)
+        return Task(work, 8 * rows, rows, bool(self.model.functions))
+
+
+def _is_flat_by_chance(quantity: Quantity) -> bool:
+    """Whether one group's only value occurs among others in the other. A function's may."""
+    base, other = (
+        [c for leaf, _ in side.operands for c in leaf.columns] for side in quantity.sides
+    )
+    pairs = [*zip(base, other, strict=True), *zip(other, base, strict=True)]
+    return not pairs or any(
+        a.min() == a.max() and a[0] in b and b.min() < b.max() for a, b in pairs
+    )
 
 
 def _cost(sample: Sample, counts: bool) -> tuple[int, int]:
     """The rows that one replicate passes over, and the numbers that it holds."""
-    scheme, features = sample.model.scheme, len(sample.features)
-    if sample.needs.form == "ranks" and not counts:
+    scheme, features, form = sample.model.scheme, len(sample.features), sample.needs.form
+    if not sample.holds_units or (form == "ranks" and not counts):
         return 0, 8
     passes = 20 if scheme.draws == "values" else max(1, features)  # SciPy's draws are slow.
-    tiled = sample.needs.form == "totals" and scheme.is_multinomial and not counts
-    strata = min(len(sample.units.sizes), STRATA_AT_ONCE) if tiled else len(sample.units.sizes)
-    rows, cells = passes * len(sample.units), 4 * features * strata
-    if sample.needs.form != "totals" or counts:
-        return rows, cells + sample.row_count
-    return rows, cells + int(sample.row_count * scheme.memory)
+    only_totals, strata = form == "totals" and not counts, len(sample.units.sizes)
+    strata = min(strata, STRATA_AT_ONCE) if only_totals and scheme.is_multinomial else strata
+    held = int(sample.row_count * (scheme.memory if only_totals else 1))
+    return passes * len(sample.units), 4 * features * strata + held
 
 
-def task_for(samples: Sequence[Sample], work: Any, counts: bool = False) -> Task:
-    """Size the work of one replicate of these pools. `counts` says that its counts are needed."""
-    rows, cells = (1 + sum(each) for each in zip(*(_cost(p, counts) for p in samples), strict=True))
-    model, streamed = samples[0].model, any(isinstance(p.features, Streamed) for p in samples)
+def task_for(samples: Sequence[Sample], work: Work, counts: bool = False) -> Task:
+    """The cost of one replicate of these samples. `counts` says that its counts are needed."""
+    rows, cells = (1 + sum(each) for each in zip(*(_cost(s, counts) for s in samples), strict=True))
+    model, streamed = samples[0].model, any(isinstance(s.features, Streamed) for s in samples)
     return Task(work, rows, cells, bool(model.functions), model.vectorized, 32 * streamed)
-
-
-class Study:
-    """`groups` maps each label to its rows. Groups are drawn together only if they share units."""
-
-    # Whatever looks at single units. A study of data that is not in memory has its own.
-    census, deleter, inspector = Census(), Deleter, Inspector
-
-    def __init__(self, model: ModelFrame, groups: dict[Any, Ints | None], key: int) -> None:
-        self.model, self.key, self.groups = model, key, groups
-        rows = list(groups.values())
-        if len(rows) == 1 or shares_units(model, rows):
-            self.samples, self._keys = [Sample(model, rows)], [key]
-            places = [(0, part) for part in range(len(rows))]
-        else:
-            self.samples = [Sample(model, [each]) for each in rows]
-            self._keys = [derive(key, "group", str(label)) for label in groups]
-            places = [(index, 0) for index in range(len(rows))]
-        self.terms: dict[Any, list[Quantity]] = {
-            label: quantities_of(self.samples[index], part, index)
-            for label, (index, part) in zip(groups, places, strict=True)
-        }
-        self.quantities: list[Quantity] = next(iter(self.terms.values()))
-        self._check_units()
-
-    def _check_units(self) -> None:
-        for sample in self.samples:
-            sample.units.check_varied(self.model.dependence)
-
-    @lazy
-    def wholes(self) -> list[Batch]:
-        return [sample.whole for sample in self.samples]
-
-    def estimate(self, quantity: Quantity) -> float:
-        return float(quantity.value(self.wholes)[0])
-
-    @lazy
-    def schemes(self) -> list[Scheme]:
-        def fit(sample: Sample) -> Scheme:
-            def columns() -> list[Floats]:
-                if self.model.source is not None:
-                    return [sample.layout.parts[0].of(self.model.source)]
-                return [s for each in self.quantities for s in signals_of(sample, each)]
-
-            return self.model.scheme.fit(len(sample.units), columns)
-
-        return list(map(fit, self.samples))
-
-    @property
-    def block(self) -> float | None:
-        return self.schemes[0].block_length
-
-    def _viewers(self) -> list[Viewer]:
-        return list(map(viewer_for, self.samples, self._keys, self.schemes))
-
-    def has_errors(self, quantity: Quantity) -> bool:
-        """Whether each resample's standard error comes at little cost."""
-        return quantity.smooth and self.model.scheme.keeps_variance
-
-    def _task(self, work: Callable[[int, int], Floats], counts: bool) -> Task:
-        return task_for(self.samples, work, counts)
-
-    def draw(
-        self, runner: Runner, total: int, studentized: Sequence[Quantity] = (), share: float = 0.0
-    ) -> dict[Quantity, Drawn]:
-        """Replicates of every output and side, and standard errors for the `studentized` ones."""
-        quantities = list(dict.fromkeys(each for o in self.quantities for each in (o, *o.sides)))
-        quick = [quantity for quantity in studentized if self.has_errors(quantity)]
-        dividing = [quantity for quantity in self.quantities if quantity.denominators]
-        spread, wholes = (
-            DeltaMethod(self.samples, quick, series=self.block is not None),
-            self.wholes,
-        )
-        viewers = [(v, spread.pairs[i] if quick else None) for i, v in enumerate(self._viewers())]
-
-        def work(first: int, count: int) -> Floats:
-            batches = [
-                viewer(first, count, pairs, spread.needs_counts) for viewer, pairs in viewers
-            ]
-            rows = [quantity.value(batches) for quantity in quantities]
-            rows += [spread.error(quantity, batches) for quantity in quick]
-            return np.array(
-                rows + [quantity.crossed_zero(batches, wholes) for quantity in dividing]
-            )
-
-        rows = iter(runner.run(self._task(work, spread.needs_counts), total, share))
-        values = {quantity: next(rows).copy() for quantity in quantities}
-        own = spread.of_sample(quick)
-        errors = {quantity: (own[quantity], next(rows).copy()) for quantity in quick}
-        crossed = {quantity: float(next(rows).mean()) for quantity in dividing}
-        return {o: Drawn(values[o], errors.get(o), crossed.get(o, 0.0)) for o in quantities}
-
-    def linear_errors(
-        self, runner: Runner, total: int, influence: dict[int, Floats]
-    ) -> tuple[float, Floats]:
-        """Standard errors of the sample and each resample, if units added their `influence`."""
-
-        def error(draw_of: Callable[[int], Draw | None]) -> Floats:
-            draws = [(draw_of(index), values[None]) for index, values in influence.items()]
-            found = [draw.moments(values, NO_PAIRS).scatter for draw, values in draws if draw]
-            return np.sqrt(np.maximum(sum(each for each in found if each is not None), 0))
-
-        def work(first: int, count: int) -> Floats:
-            return error(lambda index: viewers[index](first, count, None, False).draw)
-
-        viewers, rows = self._viewers(), sum(sample.row_count for sample in self.samples)
-        own = error(lambda index: Original(self.samples[index].units))
-        return float(own[0, 0]), runner.run(Task(work, 2 * rows, 4 * rows), total)[0]
-
-    def nested_errors(self, runner: Runner, total: int, quantity: Quantity) -> Floats:
-        """Each resample's standard error, from a small bootstrap of that resample."""
-
-        def inner(sample: Sample, viewer: Viewer, key: int, first: int, count: int) -> Batch:
-            outer, units = viewer(first, count, None, False).draw, sample.units
-            assert outer is not None
-            bounds = np.concatenate([[0], np.cumsum(units.sizes)])
-            places = pick(derive(key, "inner"), first * INNER, count * INNER, bounds, units.sizes)
-            picks = np.take_along_axis(_picks_of(sample, outer), places.reshape(count, -1), axis=1)
-            return sample.batch(IndexDraw(units, picks.reshape(count * INNER, -1)))
-
-        def work(first: int, count: int) -> Floats:
-            samples = zip(self.samples, viewers, self._keys, strict=True)
-            values = quantity.value([inner(*each, first, count) for each in samples]).reshape(
-                count, -1
-            )
-            defined = np.isfinite(values)
-            shifts = np.where(defined, values - np.fmax.reduce(values, axis=1)[:, None], 0)
-            spread = np.square(shifts).sum(axis=1) - shifts.sum(axis=1) ** 2 / defined.sum(axis=1)
-            return np.asarray(np.sqrt(spread / (defined.sum(axis=1) - 1))[None])
-
-        viewers = self._viewers()
-        rows = INNER * sum(max(sample.row_count, sample.units.total) for sample in self.samples)
-        return np.asarray(
-            runner.run(Task(work, 8 * rows, rows, bool(self.model.functions)), total)[0]
-        )
-
-
-def _picks_of(sample: Sample, draw: Draw) -> Ints:
-    check_expansion(sample.units.total * INNER)
-    if isinstance(draw, Ranked) and isinstance(rule := sample.direct[0].rule, Sorted):
-        return rule.column.order[rule.column.place_of(draw.completed())].astype(np.int64)
-    return np.asarray(draw.picks)
-
-
-def shares_units(model: ModelFrame, groups: Sequence[Ints | None]) -> bool:
-    """Whether some cluster, pair or time point has rows in two groups."""
-    cluster = model.design.cluster
-    if cluster is None or model.dependence != "clusters":
-        return cluster is not None
-    held = [distinct(cluster[rows])[0] for rows in groups if rows is not None]
-    return sum(map(len, held)) > len(distinct(np.concatenate(held))[0])

@@ -1,27 +1,24 @@
-"""The quantities that a call reports: formulas over leaves, each read from one view."""
+"""The quantities that a call reports: arithmetic over statistics, each of one sample."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from howsure.arrays import Array, Floats
-from howsure.estimators.plug_in.gradients import Gradient
+from howsure.estimators.plug_in.autodiff import Gradient
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
 from howsure.lazy import lazy
-from howsure.statistics.base import Sums
 from howsure.statistics.functions import Function
 from howsure.statistics.kinds import Effect
-from howsure.statistics.terms import FunctionCall, Term
+from howsure.statistics.terms import Term
 
 MOST_FEATURES = 40  # Beyond this, the covariance of the totals costs more than it gains.
 
 
 class Operand(NamedTuple):
-    """A leaf, and the position of the view that it reads."""
+    """A statistic, and the position of its sample among the estimator's."""
 
     leaf: BoundStatistic
     batch: int
@@ -29,9 +26,10 @@ class Operand(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """One statistic of a group, or its `effect` between two `sides`: baseline, then other."""
+    """One term of a group, or its `effect` between two `sides`: baseline, then other."""
 
     name: str
+    term: Term
     tree: Tree
     sides: tuple["Quantity", ...] = ()
     effect: Effect | None = None
@@ -42,67 +40,87 @@ class Quantity:
 
     @lazy
     def features(self) -> dict[int, list[int]]:
-        """The features that it reads from each view."""
+        """The features that it reads from each sample."""
         found: dict[int, set[int]] = {}
-        for leaf, batch in self.operands:
-            found.setdefault(batch, set()).update(leaf.features)
-        return {batch: sorted(features) for batch, features in found.items()}
+        for leaf, sample in self.operands:
+            found.setdefault(sample, set()).update(leaf.features)
+        return {sample: sorted(features) for sample, features in found.items()}
 
     @lazy
     def smooth(self) -> bool:
-        """Whether every resample has a standard error, from its totals."""
+        """Whether it is a function of totals, so that the delta method applies."""
         few = all(len(features) <= MOST_FEATURES for features in self.features.values())
-        return few and all(isinstance(operand.leaf.rule, Sums) for operand in self.operands)
+        return few and all(operand.leaf.is_of_totals for operand in self.operands)
 
     @lazy
-    def slopes(self) -> Gradient:
-        """Only a function of totals has them."""
-        return Gradient(self.value, self.features)
+    def denominators(self) -> list["Quantity"]:
+        trees = arithmetic.denominators_of(self.tree)
+        return [Quantity(self.name, self.term, tree) for tree in trees]
+
+    @property
+    def companions(self) -> list["Quantity"]:
+        """What is evaluated beside it, because inference needs their replicates too."""
+        return [*self.sides, *self.denominators]
 
     @lazy
-    def denominators(self) -> list[Tree]:
-        return arithmetic.denominators_of(self.tree)
+    def gradient(self) -> Gradient:
+        """Only a smooth quantity has one."""
+        return Gradient([each.value for each in (self, *self.companions)], self.features)
 
     def value(self, batches: Sequence[Batch]) -> Array:
-        return evaluate(self.tree, batches)
+        values: Array = arithmetic.value_of(self.tree, lambda o: o.leaf.value(batches[o.batch]))
+        return values
 
-    def crossed_zero(self, batches: Sequence[Batch], wholes: Sequence[Batch]) -> Floats:
-        """1 for each replicate in which a denominator is 0, or has changed its sign."""
-        signs = [evaluate(d, batches) * np.sign(evaluate(d, wholes)) for d in self.denominators]
-        return np.asarray(sum(sign <= 0 for sign in signs) > 0, dtype=np.float64)
+    def estimate(self, samples: Sequence[Sample]) -> float:
+        return float(self.value(_Originals(samples))[0])
+
+    def slopes(self, samples: Sequence[Sample], index: int) -> Floats:
+        """Its derivatives by one sample's totals, at the data."""
+        return self.gradient.at(_Originals(samples), index)
+
+    def linear_terms(self, samples: Sequence[Sample], index: int) -> Floats:
+        """What each unit of one sample adds to it, to first order."""
+        return samples[index].linear_terms(self.features[index], self.slopes(samples, index))
 
 
-def evaluate(tree: Tree, batches: Sequence[Batch]) -> Array:
-    values: Array = arithmetic.value_of(
-        tree, lambda operand: operand.leaf.value(batches[operand.batch])
-    )
-    return values
+class _Originals(Sequence[Batch]):
+    """Each sample's own batch, without a pass over all the samples for each quantity."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self._samples = samples
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def __getitem__(self, index: int) -> Batch:  # type: ignore[override]
+        return self._samples[index].whole
 
 
-def quantities_of(sample: Sample, part: int, batch: int) -> list[Quantity]:
-    """Every term of one group. A function with several answers gives an output for each."""
-    leaves, found = sample.leaves[part], []
-    for term in sample.model.terms:
-        if isinstance(term.tree, FunctionCall):
-            found += _parts(term, leaves[term.tree], batch, alone=len(sample.model.terms) == 1)
+def quantities_of(sample: Sample, group: int, index: int) -> list[Quantity]:
+    """Every term of one of a sample's groups. A function's answers are a quantity each."""
+    leaves, terms = sample.leaves[group], sample.model.terms
+    found = []
+    for term in terms:
+        tree = arithmetic.replace_leaves(term.tree, lambda call: Operand(leaves[call], index))
+        rule = tree.leaf.rule if isinstance(tree, Operand) else None
+        if isinstance(rule, Function) and rule.is_vector:
+            found += _parts(term, tree, rule, alone=len(terms) == 1)
         else:
-            tree = arithmetic.replace_leaves(term.tree, lambda use: Operand(leaves[use], batch))
-            found.append(Quantity(term.name, tree))
+            found.append(Quantity(term.name, term, tree))
     return found
 
 
-def _parts(term: Term, leaf: BoundStatistic, batch: int, alone: bool) -> list[Quantity]:
-    function = leaf.rule
-    assert isinstance(function, Function)
-    if not function.is_vector:
-        return [Quantity(term.name, Operand(leaf, batch))]
+def _parts(term: Term, whole: Operand, function: Function, alone: bool) -> list[Quantity]:
     names = [f"{term.name}[{part}]" for part in function.names or range(function.width)]
     names = function.names if alone and function.names else names
-    return [Quantity(name, Operand(replace(leaf, part=i), batch)) for i, name in enumerate(names)]
+    return [
+        Quantity(name, term, Operand(replace(whole.leaf, part=part), whole.batch))
+        for part, name in enumerate(names)
+    ]
 
 
 def contrast(baseline: Quantity, other: Quantity, effect: Effect) -> Quantity:
     tree = Formula("/" if effect == "ratio" else "-", (other.tree, baseline.tree))
     if effect == "lift":
         tree = Formula("/", (tree, Formula("abs", (baseline.tree,))))
-    return Quantity(other.name, tree, (baseline, other), effect)
+    return Quantity(other.name, other.term, tree, (baseline, other), effect)

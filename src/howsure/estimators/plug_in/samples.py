@@ -1,32 +1,35 @@
 """Bind statistics to units that are drawn together, and evaluate them on a draw."""
 
-import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
-from howsure.design.draws import Draw, Original
-from howsure.design.features import Collector, Features, Source
+from howsure.arrays import Array, Bools, Floats, Ints, among, once_each
+from howsure.design.draws import Draw, Original, Restricted
+from howsure.design.features import Collector, FeatureMap, Features, pieces
 from howsure.design.layout import Layout, arrange
 from howsure.design.units import Units
 from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
-from howsure.schemes.base import Needs
-from howsure.statistics.base import Direct, Domain, Size, Sums, Total
+from howsure.schemes.base import Needs, Sampler, Scheme
+from howsure.statistics.base import Direct, Domain, Size, Sums, Total, Undefined
 from howsure.statistics.functions import Function
 from howsure.statistics.kinds import Kind
 from howsure.statistics.order import Quantiles
-from howsure.statistics.terms import FunctionCall, StatisticCall
+from howsure.statistics.terms import AnyCall, FunctionCall, StatisticCall
 
 
 @dataclass
 class Batch:
-    """A batch of replicates as leaves see it: `drawn` units, their totals, and the draw itself."""
+    """Some resamples of one sample: their totals, how many units were `drawn`, and the draw.
 
-    totals: Sequence[Array]
+    `scatter` is the covariance of the totals, and `known` keeps each statistic's values.
+    """
+
+    totals: Sequence[Array] | Floats
     drawn: Any
     fraction: Any = 1.0
     draw: Draw | None = None
@@ -36,7 +39,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Amount:
-    """A group's weight or rows: the total of one feature, or the same for every unit."""
+    """A domain's weight or rows: the total of one feature, or the same for every unit."""
 
     feature: int | None
     each: float = 1.0
@@ -47,42 +50,101 @@ class Amount:
 
 @dataclass(frozen=True, eq=False)
 class BoundStatistic:
-    """One statistic of one group. A function with several answers has a leaf for each `part`."""
+    """One statistic of one domain. A function with several answers has one for each `part`.
 
-    use: StatisticCall | FunctionCall
+    A domain that has only some of a sample's independent rows is described as a sample of its
+    own, and `positions` finds its units among the sample's.
+    """
+
+    use: AnyCall
     rule: Sums | Direct
     domain: Domain
+    positions: Ints | None = None
     columns: Sequence[Floats] = ()
-    span: range = range(0)  # Its own rows of the features.
+    span: range = range(0)  # Its own rows of the sample's features.
     weight: Amount = Amount(None)
     rows: Amount = Amount(None)
     part: int | None = None
+
+    @property
+    def kind(self) -> Kind:
+        if isinstance(self.rule, Quantiles) and self.rule.levels in ((0,), (1,)):
+            return "extreme"
+        kind = self.use.statistic.kind
+        return "score" if kind in ("share", "f1") and not self.is_of_totals else kind
+
+    @property
+    def is_of_totals(self) -> bool:
+        return isinstance(self.rule, Sums)
 
     @property
     def features(self) -> list[int]:
         amounts = [a.feature for a in (self.weight, self.rows) if a.feature is not None]
         return [*self.span, *amounts]
 
+    def values(self, batch: Batch) -> Array:
+        """Those of all its parts."""
+        if self.rule not in batch.known:
+            batch.known[self.rule] = self._compute(self.rule, batch)
+        return batch.known[self.rule]
+
     def value(self, batch: Batch) -> Array:
-        rule = self.rule
-        if rule not in batch.known:
-            batch.known[rule] = self._compute(rule, batch)
-        return batch.known[rule] if self.part is None else batch.known[rule][self.part]
+        return self.values(batch) if self.part is None else self.values(batch)[self.part]
 
     def _compute(self, rule: Sums | Direct, batch: Batch) -> Total:
         if isinstance(rule, Sums):
             size = Size(self.weight.of(batch), self.rows.of(batch), batch.fraction)
             return rule.finish([batch.totals[feature] for feature in self.span], size)
-        assert batch.draw is not None
-        return rule.estimate if isinstance(batch.draw, Original) else rule.values(batch.draw)
+        draw = batch.draw
+        assert draw is not None
+        if isinstance(draw, Original):
+            return rule.estimate
+        if self.positions is not None:
+            draw = Restricted(draw, self.domain.units, self.positions)
+        return rule.values(draw)
+
+    def of_sample(self, values: Floats, units: int, elsewhere: float) -> Floats:
+        """A value for each of the domain's units, as one for each of the sample's."""
+        if self.positions is None:
+            return values
+        found = np.full(units, elsewhere)
+        found[self.positions] = values
+        return found
+
+
+class _Binding:
+    """What the statistics of one domain share: its columns, its weight and its number of rows."""
+
+    def __init__(self, group: Domain, mask: Bools | None) -> None:
+        self.domain, self.positions = group, None
+        self.columns: dict[int, Floats] = {}
+        self.amounts: tuple[Amount, Amount] | None = None
+        kept = None if mask is None else np.flatnonzero(own := group.rows.of(mask))
+        self.is_empty = kept is not None and not len(kept)
+        if kept is not None and 0 < len(kept) < len(own):
+            by_rows = group.rows.unit is None
+            self.positions = kept if by_rows else None
+            units = group.units.take(kept) if by_rows else group.units
+            self.domain = Domain(group.rows.take(kept), units)
+
+    def column(self, whole: Floats) -> Floats:
+        if id(whole) not in self.columns:
+            self.columns[id(whole)] = self.domain.rows.of(whole)
+        return self.columns[id(whole)]
 
 
 class Sample:
-    """Units, the features of each, and the leaves of every group that shares them."""
+    """Units that are drawn together, their features, and the statistics of each group in them.
+
+    A source whose units are not in memory overrides `batch`, `sampler`, `linear_jackknife` and
+    `require_units`.
+    """
 
     def __init__(self, model: ModelFrame, groups: list[Ints | None], merge: bool = True) -> None:
-        merge = merge and _can_merge(model)
-        self._hold(model, arrange(model.design, groups, model.columns() if merge else None))
+        # Equal rows may become one unit, unless their order matters or a function needs them.
+        merge &= not (model.scheme.is_serial or model.source is not None or model.functions)
+        keys = [*model.columns(), *once_each(model.domains.values())] if merge else None
+        self._hold(model, arrange(model.design, groups, keys))
 
     def holding(self, model: ModelFrame) -> "Sample":
         """The same units, with other values in their rows."""
@@ -102,33 +164,51 @@ class Sample:
     def _features_from(self, collector: Collector) -> Features:
         return collector.lightest(borrowed=self.layout.parts[0].index is None)
 
-    def _bind(self, domain: Domain) -> dict[StatisticCall | FunctionCall, BoundStatistic]:
-        model, rows = self.model, domain.rows
-        amounts = functools.cache(lambda: self._amounts(domain))
-        leaves: dict[StatisticCall | FunctionCall, BoundStatistic] = {}
-        taken: dict[int, Floats] = {}
-        for use, encoded in model.inputs.items():
-            taken |= {id(c): rows.of(c) for c in encoded.columns if id(c) not in taken}
-            columns = [taken[id(column)] for column in encoded.columns]
-            rule = self._rule(use, domain, columns)
-            if isinstance(rule, Sums):
-                source = Source(rule.features, columns, domain.mass, rows.unit, rule.reach)
-                span = self._collector.add(source)
-                leaves[use] = BoundStatistic(use, rule, domain, columns, span, *amounts())
+    def _bind(self, group: Domain) -> dict[AnyCall, BoundStatistic]:
+        bindings: dict[int, _Binding] = {}
+        found: dict[AnyCall, BoundStatistic] = {}
+        calls: list[AnyCall] = [*self.model.inputs, *self.model.functions]
+        for call in calls:
+            if id(mask := self.model.domains.get(call)) not in bindings:
+                bindings[id(mask)] = _Binding(group, mask)
+            binding = bindings[id(mask)]
+            if binding.is_empty:
+                found[call] = BoundStatistic(call, Undefined(group), group)
+            elif isinstance(call, FunctionCall):
+                found[call] = self._bind_function(call, binding)
             else:
-                leaves[use] = BoundStatistic(use, rule, domain, columns)
-        if model.form is not None:
-            form, soft = model.form.only(rows.index), model.scheme.draws == "weights"
-            for custom in model.functions:
-                function = Function(custom.function, domain, form, model.vectorized, soft)
-                leaves[custom] = BoundStatistic(custom, function, domain, part=0)
-        return leaves
+                found[call] = self._bind_statistic(call, binding)
+        return found
 
-    def _rule(self, use: StatisticCall, domain: Domain, columns: list[Floats]) -> Sums | Direct:
-        return use.statistic.build(domain, *columns, **self.model.inputs[use].parameters)
+    def _bind_function(self, call: FunctionCall, binding: _Binding) -> BoundStatistic:
+        model, domain = self.model, binding.domain
+        assert model.form is not None
+        data, weighted = model.form.only(domain.rows.index), model.scheme.draws == "weights"
+        rule = Function(call.function, domain, data, model.vectorized, weighted)
+        return BoundStatistic(call, rule, domain, binding.positions, part=0)
 
-    def _amounts(self, domain: Domain) -> tuple[Amount, Amount]:
-        """The group's weight and its number of rows."""
+    def _bind_statistic(self, call: StatisticCall, binding: _Binding) -> BoundStatistic:
+        domain = binding.domain
+        columns = [binding.column(each) for each in self.model.inputs[call].columns]
+        rule = self._rule(call, domain, columns)
+        if not isinstance(rule, Sums):
+            return BoundStatistic(call, rule, domain, binding.positions, columns)
+        unit = among(binding.positions, domain.rows.unit)
+        span = self._collector.add(
+            FeatureMap(rule.features, columns, domain.mass, unit, rule.reach)
+        )
+        binding.amounts = binding.amounts or self._amounts(domain, unit)
+        return BoundStatistic(
+            call, rule, domain, binding.positions, columns, span, *binding.amounts
+        )
+
+    def _rule(self, call: StatisticCall, domain: Domain, columns: list[Floats]) -> Sums | Direct:
+        return call.statistic.build(domain, *columns, **self.model.inputs[call].parameters)
+
+    def _amounts(self, domain: Domain, unit: Ints | None) -> tuple[Amount, Amount]:
+        """The domain's weight and its number of rows. `unit` has each row's unit in the sample."""
+        if unit is not domain.rows.unit:
+            domain = Domain(replace(domain.rows, unit=unit), self.units)
         rows = self._amount(domain.unit_rows)
         if domain.rows.weights is None or domain.mass is None:
             return rows, rows
@@ -137,7 +217,7 @@ class Sample:
     def _amount(self, by_unit: Floats | None) -> Amount:
         if by_unit is None or self._is_even(by_unit):
             return Amount(None, 1.0 if by_unit is None else float(by_unit[0]))
-        return Amount(self._collector.add(Source(lambda amounts: [amounts], [by_unit]))[0])
+        return Amount(self._collector.add(FeatureMap(lambda amounts: [amounts], [by_unit]))[0])
 
     def _is_even(self, amounts: Floats) -> bool:
         return bool(amounts.min() == amounts.max())
@@ -149,30 +229,33 @@ class Sample:
         return max(len(self.units), sum(len(rows.unit) for rows in parts if rows.unit is not None))
 
     @lazy
-    def direct(self) -> list[BoundStatistic]:
-        leaves = (leaf for part in self.leaves for leaf in part.values())
-        return [leaf for leaf in leaves if isinstance(leaf.rule, Direct)]
+    def statistics(self) -> list[BoundStatistic]:
+        return [leaf for group in self.leaves for leaf in group.values()]
 
     @lazy
-    def ranks(self) -> Ints | None:
-        """The order statistics of one column, if they are all that a resample is needed for."""
-        wanted: list[Any] = [getattr(leaf.rule, "ranks", None) for leaf in self.direct]
-        if len(self.features) or len(self.units.sizes) > 1 or any(r is None for r in wanted):
-            return None
-        one_column = len({id(leaf.columns[0]) for leaf in self.direct}) == 1
-        return np.unique(np.concatenate(wanted)) if one_column else None
+    def direct(self) -> list[BoundStatistic]:
+        return [leaf for leaf in self.statistics if not leaf.is_of_totals]
 
     @lazy
     def needs(self) -> Needs:
         if self.model.functions:
             return Needs("picks")
-        if self.ranks is not None and self.model.scheme.is_multinomial:
-            return Needs("ranks", self.ranks)
+        if self.model.scheme.is_multinomial and (ranks := self._ranks()) is not None:
+            return Needs("ranks", ranks)
         return Needs("counts" if self.direct else "totals")
 
-    @property
-    def need(self) -> str:
-        return self.needs.form
+    def _ranks(self) -> Ints | None:
+        """The order statistics of one column, if they are all that a resample is needed for."""
+        wanted: list[Any] = [getattr(leaf.rule, "ranks", None) for leaf in self.direct]
+        if len(self.features) or len(self.units.sizes) > 1 or any(r is None for r in wanted):
+            return None
+        one_column = len({id(leaf.columns[0]) for leaf in self.direct}) == 1
+        whole = one_column and self.direct[0].positions is None
+        return np.unique(np.concatenate(wanted)) if whole else None
+
+    def sampler(self, scheme: Scheme, key: int, resamples: int, with_errors: bool) -> Sampler:
+        """For a run of so many resamples, which may need the covariance of their totals."""
+        return scheme.sampler(self.units, key, self.needs)
 
     def batch(self, draw: Draw, pairs: Ints | None = None, counts: bool = False) -> Batch:
         """`pairs` asks for the covariance of the totals too; `counts`, for the draw's counts."""
@@ -181,23 +264,27 @@ class Sample:
             return Batch((), drawn, draw.fraction, draw)
         draw.keeps_counts = counts or bool(self.direct)
         moments = draw.moments(self.features, pairs)
-        return Batch(list(moments.totals), drawn, draw.fraction, draw, moments.scatter)
+        return Batch(moments.totals, drawn, draw.fraction, draw, moments.scatter)
 
     @lazy
     def whole(self) -> Batch:
+        """The sample itself."""
         return self.batch(Original(self.units))
 
+    def linear_terms(self, features: list[int], gradient: Floats) -> Floats:
+        """What each unit adds, to first order, to a function of these features' totals."""
+        added = np.empty(len(self.units))
+        for units, values in pieces(self.features, features):
+            added[units] = np.einsum("i,ij->j", gradient, values)
+        return added
 
-def _can_merge(model: ModelFrame) -> bool:
-    """Equal rows may become one unit, unless their order matters or a function needs them."""
-    ordered = model.dependence == "series" or model.scheme.draws == "values"
-    return not (ordered or model.functions)
+    def linear_jackknife(self, features: list[int], gradient: Floats) -> LeaveOneOut:
+        """The jackknife to first order. Only asked of a sample that does not hold its units."""
+        raise NotImplementedError
 
+    @property
+    def holds_units(self) -> bool:
+        return True
 
-def kind_of(leaf: BoundStatistic) -> Kind:
-    if not isinstance(leaf.use, StatisticCall):
-        return "opaque"
-    if isinstance(leaf.rule, Quantiles) and leaf.rule.levels in ((0,), (1,)):
-        return "extreme"
-    kind = leaf.use.statistic.kind
-    return "score" if kind in ("share", "f1") and not isinstance(leaf.rule, Sums) else kind
+    def require_units(self, purpose: str) -> None:
+        """Refuse if single units cannot be read."""

@@ -1,4 +1,4 @@
-"""Evaluate leaves on new data, one data set in each row of a matrix."""
+"""Evaluate statistics on new data, one data set in each row of a matrix."""
 
 from collections.abc import Sequence
 
@@ -33,8 +33,8 @@ def value_of_rows(sample: Sample, leaf: BoundStatistic, columns: Sequence[Floats
     return np.concatenate([each.estimate for each in rules])  # type: ignore[union-attr]
 
 
-def fresh_view(sample: Sample, samples: Floats) -> Batch:
-    """The leaves' values, had the data's one column been each row of `samples`."""
+def simulated_batch(sample: Sample, samples: Floats) -> Batch:
+    """The statistics' values, had the data's one column been each row of `samples`."""
     batch, column = Batch((), samples.shape[1]), Column("the simulated data", samples.ravel())
     for use, leaf in sample.leaves[0].items():
         columns = [samples]
@@ -45,11 +45,11 @@ def fresh_view(sample: Sample, samples: Floats) -> Batch:
     return batch
 
 
-def model_view(sample: Sample, scheme: Scheme) -> Batch:
-    """The leaves' values on a sample that spans the fitted distribution from end to end."""
+def population_batch(sample: Sample, scheme: Scheme) -> Batch:
+    """The statistics' values on a sample that spans the fitted distribution from end to end."""
     n = len(sample.units)
     spanning = np.asarray(scheme.population(n))
     try:
-        return fresh_view(sample, spanning[None])
+        return simulated_batch(sample, spanning[None])
     except HowsureError:  # A row expression is undefined at an end.
         return Batch((), n, known={x.rule: np.full(1, np.nan) for x in sample.leaves[0].values()})

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import Floats, largest
+from howsure.arrays import Floats
 from howsure.design.units import Units
-from howsure.diagnostics.data import Powers
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 
@@ -66,7 +65,3 @@ class Linearised(LeaveOneOut):
         slopes, shape = self.slopes / scale, self.shape
         cubes = np.nan_to_num(shape.cubes @ slopes @ slopes @ slopes, posinf=0, neginf=0)
         return float(shape.squares @ slopes @ slopes), float(cubes)
-
-    @property
-    def powers(self) -> Powers:
-        return self.power_sums(1.0), largest(self.influence) / self.units.total

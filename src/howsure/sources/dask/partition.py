@@ -13,11 +13,12 @@ from howsure.design.units import split
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 from howsure.sources import designs
-from howsure.sources.dask.question import Question, built_ins, table_of
+from howsure.sources.dask.question import Question, built_ins, refusal, table_of
 from howsure.sources.memory import encode
+from howsure.sources.missing import completeness_of
 from howsure.sources.rows import sift
 from howsure.statistics.encoding import Encoded
-from howsure.statistics.terms import StatisticCall, Term, columns_in
+from howsure.statistics.terms import StatisticCall, Term
 
 Label: TypeAlias = tuple[Any, ...]
 Found = TypeVar("Found")
@@ -29,7 +30,13 @@ class Partition:
     def __init__(self, question: Question, frame: Any) -> None:
         self.question, self.frame = question, frame
         table = self.table = table_of(frame, question.form)
-        in_use = [table[name] for name in (*columns_in(question.terms), *question.cell_columns)]
+        found = completeness_of(table, question.terms, question.where, question.missing)
+        if any((mask != found.incomplete[1]).any() for mask in found.incomplete.values()):
+            raise refusal(
+                "Giving each term its own complete rows",
+                "Ask for one term at a time, set missing='drop' for the rows that all have",
+            )
+        in_use = [*found.in_use, *(table[name] for name in question.cell_columns)]
         self.selection = sift(table, in_use, question.where, question.missing)
         self.kept = self.selection.kept
         named = {option: [table[n] for n in names] for option, names in question.options.items()}

@@ -43,6 +43,8 @@ def ordered_by(term: Term) -> Node | None:
     for use in uses_in([term]):
         if isinstance(use, FunctionCall):
             raise refusal(f"The Python function {term.name!r}", "Write it as an expression")
+        if use.where is not None:
+            raise refusal(f"where= inside {term.name}", "Use the where option")
         if use.statistic.name in _NEED_EVERY_ROW:
             raise refusal(use.statistic.name, "Use a statistic of sums or a quantile")
         found.add(use.arguments[0] if use.statistic.kind in _ORDER_KINDS else None)

@@ -1,17 +1,22 @@
 """Pools whose units lie in the partitions, of which only totals are held."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints
-from howsure.design.draws import Draw, to_moments
+from howsure.arrays import Array, Floats, Ints
+from howsure.design.draws import Draw, Moments, to_moments
+from howsure.design.features import Features
 from howsure.design.units import Design, Units
 from howsure.estimators.plug_in.quantities import MOST_FEATURES, quantities_of
 from howsure.estimators.plug_in.samples import Batch, Sample
-from howsure.sources.dask.influence import Shape
+from howsure.inference.jackknife import LeaveOneOut
+from howsure.schemes.base import Sampler, Scheme
+from howsure.sources.dask.influence import Linearised, Shape
+from howsure.sources.dask.question import refusal
 from howsure.sources.dask.totals import Totals
 
 
@@ -34,6 +39,8 @@ class TotalledPool(Sample):
     With few units it has their features too, and is drawn like any other pool.
     """
 
+    fetch: Callable[[int, bool], tuple[Array, ...]]  # Totals, scatter and units drawn.
+
     def __init__(self, reference: Sample, cells: list[int], strata: list[Totals]) -> None:
         self.model, self.layout = reference.model, reference.layout
         self.leaves = reference.leaves
@@ -47,27 +54,46 @@ class TotalledPool(Sample):
         self.features = np.empty((len(reference.features), 0)) if few is None else few
         self.shapes: dict[tuple[int, ...], Shape] = {}
 
-    def batch(self, draw: Draw, pairs: Ints | None = None, counts: bool = False) -> Batch:
-        """Unless its units are held, the only draw is the sample itself."""
+    @property
+    def holds_units(self) -> bool:
+        return self.is_held
+
+    def require_units(self, purpose: str) -> None:
+        if not self.is_held:
+            raise refusal(purpose, "Use method='auto'")
+
+    def sampler(self, scheme: Scheme, key: int, resamples: int, with_errors: bool) -> Sampler:
         if self.is_held:
-            return super().batch(draw, pairs, counts)
-        moments = to_moments(self.sums[None], draw.sizes, len(self.features), self.pairs)
-        return self.view_of(moments.totals, moments.scatter, draw.sizes.sum(axis=1), pairs)
+            return super().sampler(scheme, key, resamples, with_errors)
+        found = self.fetch(resamples, with_errors)
+        return lambda first, count: _Fetched(self, *(x[..., first : first + count] for x in found))
 
-    def view_of(
-        self, totals: Floats, scatter: Floats | None, drawn: Ints, pairs: Ints | None
-    ) -> Batch:
-        """`scatter` is that of the pool's own pairs, from which `pairs` are chosen."""
-        share, width = drawn / self.units.total, len(totals)
-        if pairs is None or scatter is None:
-            return Batch(list(totals), drawn, share)
-        places = np.searchsorted(self.pairs @ [width, 1], pairs @ [width, 1])
-        return Batch(list(totals), drawn, share, None, scatter[[*range(width), *width + places]])
+    def batch(self, draw: Draw, pairs: Ints | None = None, counts: bool = False) -> Batch:
+        if not (self.is_held or isinstance(draw, _Fetched)):  # Then it is the sample itself.
+            whole = to_moments(self.sums[None], draw.sizes, len(self.features), self.pairs)
+            draw = _Fetched(self, whole.totals, whole.scatter, draw.sizes.sum(axis=1))
+        return super().batch(draw, pairs, counts)
+
+    def linear_jackknife(self, features: list[int], gradient: Floats) -> LeaveOneOut:
+        if (shape := self.shapes.get(tuple(features))) is None:
+            raise refusal("The jackknife of this statistic", "Use method='percentile'")
+        return Linearised(np.empty(0), self.units, shape=shape, slopes=np.nan_to_num(gradient))
 
 
-def is_remote(sample: Sample) -> bool:
-    """Whether only the partitions have its units."""
-    return isinstance(sample, TotalledPool) and not sample.is_held
+class _Fetched(Draw):
+    """Resamples that the partitions drew. `scatter` is that of all the sample's own pairs."""
+
+    def __init__(self, sample: TotalledPool, totals: Floats, scatter: Any, drawn: Ints) -> None:
+        self.units, self.length, self.sizes = sample.units, len(drawn), drawn[:, None]
+        self.fraction = drawn / sample.units.total
+        self._pairs, self._totals, self._scatter = sample.pairs, totals, scatter
+
+    def moments(self, features: Features, pairs: Ints | None) -> Moments:
+        if pairs is None:
+            return Moments(self._totals, None)
+        width = len(self._totals)
+        places = np.searchsorted(self._pairs @ [width, 1], pairs @ [width, 1])
+        return Moments(self._totals, self._scatter[[*range(width), *width + places]])
 
 
 def banded_pool(reference: Sample, values: Floats, copies: Ints) -> Sample:

@@ -9,6 +9,7 @@ import numpy as np
 from howsure.arrays import Floats, Ints
 from howsure.design.draws import NO_PAIRS, to_moments
 from howsure.engine.progress import Progress
+from howsure.engine.runner import active_runner
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.samples import Sample
 from howsure.sources.dask.draws import Plan, Round, routes_of
@@ -62,6 +63,7 @@ class Sweep:
     def _add(self, member: Member, strata: dict[int, Totals]) -> None:
         sample = TotalledPool(member.reference, member.cells, list(strata.values()))
         if not sample.is_held:
+            sample.fetch = functools.partial(self._fetch, sample)
             sizes = sample.units.sizes
             self._plans[len(self.samples)] = Plan(
                 member.key,
@@ -75,6 +77,11 @@ class Sweep:
             )
             self._slots += strata.values()
         self.samples.append(sample)
+
+    def _fetch(self, sample: TotalledPool, total: int, with_pairs: bool) -> tuple[Any, Any, Any]:
+        self.draw(total, with_pairs, active_runner().progress)
+        found = self.replicates[sample]
+        return found.totals, found.scatter, found.drawn
 
     def draw(self, total: int, with_pairs: bool, progress: Progress) -> None:
         """Fill `replicates`, unless an earlier segment has had that done."""

@@ -1,8 +1,6 @@
-"""From a Dask frame and the user's options to a problem that the verbs treat like any other."""
+"""The source for a Dask frame."""
 
-import functools
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +8,18 @@ import numpy as np
 from howsure.arrays import Ints
 from howsure.data.columns import Column
 from howsure.errors import HowsureError
-from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.estimators.plug_in.estimator import BoundTerms
+from howsure.estimators.plug_in.quantities import Quantity, quantities_of
+from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.options import Settings
 from howsure.schemes.keys import derive
+from howsure.sources.base import Groups, Source
 from howsure.sources.dask.digest import Digest
 from howsure.sources.dask.graph import Partitions
 from howsure.sources.dask.partition import Label
 from howsure.sources.dask.question import Question, ask
 from howsure.sources.dask.reference import Reference
-from howsure.sources.dask.study import PartitionedStudy
+from howsure.sources.dask.summary import DigestSummary
 from howsure.sources.dask.survey import Survey, take_survey
 from howsure.sources.designs import check_units
 from howsure.sources.groups import baseline_among
@@ -26,26 +27,47 @@ from howsure.sources.rows import nothing_left
 from howsure.sources.selection import Segment, Selection, of_dropped
 
 
-def prepare_partitions(
-    data: Any, statistic: Any, settings: Settings, baseline: Any
-) -> tuple[ModelFrame, Selection]:
-    """The problem and its frame hold the reference rows. The studies hold the real totals."""
-    question, frame = ask(data, statistic, settings)
-    partitions = Partitions(frame, settings.workers)
-    survey = take_survey(question, partitions)
-    if not survey.cells:
-        raise _no_rows(question, survey)
-    reference = Reference(question, survey, settings)
-    cells = _cells_by_segment(reference)
-    keys = [derive(settings.seed, "cell", *map(str, label)) for label in reference.labels]
-    arms = list(_arms(reference, cells, baseline))
-    study = functools.partial(PartitionedStudy, Digest(reference, partitions, arms, keys))
-    segments = [replace(segment, study=study) for segment in _segments(reference, cells)]
-    part, model = reference.part, reference.model
-    named = {option: part.named(option) for option in question.options}
-    labels = np.array(list(survey.lost_groups), object)
-    lost = Column("group", np.arange(len(labels)), labels)
-    return model, Selection(part.table, None, named, model.design, None, segments, lost)
+class DaskSource(Source):
+    """The model frame holds the reference rows. The samples hold the totals of all rows."""
+
+    is_thread_safe = False  # Each pass over the partitions serves all segments at once.
+
+    def __init__(self, data: Any, statistic: Any, settings: Settings, baseline: Any) -> None:
+        question, frame = ask(data, statistic, settings)
+        partitions = Partitions(frame, settings.workers)
+        survey = take_survey(question, partitions)
+        if not survey.cells:
+            raise _no_rows(question, survey)
+        reference = Reference(question, survey, settings)
+        cells = _cells_by_segment(reference)
+        keys = [derive(settings.seed, "cell", *map(str, label)) for label in reference.labels]
+        self._digest = Digest(reference, partitions, list(_arms(reference, cells, baseline)), keys)
+        segments = list(_segments(reference, cells))
+        part, model = reference.part, reference.model
+        named = {option: part.named(option) for option in question.options}
+        labels = np.array(list(survey.lost_groups), object)
+        lost = Column("group", np.arange(len(labels)), labels)
+        super().__init__(
+            model, Selection(part.table, None, named, model.design, None, segments, lost)
+        )
+
+    def bind(self, groups: Groups, key: int, pairs: Sequence[tuple[Any, Any]] = ()) -> BoundTerms:
+        """A group has one sample for its totals, and one for each column of order statistics."""
+        digest = self._digest
+        keys: dict[Sample, int] = {}
+        homes: dict[BoundStatistic, tuple[Sample, int]] = {}
+        terms = {}
+        for label, rows in groups.items():
+            cell, named = digest.reference.cell_of(rows), dict[str, Quantity]()
+            for place, (sample, part) in enumerate(digest.homes[cell]):
+                keys.setdefault(sample, derive(key, "group", str(label), place))
+                named |= {q.name: q for q in quantities_of(sample, part, list(keys).index(sample))}
+                homes |= dict.fromkeys(sample.leaves[part].values(), (sample, cell))
+            terms[label] = [named[term.name] for term in self.model.terms]
+        for sample in keys:
+            sample.units.check_varied(self.model.dependence)
+        summary = DigestSummary(digest, homes, list(groups.values()))
+        return BoundTerms(list(keys), list(keys.values()), terms, summary)
 
 
 def _no_rows(question: Question, survey: Survey) -> HowsureError:
@@ -76,8 +98,8 @@ def _segments(reference: Reference, cells: dict[Label, list[int]]) -> Iterator[S
     for label, own in cells.items():
         rows: Ints = np.concatenate([np.empty(0, np.int64), *(reference.rows[c] for c in own)])
         dropped, kept = survey.dropped.get(label, 0), sum(reference.cells[c].lines for c in own)
-        notes = (*of_dropped(dropped, kept, survey.lacking), *shared)
-        yield Segment(dict(zip(by, label, strict=True)), rows, dropped, notes)
+        notes = tuple(of_dropped(dropped, kept, survey.lacking))
+        yield Segment(dict(zip(by, label, strict=True)), rows, dropped, notes, tuple(shared))
 
 
 def _arms(

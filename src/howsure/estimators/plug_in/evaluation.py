@@ -1,0 +1,129 @@
+"""Evaluate many quantities on a batch, with one call for all those of the same form."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints, aligned
+from howsure.estimators.plug_in.autodiff import Gradient
+from howsure.estimators.plug_in.quantities import Operand, Quantity
+from howsure.estimators.plug_in.samples import Batch, Sample
+from howsure.expressions import arithmetic
+from howsure.kernels import autodiff as kernels
+
+
+class SharedTape(NamedTuple):
+    """Smooth quantities whose tapes differ only in their constants and inputs."""
+
+    quantities: list[Quantity]
+    gradient: Gradient
+    constants: Floats
+    sources: Ints  # Each quantity's rows of `Totals.stacked`.
+
+    def table(self, count: int) -> Floats:
+        """Room for the kernel to play in."""
+        return aligned(self.constants.shape[1], min(kernels.LANES, count))
+
+
+class Totals:
+    """Lays the samples' totals out as one matrix, from which tapes take their inputs."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self._ends = np.cumsum([0, *(len(sample.features) + 2 for sample in samples)]).tolist()
+
+    def stacked(self, batches: Sequence[Batch], count: int) -> Floats:
+        """Each sample's totals, units drawn and their fraction, by replicate."""
+        inputs = np.empty((self._ends[-1], count))
+        for batch, start, end in zip(batches, self._ends, self._ends[1:], strict=False):
+            if end - start > 2:
+                inputs[start : end - 2] = batch.totals
+            inputs[end - 2], inputs[end - 1] = batch.drawn, batch.fraction
+        return inputs
+
+    def tapes(
+        self, quantities: Sequence[Quantity], key: Callable[[Quantity], Hashable] = bool
+    ) -> list[SharedTape]:
+        """`key` parts them further."""
+        alike: dict[Hashable, list[Quantity]] = {}
+        for quantity in quantities:
+            tape = quantity.gradient
+            widths = tuple(map(len, tape.features.values()))
+            form = tape.steps.tobytes(), tape.results.tobytes(), len(tape.constants), widths
+            alike.setdefault((form, key(quantity)), []).append(quantity)
+        return [
+            SharedTape(
+                members,
+                members[0].gradient,
+                np.array([each.gradient.constants for each in members]),
+                np.array([self._sources(each) for each in members]),
+            )
+            for members in alike.values()
+        ]
+
+    def _sources(self, quantity: Quantity) -> list[int]:
+        rows = []
+        for sample, features in quantity.features.items():
+            start, end = self._ends[sample : sample + 2]
+            rows += [*(start + feature for feature in features), end - 2, end - 1]
+        return rows
+
+
+class Evaluation:
+    """Gives a row for each quantity, and then for each of their companions.
+
+    With `from_totals`, smooth quantities are played from their tapes. The rest are arithmetic on
+    their statistics' values, which is done at once for all the quantities with one formula.
+    """
+
+    def __init__(
+        self, samples: Sequence[Sample], quantities: Sequence[Quantity], from_totals: bool
+    ) -> None:
+        companions = (each for quantity in quantities for each in quantity.companions)
+        self.rows = {
+            each: row for row, each in enumerate(dict.fromkeys((*quantities, *companions)))
+        }
+        self._totals = Totals(samples)
+        self._tapes = [
+            (tape, np.array([[self.rows[x] for x in (q, *q.companions)] for q in tape.quantities]))
+            for tape in self._totals.tapes([q for q in quantities if from_totals and q.smooth])
+        ]
+        self._statistics: dict[Hashable, tuple[Operand, slice]] = {}
+        self._width = 0
+        formulas: dict[arithmetic.Tree, list[list[int]]] = {}
+        for quantity in (q for q in quantities if not (from_totals and q.smooth)):
+            for each in (quantity, *quantity.companions):
+                shape = _shape_of(each)
+                rows = [self.rows[each], *map(self._row_of, each.operands)]
+                formulas.setdefault(shape, []).append(rows)
+        self._formulas = [(shape, np.transpose(rows)) for shape, rows in formulas.items()]
+
+    def _row_of(self, operand: Operand) -> int:
+        """Its place among the statistics' values."""
+        if (key := (operand.leaf.rule, operand.batch)) not in self._statistics:
+            start, self._width = self._width, self._width + getattr(operand.leaf.rule, "width", 1)
+            self._statistics[key] = operand, slice(start, self._width)
+        return int(self._statistics[key][1].start) + (operand.leaf.part or 0)
+
+    def __call__(self, batches: Sequence[Batch], count: int, spare: int = 0) -> Floats:
+        """By row and replicate, with `spare` rows more for the caller to fill."""
+        out = np.empty((len(self.rows) + spare, count))
+        inputs = self._totals.stacked(batches, count) if self._tapes else out
+        for tape, targets in self._tapes:
+            steps, table = tape.gradient.steps[: tape.gradient.forward], tape.table(count)
+            results = tape.gradient.results
+            kernels.evaluate(
+                steps, table, tape.constants, tape.sources, inputs, results, targets, out
+            )
+        values = np.empty((self._width, count))
+        for (leaf, sample), rows in self._statistics.values():
+            values[rows] = leaf.values(batches[sample])
+        for shape, (targets, *sources) in self._formulas:
+            operands = {(place,): values[rows] for place, rows in enumerate(sources)}
+            out[targets] = arithmetic.value_of(shape, operands.__getitem__)
+        return out
+
+
+def _shape_of(quantity: Quantity) -> arithmetic.Tree:
+    """Its formula, with each operand's position in a tuple, which no constant can equal."""
+    return arithmetic.replace_leaves(quantity.tree, lambda each: (quantity.operands.index(each),))

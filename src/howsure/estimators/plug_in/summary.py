@@ -1,0 +1,124 @@
+"""What the choice of method and the diagnostics need to know of the rows behind a statistic."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints, at, once_each
+from howsure.diagnostics.data import SERIAL_COLUMNS, SERIAL_ROWS, neighbour_correlation
+from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.estimators.plug_in.quantities import Quantity
+from howsure.estimators.plug_in.samples import BoundStatistic
+from howsure.inference.distribution import SampleSize
+from howsure.lazy import lazy
+from howsure.statistics.moments import centre_of
+
+
+class Summary(ABC):
+    """Of one segment's groups. Every answer can be merged from those of parts of the rows."""
+
+    @abstractmethod
+    def size(self, leaf: BoundStatistic) -> SampleSize:
+        """The units behind a statistic, and their effective number."""
+
+    @abstractmethod
+    def minimum(self, leaf: BoundStatistic) -> tuple[float, int]:
+        """The least value of its first column, and that column's length."""
+
+    @abstractmethod
+    def least_gap(self, part: BoundStatistic, whole: BoundStatistic) -> float:
+        """The least of one statistic's column less the other's, row by row."""
+
+    @abstractmethod
+    def trials(self, leaf: BoundStatistic) -> tuple[float, bool] | None:
+        """For a proportion, the number of trials and whether they are binomial."""
+
+    @abstractmethod
+    def uncommon(self, leaf: BoundStatistic) -> tuple[int, int] | None:
+        """How many values of its column differ from the usual one, and out of how many."""
+
+    @abstractmethod
+    def serial_correlations(self, quantity: Quantity) -> list[tuple[int, list[float | None]]]:
+        """For the first rows of each group: their number, and each column's lag-1 correlation."""
+
+    @property
+    @abstractmethod
+    def strata_counts(self) -> list[Array]:
+        """Each group's rows in each stratum. Empty without strata."""
+
+
+class MemorySummary(Summary):
+    """For groups that have these rows of the model frame."""
+
+    def __init__(self, model: ModelFrame, groups: Sequence[Ints | None]) -> None:
+        self._model, self._groups = model, groups
+        self._correlations: dict[tuple[int, int], float | None] = {}
+
+    def size(self, leaf: BoundStatistic) -> SampleSize:
+        domain, units = leaf.domain, leaf.domain.units
+        if domain.rows.plain:
+            return SampleSize(units.total, units.total, len(units.sizes))
+        mass = domain.unit_rows
+        if domain.mass is not None:
+            mass = domain.rows.by_unit(domain.mass, len(units))
+        assert mass is not None
+        mass = mass / (mass.max() or 1)
+        counted = mass if units.copies is None else mass * units.copies
+        held = units.total if domain.unit_rows is None else int(np.count_nonzero(domain.unit_rows))
+        effective = float(counted.sum() ** 2 / np.einsum("i,i", counted, mass))  # Kish's.
+        return SampleSize(held, effective, len(units.sizes))
+
+    def minimum(self, leaf: BoundStatistic) -> tuple[float, int]:
+        return float(leaf.columns[0].min()), len(leaf.columns[0])
+
+    def least_gap(self, part: BoundStatistic, whole: BoundStatistic) -> float:
+        return float((whole.columns[0] - part.columns[0]).min())
+
+    def trials(self, leaf: BoundStatistic) -> tuple[float, bool] | None:
+        rows, count = leaf.domain.rows, leaf.use.statistic.trials
+        assert count is not None
+        repeats = leaf.domain.units.repeats() if rows.unit is None else rows.counts
+        repeats = np.broadcast_to(1.0, len(leaf.columns[0])) if repeats is None else repeats
+        return count(repeats, *leaf.columns, **self._model.inputs[leaf.use].parameters)  # type: ignore[index]
+
+    def uncommon(self, leaf: BoundStatistic) -> tuple[int, int] | None:
+        values, rows = leaf.columns[0], leaf.domain.rows
+        if rows.counts is not None:
+            return None
+        if (copies := leaf.domain.units.copies) is None or rows.unit is not None:
+            return int(np.count_nonzero(values != centre_of(values))), len(values)
+        return int(copies[values != values[copies.argmax()]].sum()), int(copies.sum())
+
+    def serial_correlations(self, quantity: Quantity) -> list[tuple[int, list[float | None]]]:
+        model = self._model
+        if model.dependence != "rows" or model.design.counts is not None:
+            return []
+        calls: list[Any] = [operand.leaf.use for operand in quantity.operands]
+        domain = model.domains.get(calls[0])
+        alike = [c for c in calls if c in model.inputs and model.domains.get(c) is domain]
+        columns = once_each([x for c in alike for x in model.inputs[c].columns] or model.columns())
+        found = []
+        for place, group in enumerate(self._groups if columns else ()):
+            rows: Any = slice(SERIAL_ROWS) if group is None else group[:SERIAL_ROWS]
+            if domain is not None:
+                rows = np.flatnonzero(domain) if group is None else group[domain[group]]
+                rows = rows[:SERIAL_ROWS]
+            own = [self._correlation(place, rows, column) for column in columns[:SERIAL_COLUMNS]]
+            found.append((len(columns[0][rows]), own))
+        return found
+
+    def _correlation(self, group: int, rows: Any, column: Floats) -> float | None:
+        if (key := (group, id(column))) not in self._correlations:
+            strata = at(self._model.design.strata, rows)
+            self._correlations[key] = neighbour_correlation(column[rows], strata)
+        return self._correlations[key]
+
+    @lazy
+    def strata_counts(self) -> list[Array]:
+        strata, counts = self._model.design.strata, self._model.design.counts
+        if strata is None or len(self._groups) < 2:
+            return []
+        kinds = int(strata.max()) + 1
+        return [np.bincount(strata[rows], at(counts, rows), kinds) for rows in self._groups]

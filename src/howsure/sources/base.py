@@ -1,0 +1,77 @@
+"""The contract of a source of rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Ints, at
+from howsure.diagnostics.notes import Note
+from howsure.estimators.plug_in.estimator import BoundTerms
+from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.sources.selection import Segment, Selection, of_dropped
+from howsure.statistics.terms import Term, uses_in
+
+Groups = Mapping[Any, Ints | None]  # Each group's rows of the model frame. None is all of them.
+
+
+class Usage(NamedTuple):
+    """The rows that one term has in each of some groups, those that it lost, and notes on that."""
+
+    sizes: list[int]
+    dropped: int
+    notes: tuple[Note, ...]
+
+
+class Source(ABC):
+    """The data of one call, with its terms read and its rows chosen.
+
+    Only two things come from the rows themselves, and `bind` gives both: the totals of features
+    for each unit (a `Sample`), and facts about columns that can be merged over parts of the data
+    (a `Summary`). So a source need never hold its rows. One that does not keeps a few of them in
+    `model` and `selection`, to stand for the groups, segments and classes of the rest.
+    """
+
+    model: ModelFrame
+    selection: Selection
+    is_thread_safe: ClassVar[bool] = True  # Whether segments may be bound at the same time.
+
+    def __init__(self, model: ModelFrame, selection: Selection) -> None:
+        self.model, self.selection = model, selection
+        self.lacking: Mapping[int, Sequence[str]] = {}  # Columns at fault, by `complete_rows`.
+        self.notes: Mapping[str, tuple[Note, ...]] = {}  # On how a term is written, by its name.
+
+    @abstractmethod
+    def bind(self, groups: Groups, key: int, pairs: Sequence[tuple[Any, Any]] = ()) -> BoundTerms:
+        """The samples and summary of one segment. `pairs` names groups matched row by row."""
+
+    @property
+    def runs_in_turn(self) -> bool:
+        """Whether segments must wait for each other. A function may not be thread-safe."""
+        return bool(self.model.functions) or not self.is_thread_safe
+
+    def usage(
+        self, term: Term, segment: Segment, groups: Sequence[Ints | None], paired: bool = False
+    ) -> Usage:
+        """What a term uses of these groups of a segment."""
+        model, written = self.model, self.notes.get(term.name, ())
+        key = uses_in([term])[0].complete_rows if self.lacking else 0
+        dropped, notes = segment.dropped, segment.notes
+        if (complete := model.complete.get(key)) is not None:
+            masks = [at(complete, rows) for rows in groups]
+            dropped += int(np.count_nonzero(~at(complete, segment.rows)))
+            if paired:  # A row whose partner is missing is lost too.
+                dropped += int(np.count_nonzero(masks[0] != masks[1]))
+                masks = [masks[0] & masks[1]] * 2
+            each = zip(groups, masks, strict=True)
+            groups = [np.flatnonzero(mask) if rows is None else rows[mask] for rows, mask in each]
+        if self.lacking:
+            notes = self._of_dropped(segment, key) + segment.other_notes
+        return Usage([model.design.size(rows) for rows in groups], dropped, notes + written)
+
+    def _of_dropped(self, segment: Segment, key: int) -> tuple[Note, ...]:
+        held = self.model.design.length if segment.rows is None else len(segment.rows)
+        complete = self.model.complete.get(key)
+        kept = held if complete is None else int(np.count_nonzero(at(complete, segment.rows)))
+        return tuple(of_dropped(segment.incomplete + held - kept, kept, self.lacking[key]))

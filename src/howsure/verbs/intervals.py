@@ -1,0 +1,132 @@
+"""The analysis that puts an interval, and perhaps a p-value, on each value of an estimator."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Generic
+
+from howsure.design.units import UNIT_NAMES
+from howsure.diagnostics import replicates as checks
+from howsure.errors import HowsureError
+from howsure.estimators.base import Estimator
+from howsure.inference import methods
+from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.intervals import ConfidenceBounds
+from howsure.inference.levels import check_resamples
+from howsure.inference.stored_intervals import StoredIntervals
+from howsure.options import Settings
+from howsure.sources.selection import Segment
+from howsure.verbs.multiplicity import Member
+from howsure.verbs.pipeline import Analysis, Finding, Row, merged
+from howsure.verbs.rows import Model, Plan
+
+
+class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
+    """A subclass gives each segment's `plan`. With a `null`, every row is tested against it."""
+
+    null: float | None = None
+
+    def __init__(
+        self,
+        settings: Settings,
+        segments: Sequence[Segment],
+        method: str,
+        adjust: str | None = None,
+        in_turn: bool = False,
+    ) -> None:
+        super().__init__(settings, segments, adjust, in_turn)
+        if settings.resamples != "auto":
+            check_resamples(settings.resamples, settings.level, settings.alternative)
+        self.method = method
+
+    @abstractmethod
+    def plan(self, segment: Segment) -> Plan[Model, Row]:
+        """The segment's estimator and its blank rows."""
+
+    def analyse(self, segment: Segment, resamples: int) -> list[Finding[Row]]:
+        plan = self.plan(segment)
+        self.check_memory(len(plan.rows), resamples)
+        found = distributions_of(plan.estimator, resamples, [self.method])
+        return [
+            Finding(row)
+            if place is None
+            else self.finding(row, plan.estimator, place, found[place])
+            for row, place in plan.places()
+        ]
+
+    def finding(
+        self, row: Row, estimator: Model, place: int, distribution: BootstrapDistribution
+    ) -> Finding[Row]:
+        """Fill in one blank row."""
+        bounds = ConfidenceBounds(distribution, self.method, self.settings.alternative)
+        notes = estimator.notes(place, distribution.estimand, distribution.standard_error)
+        row = self.with_interval(replace(row, notes=merged(notes, row.notes)), bounds)
+        if self.null is None:
+            return Finding(row, None, bounds)
+        return Finding(
+            row, Member(bounds.p_value(self.null), bounds.least_p, bounds.null_pivots), bounds
+        )
+
+    def with_interval(
+        self, row: Row, bounds: ConfidenceBounds, each_level: float | None = None
+    ) -> Row:
+        """`each_level` is that of one interval in a simultaneous set."""
+        level, distribution = self.settings.level, bounds.distribution
+        interval = bounds.interval(each_level or level)
+        return replace(
+            row,
+            estimate=distribution.estimate,
+            low=interval.low,
+            high=interval.high,
+            low_error=interval.low_error,
+            high_error=interval.high_error,
+            level=level,
+            method=bounds.method,
+            standard_error=distribution.standard_error,
+            bias=distribution.bias,
+            unit=UNIT_NAMES[distribution.estimand.dependence],
+            units=units_of(distribution.estimand),
+            block_length=distribution.estimand.block,
+            resamples=len(distribution.drawn),
+            replicates=distribution.replicates,
+            intervals=StoredIntervals(distribution, (level, each_level) if each_level else None),
+            notes=merged(checks.of_interval(bounds, interval, each_level or level), row.notes),
+        )
+
+    def unsteadiness(self, row: Row) -> float:
+        """The Monte Carlo error of the ends, over `precision` times the interval's width."""
+        if row.low is None or row.high is None or row.standard_error is None:
+            return 0.0
+        width = row.high - row.low if math.isfinite(row.high - row.low) else 4 * row.standard_error
+        error = max(row.low_error or 0.0, row.high_error or 0.0)
+        return error / (self.settings.precision * width) if error and width else 0.0
+
+
+def distributions_of(
+    estimator: Estimator, resamples: int, asked: Sequence[str], strict: bool = True
+) -> list[BootstrapDistribution]:
+    """With what the methods that are `asked` need. If `strict`, refuse one that cannot apply."""
+
+    def needs_errors(estimand: Estimand) -> bool:
+        for method in asked if strict else ():
+            methods.check_method(method, estimand)
+        return any(methods.needs_errors(method, estimand) for method in asked)
+
+    found = estimator.bootstrap(resamples, needs_errors)
+    for name, each in zip(estimator.names, found, strict=True):
+        check_replicates(name, each)
+    return found
+
+
+def check_replicates(name: str, found: BootstrapDistribution) -> None:
+    if len(found.replicates) < max(2, len(found.drawn) / 10):
+        raise HowsureError(
+            f"{name} is undefined in {len(found.drawn) - len(found.replicates):,} of "
+            f"{len(found.drawn):,} resamples. Give more data, or set strata for rare classes."
+        )
+
+
+def units_of(estimand: Estimand) -> int:
+    units = [group.units for group in estimand.groups]
+    return max(units) if estimand.shared else sum(units)

@@ -1,0 +1,185 @@
+"""Lay out the rows of an answer: each term, for one sample or for each group and its baseline."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from howsure.errors import HowsureError
+from howsure.estimators.base import Estimator
+from howsure.estimators.plug_in.estimator import BoundTerms, PlugIn
+from howsure.estimators.plug_in.quantities import Quantity, contrast
+from howsure.options import Settings
+from howsure.sources.base import Source, Usage
+from howsure.sources.designs import check_units
+from howsure.sources.groups import Grouping, GroupPair
+from howsure.sources.selection import Segment
+from howsure.statistics.kinds import Effect
+from howsure.statistics.terms import Term
+from howsure.verbs.pipeline import Row, is_usable, key_of, unusable
+
+_JOINS = {"difference": "-", "ratio": "/", "lift": "vs"}
+Model = TypeVar("Model", bound=Estimator)
+
+
+class Plan(NamedTuple, Generic[Model, Row]):
+    """A segment's blank rows. Those that are usable are the estimator's, in its order."""
+
+    estimator: Model
+    rows: list[Row]
+
+    def places(self) -> list[tuple[Row, int | None]]:
+        """Each row, with its place among the estimates."""
+        places = itertools.count()
+        return [(row, next(places) if is_usable(row) else None) for row in self.rows]
+
+
+def blank_row(
+    kind: Callable[..., Row],
+    settings: Settings,
+    segment: Segment,
+    statistic: str,
+    usage: Usage,
+    versus: str = "",
+    **fields: Any,
+) -> Row:
+    """A result that says only which row of the answer it is, and how much data it has."""
+    place = ", ".join(f"{name}={label}" for name, label in segment.label.items())
+    return kind(
+        term=" | ".join(part for part in (statistic, versus, place) if part),
+        statistic=statistic,
+        segment=segment.label,
+        alternative=settings.alternative,
+        n=sum(usage.sizes),
+        dropped=usage.dropped,
+        notes=usage.notes,
+        seed=settings.seed,
+        call=settings.call,
+        **fields,
+    )
+
+
+def lone_term(statistic: Any, source: Source) -> str | None:
+    """The name of the one term that was asked for, unless it came in a list."""
+    return None if isinstance(statistic, list | tuple | dict) else source.model.terms[0].name
+
+
+@dataclass(frozen=True)
+class SampleRows(Generic[Row]):
+    """A row of this `kind` for each term."""
+
+    kind: Callable[..., Row]
+    source: Source
+    settings: Settings
+
+    def row(self, segment: Segment, term: Term, name: str) -> Row:
+        usage = self.source.usage(term, segment, [segment.rows])
+        return blank_row(self.kind, self.settings, segment, name, usage)
+
+    def blank(self, segment: Segment) -> list[Row]:
+        return [self.row(segment, term, term.name) for term in self.source.model.terms]
+
+    def plan(self, segment: Segment) -> Plan[PlugIn, Row]:
+        model = self.source.model
+        check_units(model.design, model.dependence, segment.rows)
+        terms = self.source.bind({None: segment.rows}, key_of(self.settings, segment))
+        return self.plan_of(terms, segment)
+
+    def plan_of(self, terms: BoundTerms, segment: Segment) -> Plan[PlugIn, Row]:
+        rows = [(self.row(segment, q.term, q.name), q) for q in terms.quantities[None]]
+        return _plan(terms, rows, segment)
+
+
+@dataclass(frozen=True)
+class GroupRows(Generic[Row]):
+    """A row of this `kind` for each term, and each group against the baseline."""
+
+    kind: Callable[..., Row]
+    grouping: Grouping
+    settings: Settings
+    effect: Effect = "difference"
+
+    def row(self, arm: GroupPair, term: Term, name: str) -> Row:
+        (baseline, group), source = arm.labels, self.grouping.source
+        paired = self.grouping.pair is not None and len(arm.base) == len(arm.rows)
+        usage = source.usage(term, arm.segment, [arm.base, arm.rows], paired)
+        row = blank_row(
+            self.kind,
+            self.settings,
+            arm.segment,
+            name,
+            usage,
+            f"{group} {_JOINS[self.effect]} {baseline}",
+            group=group,
+            baseline=baseline,
+            effect=self.effect,
+            baseline_n=usage.sizes[0],
+            group_n=usage.sizes[1],
+        )
+        return unusable(row, arm.unusable) if arm.unusable else row
+
+    def blank(self, segment: Segment) -> list[Row]:
+        grouping, rows = self.grouping, self.grouping.split(segment)
+        arms = [
+            GroupPair((grouping.baseline, other), segment, rows[grouping.baseline], rows[other])
+            for other in grouping.others
+        ]
+        return [self.row(arm, term, term.name) for term in grouping.model.terms for arm in arms]
+
+    def plan(self, segment: Segment) -> Plan[PlugIn, Row]:
+        arms = self.grouping.arms(segment)
+        groups, baselines = self._groups([arm for arm in arms.values() if not arm.unusable])
+        pairs = [(own, other) for other, own in baselines.items() if self.grouping.pair is not None]
+        terms = self.grouping.source.bind(groups, key_of(self.settings, segment), pairs)
+        found, first = terms.quantities, terms.quantities[self.grouping.baseline]
+        if any([q.name for q in each] != [q.name for q in first] for each in found.values()):
+            raise HowsureError("The function returns different parts for different groups.")
+
+        def effect(place: int, other: Any) -> Quantity | None:
+            if other not in baselines:
+                return None
+            return contrast(found[baselines[other]][place], found[other][place], self.effect)
+
+        rows = [
+            (self.row(arm, quantity.term, quantity.name), effect(place, other))
+            for place, quantity in enumerate(first)
+            for other, arm in arms.items()
+        ]
+        return _plan(terms, rows, segment)
+
+    def _groups(self, arms: Sequence[GroupPair]) -> tuple[dict[Any, Any], dict[Any, Any]]:
+        """The rows of each group, and the label under which each other group's baseline is.
+
+        Where pairs are incomplete, each group is matched with different rows of the baseline.
+        """
+        groups: dict[Any, Any] = {}
+        baselines: dict[Any, Any] = {}
+        apart = self.grouping.pair is not None and bool(self.grouping.model.complete)
+        for arm in arms:
+            known = () if apart else dict.fromkeys(baselines.values())
+            same = (
+                b for b in known if groups[b] is arm.base or np.array_equal(groups[b], arm.base)
+            )
+            own = next(same, arm.labels if baselines else arm.labels[0])
+            baselines[arm.labels[1]] = own
+            groups |= {own: arm.base, arm.labels[1]: arm.rows}
+        return groups, baselines
+
+
+def _plan(
+    terms: BoundTerms, rows: Sequence[tuple[Row, Quantity | None]], segment: Segment
+) -> Plan[PlugIn, Row]:
+    """A quantity that is undefined refuses the call, unless it is in one segment of several."""
+    planned, defined, reason = [], [], None
+    for row, quantity in rows:
+        own = quantity and terms.why_undefined(quantity)
+        if own and not segment.label:
+            raise HowsureError(own)
+        planned.append(unusable(row, own) if own else row)
+        defined += [quantity] if quantity and not own else []
+        reason = own or reason
+    if not defined:
+        raise HowsureError(reason)
+    return Plan(PlugIn(terms, defined), planned)
