@@ -153,7 +153,7 @@ def flipped_signs(
         bits = np.arange(first, first + count)[:, None] >> np.arange(n) & 1
         return [draw(bits.astype(np.uint8), first)]
 
-    groups = [quantities_of(sample, part, 0) for part in range(len(sample.leaves))]
+    groups = [quantities_of(sample, part, 0) for part in range(len(sample.by_group))]
     return Permutations(
         sample,
         groups,

@@ -39,54 +39,58 @@ class Shuffling:
     def __init__(
         self,
         sample: Sample,
-        leaf: BoundStatistic,
+        bound: BoundStatistic,
         names: Collection[str],
         resolve: Callable[[str], str],
     ) -> None:
         self.sample = sample
-        self.leaf = leaf
-        if isinstance(leaf.use, StatisticCall):
-            read = [list(map(resolve, names_in(each))) for each in leaf.use.arguments]
-            self.first_moves = not names or _first_moves(leaf.use, read, names)
+        self.bound = bound
+        if isinstance(bound.call, StatisticCall):
+            read = [list(map(resolve, names_in(each))) for each in bound.call.arguments]
+            self.first_moves = not names or _first_moves(bound.call, read, names)
             self.names = list(names or read[0])
         else:
-            assert isinstance(leaf.rule, Function)
-            self.names = list(names or leaf.rule.form.names[:1])
+            assert isinstance(bound.rule, Function)
+            self.names = list(names or bound.rule.form.names[:1])
 
     @lazy
     def product(self) -> Product | None:
         """The statistic as a sum of products, with the shuffled factor first."""
-        use, columns = self.leaf.use, self.leaf.columns
-        if not isinstance(use, StatisticCall) or use.statistic.product is None or len(columns) != 2:
+        call, columns = self.bound.call, self.bound.columns
+        if (
+            not isinstance(call, StatisticCall)
+            or call.statistic.product is None
+            or len(columns) != 2
+        ):
             return None
-        u, v, offset = use.statistic.product(*columns, **self.sample.model.inputs[use].parameters)
+        u, v, offset = call.statistic.product(*columns, **self.sample.model.inputs[call].parameters)
         return Product(u, v, offset) if self.first_moves else Product(v, u, offset)
 
     def values(self, orders: Ints) -> Array:
         """The statistic for each order of the shuffled columns."""
-        leaf = self.leaf
-        if isinstance(leaf.rule, Function):
-            return leaf.rule.of_shuffles(self.names, orders)
+        bound = self.bound
+        if isinstance(bound.rule, Function):
+            return bound.rule.of_shuffles(self.names, orders)
         if self.product is not None:
             return np.asarray(self.product.offset + _sums_of_products(self.product, orders)[0])
         columns = [
             column[orders]
             if (place == 0) == self.first_moves
             else np.tile(column, (len(orders), 1))
-            for place, column in enumerate(leaf.columns)
+            for place, column in enumerate(bound.columns)
         ]
-        return value_of_rows(self.sample, leaf, columns)
+        return value_of_rows(self.sample, bound, columns)
 
     @lazy
     def extremes(self) -> Array:
         """Its values at opposite extreme arrangements, which lie side by side on the last axis."""
-        units, leaf = self.sample.units, self.leaf
-        if isinstance(leaf.rule, Function):
-            keys = leaf.rule.form.sort_keys(self.names, MOST_SORTED)
+        units, bound = self.sample.units, self.bound
+        if isinstance(bound.rule, Function):
+            keys = bound.rule.form.sort_keys(self.names, MOST_SORTED)
             moved = [key for name, key in keys.items() if name in self.names]
             fixed = [key for name, key in keys.items() if name not in self.names]
         else:
-            first, *rest = leaf.columns
+            first, *rest = bound.columns
             moved, fixed = ([first], rest) if self.first_moves else (rest, [first])
         stratum = np.repeat(np.arange(len(units.sizes)), units.sizes)
         found = [self._tried(orders) for orders in opposite_orders(moved, fixed, stratum)]
@@ -100,11 +104,11 @@ class Shuffling:
             return self._undefined()
 
     def _undefined(self) -> Floats:
-        rule = self.leaf.rule
+        rule = self.bound.rule
         return np.full((rule.width, 2) if isinstance(rule, Function) else 2, np.nan)
 
 
-def _first_moves(use: StatisticCall, read: list[list[str]], names: Collection[str]) -> bool:
+def _first_moves(call: StatisticCall, read: list[list[str]], names: Collection[str]) -> bool:
     """Whether `names` are the columns of the first argument, as against those of the others."""
     first = set(read[0])
     rest = {name for each in read[1:] for name in each}
@@ -112,7 +116,7 @@ def _first_moves(use: StatisticCall, read: list[list[str]], names: Collection[st
         if moved <= set(names) and still.isdisjoint(names):
             return moved is first
     raise HowsureError(
-        f"To test {use.statistic.name}, shuffle all the columns of its first argument "
+        f"To test {call.statistic.name}, shuffle all the columns of its first argument "
         f"({listing(sorted(first))}) or all those of the rest ({listing(sorted(rest))}), but not "
         f"{listing(names)}. For any other choice, write the statistic as a function."
     )
@@ -139,17 +143,18 @@ class Association:
         # Across strata the t has no known centre.
         self._studentize = studentize and len(sample.units.sizes) == 1
         self._shufflings = {
-            leaf.rule: Shuffling(sample, leaf, names, resolve) for leaf in sample.leaves[0].values()
+            bound.rule: Shuffling(sample, bound, names, resolve)
+            for bound in sample.by_group[0].values()
         }
         for quantity in self.quantities:
-            if len({operand.leaf.rule for operand in quantity.operands}) > 1:
+            if len({operand.bound.rule for operand in quantity.operands}) > 1:
                 raise HowsureError(
                     "Shuffling a column tests one statistic at a time, so it cannot test "
                     f"{quantity.name}. Use bootstrap_test."
                 )
 
     def shuffling(self, quantity: Quantity) -> Shuffling:
-        return self._shufflings[quantity.operands[0].leaf.rule]
+        return self._shufflings[quantity.operands[0].bound.rule]
 
     def product(self, quantity: Quantity) -> Product | None:
         """A term that is a sum of products has a known centre and standard error."""
@@ -160,7 +165,7 @@ class Association:
             # The t of DiCiccio and Romano holds its level for columns that are only uncorrelated.
             total, squares = _sums_of_products(product, orders)
             return np.asarray(np.nan_to_num(total / np.sqrt(squares)))
-        if (rule := quantity.operands[0].leaf.rule) not in batch.known:
+        if (rule := quantity.operands[0].bound.rule) not in batch.known:
             batch.known[rule] = self._shufflings[rule].values(orders)
         return quantity.value([batch])
 
@@ -185,13 +190,13 @@ class Association:
         observed = self._scores(given[None])[:, 0]
         drawn = replicate(task, ways or resamples)
         found = zip(self.quantities, observed.tolist(), drawn, strict=True)
-        return [self._trial(*each, exact=bool(ways)) for each in found]
+        return [self._test_statistic(*each, exact=bool(ways)) for each in found]
 
-    def _trial(
+    def _test_statistic(
         self, quantity: Quantity, observed: float, drawn: Floats, exact: bool
     ) -> TestStatistic:
         model, product = self.sample.model, self.product(quantity)
-        estimate = float(quantity.value([self.sample.whole])[0])
+        estimate = float(quantity.value([self.sample.original])[0])
         tolerance = tie_tolerance(abs(observed), model.columns(), model.operands, drawn, observed)
         centre, error = 0.0, None
         if product is None:
@@ -205,15 +210,15 @@ class Association:
             quantity, estimate, observed, drawn, centre, tolerance, error, (), exact, shuffled=names
         )
 
-    def two_sided_tails(self, trial: TestStatistic) -> str:
+    def two_sided_tails(self, tested: TestStatistic) -> str:
         """The tails that show association in either direction."""
-        quantity, leaf = trial.quantity, trial.quantity.operands[0].leaf
-        if isinstance(leaf.use, StatisticCall) and _is_plain(quantity):  # Built-ins are signed.
+        quantity, bound = tested.quantity, tested.quantity.operands[0].bound
+        if isinstance(bound.call, StatisticCall) and _is_plain(quantity):  # Built-ins are signed.
             symmetric = self.product(quantity) is not None and len(self.sample.units.sizes) == 1
             return "absolute" if symmetric else "doubled"
-        known = {leaf.rule: self.shuffling(quantity).extremes}
+        known = {bound.rule: self.shuffling(quantity).extremes}
         extremes = quantity.value([Batch((), len(self.sample.units), known=known)])
-        return only_tail(extremes.reshape(-1, 2), trial.drawn) or "doubled"
+        return only_tail(extremes.reshape(-1, 2), tested.drawn) or "doubled"
 
 
 def _is_plain(quantity: Quantity) -> bool:

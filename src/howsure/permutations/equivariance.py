@@ -36,7 +36,7 @@ def check_signed(
     A distance shows itself by staying above 0 where its spread should often take it below.
     """
     operand, values = quantity.operands[0], distribution.replicates
-    built_in = quantity.tree is operand and isinstance(operand.leaf.use, StatisticCall)
+    built_in = quantity.tree is operand and isinstance(operand.bound.call, StatisticCall)
     if null or quantity.sides or built_in or values.min() < 0 or np.mean(values == 0) > 0.025:
         return
     error = np.sqrt(np.mean(np.square(values - distribution.estimate)))
@@ -53,7 +53,7 @@ def _negative_when_mirrored(model: ModelFrame, name: str) -> bool:
         with silenced():
             sample = Sample(model.moved(np.negative), [None], merge=False)
             [mirrored] = (each for each in quantities_of(sample, 0, 0) if each.name == name)
-            return bool(mirrored.value([sample.whole])[0] < 0)
+            return bool(mirrored.value([sample.original])[0] < 0)
     except Exception:  # Text has no negative, and a function may need counts.
         return False
 
@@ -69,22 +69,22 @@ def _check(
     """`sums` and `coins` say whether the change also suits a sum, and data of 0 and 1."""
     refusal = f"{why}, which suits a mean, median or the like of one column, not {{}}. {remedy}"
     for term in model.terms:
-        use = term.tree
-        if isinstance(use, StatisticCall):
-            fits = use.statistic.location or (sums and use.statistic.kind == "sum")
-            fits &= use.where is None  # Its condition would not move with the values.
+        call = term.tree
+        if isinstance(call, StatisticCall):
+            fits = call.statistic.location or (sums and call.statistic.kind == "sum")
+            fits &= call.where is None  # Its condition would not move with the values.
         else:
-            fits = bool(use in model.functions and model.form and len(model.form.names) == 1)
+            fits = bool(call in model.functions and model.form and len(model.form.names) == 1)
         if not fits:
             raise HowsureError(refusal.format(term.name))
-    linear = all(use.statistic.kind in ("mean", "sum") for use in model.inputs)
+    linear = all(call.statistic.kind in ("mean", "sum") for call in model.inputs)
     if coins and linear and not model.functions:
         return
     before, after = (Sample(each, [None], merge=False) for each in (model, model.moved(change)))
     size = max(map(largest, model.columns()), default=0.0)
     for old, new in zip(quantities_of(before, 0, 0), quantities_of(after, 0, 0), strict=True):
-        expected = change(old.value([before.whole]))
-        if abs(new.value([after.whole]) - expected) > 1e-6 * (size + abs(expected)):
+        expected = change(old.value([before.original]))
+        if abs(new.value([after.original]) - expected) > 1e-6 * (size + abs(expected)):
             raise HowsureError(refusal.format(old.name))
         if not coins and describe(old, [before], MemorySummary(model, ())).is_share:
             raise HowsureError(f"{why}, which data of 0 and 1 does not allow. {remedy}")

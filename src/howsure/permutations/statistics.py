@@ -105,13 +105,13 @@ class _Scorer:
 
     def settle(self, observed: list[Batch]) -> None:
         """Find the size of the numbers involved, and where the null distribution is centred."""
-        for leaf, batch in (operand for quantity in self.parts for operand in quantity.operands):
-            located = leaf.kind == "opaque" or leaf.use.statistic.location
-            columns = leaf.columns or self._permutations.sample.model.columns()
-            sizes = [leaf.value(observed[batch]), *(columns if located else ())]
+        for bound, batch in (operand for quantity in self.parts for operand in quantity.operands):
+            located = bound.kind == "opaque" or bound.call.statistic.location
+            columns = bound.columns or self._permutations.sample.model.columns()
+            sizes = [bound.value(observed[batch]), *(columns if located else ())]
             self.size = max(self.size, *map(largest, sizes))
         sample, units = self._permutations.sample, self._permutations.sample.units
-        uneven = len(units.sizes) > 1 or any(s.leaf.kind == "sum" for s in self.quantity.operands)
+        uneven = len(units.sizes) > 1 or any(s.bound.kind == "sum" for s in self.quantity.operands)
         can_centre = not sample.model.functions if self.overall else self.quantity.smooth
         if uneven and can_centre and len(observed) > 1:
             # Groups that differ in size, or in their mix of strata, differ even under the null.
@@ -156,7 +156,7 @@ def _disagreement(
     return np.asarray(sum(w * (s - mean) ** 2 for w, s in zip(weights, shifts, strict=True)))
 
 
-def run_trials(
+def permutation_statistics(
     permutations: Permutations,
     resamples: int,
     centre: float,
@@ -198,19 +198,19 @@ def run_trials(
     errors = dict(zip(studentized, spread(observed, 1), strict=True))
     terms = zip(scorers, zip(*given.groups, strict=True), drawn, strict=True)
     return [
-        _trial(scorer, observed, errors, row, given, term, offsets.get(term[0].name, 0.0))
+        _test_statistic(scorer, observed, errors, row, given, term, offsets.get(term[0].name, 0.0))
         for scorer, term, row in terms
     ]
 
 
 def _places(permutations: Permutations) -> list[tuple[int, int]]:
     """For each group, the part of the sample and the draw that it reads."""
-    batches = [terms[0].operands[0].batch for terms in permutations.groups]
-    parted = len(permutations.sample.leaves) > 1
+    batches = [terms[0].operands[0].sample for terms in permutations.groups]
+    parted = len(permutations.sample.by_group) > 1
     return [(place if parted else 0, batch) for place, batch in enumerate(batches)]
 
 
-def _trial(
+def _test_statistic(
     scorer: _Scorer,
     batches: list[Batch],
     errors: Mapping[Quantity, Floats],
@@ -227,7 +227,9 @@ def _trial(
     size = scorer.size if error is None else scorer.size / error if error > 0 else 0.0
     model = permutations.sample.model
     quantity = _tested(term, scorer.overall)
-    columns = once_each(c for leaf, _ in quantity.operands for c in leaf.columns) or model.columns()
+    columns = (
+        once_each(c for bound, _ in quantity.operands for c in bound.columns) or model.columns()
+    )
     if offset and not quantity.smooth and not all(map(_is_whole, columns)):
         size += abs(offset) / 4  # In a quantile, the values' own rounding does not average out.
     tolerance = tie_tolerance(

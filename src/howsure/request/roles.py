@@ -53,9 +53,9 @@ def names_of(value: Any) -> list[str]:
 
 def _of_statistics(statistic: str | list[str], free: Sequence[str]) -> Iterator[tuple[str, Role]]:
     from howsure.statistics.encoding import numbers
-    from howsure.statistics.terms import StatisticCall, read_terms, uses_in
+    from howsure.statistics.terms import StatisticCall, calls_in, read_terms
 
-    for use in uses_in(read_terms(statistic, free)):
+    for use in calls_in(read_terms(statistic, free)):
         assert isinstance(use, StatisticCall)
         kinds = () if use.statistic.encode is numbers else use.statistic.columns
         for place, argument in enumerate(use.arguments):

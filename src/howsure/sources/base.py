@@ -11,7 +11,7 @@ from howsure.diagnostics.notes import Note
 from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.sources.selection import Segment, Selection, of_dropped
-from howsure.statistics.terms import Term, uses_in
+from howsure.statistics.terms import Term, calls_in
 
 Groups = Mapping[Any, Ints | None]  # Each group's rows of the model frame. None is all of them.
 
@@ -56,7 +56,7 @@ class Source(ABC):
     ) -> Usage:
         """What a term uses of these groups of a segment."""
         model, written = self.model, self.notes.get(term.name, ())
-        key = uses_in([term])[0].complete_rows if self.lacking else 0
+        key = calls_in([term])[0].complete_rows if self.lacking else 0
         dropped, notes = segment.dropped, segment.notes
         if (complete := model.complete.get(key)) is not None:
             masks = [at(complete, rows) for rows in groups]

@@ -141,15 +141,17 @@ def open_groups(
 
 
 def _grouping(source: Source, baseline: Any, given: list[Any] | None = None) -> Grouping:
-    frame = source.selection
-    [column] = frame.named["group"]
+    selection = source.selection
+    [column] = selection.named["group"]
     codes, labels = (column.values, given) if given else column.factor()
-    if not given and (lost := frame.lost_groups):  # A group stays, though all its rows are gone.
+    if not given and (
+        lost := selection.lost_groups
+    ):  # A group stays, though all its rows are gone.
         everyone = sorted({*labels, *lost.present().factor()[1]}, key=column.type.sort_key)
         if len(everyone) > len(labels):
             codes, labels = np.array([everyone.index(each) for each in labels])[codes], everyone
     _check_count(labels, column)
-    pair = frame.named["pair"][0] if "pair" in frame.named else None
+    pair = selection.named["pair"][0] if "pair" in selection.named else None
     return Grouping(source, narrow(codes), labels, baseline_among(baseline, labels), pair)
 
 

@@ -38,10 +38,10 @@ from howsure.statistics.terms import (
     FunctionCall,
     StatisticCall,
     Term,
+    calls_in,
     columns_in,
     read_terms,
     row_expressions,
-    uses_in,
 )
 
 
@@ -65,11 +65,11 @@ class MemorySource(Source):
         self, table: Table, statistic: Any, settings: Settings, more: Named | None = None
     ) -> None:
         terms = terms_of(table, statistic, settings)
-        settings = _with_scheme(settings, uses_in(terms))
+        settings = _with_scheme(settings, calls_in(terms))
         refuse_residuals(settings)
         check_combination(settings)
         named = designs.named_columns(table, settings) | (more or {})
-        has_functions = any(isinstance(call, FunctionCall) for call in uses_in(terms))
+        has_functions = any(isinstance(call, FunctionCall) for call in calls_in(terms))
         form = user_data_of(table, isinstance(settings.weights, str)) if has_functions else None
 
         def read_by(call: FunctionCall) -> list[str]:
@@ -119,7 +119,7 @@ def shares_units(model: ModelFrame, groups: Sequence[Ints | None]) -> bool:
 
 
 def _of_labels(term: Term, table: Table) -> tuple[Note, ...]:
-    nodes = (node for call in uses_in([term]) for node in row_expressions(call))
+    nodes = (node for call in calls_in([term]) for node in row_expressions(call))
     return of_labels((node for node in nodes if not isinstance(node, Name)), table)
 
 
@@ -141,7 +141,7 @@ def _lacking(found: Completeness, selection: Selection) -> dict[int, list[str]]:
 def _model_frame(
     found: Completeness, selection: Selection, settings: Settings, form: UserData | None
 ) -> ModelFrame:
-    calls, length = uses_in(found.terms), selection.design.length
+    calls, length = calls_in(found.terms), selection.design.length
     statistics = [call for call in calls if isinstance(call, StatisticCall)]
     functions = [call for call in calls if isinstance(call, FunctionCall)]
     incomplete = {key: at(mask, selection.kept) for key, mask in found.incomplete.items()}
@@ -191,26 +191,26 @@ def _encode_within(
     }
 
 
-def _in_use(form: UserData, frame: Selection, settings: Settings, probe: Probe) -> UserData:
-    table, cluster = frame.table, frame.design.cluster
-    _check_finite(frame, table.names if form.frame is None else [])
-    form = form if frame.kept is None else form.only(frame.kept)
+def _in_use(form: UserData, selection: Selection, settings: Settings, probe: Probe) -> UserData:
+    table, cluster = selection.table, selection.design.cluster
+    _check_finite(selection, table.names if form.frame is None else [])
+    form = form if selection.kept is None else form.only(selection.kept)
     if form.has_weights:
         probe.check_weights(form, table.resolve(settings.weights))
     ids = designs.names_given(table, settings.cluster)
     return probe.with_cluster_ids(form, ids, cluster) if ids and cluster is not None else form
 
 
-def _largest_operand(uses: Sequence[AnyCall], table: Table) -> float:
-    nodes = [node for use in uses for node in use.arguments]
+def _largest_operand(calls: Sequence[AnyCall], table: Table) -> float:
+    nodes = [node for call in calls for node in call.arguments]
     read = [table[n] for node in nodes if not isinstance(node, Name) for n in names_in(node)]
     sizes = [np.fmax.reduce(np.abs(c.values)) for c in read if c.values.dtype.kind == "f"]
     return float(max(sizes, default=0.0))
 
 
-def _with_scheme(settings: Settings, uses: Sequence[AnyCall]) -> Settings:
+def _with_scheme(settings: Settings, calls: Sequence[AnyCall]) -> Settings:
     """A lag makes the rows a series, in the order given."""
-    lagged = any(use.statistic.kind == "lagged" for use in uses)
+    lagged = any(call.statistic.kind == "lagged" for call in calls)
     if lagged and settings.scheme and not settings.scheme.is_serial:
         raise HowsureError(
             "autocorr needs the order of the rows. Use scheme=Blocks(), the default."
@@ -218,55 +218,57 @@ def _with_scheme(settings: Settings, uses: Sequence[AnyCall]) -> Settings:
     return replace(settings, scheme=settings.scheme or Blocks()) if lagged else settings
 
 
-def _expanded(model: ModelFrame, frame: Selection) -> tuple[ModelFrame, Selection]:
+def _expanded(model: ModelFrame, selection: Selection) -> tuple[ModelFrame, Selection]:
     """Counts written out as rows."""
     place = np.zeros(model.design.length, np.int64)
     model, origin = model.expanded()
     if origin is None:
-        return model, frame
-    for index, segment in enumerate(frame.segments):
+        return model, selection
+    for index, segment in enumerate(selection.segments):
         place[slice(None) if segment.rows is None else segment.rows] = index
-    parts = zip(frame.segments, split(place[origin], len(frame.segments)), strict=True)
+    parts = zip(selection.segments, split(place[origin], len(selection.segments)), strict=True)
     segments = [replace(segment, rows=rows) for segment, rows in parts]
-    named = {option: [c.take(origin) for c in each] for option, each in frame.named.items()}
-    kept = among(frame.kept, origin)
-    return model, replace(frame, kept=kept, named=named, design=model.design, segments=segments)
+    named = {option: [c.take(origin) for c in each] for option, each in selection.named.items()}
+    kept = among(selection.kept, origin)
+    return model, replace(selection, kept=kept, named=named, design=model.design, segments=segments)
 
 
 def encode(
-    uses: Sequence[StatisticCall], column: Lookup, length: int
+    calls: Sequence[StatisticCall], column: Lookup, length: int
 ) -> dict[StatisticCall, Encoded]:
     """Each row expression is worked out once, so statistics of one column share one array."""
     columns: dict[Node, Column] = {}
-    for node in (node for use in uses for node in use.arguments if node not in columns):
+    for node in (node for call in calls for node in call.arguments if node not in columns):
         found = evaluate(node, column)
         columns[node] = found if len(found) == length else found.take(np.zeros(length, int))
     return {
-        use: use.statistic.encode([columns[node] for node in use.arguments], **dict(use.parameters))
-        for use in uses
+        call: call.statistic.encode(
+            [columns[node] for node in call.arguments], **dict(call.parameters)
+        )
+        for call in calls
     }
 
 
-def _check_finite(frame: Selection, names: Sequence[str]) -> None:
-    for column in map(frame.column, names):
+def _check_finite(selection: Selection, names: Sequence[str]) -> None:
+    for column in map(selection.column, names):
         if column.values.dtype.kind == "f" and column.missing is None:
             finite(column)
 
 
-def _source(terms: Sequence[Term], frame: Selection, settings: Settings) -> Array | None:
+def _source(terms: Sequence[Term], selection: Selection, settings: Settings) -> Array | None:
     if (scheme := designs.scheme_of(settings)).draws != "values":
         return None
-    if any(call.where is not None for call in uses_in(terms)):
+    if any(call.where is not None for call in calls_in(terms)):
         raise HowsureError(
             f"{scheme.name} cannot be combined with a statistic's where=. Use the where option."
         )
-    names = {frame.table.resolve(name) for name in columns_in(terms)}
-    if any(isinstance(use, FunctionCall) for use in uses_in(terms)):
-        names |= set(frame.table.names)
+    names = {selection.table.resolve(name) for name in columns_in(terms)}
+    if any(isinstance(call, FunctionCall) for call in calls_in(terms)):
+        names |= set(selection.table.names)
     if len(names) != 1:
         raise HowsureError(
             f"{scheme.name} fits one column, but {len(names)} are in use. Give it one."
         )
-    if (column := frame.column(names.pop())).missing is not None and column.missing.any():
+    if (column := selection.column(names.pop())).missing is not None and column.missing.any():
         raise HowsureError(f"{scheme.name} cannot fit missing values. Fill {column.name!r} first.")
     return finite(column)

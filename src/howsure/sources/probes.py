@@ -12,7 +12,7 @@ from howsure.data.user_data import ClusterIds, UserData, user_data_of
 from howsure.errors import HowsureError
 from howsure.statistics.answers import Answer
 from howsure.statistics.functions import takes_weights, try_function
-from howsure.statistics.terms import FunctionCall, read_terms, uses_in
+from howsure.statistics.terms import FunctionCall, calls_in, read_terms
 
 _ROWS = 100_000
 
@@ -100,6 +100,6 @@ def needs_whole_table(data: Mapping[Any, Any], statistic: Any, vectorized: bool)
     items = [to_table(item) for item in data.values()]
     if {item.form for item in items} != {"array"} or len({item.length for item in items}) > 1:
         return False
-    functions = [u for u in uses_in(read_terms(statistic, [""])) if isinstance(u, FunctionCall)]
+    functions = [u for u in calls_in(read_terms(statistic, [""])) if isinstance(u, FunctionCall)]
     probe = Probe(functions, vectorized)
     return bool(functions) and not probe.accepts(items[0]) and probe.accepts(to_table(data))

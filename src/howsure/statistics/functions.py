@@ -221,7 +221,7 @@ class Function(Direct):
             alike = type(answer) is dict and list(answer) == self.names
             return alike and all(isinstance(cell, float) for cell in answer.values())
         if type(answer) is np.ndarray:
-            return answer.shape == (self.width,) and answer.dtype == np.float64
+            return bool(answer.shape == (self.width,) and answer.dtype == np.float64)
         alike = type(answer) in (tuple, list) and len(answer) == self.width
         return alike and all(isinstance(cell, float) for cell in answer)
 

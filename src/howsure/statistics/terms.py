@@ -65,8 +65,8 @@ def read_terms(statistic: Any, columns: Sequence[str]) -> list[Term]:
     return terms
 
 
-def uses_in(terms: Sequence[Term]) -> list[AnyCall]:
-    return list(dict.fromkeys(leaf for term in terms for leaf in leaves_of(term.tree)))
+def calls_in(terms: Sequence[Term]) -> list[AnyCall]:
+    return list(dict.fromkeys(bound for term in terms for bound in leaves_of(term.tree)))
 
 
 def row_expressions(call: AnyCall) -> tuple[Node, ...]:
@@ -74,7 +74,7 @@ def row_expressions(call: AnyCall) -> tuple[Node, ...]:
 
 
 def columns_in(terms: Sequence[Term]) -> list[str]:
-    nodes = (node for call in uses_in(terms) for node in row_expressions(call))
+    nodes = (node for call in calls_in(terms) for node in row_expressions(call))
     return list(dict.fromkeys(name for node in nodes for name in names_in(node)))
 
 
@@ -137,7 +137,7 @@ def _filtered(call: Call, columns: Sequence[str]) -> StatisticCall:
         if call.arguments or keywords:
             raise HowsureError("Write count(), or count(where=...) with a condition on the rows.")
         call = Call("sum", (Constant(1),))
-    use = _use(Call(call.name, call.arguments, tuple(keywords.items())), columns)
+    use = _statistic_call(Call(call.name, call.arguments, tuple(keywords.items())), columns)
     if where is None or use.statistic.kind != "sum":
         return replace(use, where=where)
     return replace(use, arguments=(Call("if", (where, use.arguments[0], Constant(0))),))
@@ -152,7 +152,7 @@ def _check_rows_only(nodes: Sequence[Node], outer: str) -> None:
             )
 
 
-def _use(call: Call, columns: Sequence[str]) -> StatisticCall:
+def _statistic_call(call: Call, columns: Sequence[str]) -> StatisticCall:
     statistic = STATISTICS[call.name]
     count = next((i for i, a in enumerate(call.arguments) if not names_in(a)), len(call.arguments))
     if call.name == "sum" and len(call.arguments) == 1:  # sum(1) counts the rows.

@@ -21,7 +21,7 @@ from howsure.inference.stored_intervals import StoredIntervals
 from howsure.options import Options, changed, settle
 from howsure.permutations.arrangements import pooled_draws
 from howsure.permutations.equivariance import check_signed
-from howsure.permutations.statistics import TestStatistic, run_trials
+from howsure.permutations.statistics import TestStatistic, permutation_statistics
 from howsure.results.values import Test
 from howsure.schemes.keys import derive, generator
 from howsure.sources.groups import GroupPair
@@ -82,7 +82,7 @@ class _Pooled(Hypothesis):
             raise HowsureError("pooled needs separate groups and the default scheme. Leave it out.")
         key = derive(self.key(arm.segment), "group", str(arm.labels[1]))
         drawn = pooled_draws(*self.two_groups(*groups), key)
-        trials = run_trials(drawn, resamples, 0.0, self.studentize)
+        trials = permutation_statistics(drawn, resamples, 0.0, self.studentize)
         method = "pooled bootstrap"
         return self.rearranged(trials, row, drawn.sample, groups, drawn.sizes, "groups", method)
 
@@ -114,7 +114,9 @@ class _Shifted(Hypothesis):
         _check_null(quantity.name, found, self.null)
         check_signed(self.model, quantity, found, self.null)
         bounds = ConfidenceBounds(found, "auto" if self.studentize else "percentile", "two-sided")
-        trial, lopsided = _trial(quantity, bounds, self.null, self.studentize, self.key(segment))
+        tested, lopsided = _test_statistic(
+            quantity, bounds, self.null, self.studentize, self.key(segment)
+        )
         row = replace(
             row,
             design="one sample" if not quantity.sides else "pairs" if estimand.shared else "groups",
@@ -132,7 +134,7 @@ class _Shifted(Hypothesis):
                 row.notes,
             ),
         )
-        return self.finding(row, trial, lopsided)
+        return self.finding(row, tested, lopsided)
 
 
 def _check_null(name: str, distribution: BootstrapDistribution, null: float) -> None:
@@ -141,7 +143,7 @@ def _check_null(name: str, distribution: BootstrapDistribution, null: float) -> 
         raise HowsureError(f"{name} lies between {low:g} and {high:g}, so null cannot be {null:g}.")
 
 
-def _trial(
+def _test_statistic(
     quantity: Quantity, bounds: ConfidenceBounds, null: float, studentize: bool, key: int
 ) -> tuple[TestStatistic, bool]:
     """The trial, and whether its null distribution is lopsided."""
@@ -166,10 +168,10 @@ def _trial(
     pivots = pivots_of(distribution)
     observed = (pivots.centre - float(pivots.scale.forward(np.array(null)))) / pivots.error
     tolerance /= distribution.standard_error
-    trial = TestStatistic(
+    tested = TestStatistic(
         quantity, estimate, observed, pivots.values, 0.0, tolerance, pivots.error, sides
     )
-    return trial, lopsided
+    return tested, lopsided
 
 
 def _errors(bounds: ConfidenceBounds, rng: np.random.Generator) -> Floats:

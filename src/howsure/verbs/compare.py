@@ -159,13 +159,13 @@ def _verdict(row: Comparison) -> Verdict | None:
 
 def _samples(quantity: Quantity) -> tuple[Floats, ...]:
     """Each side's values, if it is a statistic of one column: a spread, with both extremes."""
-    leaves = [side.operands[0].leaf for side in quantity.sides if len(side.operands) == 1]
-    if not leaves or len(leaves[0].columns) != 1:
+    statistics = [side.operands[0].bound for side in quantity.sides if len(side.operands) == 1]
+    if not statistics or len(statistics[0].columns) != 1:
         return ()
     found = []
-    for leaf in leaves:
-        copies, values = leaf.domain.units.copies, leaf.columns[0]
-        n = len(values) if copies is None else leaf.domain.units.total
+    for bound in statistics:
+        copies, values = bound.domain.units.copies, bound.columns[0]
+        n = len(values) if copies is None else bound.domain.units.total
         places = np.linspace(0, n - 1, n if n <= PLOTTED else PLOTTED - 2).round().astype(np.int64)
         if copies is not None:
             places = np.searchsorted(np.cumsum(copies), places, "right")

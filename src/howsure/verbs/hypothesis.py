@@ -125,28 +125,28 @@ class Hypothesis(Analysis[Test]):
                 found += enumerate(blank if arm.unusable else test(arm, row))
         return [finding for _, finding in sorted(found, key=lambda each: each[0])]
 
-    def finding(self, row: Test, trial: TestStatistic, lopsided: bool) -> Finding[Test]:
+    def finding(self, row: Test, tested: TestStatistic, lopsided: bool) -> Finding[Test]:
         """Fill in a row. A `lopsided` null distribution has its smaller tail doubled."""
-        if not math.isfinite(trial.estimate) or math.isnan(trial.observed):
+        if not math.isfinite(tested.estimate) or math.isnan(tested.observed):
             reason = f"{row.statistic} is undefined for this data. Check for constant columns."
             if not row.segment:
                 raise HowsureError(reason)
             return Finding(unusable(row, reason))
         overall = row.design == "overall"
-        tails: Any = trial.tails or tails_for(self.tails, self.settings.alternative, lopsided)
+        tails: Any = tested.tails or tails_for(self.tails, self.settings.alternative, lopsided)
         tails = "greater" if overall else tails
         null = NullDistribution(
-            trial.observed, trial.drawn, tails, trial.tolerance, trial.centre, trial.exact
+            tested.observed, tested.drawn, tails, tested.tolerance, tested.centre, tested.exact
         )
-        baseline, group = trial.sides if len(trial.sides) == 2 else (None, None)
+        baseline, group = tested.sides if len(tested.sides) == 2 else (None, None)
         row = replace(
             row,
-            estimate=trial.estimate,
+            estimate=tested.estimate,
             baseline_estimate=baseline,
             group_estimate=group,
-            standard_error=row.standard_error if row.intervals or overall else trial.error,
-            studentized=trial.error is not None,
-            shuffled=trial.shuffled,
+            standard_error=row.standard_error if row.intervals or overall else tested.error,
+            studentized=tested.error is not None,
+            shuffled=tested.shuffled,
             observed=null.observed,
             centre=null.centre,
             tails=tails,
@@ -171,10 +171,10 @@ class Hypothesis(Analysis[Test]):
         """The tests that dealt out these groups again, each of so many units."""
         summary, samples, found = MemorySummary(self.model, groups), [sample] * len(groups), []
         unequal = max(sizes) >= auto.UNEQUAL * min(sizes) or len(sample.units.sizes) > 1
-        for trial in trials:
-            quantity, blank = trial.quantity, row(trial.quantity.term, trial.quantity.name)
+        for tested in trials:
+            quantity, blank = tested.quantity, row(tested.quantity.term, tested.quantity.name)
             notes: list[Note] = []
-            if math.isfinite(trial.estimate):
+            if math.isfinite(tested.estimate):
                 estimand = describe(quantity, samples, MemorySummary(sample.model, ()))
                 notes += of_design(quantity, estimand, samples, summary)
                 if estimand.kind == "sum" and design != "pairs" and len(set(sizes)) > 1:
@@ -187,18 +187,18 @@ class Hypothesis(Analysis[Test]):
                 units=min(sum(sizes), blank.n),
                 notes=merged(notes, blank.notes),
             )
-            trial = self._moved_back(trial) if len(trial.sides) == 2 else trial
-            found.append(self.finding(blank, trial, unequal))
+            tested = self._moved_back(tested) if len(tested.sides) == 2 else tested
+            found.append(self.finding(blank, tested, unequal))
         return found
 
-    def _moved_back(self, trial: TestStatistic) -> TestStatistic:
+    def _moved_back(self, tested: TestStatistic) -> TestStatistic:
         """Undo the move of `two_groups` in what is reported."""
-        shift = 0.0 if trial.error is not None else self.null
+        shift = 0.0 if tested.error is not None else self.null
         return replace(
-            trial,
-            estimate=trial.estimate + self.null,
-            sides=(trial.sides[0], trial.sides[1] + self.null),
-            observed=trial.observed + shift,
-            drawn=trial.drawn + shift,
-            centre=trial.centre + shift,
+            tested,
+            estimate=tested.estimate + self.null,
+            sides=(tested.sides[0], tested.sides[1] + self.null),
+            observed=tested.observed + shift,
+            drawn=tested.drawn + shift,
+            centre=tested.centre + shift,
         )

@@ -17,7 +17,7 @@ from howsure.options import Options, changed, choice, settle
 from howsure.permutations.arrangements import Permutations, flipped_signs, shuffled_labels
 from howsure.permutations.association import Association, count_orders
 from howsure.permutations.equivariance import check_mirror
-from howsure.permutations.statistics import run_trials
+from howsure.permutations.statistics import permutation_statistics
 from howsure.results.values import Test
 from howsure.schemes.keys import derive
 from howsure.sources import designs
@@ -180,7 +180,7 @@ class _Permutation(Hypothesis):
     ) -> list[Finding[Test]]:
         self._check_exact(found.ways)
         centre = self.null if design == "one sample" else 0.0
-        trials = run_trials(found, resamples, centre, self._studentize)
+        trials = permutation_statistics(found, resamples, centre, self._studentize)
         return self.rearranged(trials, row, found.sample, groups, found.sizes, design)
 
     def _two_groups(self, resamples: int, arm: GroupPair, row: RowMaker) -> list[Finding[Test]]:
@@ -252,9 +252,9 @@ class _Permutation(Hypothesis):
             with part_of_work(1 / len(parts)):
                 trials = test.run(resamples, self.key(segment), ways)
             if self.tails == "auto" and self.settings.alternative == "two-sided":
-                trials = [replace(trial, tails=test.two_sided_tails(trial)) for trial in trials]
+                trials = [replace(tested, tails=test.two_sided_tails(tested)) for tested in trials]
             sizes = [len(sample.units)]
             done = self.rearranged(trials, row, sample, [segment.rows], sizes, "association")
-            for trial, finding in zip(trials, done, strict=True):
-                found[trial.quantity.term.name].append(finding)
+            for tested, finding in zip(trials, done, strict=True):
+                found[tested.quantity.term.name].append(finding)
         return [finding for each in found.values() for finding in each]

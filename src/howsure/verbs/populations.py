@@ -104,8 +104,8 @@ def _of_function(function: Callable[..., Any], seed: int) -> Population:
     return replace(_by_sample(name, draw, seed, "truth"), is_users_code=True)
 
 
-def _of_data(frame: Selection) -> Population:
-    form, size = user_data_of(frame.table).only(frame.kept), frame.design.length
+def _of_data(selection: Selection) -> Population:
+    form, size = user_data_of(selection.table).only(selection.kept), selection.design.length
     repeats = max(1, MANY // size)
 
     def take(rows: Any) -> Any:
@@ -116,7 +116,7 @@ def _of_data(frame: Selection) -> Population:
         """Repeated, so that a variance divides by as good as n."""
         return take(np.tile(np.arange(size), repeats))
 
-    notes = frame.segments[0].notes
+    notes = selection.segments[0].notes
     return Population(
         f"{size:,} rows of data",
         lambda rng, n: take(rng.integers(size, size=n)),
@@ -142,11 +142,11 @@ def truth_of(
     [sample], quantity = terms.samples, terms.quantities[None][0]
 
     def true_value(operand: Operand) -> Any:
-        exact = _known(population.frozen, operand.leaf.use) if settings.where is None else None
+        exact = _known(population.frozen, operand.bound.call) if settings.where is None else None
         if exact is None:
             rough.append(operand)
-            scale = n / population.whole_size if operand.leaf.kind == "sum" else 1
-            return operand.leaf.value(sample.whole)[0] * scale
+            scale = n / population.whole_size if operand.bound.kind == "sum" else 1
+            return operand.bound.value(sample.original)[0] * scale
         return exact
 
     truth = float(value_of(quantity.tree, true_value))
@@ -169,13 +169,13 @@ def _check_cost(population: Population, bind: Callable[[Any], BoundTerms]) -> No
         )
 
 
-def _known(frozen: Any, use: Any) -> Any:
+def _known(frozen: Any, call: Any) -> Any:
     """A statistic of a distribution that SciPy gives exactly."""
     if (
         frozen is None
-        or not isinstance(use, StatisticCall)
-        or not isinstance(use.arguments[0], Name)
-        or use.where is not None
+        or not isinstance(call, StatisticCall)
+        or not isinstance(call.arguments[0], Name)
+        or call.where is not None
     ):
         return None
     known: dict[str, Callable[[], Any]] = {
@@ -185,9 +185,9 @@ def _known(frozen: Any, use: Any) -> Any:
         "median": frozen.median,
         "skew": lambda: frozen.stats("s"),
         "kurtosis": lambda: frozen.stats("k"),
-        "quantile": lambda: frozen.ppf(dict(use.parameters)["q"]),
+        "quantile": lambda: frozen.ppf(dict(call.parameters)["q"]),
         "iqr": lambda: frozen.ppf(0.75) - frozen.ppf(0.25),
         "min": lambda: frozen.support()[0],
         "max": lambda: frozen.support()[1],
     }
-    return np.float64(known[use.statistic.name]()) if use.statistic.name in known else None
+    return np.float64(known[call.statistic.name]()) if call.statistic.name in known else None

@@ -68,16 +68,16 @@ def resample(
     check_combination(settings)
     table = to_table(data)
     in_use = [] if table.form in ("frame", "mapping") else [table[name] for name in table.names]
-    frame = selection_of(table, in_use, designs.named_columns(table, settings), settings)
-    [segment] = frame.segments
-    designs.check_units(frame.design, designs.dependence_of(settings), None)
+    selection = selection_of(table, in_use, designs.named_columns(table, settings), settings)
+    [segment] = selection.segments
+    designs.check_units(selection.design, designs.dependence_of(settings), None)
     warn([("resample", each) for each in segment.notes])
     key = key_of(settings, segment)
     if settings.scheme and settings.scheme.draws == "values":
-        return _simulated(frame, settings.scheme, key, resamples, indices)
-    drawn = _row_numbers(frame, settings, key, resamples)
+        return _simulated(selection, settings.scheme, key, resamples, indices)
+    drawn = _row_numbers(selection, settings, key, resamples)
     if indices:
-        return (Split(rows, _left_out(frame, rows)) for rows in drawn)
+        return (Split(rows, _left_out(selection, rows)) for rows in drawn)
     form = user_data_of(table, as_floats=False).only(None)
     return (_bare(form.take(rows), table) for rows in drawn)
 
@@ -86,46 +86,48 @@ def _bare(arguments: tuple[Any, ...], table: Table) -> Any:
     return arguments if table.form == "tuple" else arguments[0]
 
 
-def _left_out(frame: Selection, rows: Ints) -> Ints:
-    unseen = np.zeros(frame.table.length, bool)
-    unseen[slice(None) if frame.kept is None else frame.kept] = True
+def _left_out(selection: Selection, rows: Ints) -> Ints:
+    unseen = np.zeros(selection.table.length, bool)
+    unseen[slice(None) if selection.kept is None else selection.kept] = True
     unseen[rows] = False
     return np.flatnonzero(unseen)
 
 
-def _row_numbers(frame: Selection, settings: Settings, key: int, resamples: int) -> Iterator[Ints]:
-    design, origin = frame.design.expanded()
+def _row_numbers(
+    selection: Selection, settings: Settings, key: int, resamples: int
+) -> Iterator[Ints]:
+    design, origin = selection.design.expanded()
     layout, dependence = arrange(design, [None]), designs.dependence_of(settings)
     layout.units.check_varied(dependence)
     warn([("resample", each) for each in of_strata(dependence, [layout.units])], depth=4)
     [rows], n = layout.parts, len(layout.units)
-    scheme = designs.scheme_of(settings).fit(n, lambda: _signals(frame, rows, n, settings))
+    scheme = designs.scheme_of(settings).fit(n, lambda: _signals(selection, rows, n, settings))
     sampler = scheme.sampler(layout.units, key, Needs())
     gatherer, origin = (
         Gatherer(Domain(rows, layout.units)),
-        among(frame.kept, among(origin, rows.index)),
+        among(selection.kept, among(origin, rows.index)),
     )
     size = max(1, min(256, 2**16 // design.length))
     draws = (sampler(first, min(size, resamples - first)) for first in range(0, resamples, size))
     return (among(origin, each) for draw in draws for each in gatherer(draw))
 
 
-def _signals(frame: Selection, rows: Rows, units: int, settings: Settings) -> list[Any]:
+def _signals(selection: Selection, rows: Rows, units: int, settings: Settings) -> list[Any]:
     """The complete columns of numbers, but for the time itself."""
-    table, skipped = frame.table, settings.time if isinstance(settings.time, str) else None
+    table, skipped = selection.table, settings.time if isinstance(settings.time, str) else None
     names = [name for name in table.names if not skipped or name != table.resolve(skipped)]
-    columns = [frame.column(name) for name in names if not table.has_missing(name)]
+    columns = [selection.column(name) for name in names if not table.has_missing(name)]
     values = [column.floats() for column in columns if column.is_number]
     return [rows.by_unit(v - v.mean(), units) for v in values if np.isfinite(v).all()]
 
 
 def _simulated(
-    frame: Selection, scheme: Scheme, key: int, count: int, indices: bool
+    selection: Selection, scheme: Scheme, key: int, count: int, indices: bool
 ) -> Iterator[Any]:
-    table = frame.table
+    table = selection.table
     if indices or len(table.names) != 1:
         raise HowsureError(f"{scheme.name} makes new values for one column, with no row numbers.")
-    values, form = finite(frame.column(table.names[0])), user_data_of(table)
+    values, form = finite(selection.column(table.names[0])), user_data_of(table)
     units = Units(np.array([0, len(values)]))
     sampler = scheme.fit(len(values), lambda: [values]).sampler(units, key, Needs())
     return (

@@ -20,7 +20,7 @@ import howsure as hs
 from howsure.inference.jackknife import acceleration
 from howsure.sources.dask import bands, clusters, survey, sweep
 
-OPTIONS = {"seed": 1, "resamples": 1999}
+OPTIONS = {"missing": "drop", "seed": 1, "resamples": 1999}
 
 
 def cut(frame, *edges):

@@ -27,17 +27,17 @@ def centred(sample: Sample) -> tuple[Sample, dict[str, float]]:
     """
     model = sample.model
     formulas = [term.tree for term in model.terms if leaves_of(term.tree) != [term.tree]]
-    in_formulas = {leaf for tree in formulas for leaf in leaves_of(tree)}
+    in_formulas = {bound for tree in formulas for bound in leaves_of(tree)}
     inputs = dict(model.inputs)
     offsets = {}
-    for use, encoded in model.inputs.items():
-        if not use.statistic.location or use in in_formulas:
+    for call, encoded in model.inputs.items():
+        if not call.statistic.location or call in in_formulas:
             continue
         if offset := offset_of(encoded.columns[0]):
-            inputs[use] = replace(
+            inputs[call] = replace(
                 encoded, columns=[encoded.columns[0] - offset, *encoded.columns[1:]]
             )
-            offsets[use] = offset
+            offsets[call] = offset
     if not offsets:
         return sample, {}
     by_name = {term.name: offsets[term.tree] for term in model.terms if term.tree in offsets}

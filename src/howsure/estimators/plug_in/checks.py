@@ -19,7 +19,7 @@ def of_design(
 ) -> Iterator[Note]:
     """What any verb should mention."""
     inputs = samples[0].model.inputs
-    calls = [operand.leaf.use for operand in quantity.operands]
+    calls = [operand.bound.call for operand in quantity.operands]
     guesses = {inputs[call].assumed for call in calls if call in inputs} - {None}  # type: ignore[index]
     yield from (note("positive-class", False, label=label) for label in sorted(guesses, key=str))
     units = [sample.units for sample in dict.fromkeys(samples)]
@@ -43,8 +43,10 @@ def of_values(
         yield from diagnostics.of_series(series_of(quantity, samples[0]), block, error)
     if estimand.is_share and estimand.dependence == "rows":
         return
-    leaves = (leaf for leaf, _ in quantity.operands if leaf.is_of_totals and len(leaf.columns) == 1)
-    counts = filter(None, map(summary.uncommon, leaves))
+    statistics = (
+        bound for bound, _ in quantity.operands if bound.is_of_totals and len(bound.columns) == 1
+    )
+    counts = filter(None, map(summary.uncommon, statistics))
     yield from islice((found for each in counts for found in diagnostics.of_sparsity(*each)), 1)
     if quantity.smooth:
         powers = [_powers(quantity, samples, index) for index in quantity.features]
@@ -64,8 +66,8 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
     if quantity.smooth:
         return [np.nan_to_num(quantity.linear_terms([sample], 0), copy=False)]
     found = []
-    for leaf, _ in quantity.operands:
-        rows, units = leaf.domain.rows, len(leaf.domain.units)
-        columns = leaf.columns or [rows.of(column) for column in sample.model.columns()]
+    for bound, _ in quantity.operands:
+        rows, units = bound.domain.rows, len(bound.domain.units)
+        columns = bound.columns or [rows.of(column) for column in sample.model.columns()]
         found += [rows.by_unit(column - column.mean(), units) for column in columns]
     return found

@@ -108,11 +108,11 @@ def _of_highest_leverage(values: Floats, units: Units) -> Ints:
 
 def _has_leverage(quantity: Quantity) -> bool:
     """For plain means, variances and their ratios, deletion changes little but a factor."""
-    leaves = [operand.leaf for operand in quantity.operands]
-    plain = all(leaf.weight.feature is None and leaf.rows.feature is None for leaf in leaves)
-    if not (plain and all(leaf.use.statistic.kind in _PROPORTIONAL for leaf in leaves)):
+    statistics = [operand.bound for operand in quantity.operands]
+    plain = all(bound.weight.feature is None and bound.rows.feature is None for bound in statistics)
+    if not (plain and all(bound.call.statistic.kind in _PROPORTIONAL for bound in statistics)):
         return True
-    by_rows = all(leaf.domain.rows.unit is None for leaf in leaves)
+    by_rows = all(bound.domain.rows.unit is None for bound in statistics)
     sides = [side.tree for side in quantity.sides or (quantity,)]
     parts = [p for t in sides for p in (t.arguments if by_rows and arithmetic.is_ratio(t) else [t])]
     return not all(map(arithmetic.is_linear, parts))

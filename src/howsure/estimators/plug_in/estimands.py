@@ -40,7 +40,7 @@ def describe(
         shared=(shared := len(sides) > 1 and len(quantity.features) == 1),
         rescaled=lone[1:] if lone else (0.0, 1.0),
         apparent=_apparent_limits(sides, summary),
-        total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].leaf.kind == "sum",
+        total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
         folded=arithmetic.is_folded(quantity.tree),
         shares=None if lone and not shared else _shares(quantity, samples, summary),
         open_ends=_open_ends(quantity, samples),
@@ -49,12 +49,12 @@ def describe(
         estimand = replace(estimand, q=found[0], unseen=found[1])
     simple = model.dependence == "rows" and model.scheme.is_multinomial and groups[0].strata == 1
     if lone and simple and not quantity.sides and estimand.kind in ("quantile", "extreme"):
-        return replace(estimand, quantile=_quantile(lone[0].leaf))
+        return replace(estimand, quantile=_quantile(lone[0].bound))
     return estimand
 
 
 def _kind(quantity: Quantity) -> Kind:
-    tree, kinds = quantity.tree, {operand.leaf.kind for operand in quantity.operands}
+    tree, kinds = quantity.tree, {operand.bound.kind for operand in quantity.operands}
     if arithmetic.rescaling(tree) or kinds == {"extreme"}:
         return kinds.pop()
     if kinds <= _ADDITIVE:
@@ -62,7 +62,7 @@ def _kind(quantity: Quantity) -> Kind:
             return "mean"
         if arithmetic.is_ratio(tree):
             return "ratio"
-    if all(operand.leaf.is_of_totals for operand in quantity.operands):
+    if all(operand.bound.is_of_totals for operand in quantity.operands):
         return "smooth"
     return "rough" if kinds & {"quantile", "spread", "extreme"} else "ranked"
 
@@ -71,8 +71,8 @@ def _limits(quantity: Quantity, trials: float | None) -> tuple[float, float]:
     """`trials` is set if the quantity is a proportion."""
 
     def of_slot(operand: Operand) -> tuple[float, float]:
-        most = {"mean": 1.0, "sum": trials}.get(operand.leaf.kind) if trials else None
-        return (0.0, most) if most else operand.leaf.use.statistic.limits
+        most = {"mean": 1.0, "sum": trials}.get(operand.bound.kind) if trials else None
+        return (0.0, most) if most else operand.bound.call.statistic.limits
 
     if lone := arithmetic.rescaling(quantity.tree):
         low, high = sorted(lone[1] + lone[2] * limit for limit in of_slot(lone[0]))
@@ -82,8 +82,8 @@ def _limits(quantity: Quantity, trials: float | None) -> tuple[float, float]:
 
 def _apparent_limits(sides: Sequence[Quantity], summary: Summary) -> tuple[float, float]:
     def of_slot(operand: Operand) -> tuple[float, float]:
-        amount = operand.leaf.kind in ("mean", "sum") and _is_amount(summary, operand.leaf)
-        return (0.0, math.inf) if amount else operand.leaf.use.statistic.limits
+        amount = operand.bound.kind in ("mean", "sum") and _is_amount(summary, operand.bound)
+        return (0.0, math.inf) if amount else operand.bound.call.statistic.limits
 
     if sides[0].smooth:
         lows, highs = zip(
@@ -103,14 +103,14 @@ def _rate(quantity: Quantity) -> tuple[BoundStatistic, BoundStatistic] | None:
         return None
     if not all(isinstance(each, Operand) for each in tree.arguments):
         return None
-    part, whole = (operand.leaf for operand in tree.arguments)
+    part, whole = (operand.bound for operand in tree.arguments)
     alike = part.domain is whole.domain and part.kind == whole.kind
     return (part, whole) if alike and part.kind in ("mean", "sum") else None
 
 
-def _is_amount(summary: Summary, leaf: BoundStatistic) -> bool:
+def _is_amount(summary: Summary, bound: BoundStatistic) -> bool:
     """Whether its column seems to stop at 0. A few positive values may be only chance."""
-    least, rows = summary.minimum(leaf)
+    least, rows = summary.minimum(bound)
     return least == 0 or (least > 0 and rows >= 10)
 
 
@@ -122,17 +122,17 @@ def _is_part(summary: Summary, part: BoundStatistic, whole: BoundStatistic) -> b
 def _group(
     quantity: Quantity, samples: Sequence[Sample], summary: Summary, compared: bool
 ) -> SampleSize:
-    leaf, index = quantity.operands[0]
-    group = summary.size(leaf)
+    bound, index = quantity.operands[0]
+    group = summary.size(bound)
     lone = arithmetic.rescaling(quantity.tree)
-    if not (lone and leaf.use.statistic.trials):
+    if not (lone and bound.call.statistic.trials):
         return group
-    model, domain = samples[index].model, leaf.domain
-    found = summary.trials(leaf)
-    if found is None or (lone[2] < 0 and leaf.use.statistic.kind == "f1"):
+    model, domain = samples[index].model, bound.domain
+    found = summary.trials(bound)
+    if found is None or (lone[2] < 0 and bound.call.statistic.kind == "f1"):
         return group
     binomial = found[1] and domain.rows.plain and group.strata == 1 and model.dependence == "rows"
-    if leaf.kind == "sum" and (compared or not binomial):  # Its limit is one fixed count.
+    if bound.kind == "sum" and (compared or not binomial):  # Its limit is one fixed count.
         return group
     return replace(group, trials=min(found[0], group.effective), binomial=binomial)
 
@@ -142,33 +142,33 @@ def _shares(
 ) -> tuple[float, float] | None:
     fewest, operands = math.inf, quantity.operands
     if rate := _rate(quantity):  # With no events, it is the share of rows with one, rescaled.
-        batch = samples[operands[0].batch].whole
-        part, whole = (float(leaf.value(batch)[0]) for leaf in rate)
+        batch = samples[operands[0].sample].original
+        part, whole = (float(bound.value(batch)[0]) for bound in rate)
         rows = float(np.sum(rate[1].weight.of(batch))) if rate[1].kind == "sum" else 1
         return (summary.size(rate[0]).effective, rows / abs(whole)) if whole and not part else None
-    if not arithmetic.is_linear(quantity.tree) or any(leaf.kind == "sum" for leaf, _ in operands):
+    if not arithmetic.is_linear(quantity.tree) or any(bound.kind == "sum" for bound, _ in operands):
         return None
-    for leaf, _ in operands:
-        counted = leaf.use.statistic.trials
-        if not (found := counted and summary.trials(leaf)):
+    for bound, _ in operands:
+        counted = bound.call.statistic.trials
+        if not (found := counted and summary.trials(bound)):
             return None
-        fewest = min(fewest, found[0], summary.size(leaf).effective)
+        fewest = min(fewest, found[0], summary.size(bound).effective)
     values = arithmetic.value_of(
         quantity.tree, lambda operand: np.eye(len(operands) + 1)[operands.index(operand)]
     )
     return fewest, float(np.abs(values - values[-1]).max())
 
 
-def _quantile(leaf: BoundStatistic) -> Quantile | None:
-    rule = leaf.rule
-    if not isinstance(rule, Quantiles) or not leaf.domain.rows.plain:
+def _quantile(bound: BoundStatistic) -> Quantile | None:
+    rule = bound.rule
+    if not isinstance(rule, Quantiles) or not bound.domain.rows.plain:
         return None
-    return Quantile(rule.levels[0], leaf.domain.units.total, rule.column.at)
+    return Quantile(rule.levels[0], bound.domain.units.total, rule.column.at)
 
 
 def _levels(quantity: Quantity, kind: str) -> dict[Operand, float]:
     rules = (
-        (operand, operand.leaf.rule) for operand in quantity.operands if operand.leaf.kind == kind
+        (operand, operand.bound.rule) for operand in quantity.operands if operand.bound.kind == kind
     )
     return {operand: rule.levels[0] for operand, rule in rules if isinstance(rule, Quantiles)}
 
@@ -179,7 +179,7 @@ def _ends_moved(
     """Nudge one statistic, and see which way the quantity goes. If unclear, it may go either."""
     if quantity.tree is operand:
         return not up, up
-    values = {each: each.leaf.value(samples[each.batch].whole) for each in quantity.operands}
+    values = {each: each.bound.value(samples[each.sample].original) for each in quantity.operands}
     moved = values | {
         operand: values[operand] + (1e-6 if up else -1e-6) * (np.abs(values[operand]) + 1e-6)
     }
@@ -208,11 +208,11 @@ def _unseen(
         return None
     chances = [0.0, 0.0]
     for operand, q in levels.items():
-        domain, in_clusters = operand.leaf.domain, samples[0].model.dependence == "clusters"
+        domain, in_clusters = operand.bound.domain, samples[0].model.dependence == "clusters"
         # Rows of a cluster may be alike, but then the chance is only greater.
         n = float(domain.unit_rows.sum()) if in_clusters and domain.unit_rows is not None else None
         for up, chance in ((True, q), (False, 1 - q)):
-            if (chance := chance ** (n or summary.size(operand.leaf).effective)) > 1e-16:
+            if (chance := chance ** (n or summary.size(operand.bound).effective)) > 1e-16:
                 moved = _ends_moved(quantity, samples, operand, up)
                 chances = [
                     max(each, chance * hit) for each, hit in zip(chances, moved, strict=True)

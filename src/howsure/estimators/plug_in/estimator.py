@@ -56,7 +56,7 @@ class BoundTerms:
                 f"The baseline's {first.name} is 0, so there is no {first.effect} over it. "
                 "Use effect='difference', or another baseline."
             )
-        if first.operands[0].leaf.part is not None:
+        if first.operands[0].bound.part is not None:
             value = first.estimate(self.samples)
             return f"{first.name} returned {value} for the data. It must be finite."
         return (
@@ -69,11 +69,15 @@ class BoundTerms:
 
 
 def _too_few(quantity: Quantity, summary: Summary) -> str | None:
-    leaves = [operand.leaf for operand in quantity.operands]
-    if any(isinstance(leaf.rule, Undefined) for leaf in leaves):
+    statistics = [operand.bound for operand in quantity.operands]
+    if any(isinstance(bound.rule, Undefined) for bound in statistics):
         return "no rows"
-    if any(summary.size(leaf).units < 2 for leaf in leaves):
-        return "only one row" if leaves[0].domain.rows.unit is None else "the rows of only one unit"
+    if any(summary.size(bound).units < 2 for bound in statistics):
+        return (
+            "only one row"
+            if statistics[0].domain.rows.unit is None
+            else "the rows of only one unit"
+        )
     return None
 
 
@@ -132,10 +136,10 @@ class PlugIn(Estimator):
         if draw.values is not None:
             return simulated_batch(sample, draw.values)
         batch = sample.batch(draw, pairs, counts)
-        for leaf in sample.statistics if self._changes_values else ():
-            scale = self.scheme.scale(batch.fraction, leaf.use.statistic.kind == "extreme")
-            estimate = leaf.values(sample.whole)
-            batch.known[leaf.rule] = estimate + scale * (leaf.values(batch) - estimate)
+        for bound in sample.statistics if self._changes_values else ():
+            scale = self.scheme.scale(batch.fraction, bound.call.statistic.kind == "extreme")
+            estimate = bound.values(sample.original)
+            batch.known[bound.rule] = estimate + scale * (bound.values(batch) - estimate)
         return batch
 
     def estimand(self, place: int) -> Estimand:
@@ -198,8 +202,8 @@ class PlugIn(Estimator):
 
     def columns(self, sample: int) -> Iterable[Floats]:
         own = self.samples[sample]
-        if self.model.source is not None:
-            return [own.layout.parts[0].of(self.model.source)]
+        if self.model.fitted_column is not None:
+            return [own.layout.parts[0].of(self.model.fitted_column)]
         return (series for each in self.quantities for series in checks.series_of(each, own))
 
     def samplers(self) -> list[Sampler]:
@@ -222,7 +226,7 @@ class PlugIn(Estimator):
 def _is_flat_by_chance(quantity: Quantity) -> bool:
     """Whether one group's only value occurs among others in the other. A function's may."""
     base, other = (
-        [c for leaf, _ in side.operands for c in leaf.columns] for side in quantity.sides
+        [c for bound, _ in side.operands for c in bound.columns] for side in quantity.sides
     )
     pairs = [*zip(base, other, strict=True), *zip(other, base, strict=True)]
     return not pairs or any(

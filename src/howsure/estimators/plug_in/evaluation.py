@@ -100,10 +100,10 @@ class Evaluation:
 
     def _row_of(self, operand: Operand) -> int:
         """Its place among the statistics' values."""
-        if (key := (operand.leaf.rule, operand.batch)) not in self._statistics:
-            start, self._width = self._width, self._width + getattr(operand.leaf.rule, "width", 1)
+        if (key := (operand.bound.rule, operand.sample)) not in self._statistics:
+            start, self._width = self._width, self._width + getattr(operand.bound.rule, "width", 1)
             self._statistics[key] = operand, slice(start, self._width)
-        return int(self._statistics[key][1].start) + (operand.leaf.part or 0)
+        return int(self._statistics[key][1].start) + (operand.bound.part or 0)
 
     def __call__(self, batches: Sequence[Batch], count: int, spare: int = 0) -> Floats:
         """By row and replicate, with `spare` rows more for the caller to fill."""
@@ -116,8 +116,8 @@ class Evaluation:
                 steps, table, tape.constants, tape.sources, inputs, results, targets, out
             )
         values = np.empty((self._width, count))
-        for (leaf, sample), rows in self._statistics.values():
-            values[rows] = leaf.values(batches[sample])
+        for (bound, sample), rows in self._statistics.values():
+            values[rows] = bound.values(batches[sample])
         for shape, (targets, *sources) in self._formulas:
             operands = {(place,): values[rows] for place, rows in enumerate(sources)}
             out[targets] = arithmetic.value_of(shape, operands.__getitem__)

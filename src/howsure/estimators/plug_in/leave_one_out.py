@@ -19,11 +19,13 @@ _FAR = 2.0**60
 def quick_jackknife(quantity: Quantity, samples: Sequence[Sample], index: int) -> Floats | None:
     """The quantity without each unit of one sample, if all its statistics have a quick way."""
     sample, known = samples[index], dict[Direct, Floats]()
-    for leaf in _statistics(quantity, index):
-        if isinstance(leaf.rule, Direct):
-            if (own := leaf.rule.left_out() if leaf.domain.rows.plain else None) is None:
+    for bound in _statistics(quantity, index):
+        if isinstance(bound.rule, Direct):
+            if (own := bound.rule.left_out() if bound.domain.rows.plain else None) is None:
                 return None
-            known[leaf.rule] = leaf.of_sample(own, len(sample.units), leaf.value(sample.whole)[0])
+            known[bound.rule] = bound.of_sample(
+                own, len(sample.units), bound.value(sample.original)[0]
+            )
     values = np.empty(len(sample.units))
     for span, batch in _batches_without(sample, quantity.features[index], known):
         values[span] = _value(quantity, samples, index, batch)
@@ -39,24 +41,26 @@ def slow_jackknife(
 ) -> Floats:
     """By one evaluation for each deletion. `known` keeps them for other quantities."""
     sample = samples[index]
-    for leaf in (leaf for leaf in _statistics(quantity, index) if leaf.rule not in known):
+    for bound in (bound for bound in _statistics(quantity, index) if bound.rule not in known):
 
-        def work(first: int, count: int, leaf: BoundStatistic = leaf) -> Floats:
-            return np.atleast_2d(leaf.values(sample.batch(deletions(first, count))))
+        def work(first: int, count: int, bound: BoundStatistic = bound) -> Floats:
+            return np.atleast_2d(bound.values(sample.batch(deletions(first, count))))
 
         task = Task(work, sample.row_count, sample.row_count, bool(sample.model.functions))
         found = replicate(task, len(deletions.units))
-        known[leaf.rule] = found[0] if leaf.part is None else found
+        known[bound.rule] = found[0] if bound.part is None else found
     return _value(quantity, samples, index, Batch((), 0, known=known))
 
 
 def _statistics(quantity: Quantity, index: int) -> list[BoundStatistic]:
-    return [leaf for leaf, sample in quantity.operands if sample == index]
+    return [bound for bound, sample in quantity.operands if sample == index]
 
 
 def _value(quantity: Quantity, samples: Sequence[Sample], index: int, batch: Batch) -> Array:
     """With one sample as in `batch`, and the others as they are."""
-    return quantity.value([batch if i == index else each.whole for i, each in enumerate(samples)])
+    return quantity.value(
+        [batch if i == index else each.original for i, each in enumerate(samples)]
+    )
 
 
 def _others(values: Floats, copies: Ints | None) -> Floats:
@@ -80,7 +84,7 @@ def _batches_without(
     elsewhere = _others(np.transpose(parts), None)
     for place, (span, own) in enumerate(pieces(sample.features, features)):
         rest = _others(own, None if copies is None else copies[span]) + elsewhere[:, place, None]
-        totals = list(sample.whole.totals)
+        totals = list(sample.original.totals)
         for feature, without in zip(features, rest, strict=True):
             totals[feature] = without
         batch = Batch(totals, units.total - 1, 1 - 1 / units.total)
@@ -93,7 +97,7 @@ def stratified_bias(sample: Sample, quantity: Quantity) -> float:
 
     That keeps n as it is, so what a divisor such as n - 1 adds is found apart, by a far larger n.
     """
-    units, totals = sample.units, list(sample.whole.totals)
+    units, totals = sample.units, list(sample.original.totals)
 
     def value(totals: Sequence[Array]) -> Array:
         return quantity.value([Batch([each * _FAR for each in totals], units.total * _FAR, _FAR)])
@@ -102,5 +106,5 @@ def stratified_bias(sample: Sample, quantity: Quantity) -> float:
     for feature in quantity.features[0]:
         centred = centre_within_strata(sample.features[[feature], 0 : len(units)][0], units)
         totals[feature] = totals[feature] - centred * weights[units.stratum]
-    added = float(quantity.value([sample.whole])[0]) - plug_in
+    added = float(quantity.value([sample.original])[0]) - plug_in
     return LeaveOneOut(value(totals), units).bias(plug_in) + added

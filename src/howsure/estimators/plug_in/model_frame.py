@@ -13,7 +13,7 @@ from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.replacement import Ordinary
 from howsure.statistics.encoding import Encoded
-from howsure.statistics.terms import AnyCall, FunctionCall, StatisticCall, Term, uses_in
+from howsure.statistics.terms import AnyCall, FunctionCall, StatisticCall, Term, calls_in
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class ModelFrame:
     functions: list[FunctionCall]
     design: Design
     form: UserData | None = None  # The data as functions see it.
-    source: Floats | None = None  # The one column that a parametric scheme fits.
+    fitted_column: Floats | None = None  # The one column that a parametric scheme fits.
     scheme: Scheme = field(default_factory=Ordinary)
     dependence: Dependence = "rows"
     vectorized: bool = False
@@ -65,7 +65,7 @@ class ModelFrame:
             self._with_columns(lambda column: column[rows])._with_masks(rows),
             design=self.design.take(rows),
             form=None if self.form is None else self.form.only(rows),
-            source=at(self.source, rows),
+            fitted_column=at(self.fitted_column, rows),
         )
 
     def of_pairs(self, sides: Iterable[tuple[Ints, Ints]]) -> "ModelFrame":
@@ -83,11 +83,11 @@ class ModelFrame:
         """
         alike: dict[int, tuple[Bools | None, list[Term]]] = {}
         for term in self.terms:
-            call = uses_in([term])[0]
+            call = calls_in([term])[0]
             mask = self.domains.get(call) if conditions else self.complete.get(call.complete_rows)
             alike.setdefault(id(mask), (mask, []))[1].append(term)
         for mask, terms in alike.values():
-            calls = set(uses_in(terms))
+            calls = set(calls_in(terms))
             model = replace(
                 self,
                 terms=terms,

@@ -20,8 +20,8 @@ MOST_FEATURES = 40  # Beyond this, the covariance of the totals costs more than 
 class Operand(NamedTuple):
     """A statistic, and the position of its sample among the estimator's."""
 
-    leaf: BoundStatistic
-    batch: int
+    bound: BoundStatistic
+    sample: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +42,15 @@ class Quantity:
     def features(self) -> dict[int, list[int]]:
         """The features that it reads from each sample."""
         found: dict[int, set[int]] = {}
-        for leaf, sample in self.operands:
-            found.setdefault(sample, set()).update(leaf.features)
+        for bound, sample in self.operands:
+            found.setdefault(sample, set()).update(bound.features)
         return {sample: sorted(features) for sample, features in found.items()}
 
     @lazy
     def smooth(self) -> bool:
         """Whether it is a function of totals, so that the delta method applies."""
         few = all(len(features) <= MOST_FEATURES for features in self.features.values())
-        return few and all(operand.leaf.is_of_totals for operand in self.operands)
+        return few and all(operand.bound.is_of_totals for operand in self.operands)
 
     @lazy
     def denominators(self) -> list["Quantity"]:
@@ -68,7 +68,7 @@ class Quantity:
         return Gradient([each.value for each in (self, *self.companions)], self.features)
 
     def value(self, batches: Sequence[Batch]) -> Array:
-        values: Array = arithmetic.value_of(self.tree, lambda o: o.leaf.value(batches[o.batch]))
+        values: Array = arithmetic.value_of(self.tree, lambda o: o.bound.value(batches[o.sample]))
         return values
 
     def estimate(self, samples: Sequence[Sample]) -> float:
@@ -93,16 +93,16 @@ class _Originals(Sequence[Batch]):
         return len(self._samples)
 
     def __getitem__(self, index: int) -> Batch:  # type: ignore[override]
-        return self._samples[index].whole
+        return self._samples[index].original
 
 
 def quantities_of(sample: Sample, group: int, index: int) -> list[Quantity]:
     """Every term of one of a sample's groups. A function's answers are a quantity each."""
-    leaves, terms = sample.leaves[group], sample.model.terms
+    statistics, terms = sample.by_group[group], sample.model.terms
     found = []
     for term in terms:
-        tree = arithmetic.replace_leaves(term.tree, lambda call: Operand(leaves[call], index))
-        rule = tree.leaf.rule if isinstance(tree, Operand) else None
+        tree = arithmetic.replace_leaves(term.tree, lambda call: Operand(statistics[call], index))
+        rule = tree.bound.rule if isinstance(tree, Operand) else None
         if isinstance(rule, Function) and rule.is_vector:
             found += _parts(term, tree, rule, alone=len(terms) == 1)
         else:
@@ -114,7 +114,7 @@ def _parts(term: Term, whole: Operand, function: Function, alone: bool) -> list[
     names = [f"{term.name}[{part}]" for part in function.names or range(function.width)]
     names = function.names if alone and function.names else names
     return [
-        Quantity(name, term, Operand(replace(whole.leaf, part=part), whole.batch))
+        Quantity(name, term, Operand(replace(whole.bound, part=part), whole.sample))
         for part, name in enumerate(names)
     ]
 

@@ -56,7 +56,7 @@ class BoundStatistic:
     own, and `positions` finds its units among the sample's.
     """
 
-    use: AnyCall
+    call: AnyCall
     rule: Sums | Direct
     domain: Domain
     positions: Ints | None = None
@@ -70,7 +70,7 @@ class BoundStatistic:
     def kind(self) -> Kind:
         if isinstance(self.rule, Quantiles) and self.rule.levels in ((0,), (1,)):
             return "extreme"
-        kind = self.use.statistic.kind
+        kind = self.call.statistic.kind
         return "score" if kind in ("share", "f1") and not self.is_of_totals else kind
 
     @property
@@ -142,7 +142,7 @@ class Sample:
 
     def __init__(self, model: ModelFrame, groups: list[Ints | None], merge: bool = True) -> None:
         # Equal rows may become one unit, unless their order matters or a function needs them.
-        merge &= not (model.scheme.is_serial or model.source is not None or model.functions)
+        merge &= not (model.scheme.is_serial or model.fitted_column is not None or model.functions)
         keys = [*model.columns(), *once_each(model.domains.values())] if merge else None
         self._hold(model, arrange(model.design, groups, keys))
 
@@ -157,7 +157,7 @@ class Sample:
         self.layout = layout
         self.units: Units = self.layout.units
         self._collector = Collector(len(self.units))
-        self.leaves = [self._bind(Domain(rows, self.units)) for rows in self.layout.parts]
+        self.by_group = [self._bind(Domain(rows, self.units)) for rows in self.layout.parts]
         self.features = self._features_from(self._collector)
         del self._collector
 
@@ -230,11 +230,11 @@ class Sample:
 
     @lazy
     def statistics(self) -> list[BoundStatistic]:
-        return [leaf for group in self.leaves for leaf in group.values()]
+        return [bound for group in self.by_group for bound in group.values()]
 
     @lazy
     def direct(self) -> list[BoundStatistic]:
-        return [leaf for leaf in self.statistics if not leaf.is_of_totals]
+        return [bound for bound in self.statistics if not bound.is_of_totals]
 
     @lazy
     def needs(self) -> Needs:
@@ -246,10 +246,10 @@ class Sample:
 
     def _ranks(self) -> Ints | None:
         """The order statistics of one column, if they are all that a resample is needed for."""
-        wanted: list[Any] = [getattr(leaf.rule, "ranks", None) for leaf in self.direct]
+        wanted: list[Any] = [getattr(bound.rule, "ranks", None) for bound in self.direct]
         if len(self.features) or len(self.units.sizes) > 1 or any(r is None for r in wanted):
             return None
-        one_column = len({id(leaf.columns[0]) for leaf in self.direct}) == 1
+        one_column = len({id(bound.columns[0]) for bound in self.direct}) == 1
         whole = one_column and self.direct[0].positions is None
         return np.unique(np.concatenate(wanted)) if whole else None
 
@@ -267,7 +267,7 @@ class Sample:
         return Batch(moments.totals, drawn, draw.fraction, draw, moments.scatter)
 
     @lazy
-    def whole(self) -> Batch:
+    def original(self) -> Batch:
         """The sample itself."""
         return self.batch(Original(self.units))
 

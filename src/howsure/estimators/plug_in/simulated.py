@@ -19,29 +19,29 @@ def _totals(rule: Sums, columns: Sequence[Floats]) -> list[Floats]:
     return [feature.reshape(columns[0].shape).sum(axis=1) for feature in features]
 
 
-def value_of_rows(sample: Sample, leaf: BoundStatistic, columns: Sequence[Floats]) -> Array:
-    rule, length = leaf.rule, columns[0].shape[1]
+def value_of_rows(sample: Sample, bound: BoundStatistic, columns: Sequence[Floats]) -> Array:
+    rule, length = bound.rule, columns[0].shape[1]
     if isinstance(rule, Sums):
         parts = [_totals(rule, [c[:, rows] for c in columns]) for rows in spans(length)]
         totals = list(np.sum(parts, axis=0))
         return np.asarray(rule.finish(totals, Size(length, length)))
     if (values := rule.of_rows(*columns)) is not None:
         return values
-    assert isinstance(leaf.use, StatisticCall)
-    build, parameters = leaf.use.statistic.build, sample.model.inputs[leaf.use].parameters
-    rules = (build(leaf.domain, *each, **parameters) for each in zip(*columns, strict=True))
+    assert isinstance(bound.call, StatisticCall)
+    build, parameters = bound.call.statistic.build, sample.model.inputs[bound.call].parameters
+    rules = (build(bound.domain, *each, **parameters) for each in zip(*columns, strict=True))
     return np.concatenate([each.estimate for each in rules])  # type: ignore[union-attr]
 
 
 def simulated_batch(sample: Sample, samples: Floats) -> Batch:
     """The statistics' values, had the data's one column been each row of `samples`."""
     batch, column = Batch((), samples.shape[1]), Column("the simulated data", samples.ravel())
-    for use, leaf in sample.leaves[0].items():
+    for call, bound in sample.by_group[0].items():
         columns = [samples]
-        if isinstance(use, StatisticCall):
-            found = (evaluate(argument, lambda _: column).floats() for argument in use.arguments)
+        if isinstance(call, StatisticCall):
+            found = (evaluate(argument, lambda _: column).floats() for argument in call.arguments)
             columns = [np.broadcast_to(v, samples.size).reshape(samples.shape) for v in found]
-        batch.known[leaf.rule] = value_of_rows(sample, leaf, columns)
+        batch.known[bound.rule] = value_of_rows(sample, bound, columns)
     return batch
 
 
@@ -52,4 +52,4 @@ def population_batch(sample: Sample, scheme: Scheme) -> Batch:
     try:
         return simulated_batch(sample, spanning[None])
     except HowsureError:  # A row expression is undefined at an end.
-        return Batch((), n, known={x.rule: np.full(1, np.nan) for x in sample.leaves[0].values()})
+        return Batch((), n, known={x.rule: np.full(1, np.nan) for x in sample.by_group[0].values()})

@@ -20,11 +20,11 @@ class Summary(ABC):
     """Of one segment's groups. Every answer can be merged from those of parts of the rows."""
 
     @abstractmethod
-    def size(self, leaf: BoundStatistic) -> SampleSize:
+    def size(self, bound: BoundStatistic) -> SampleSize:
         """The units behind a statistic, and their effective number."""
 
     @abstractmethod
-    def minimum(self, leaf: BoundStatistic) -> tuple[float, int]:
+    def minimum(self, bound: BoundStatistic) -> tuple[float, int]:
         """The least value of its first column, and that column's length."""
 
     @abstractmethod
@@ -32,11 +32,11 @@ class Summary(ABC):
         """The least of one statistic's column less the other's, row by row."""
 
     @abstractmethod
-    def trials(self, leaf: BoundStatistic) -> tuple[float, bool] | None:
+    def trials(self, bound: BoundStatistic) -> tuple[float, bool] | None:
         """For a proportion, the number of trials and whether they are binomial."""
 
     @abstractmethod
-    def uncommon(self, leaf: BoundStatistic) -> tuple[int, int] | None:
+    def uncommon(self, bound: BoundStatistic) -> tuple[int, int] | None:
         """How many values of its column differ from the usual one, and out of how many."""
 
     @abstractmethod
@@ -56,8 +56,8 @@ class MemorySummary(Summary):
         self._model, self._groups = model, groups
         self._correlations: dict[tuple[int, int], float | None] = {}
 
-    def size(self, leaf: BoundStatistic) -> SampleSize:
-        domain, units = leaf.domain, leaf.domain.units
+    def size(self, bound: BoundStatistic) -> SampleSize:
+        domain, units = bound.domain, bound.domain.units
         if domain.rows.plain:
             return SampleSize(units.total, units.total, len(units.sizes))
         mass = domain.unit_rows
@@ -70,24 +70,24 @@ class MemorySummary(Summary):
         effective = float(counted.sum() ** 2 / np.einsum("i,i", counted, mass))  # Kish's.
         return SampleSize(held, effective, len(units.sizes))
 
-    def minimum(self, leaf: BoundStatistic) -> tuple[float, int]:
-        return float(leaf.columns[0].min()), len(leaf.columns[0])
+    def minimum(self, bound: BoundStatistic) -> tuple[float, int]:
+        return float(bound.columns[0].min()), len(bound.columns[0])
 
     def least_gap(self, part: BoundStatistic, whole: BoundStatistic) -> float:
         return float((whole.columns[0] - part.columns[0]).min())
 
-    def trials(self, leaf: BoundStatistic) -> tuple[float, bool] | None:
-        rows, count = leaf.domain.rows, leaf.use.statistic.trials
+    def trials(self, bound: BoundStatistic) -> tuple[float, bool] | None:
+        rows, count = bound.domain.rows, bound.call.statistic.trials
         assert count is not None
-        repeats = leaf.domain.units.repeats() if rows.unit is None else rows.counts
-        repeats = np.broadcast_to(1.0, len(leaf.columns[0])) if repeats is None else repeats
-        return count(repeats, *leaf.columns, **self._model.inputs[leaf.use].parameters)  # type: ignore[index]
+        repeats = bound.domain.units.repeats() if rows.unit is None else rows.counts
+        repeats = np.broadcast_to(1.0, len(bound.columns[0])) if repeats is None else repeats
+        return count(repeats, *bound.columns, **self._model.inputs[bound.call].parameters)  # type: ignore[index]
 
-    def uncommon(self, leaf: BoundStatistic) -> tuple[int, int] | None:
-        values, rows = leaf.columns[0], leaf.domain.rows
+    def uncommon(self, bound: BoundStatistic) -> tuple[int, int] | None:
+        values, rows = bound.columns[0], bound.domain.rows
         if rows.counts is not None:
             return None
-        if (copies := leaf.domain.units.copies) is None or rows.unit is not None:
+        if (copies := bound.domain.units.copies) is None or rows.unit is not None:
             return int(np.count_nonzero(values != centre_of(values))), len(values)
         return int(copies[values != values[copies.argmax()]].sum()), int(copies.sum())
 
@@ -95,7 +95,7 @@ class MemorySummary(Summary):
         model = self._model
         if model.dependence != "rows" or model.design.counts is not None:
             return []
-        calls: list[Any] = [operand.leaf.use for operand in quantity.operands]
+        calls: list[Any] = [operand.bound.call for operand in quantity.operands]
         domain = model.domains.get(calls[0])
         alike = [c for c in calls if c in model.inputs and model.domains.get(c) is domain]
         columns = once_each([x for c in alike for x in model.inputs[c].columns] or model.columns())

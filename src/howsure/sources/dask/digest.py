@@ -8,11 +8,11 @@ from howsure.estimators.plug_in.samples import Sample
 from howsure.sources.dask import clusters
 from howsure.sources.dask.bands import banded_columns
 from howsure.sources.dask.facts import About, facts_of
-from howsure.sources.dask.features import FixedPool, Recipe, Rules, of_terms
+from howsure.sources.dask.features import FixedSample, Recipe, Rules, of_terms
 from howsure.sources.dask.graph import Partitions
 from howsure.sources.dask.partition import on_partition
 from howsure.sources.dask.reference import Reference
-from howsure.sources.dask.samples import banded_pool
+from howsure.sources.dask.samples import banded_sample
 from howsure.sources.dask.sweep import Member, Sweep
 from howsure.statistics.base import Sums
 from howsure.statistics.terms import StatisticCall
@@ -30,7 +30,7 @@ class Digest:
         self.reference, self._partitions, self._keys = reference, partitions, keys
         question = self.question = reference.question
         self._totalled = of_terms(reference.model, question, None)
-        self._alone = [FixedPool(self._totalled, [rows]) for rows in reference.rows]
+        self._alone = [FixedSample(self._totalled, [rows]) for rows in reference.rows]
         self._recipe = Recipe(
             question,
             {label: number for number, label in enumerate(reference.labels)},
@@ -70,23 +70,25 @@ class Digest:
         sample: Sample = self._alone[cells[0]]
         if len(cells) > 1:
             rules = [self._recipe.rules[cell] for cell in cells]
-            sample = FixedPool(self._totalled, [self.reference.rows[cell] for cell in cells], rules)
+            sample = FixedSample(
+                self._totalled, [self.reference.rows[cell] for cell in cells], rules
+            )
         return Member(sample, cells, self._keys[cells[0]])
 
     def _banded(self) -> Iterator[tuple[int, Sample]]:
         problems = [of_terms(self.reference.model, self.question, n) for n in self.question.ordered]
         samples = [[Sample(model, [rows]) for rows in self.reference.rows] for model in problems]
-        rules = [[leaf.rule for leaf in each[0].leaves[0].values()] for each in samples]
+        rules = [[bound.rule for bound in each[0].by_group[0].values()] for each in samples]
         levels: Any = [[q for rule in each for q in vars(rule)["levels"]] for each in rules]
         found = banded_columns(self._recipe, self._partitions, self.reference.cells, levels)
         for (cell, column), band in found.items():
-            yield cell, banded_pool(samples[column][cell], *band)
+            yield cell, banded_sample(samples[column][cell], *band)
 
 
 def _rules(sample: Sample) -> Rules:
-    leaves = sample.leaves[0].values()
+    statistics = sample.by_group[0].values()
     return {
-        x.use: x.rule
-        for x in leaves
-        if isinstance(x.use, StatisticCall) and isinstance(x.rule, Sums)
+        x.call: x.rule
+        for x in statistics
+        if isinstance(x.call, StatisticCall) and isinstance(x.rule, Sums)
     }

@@ -50,37 +50,37 @@ def facts_of(recipe: Recipe, fullest: list[int], part: Partition, number: int) -
     """Facts that add up over partitions. Only a cell's `fullest` partition tells of its order."""
     terms, found = recipe.question.terms, dict[About, Any]()
     inputs = part.inputs(terms, recipe.examples) if len(part) else {}
-    places = {use: place for place, use in enumerate(built_ins(terms))}
+    places = {call: place for place, call in enumerate(built_ins(terms))}
     for cell, rows in recipe.rows(part).items():
         facts = list(_of_amounts(terms, inputs, rows))
         facts += _of_counts(recipe.rules[cell], inputs, part, rows)
         if part.strata is not None and "group" in recipe.question.options:
             facts.append(("strata", (), _mix(part, rows)))
         if fullest[cell] == number and part.clusters is None and part.counts is None:
-            facts += [("order", (use,), _neighbours(inputs[use], part, rows)) for use in inputs]
-        for kind, uses, fact in facts:
-            found[About(kind, cell, tuple(places[use] for use in uses))] = fact
+            facts += [("order", (call,), _neighbours(inputs[call], part, rows)) for call in inputs]
+        for kind, calls, fact in facts:
+            found[About(kind, cell, tuple(places[call] for call in calls))] = fact
     return found
 
 
 def _of_amounts(terms: list[Term], inputs: Inputs, rows: Ints | None) -> Iterator[Found]:
     """The least of each column that is added up, and of its excess over another in a rate."""
-    added = [use for use in inputs if use.statistic.kind in ("mean", "sum")]
-    values = {use: at(inputs[use].columns[0], rows) for use in added}
-    for use in added:
-        yield "least", (use,), Least.of(values[use])
-    for uses in (built_ins([term]) for term in terms):
-        if len(uses) == 2 and all(use in values for use in uses):
-            for some, every in itertools.permutations(uses):
+    added = [call for call in inputs if call.statistic.kind in ("mean", "sum")]
+    values = {call: at(inputs[call].columns[0], rows) for call in added}
+    for call in added:
+        yield "least", (call,), Least.of(values[call])
+    for calls in (built_ins([term]) for term in terms):
+        if len(calls) == 2 and all(call in values for call in calls):
+            for some, every in itertools.permutations(calls):
                 yield "gap", (some, every), Least.of(values[every] - values[some])
 
 
 def _of_counts(rules: Rules, inputs: Inputs, part: Partition, rows: Ints | None) -> Iterator[Found]:
-    for use, encoded in inputs.items():
-        if use in rules and len(encoded.columns) == 1:
-            yield "rare", (use,), _rare(rules[use], encoded, part, rows)
-        if use.statistic.trials:
-            yield "trials", (use,), _trials(use, encoded, part, rows)
+    for call, encoded in inputs.items():
+        if call in rules and len(encoded.columns) == 1:
+            yield "rare", (call,), _rare(rules[call], encoded, part, rows)
+        if call.statistic.trials:
+            yield "trials", (call,), _trials(call, encoded, part, rows)
 
 
 def _rare(rule: Sums, encoded: Encoded, part: Partition, rows: Ints | None) -> Ints:
@@ -98,12 +98,12 @@ def _mix(part: Partition, rows: Ints | None) -> Counter[Label]:
     return Counter({labels[code]: int(sizes[code]) for code in np.flatnonzero(sizes)})
 
 
-def _trials(use: StatisticCall, encoded: Encoded, part: Partition, rows: Ints | None) -> Floats:
+def _trials(call: StatisticCall, encoded: Encoded, part: Partition, rows: Ints | None) -> Floats:
     """Numbers that add up: the trials, NaN if there is no share, or the size of each class."""
-    assert use.statistic.trials
+    assert call.statistic.trials
     columns = [at(column, rows) for column in encoded.columns]
     repeats = np.ones(len(columns[0])) if part.counts is None else at(part.counts, rows)
-    found = use.statistic.trials(repeats, *columns, **encoded.parameters)
+    found = call.statistic.trials(repeats, *columns, **encoded.parameters)
     if found is None or found[1]:
         return np.array([np.nan if found is None else found[0]])
     classes = max(2, encoded.parameters["classes"])

@@ -22,7 +22,7 @@ MAX_AVERAGED = 30  # Classes that a score may average over: each takes three fea
 Rules = Mapping[StatisticCall, Sums]
 
 
-class FixedPool(Sample):
+class FixedSample(Sample):
     """A pool whose features do not depend on its rows, given the `rules` of each group."""
 
     features: Floats
@@ -30,18 +30,18 @@ class FixedPool(Sample):
     def __init__(
         self, model: ModelFrame, groups: list[Ints | None], rules: Sequence[Rules] = ()
     ) -> None:
-        self._given = iter([each[use] for each in rules for use in model.inputs])
+        self._given = iter([each[call] for each in rules for call in model.inputs])
         super().__init__(model, groups)
 
-    def _rule(self, use: StatisticCall, domain: Domain, columns: list[Floats]) -> Sums | Direct:
-        rule = next(self._given, None) or super()._rule(use, domain, columns)
+    def _rule(self, call: StatisticCall, domain: Domain, columns: list[Floats]) -> Sums | Direct:
+        rule = next(self._given, None) or super()._rule(call, domain, columns)
         if isinstance(rule, Confusion):
-            if self.model.inputs[use].parameters["classes"] <= MAX_AVERAGED:
+            if self.model.inputs[call].parameters["classes"] <= MAX_AVERAGED:
                 return rule.as_sums()
-            what = f"{use.statistic.name} over more than {MAX_AVERAGED} classes"
+            what = f"{call.statistic.name} over more than {MAX_AVERAGED} classes"
             raise refusal(what, "Use accuracy")
         if isinstance(rule, Direct):
-            raise refusal(use.statistic.name)
+            raise refusal(call.statistic.name)
         return rule
 
     def _features_from(self, collector: Collector) -> Floats:
@@ -82,12 +82,12 @@ class Recipe:
         """The rows of each cell, by its number."""
         return dict(zip(self._numbers(self.cells, part.cells), part.cells.values(), strict=True))
 
-    def samples(self, part: Partition) -> Iterator[tuple[int, FixedPool]]:
+    def samples(self, part: Partition) -> Iterator[tuple[int, FixedSample]]:
         """Each cell's number and pool, one at a time."""
         if len(part):
             model = self.model(part)
             for cell, rows in self.rows(part).items():
-                yield cell, FixedPool(model, [rows], [self.rules[cell]])
+                yield cell, FixedSample(model, [rows], [self.rules[cell]])
 
     def shares(self, frame: Any) -> Iterator[tuple[int, Share]]:
         """Each cell's number and share, where rows are the units."""

@@ -84,7 +84,7 @@ class Partitions:
             graph[key] = DataNode(key, shared)  # Sent once, not with each task.
         given = zip(self._keys, extras or range(len(self)), strict=True)
         level = [add("part", _call, TaskRef(f"work-{name}"), TaskRef(k), x) for k, x in given]
-        marks = [add("done", _nothing, leaf).key for leaf in level] if advance else []
+        marks = [add("done", _nothing, bound).key for bound in level] if advance else []
         while len(level) > 1:
             runs = [level[at : at + FAN_IN] for at in range(0, len(level), FAN_IN)]
             level = [add("join", _join, TaskRef(f"merge-{name}"), *run) for run in runs]

@@ -102,8 +102,8 @@ class Partition:
             built_ins(terms), table_of(padded, self.question.form).__getitem__, len(padded)
         )
         return {
-            use: Encoded([column[: len(self)] for column in each.columns], each.parameters)
-            for use, each in found.items()
+            call: Encoded([column[: len(self)] for column in each.columns], each.parameters)
+            for call, each in found.items()
         }
 
 

@@ -17,7 +17,7 @@ from howsure.sources.combinations import check_combination, refuse_residuals
 from howsure.sources.memory import terms_of
 from howsure.statistics import encoding
 from howsure.statistics.quoting import check_quoting
-from howsure.statistics.terms import FunctionCall, StatisticCall, Term, columns_in, uses_in
+from howsure.statistics.terms import FunctionCall, StatisticCall, Term, calls_in, columns_in
 
 # tests/distributed/test_catalogue.py fails until a new statistic is classified.
 _NEED_EVERY_ROW = ("mad", "trimmed_mean", "spearman", "auc", "average_precision", "autocorr")
@@ -40,14 +40,14 @@ def table_of(frame: Any, form: Container) -> Table:
 def ordered_by(term: Term) -> Node | None:
     """The column whose order statistics a term needs, or None if it needs totals."""
     found = set()
-    for use in uses_in([term]):
-        if isinstance(use, FunctionCall):
+    for call in calls_in([term]):
+        if isinstance(call, FunctionCall):
             raise refusal(f"The Python function {term.name!r}", "Write it as an expression")
-        if use.where is not None:
+        if call.where is not None:
             raise refusal(f"where= inside {term.name}", "Use the where option")
-        if use.statistic.name in _NEED_EVERY_ROW:
-            raise refusal(use.statistic.name, "Use a statistic of sums or a quantile")
-        found.add(use.arguments[0] if use.statistic.kind in _ORDER_KINDS else None)
+        if call.statistic.name in _NEED_EVERY_ROW:
+            raise refusal(call.statistic.name, "Use a statistic of sums or a quantile")
+        found.add(call.arguments[0] if call.statistic.kind in _ORDER_KINDS else None)
     if len(found) > 1:
         what = f"Mixing a quantile with a sum or another column, as {term.name!r} does,"
         raise refusal(what, "Ask for them as separate terms")
@@ -55,7 +55,7 @@ def ordered_by(term: Term) -> Node | None:
 
 
 def built_ins(terms: list[Term]) -> list[StatisticCall]:
-    return [use for use in uses_in(terms) if isinstance(use, StatisticCall)]
+    return [call for call in calls_in(terms) if isinstance(call, StatisticCall)]
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,10 @@ class Question:
     @property
     def classified(self) -> list[tuple[StatisticCall, Node]]:
         """Each row expression that holds class labels, with its metric."""
-        uses = [
-            use for use in built_ins(self.terms) if use.statistic.encode is not encoding.numbers
+        calls = [
+            call for call in built_ins(self.terms) if call.statistic.encode is not encoding.numbers
         ]
-        return [(u, n) for u in uses for n in u.arguments[: 1 if u.statistic.more_columns else 2]]
+        return [(u, n) for u in calls for n in u.arguments[: 1 if u.statistic.more_columns else 2]]
 
 
 def ask(data: Any, statistic: Any, settings: Settings) -> tuple[Question, Any]:

@@ -22,7 +22,7 @@ from howsure.sources.dask.totals import Totals
 
 def families_of(sample: Sample) -> list[tuple[int, ...]]:
     """The features that each smooth output reads. The first group is the baseline."""
-    base, *others = (quantities_of(sample, part, 0) for part in range(len(sample.leaves)))
+    base, *others = (quantities_of(sample, part, 0) for part in range(len(sample.by_group)))
     sides = [pair for other in others or [base] for pair in zip(base, other, strict=True)]
     found = [tuple(sorted({*one.features[0], *two.features[0]})) for one, two in sides]
     return [each for each in dict.fromkeys(found) if len(each) <= MOST_FEATURES]
@@ -33,7 +33,7 @@ def pairs_of(families: Sequence[Sequence[int]]) -> Ints:
     return np.array(sorted(pairs), np.int64).reshape(-1, 2)
 
 
-class TotalledPool(Sample):
+class TotalledSample(Sample):
     """The leaves of a `reference` pool, on the totals of all rows. `strata` holds those totals.
 
     With few units it has their features too, and is drawn like any other pool.
@@ -43,7 +43,7 @@ class TotalledPool(Sample):
 
     def __init__(self, reference: Sample, cells: list[int], strata: list[Totals]) -> None:
         self.model, self.layout = reference.model, reference.layout
-        self.leaves = reference.leaves
+        self.by_group = reference.by_group
         self.cells, self.families = cells, families_of(reference)
         self.pairs = pairs_of(self.families)
         self.sums = np.array([each.sums for each in strata])
@@ -83,7 +83,7 @@ class TotalledPool(Sample):
 class _Fetched(Draw):
     """Resamples that the partitions drew. `scatter` is that of all the sample's own pairs."""
 
-    def __init__(self, sample: TotalledPool, totals: Floats, scatter: Any, drawn: Ints) -> None:
+    def __init__(self, sample: TotalledSample, totals: Floats, scatter: Any, drawn: Ints) -> None:
         self.units, self.length, self.sizes = sample.units, len(drawn), drawn[:, None]
         self.fraction = drawn / sample.units.total
         self._pairs, self._totals, self._scatter = sample.pairs, totals, scatter
@@ -96,15 +96,15 @@ class _Fetched(Draw):
         return Moments(self._totals, self._scatter[[*range(width), *width + places]])
 
 
-def banded_pool(reference: Sample, values: Floats, copies: Ints) -> Sample:
+def banded_sample(reference: Sample, values: Floats, copies: Ints) -> Sample:
     """The quantiles of a stand-in column. A plot still shows the reference's values."""
     model = reference.model
-    inputs = {use: replace(each, columns=[values]) for use, each in model.inputs.items()}
+    inputs = {call: replace(each, columns=[values]) for call, each in model.inputs.items()}
     sample = Sample(
         replace(model, inputs=inputs, design=Design(len(values), counts=copies)), [None]
     )
-    own = sample.leaves[0]
-    sample.leaves = [
-        {u: replace(leaf, rule=own[u].rule) for u, leaf in reference.leaves[0].items()}
+    own = sample.by_group[0]
+    sample.by_group = [
+        {u: replace(bound, rule=own[u].rule) for u, bound in reference.by_group[0].items()}
     ]
     return sample

@@ -62,7 +62,7 @@ class DaskSource(Source):
             for place, (sample, part) in enumerate(digest.homes[cell]):
                 keys.setdefault(sample, derive(key, "group", str(label), place))
                 named |= {q.name: q for q in quantities_of(sample, part, list(keys).index(sample))}
-                homes |= dict.fromkeys(sample.leaves[part].values(), (sample, cell))
+                homes |= dict.fromkeys(sample.by_group[part].values(), (sample, cell))
             terms[label] = [named[term.name] for term in self.model.terms]
         for sample in keys:
             sample.units.check_varied(self.model.dependence)

@@ -13,7 +13,7 @@ from howsure.inference.distribution import SampleSize
 from howsure.sources.dask.digest import Digest
 from howsure.sources.dask.facts import About, Kind, trials_from
 from howsure.sources.dask.question import built_ins
-from howsure.sources.dask.samples import TotalledPool
+from howsure.sources.dask.samples import TotalledSample
 
 
 class DigestSummary(Summary):
@@ -29,37 +29,37 @@ class DigestSummary(Summary):
         calls = built_ins(digest.question.terms)
         self._places: dict[Any, int] = {call: place for place, call in enumerate(calls)}
 
-    def _fact(self, kind: Kind, *leaves: BoundStatistic) -> Any:
-        places = tuple(self._places[leaf.use] for leaf in leaves)
-        return self._digest.facts.get(About(kind, self._homes[leaves[0]][1], places))
+    def _fact(self, kind: Kind, *statistics: BoundStatistic) -> Any:
+        places = tuple(self._places[bound.call] for bound in statistics)
+        return self._digest.facts.get(About(kind, self._homes[statistics[0]][1], places))
 
-    def size(self, leaf: BoundStatistic) -> SampleSize:
-        sample, mass = self._homes[leaf][0], leaf.weight.feature
+    def size(self, bound: BoundStatistic) -> SampleSize:
+        sample, mass = self._homes[bound][0], bound.weight.feature
         total, strata = sample.units.total, len(sample.units.sizes)
-        if mass is None or not isinstance(sample, TotalledPool):
+        if mass is None or not isinstance(sample, TotalledSample):
             return SampleSize(total, total, strata)
-        held = total if leaf.rows.feature is None else int(sample.nonzero[leaf.rows.feature])
+        held = total if bound.rows.feature is None else int(sample.nonzero[bound.rows.feature])
         weight, squares = sample.sums[:, [mass, mass + len(sample.features)]].sum(axis=0)
         return SampleSize(held, float(weight * weight / squares), strata)
 
-    def minimum(self, leaf: BoundStatistic) -> tuple[float, int]:
-        least = self._fact("least", leaf)
+    def minimum(self, bound: BoundStatistic) -> tuple[float, int]:
+        least = self._fact("least", bound)
         return float(least.value), least.count
 
     def least_gap(self, part: BoundStatistic, whole: BoundStatistic) -> float:
         return 0.0 if part is whole else float(self._fact("gap", part, whole).value)
 
-    def trials(self, leaf: BoundStatistic) -> tuple[float, bool] | None:
-        return trials_from(self._fact("trials", leaf))
+    def trials(self, bound: BoundStatistic) -> tuple[float, bool] | None:
+        return trials_from(self._fact("trials", bound))
 
-    def uncommon(self, leaf: BoundStatistic) -> tuple[int, int] | None:
-        rows = self._fact("rare", leaf)
+    def uncommon(self, bound: BoundStatistic) -> tuple[int, int] | None:
+        rows = self._fact("rare", bound)
         return None if rows is None or rows[0] <= rows[1] else (int(rows[1]), int(rows.sum()))
 
     def serial_correlations(self, quantity: Quantity) -> list[tuple[int, list[float | None]]]:
         groups = []
         for side in quantity.sides or (quantity,):
-            found = (self._fact("order", leaf) or () for leaf, _ in side.operands)
+            found = (self._fact("order", bound) or () for bound, _ in side.operands)
             if alike := list(dict.fromkeys(each for columns in found for each in columns)):
                 groups.append((alike[0][0], [correlation for _, correlation in alike]))
         return groups

@@ -133,8 +133,8 @@ def _lost_groups(part: Partition) -> frozenset[Any]:
 
 def _check_values(part: Partition) -> None:
     """Bad values are refused here, where their count is a partition's and not the reference's."""
-    uses = built_ins(part.question.terms)
-    encode([u for u in uses if u.statistic.encode is encoding.numbers], part.column, len(part))
+    calls = built_ins(part.question.terms)
+    encode([u for u in calls if u.statistic.encode is encoding.numbers], part.column, len(part))
     _ = part.weights
 
 
@@ -189,13 +189,13 @@ def _of_cells(part: Partition, lots: Floats) -> Iterator[Ints]:
 
 def class_examples(part: Partition) -> Iterator[Ints]:
     """A row for each class that a metric will meet."""
-    for use, node in part.question.classified:
+    for call, node in part.question.classified:
         values = evaluate(node, part.column).values
         first = np.flatnonzero(~pd.Series(values).duplicated().to_numpy())
         if len(first) > MAX_CLASSES:
             part.inputs(part.question.terms)  # Scores in place of labels have a better refusal.
             raise HowsureError(
-                f"{use.statistic.name} has more than {MAX_CLASSES:,} classes, the limit for a "
+                f"{call.statistic.name} has more than {MAX_CLASSES:,} classes, the limit for a "
                 "Dask frame. Check its columns, or merge rare classes."
             )
         yield first

@@ -14,7 +14,7 @@ from howsure.errors import HowsureError
 from howsure.estimators.plug_in.samples import Sample
 from howsure.sources.dask.draws import Plan, Round, routes_of
 from howsure.sources.dask.graph import Partitions, changed_data
-from howsure.sources.dask.samples import TotalledPool, families_of, pairs_of
+from howsure.sources.dask.samples import TotalledSample, families_of, pairs_of
 from howsure.sources.dask.totals import Shares, Totals, totals_of
 
 EACH_ROUND = 2**23  # The most numbers that one partition sends. Beyond, it is read again.
@@ -47,7 +47,7 @@ class Sweep:
         found: dict[tuple[int, int], Totals] = partitions.reduce(
             functools.partial(totals_of, shares, pairs)
         )
-        self.samples: list[TotalledPool] = []
+        self.samples: list[TotalledSample] = []
         self._plans: dict[int, Plan] = {}
         self._slots: list[Totals] = []
         strata: list[dict[int, Totals]] = [{} for _ in members]
@@ -57,11 +57,11 @@ class Sweep:
             raise changed_data()
         for member, own in zip(members, strata, strict=True):
             self._add(member, own)
-        self.replicates: dict[TotalledPool, Replicates] = {}
+        self.replicates: dict[TotalledSample, Replicates] = {}
         self._drawn: tuple[int, bool] | None = None
 
     def _add(self, member: Member, strata: dict[int, Totals]) -> None:
-        sample = TotalledPool(member.reference, member.cells, list(strata.values()))
+        sample = TotalledSample(member.reference, member.cells, list(strata.values()))
         if not sample.is_held:
             sample.fetch = functools.partial(self._fetch, sample)
             sizes = sample.units.sizes
@@ -78,7 +78,7 @@ class Sweep:
             self._slots += strata.values()
         self.samples.append(sample)
 
-    def _fetch(self, sample: TotalledPool, total: int, with_pairs: bool) -> tuple[Any, Any, Any]:
+    def _fetch(self, sample: TotalledSample, total: int, with_pairs: bool) -> tuple[Any, Any, Any]:
         self.draw(total, with_pairs, active_runner().progress)
         found = self.replicates[sample]
         return found.totals, found.scatter, found.drawn
