@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
+from howsure.design.buckets import FEWEST_BUCKETS, MOST_BUCKETS, Bucketing, BucketsOption, bucketing
 from howsure.errors import HowsureError, unknown
 from howsure.inference.levels import ALTERNATIVES, check_level
 from howsure.inference.methods import IntervalMethod, method_named
@@ -37,6 +38,7 @@ class Options(DesignOptions, total=False):
     alternative: Literal["two-sided", "less", "greater"]
     resamples: int | Literal["auto"]
     precision: float
+    buckets: BucketsOption
     vectorized: bool
     workers: int | None
     progress: bool | Callable[[float], None] | None
@@ -61,11 +63,16 @@ class Settings:
     alternative: str = "two-sided"
     resamples: int | Literal["auto"] = 9999
     precision: float = 0.01
+    buckets: BucketsOption = "auto"
     vectorized: bool = False
     workers: int | None = None
     progress: bool | Callable[[float], None] | None = None
     group: Any = None
     pair: Any = None
+
+    @property
+    def bucketing(self) -> Bucketing:
+        return bucketing(self.buckets, self.resamples, self.precision)
 
 
 _SHARED = frozenset(field.name for field in fields(Settings)) - {"call", "group", "pair"}
@@ -85,6 +92,8 @@ def settle(verb: str, statistic: Any, options: Mapping[str, Any], **own: Any) ->
     given["seed"] = _seed(given.get("seed"))
     recorded = {k: _written(k, v) for k, v in (own | given).items() if v is not None}
     recorded.pop("progress", None)
+    if options.get("buckets", "auto") is None:  # Here None is a choice, and not the default.
+        given["buckets"] = recorded["buckets"] = None
     call = Call(verb, _written("statistic", statistic), recorded)
     settings = Settings(call, group=own.get("group"), pair=own.get("pair"), **given)
     _check(settings)
@@ -114,6 +123,8 @@ def _check(settings: Settings) -> None:
     choice("way to treat missing values", settings.missing, ("auto", "drop", "raise"))
     if settings.resamples != "auto":
         whole_number("resamples", settings.resamples, 1, MAX_RESAMPLES)
+    if settings.buckets not in ("auto", None):
+        whole_number("buckets", settings.buckets, FEWEST_BUCKETS, MOST_BUCKETS)
     if settings.workers is not None:
         whole_number("workers", settings.workers, 1, 1024)
     if not (isinstance(settings.precision, numbers.Real) and 0 < float(settings.precision) < 1):

@@ -17,10 +17,14 @@ UNIT_NAMES = {"rows": "row", "clusters": "cluster", "pairs": "pair", "series": "
 
 @dataclass(frozen=True)
 class Units:
-    """Units, numbered stratum by stratum. Each may stand for several identical `copies`."""
+    """Units, numbered stratum by stratum. Each may stand for several identical `copies`.
+
+    If they are buckets of the data's own units, `buckets` is how many those were hashed into.
+    """
 
     bounds: Ints
     copies: Ints | None = None
+    buckets: int | None = None
 
     def __len__(self) -> int:
         return int(self.bounds[-1])

@@ -56,13 +56,15 @@ class Result(Presentable):
         Whether `p_value` is the least that the method can show. Both p-values are then upper
         bounds, and print with "<". Never so for an exact test.
     low_error, high_error : float or None
-        The Monte Carlo standard error of each end.
+        The Monte Carlo standard error of each end, from the resamples and any buckets.
     n, dropped : int
         The rows that this term used, and those left out for missing values.
     unit : {"row", "cluster", "pair", "time point"}
         What was resampled.
     units : int
         How many of those there were.
+    buckets : int or None
+        If the units were hashed into buckets, and those were resampled: how many a group had.
     block_length : float or None
         The mean length of a block, for a series.
     resamples : int
@@ -101,6 +103,7 @@ class Result(Presentable):
     dropped: int = 0
     unit: str = "row"
     units: int = 0
+    buckets: int | None = None
     block_length: float | None = None
     resamples: int = 0
     seed: int | None = None

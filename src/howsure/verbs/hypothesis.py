@@ -10,6 +10,7 @@ import numpy as np
 
 from howsure.arrays import Array, Ints
 from howsure.data.table import to_table
+from howsure.design import buckets
 from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics import replicates as checks
 from howsure.diagnostics.notes import Note, note
@@ -138,6 +139,7 @@ class Hypothesis(Analysis[Test]):
         null = NullDistribution(
             tested.observed, tested.drawn, tails, tested.tolerance, tested.centre, tested.exact
         )
+        two_sided = self.settings.alternative == "two-sided"
         baseline, group = tested.sides if len(tested.sides) == 2 else (None, None)
         row = replace(
             row,
@@ -153,7 +155,7 @@ class Hypothesis(Analysis[Test]):
             exact=null.exact,
             replicates=null.replicates,
             resamples=len(null.drawn),
-            p_error=null.error(null.p_value),
+            p_error=buckets.p_error(null.error(null.p_value), null.p_value, two_sided, row.buckets),
             notes=merged(checks.of_null(null), row.notes),
         )
         return Finding(row, Member(null.p_value, null.least, null.pivots, null.exact))

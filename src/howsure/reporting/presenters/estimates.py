@@ -223,6 +223,8 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
 
     def drawing_facts(self) -> Iterator[Fact]:
         yield "resamples", span(row.resamples for row in self.usable)
+        if counts := [row.buckets for row in self.usable if row.buckets]:
+            yield "buckets", span(counts)
         if error := self.monte_carlo_error():
             yield "Monte Carlo error", error
         yield "seed", str(self.usable[0].seed)
@@ -277,6 +279,12 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
 
         first = self.usable[0]
         yield f"The data was resampled {first.resamples:,} times{_how_units_were_kept(first)}."
+        if hashed := next((row for row in self.usable if row.buckets), None):
+            yield (
+                f"For speed, the {hashed.unit}s were first put at random into {hashed.buckets:,} "
+                "buckets, and whole buckets were drawn. That changes no estimate, and the Monte "
+                "Carlo error allows for it."
+            )
         for name in dict.fromkeys(row.method for row in self.usable):
             if name in METHODS:
                 yield f"The {name} interval {METHODS[name].description}."
