@@ -282,7 +282,7 @@ def test_each_number_has_a_named_term(answer, terms):
 
 def test_a_matrix_of_answers_is_named_by_row_and_column():
     found = hs.bootstrap((A, B), lambda a, b: np.cov(a, b), **QUICK)
-    assert "0, 1" in found[1].term
+    assert found[1].term == "statistic[0, 1]"
     assert found[1].estimate == pytest.approx(np.cov(A, B)[0, 1])
 
 
@@ -294,6 +294,12 @@ def test_a_batch_of_answers_is_matched_by_label():
     assert replicates(A, ends, vectorized=True) == by_rows(
         lambda r: [A[r].mean(), A[r].min(), A[r].max()]
     )
+
+
+def test_groups_in_any_order_do_not_make_an_unused_column_look_used():
+    table = pl.DataFrame({"k": np.arange(24) % 8, "a": A, "unused": [None] + [1.0] * 23})
+    found = hs.bootstrap(table, lambda d: d.group_by("k").agg(pl.col("a").mean()), **QUICK)
+    assert found["a[0]"].estimate == pytest.approx(A[::8].mean())
 
 
 def test_an_absent_label_is_undefined_in_that_resample():
@@ -325,3 +331,26 @@ def test_answers_that_cannot_be_matched_are_refused(function, words):
 def test_a_function_of_one_sample_is_not_given_two(function, data):
     with pytest.raises(hs.HowsureError, match="compare"):
         hs.bootstrap(data, function)
+
+
+def test_a_cluster_drawn_twice_is_two_labels_of_the_index():
+    ids = np.arange(24) // 3
+    table = pd.DataFrame({"a": A}, pd.MultiIndex.from_arrays([ids, K]))
+    found = replicates(table, lambda d: d.a.groupby(level=0).sum().mean(), cluster=ids)
+    assert found == by_rows(lambda r: A[r].sum() / 8, cluster=ids)
+
+
+@pytest.mark.parametrize("verb", [hs.compare, hs.permutation_test, hs.bootstrap_test])
+def test_groups_are_compared_label_by_label(verb):
+    groups = {"a": pd.Series(A, G), "b": pd.Series(B, G[::-1])}
+    found = verb(groups, lambda x: x.groupby(level=0, sort=False).mean(), seed=1, resamples=39)
+    assert found["u"].estimate == pytest.approx(B[12:].mean() - A[:12].mean())
+
+
+def test_pairs_are_compared_label_by_label():
+    groups = {
+        "a": pd.DataFrame({"g": list("uv") * 3, "x": [0.0, 10] * 3}),
+        "b": pd.DataFrame({"g": list("vu") * 3, "x": [12.0, 1] * 3}),
+    }
+    found = hs.permutation_test(groups, lambda d: d.groupby("g", sort=False).x.mean(), pair=True)
+    assert {row.statistic: row.estimate for row in found} == {"u": 1, "v": 2}

@@ -198,7 +198,7 @@ def _in_use(form: UserData, selection: Selection, settings: Settings, probe: Pro
     if form.has_weights:
         probe.check_weights(form, table.resolve(settings.weights))
     ids = designs.names_given(table, settings.cluster)
-    return probe.with_cluster_ids(form, ids, cluster) if ids and cluster is not None else form
+    return probe.with_cluster_ids(form, ids, cluster) if cluster is not None else form
 
 
 def _largest_operand(calls: Sequence[AnyCall], table: Table) -> float:

@@ -1,7 +1,7 @@
 """Read what a user's function returns as numbers, each under its own label."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,13 @@ class Answer:
         return (
             self.values[sorted(range(len(paths)), key=paths.__getitem__)] if paths else self.values
         )
+
+    def arranged(self, order: dict[Path, int]) -> "Answer":
+        """With its labels in this order, to the end of which any new ones are added."""
+        if not self.paths:
+            return self
+        rows = np.argsort([order.setdefault(path, len(order)) for path in self.paths])
+        return replace(self, values=self.values[rows], paths=[self.paths[row] for row in rows])
 
     def in_order_of(self, first: "Answer") -> Floats:
         """Its numbers, matched by label to those of `first`. An absent label's is undefined."""
@@ -243,6 +250,15 @@ def lacks_keys(answer: Answer) -> bool:
 def _tell_apart(columns: Mapping[Any, Any], keys: Sequence[Any]) -> bool:
     rows = len(next(iter(columns.values()), ()))
     return rows <= 1 or len(set(zip(*(_cells(columns[key]) for key in keys), strict=True))) == rows
+
+
+def exact_keys(answer: Answer) -> Keys:
+    """Columns free of rounding. As labels, they let two frames be compared in any row order."""
+    frames = {path: columns_of(frame) for path, frame in answer.frames.items()}
+    return {
+        path: [name for name, column in columns.items() if not _is_real(column)][: len(columns) - 1]
+        for path, columns in frames.items()
+    }
 
 
 def find_keys(answer: Answer, repeated: Answer | None, names: Sequence[str]) -> Keys:

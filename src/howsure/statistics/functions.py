@@ -10,7 +10,16 @@ from howsure.arrays import Array, Floats, Ints, at
 from howsure.data.user_data import UserData
 from howsure.design.draws import Draw
 from howsure.errors import HowsureError, silenced
-from howsure.statistics.answers import Answer, Keys, check_size, find_keys, lacks_keys, read_answer
+from howsure.statistics.answers import (
+    Answer,
+    Keys,
+    Path,
+    check_size,
+    exact_keys,
+    find_keys,
+    lacks_keys,
+    read_answer,
+)
 from howsure.statistics.arguments import Trials, with_repeats
 from howsure.statistics.base import Direct, Domain
 from howsure.statistics.gathering import Gatherer
@@ -86,7 +95,8 @@ def try_function(
         options = {name: value[None] for name, value in options.items()} | {"axis": -1}
     try:
         with silenced(), np.errstate(all="ignore"):
-            return read_answer(function(*given, **options), batched=vectorized)
+            answer = read_answer(returned := function(*given, **options), batched=vectorized)
+            return read_answer(returned, exact_keys(answer)) if lacks_keys(answer) else answer
     except Exception:  # The real call will report a failure that is the function's own.
         return None
 
@@ -101,6 +111,7 @@ class Function(Direct):
         form: UserData,
         vectorized: bool,
         soft: bool,
+        order: dict[Path, int],
     ) -> None:
         self.function, self.domain, self.form = function, domain, form
         self.vectorized, self.soft, self._gather = vectorized, soft, Gatherer(domain)
@@ -117,7 +128,7 @@ class Function(Direct):
         self.form, self._labels = (form, "ignored") if vectorized else trials.choose_labels(form)
         self.form = trials.choose_types(self.form)
         self._keys: Keys = {}
-        self._first = self._first_answer()
+        self._first = self._first_answer().arranged(order)
         first = self._first.values[..., 0] if vectorized else self._first.values
         if not first.size:
             raise HowsureError("The function returned no numbers. It must return at least one.")

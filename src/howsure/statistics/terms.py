@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeAlias
 
 from howsure.errors import HowsureError, listing, unknown
@@ -32,6 +32,8 @@ class FunctionCall:
 
     function: Callable[..., Any]
     complete_rows: int = 0
+    # The place of each label that it has returned, so that all groups list their parts alike.
+    order: dict[tuple[str, ...], int] = field(default_factory=dict)
 
     statistic: ClassVar[Statistic] = Statistic("function", (), Function, "opaque")
     arguments: ClassVar[tuple[Node, ...]] = ()

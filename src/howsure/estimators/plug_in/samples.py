@@ -184,7 +184,7 @@ class Sample:
         model, domain = self.model, binding.domain
         assert model.form is not None
         data, weighted = model.form.only(domain.rows.index), model.scheme.draws == "weights"
-        rule = Function(call.function, domain, data, model.vectorized, weighted)
+        rule = Function(call.function, domain, data, model.vectorized, weighted, call.order)
         return BoundStatistic(call, rule, domain, binding.positions, part=0)
 
     def _bind_statistic(self, call: StatisticCall, binding: _Binding) -> BoundStatistic:
