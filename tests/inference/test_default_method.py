@@ -196,9 +196,10 @@ def test_a_clustered_coefficient_is_never_narrower_than_the_jackknifes_t():
     assert default.interval() == pytest.approx((min(t[0], wild.low), max(t[1], wild.high)))
 
 
-def test_a_coefficient_that_rests_on_one_row_is_unbounded():
-    result = slope({"x": TIME == 0, "y": Y})()
-    assert (*result.interval(), result.p_value) == (-np.inf, np.inf, 1)
+@pytest.mark.parametrize("alternative", ["two-sided", "greater"])
+def test_a_coefficient_that_rests_on_one_row_is_unbounded(alternative):
+    result = slope({"x": TIME == 0, "y": Y}, alternative=alternative)()
+    assert (*result.interval(), result.p_value, result.standard_error) == (-np.inf, np.inf, 1, None)
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,11 @@ def test_influence_takes_standard_errors_from_one_jackknife(x):
     assert result.interval("influence") == close(expected)
 
 
+def test_influence_serves_a_statistic_of_order_statistics(x):
+    result = hs.bootstrap(x, "iqr", method="influence", **RUN)
+    assert result.low < result.estimate < result.high < np.inf
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_influence_stops_at_a_limit_that_no_replicate_passes(sign):
     x = sign * np.r_[np.linspace(0.001, 0.01, 18), 0.9, 1]

@@ -189,6 +189,7 @@ def regress(
     /,
     *,
     method: Method = None,
+    adjust: str | None = None,
     design: Design = DESIGN,
     drawing: Drawing = DRAWING,
     outputs: Outputs = OUTPUTS,
@@ -205,8 +206,10 @@ def regress(
     ----------
     formula
         Such as "y ~ x + z".
+    adjust
+        Adjust the p-values, apart from the intercept's, for their number: max-t, holm or bh.
     """
-    options = {"method": method} | design.options | vars(drawing)
+    options = {"method": method, "adjust": adjust} | design.options | vars(drawing)
     _answer(Request("regression", [formula], options, reading), file, outputs)
 
 

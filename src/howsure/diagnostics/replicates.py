@@ -49,6 +49,8 @@ def of_null(null: NullDistribution) -> Iterator[Note]:
 def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> Iterator[Note]:
     distribution = bounds.distribution
     yield from of_size(distribution.estimand)
+    if bounds.is_uninformative:
+        return
     if not bounds.formula.lends_variance:
         yield from _of_replicates(distribution, not bounds.formula.needs_variation)
     yield from _of_tails(distribution)
@@ -63,10 +65,13 @@ def of_guards(
 ) -> Iterator[Note]:
     """Why an interval is wider than the resamples alone would make it."""
     distribution, tail = bounds.distribution, tail_of(level, bounds.alternative)
-    yield from map(note, bounds.formula.caveats())
+    interval = interval or bounds.interval(level)
+    unit = UNIT_NAMES[distribution.estimand.dependence]
+    for code in bounds.formula.caveats(interval):
+        yield note(code, count=distribution.estimand.fewest, unit=unit)
     if distribution.crossed and bounds.loses_denominator(np.array(tail)):
         yield note("denominator", share=distribution.crossed)
-    yield from _of_order(bounds, interval or bounds.interval(level), tail)
+    yield from _of_order(bounds, interval, tail)
 
 
 def of_grouping(estimand: Estimand, samples: list[LeaveOneOut]) -> Iterator[Note]:

@@ -225,8 +225,13 @@ class Estimator(ABC):
             moments = (draw_of(i).moments(each[None], NO_PAIRS) for i, each in influence.items())
             return np.sqrt(np.maximum(sum(np.asarray(each.scatter) for each in moments), 0))
 
+        def whole_draw(sample: int, first: int, count: int) -> Draw:
+            draw = samplers[sample](first, count)
+            only_ranks = self.needs(sample).form == "ranks"
+            return IndexDraw(self.units[sample], self.picks(sample, draw)) if only_ranks else draw
+
         def work(first: int, count: int) -> Floats:
-            return error(lambda sample: samplers[sample](first, count))
+            return error(lambda sample: whole_draw(sample, first, count))
 
         with Runner(self._workers):
             found = self.leave_one_out(place).items()

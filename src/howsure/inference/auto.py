@@ -15,12 +15,17 @@ from howsure.inference.bootstrap_intervals import (
     Studentized,
     Symmetric,
 )
-from howsure.inference.closed_form import Envelope, Newcombe, Order, Padded, Pooled, T, Wilson
+from howsure.inference.closed_form import Envelope, Newcombe, Order, Pooled, T, Wilson
 from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.inverted import Inverted
 from howsure.inference.jackknife import MOST_DELETIONS
+from howsure.inference.padded import Padded
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
+FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test only adds width.
+MANY_UNITS = 2000
+MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
 
 
 class Rule(NamedTuple):
@@ -75,8 +80,53 @@ def _is_one_of_rows(estimand: Estimand) -> bool:
     return estimand.effect is None and estimand.dependence != "clusters"
 
 
+def _has_few_clusters(estimand: Estimand) -> bool:
+    facts = estimand.coefficient
+    by_default = facts and facts.scheme_is_default and estimand.scheme.imposes_null
+    return bool(facts and by_default and facts.units <= FEW_CLUSTERS)
+
+
+def _has_known_variance(estimand: Estimand) -> bool:
+    facts = estimand.coefficient
+    if not facts or estimand.block is not None or facts.units < MANY_UNITS:
+        return False
+    return facts.units_behind_variances() >= MANY_SHARES
+
+
 # Each test of `e` is known before any resample is drawn. Each test of `d` reads the replicates.
 RULES = (
+    Rule(
+        f"A coefficient under `Wild()`, the default for clusters if there are over {FEW_CLUSTERS}",
+        Inverted,
+        lambda e: not Inverted.objection(e) and not _has_few_clusters(e),
+    ),
+    Rule(
+        "A coefficient with few events, unless `Wild` or `Residual` was asked for",
+        Padded,
+        lambda e: e.coefficient and e.coefficient.rare_events,
+    ),
+    Rule(f"A coefficient, by default with up to {FEW_CLUSTERS} clusters", T, _has_few_clusters),
+    Rule(
+        "A coefficient under `Wild(restricted=False)`",
+        Symmetric,
+        lambda e: e.scheme.draws == "multipliers",
+    ),
+    Rule(
+        "A coefficient of 2 or 3 units, unless under `Bayesian`",
+        T,
+        lambda e: e.coefficient and e.smooth and e.coefficient.units <= 3,
+    ),
+    Rule(
+        f"A coefficient of {MANY_UNITS:,} units or more, if {MANY_SHARES} in effect share each "
+        "coefficient's variance; not for a series",
+        Expanded,
+        _has_known_variance,
+    ),
+    Rule(
+        "Any other coefficient, unless under `Bayesian`",
+        Symmetric,
+        lambda e: e.coefficient and e.smooth,
+    ),
     Rule(
         "A sum or difference of shares that no resample changes; a rate with no events",
         Padded,
@@ -191,7 +241,3 @@ def has_skewed_pivot(estimand: Estimand) -> bool:
     """Whether a two-sided test should double one tail, in place of taking absolute values."""
     method = expected_method(estimand)
     return (method.needs_errors and not method.is_symmetric) or are_unequal(estimand)
-
-
-def choose(estimand: Estimand) -> str:
-    return expected_method(estimand).name

@@ -59,6 +59,8 @@ class IntervalMethod(ABC):
         replicates, in one pass.
     needs_jackknife : bool
         Whether it rests on leave-one-out values.
+    needs_null : bool
+        Whether it tests each value with resamples that are built under that null.
     needs_variation : bool
         Whether equal replicates leave it no width.
     is_closed_form : bool
@@ -94,6 +96,7 @@ class IntervalMethod(ABC):
     description: ClassVar[str] = "is a method of your own"
     needs_errors: ClassVar[bool] = False
     needs_jackknife: ClassVar[bool] = False
+    needs_null: ClassVar[bool] = False
     needs_variation: ClassVar[bool] = True
     is_closed_form: ClassVar[bool] = False
     is_symmetric: ClassVar[bool] = False
@@ -144,9 +147,14 @@ class IntervalMethod(ABC):
         """The method that stands in for this one in such a case, or else this one."""
         return cls
 
-    def caveats(self) -> tuple[str, ...]:
+    def caveats(self, interval: Interval) -> tuple[str, ...]:
         """The codes of any notes that this use of it calls for."""
         return ()
+
+    @property
+    def is_uninformative(self) -> bool:
+        """Whether the data shows it nothing of the noise. The default is then unbounded."""
+        return self.estimand.rests_on_one_unit
 
     def pivots(self) -> Floats:
         """How extreme each replicate is, in any units, for the max-t adjustment."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betaincc, ndtri, stdtrit
 
 from howsure.arrays import Floats, Ints
-from howsure.inference.base import IntervalMethod, Shift, opened
+from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.bootstrap_intervals import Expanded
 from howsure.inference.distribution import Estimand, Quantile, SampleSize, Side, freedom_of
 from howsure.inference.jackknife import standard_error
@@ -129,29 +129,6 @@ class Newcombe(IntervalMethod):
         return np.asarray(ratio - (estimand.effect == "lift"))
 
 
-class Padded(IntervalMethod):
-    """Normal, joined with z^2 / (n + z^2): Wilson's bound for an event that n rows did not show."""
-
-    name = "padded"
-    description = "leaves room for rows that could differ, though none in this sample did"
-    is_closed_form = True
-    needs_variation = False
-    lends_variance = True
-
-    @classmethod
-    def objection(cls, estimand: Estimand) -> str | None:
-        if estimand.shares:
-            return None
-        return "is for a sum or difference of shares, such as of two accuracies"
-
-    def bounds(self, p: Floats, shift: Shift) -> Floats:
-        assert self.estimand.shares
-        trials, weight = self.estimand.shares
-        z = ndtri(p)
-        margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
-        return np.asarray(self.distribution.estimate + np.sign(z) * margin)
-
-
 class Pooled(IntervalMethod):
     """Student's interval, or Fieller's for a ratio."""
 
@@ -165,7 +142,7 @@ class Pooled(IntervalMethod):
     def objection(cls, estimand: Estimand) -> str | None:
         return None if estimand.effect else "is for comparing two groups"
 
-    def caveats(self) -> tuple[str, ...]:
+    def caveats(self, interval: Interval) -> tuple[str, ...]:
         return () if all(side.error for side in self.distribution.sides) else ("flat-group",)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:

@@ -40,6 +40,28 @@ class Quantile:
 
 
 @dataclass(frozen=True)
+class RareEvents:
+    """Rows with few events. If all had one, a coefficient could `fall` or `rise` so far."""
+
+    share: float
+    trials: float
+    fall: float
+    rise: float
+
+
+@dataclass(frozen=True)
+class CoefficientFacts:
+    """What a fitted model says of one of its coefficients."""
+
+    units: int  # Those that have any weight.
+    is_fitted_exactly: bool  # No residual bears on it.
+    rests_on_one_unit: bool  # It is lost without that unit, whose noise no residual shows.
+    rare_events: tuple[RareEvents, ...]
+    scheme_is_default: bool
+    units_behind_variances: Callable[[], float]  # In effect, for the least sure in the model.
+
+
+@dataclass(frozen=True)
 class Estimand:
     """What is known before any resample is drawn. `kind` and `limits` are those of one side."""
 
@@ -62,6 +84,11 @@ class Estimand:
     # For a weighted sum of shares: the fewest trials behind any, and the largest weight.
     shares: tuple[float, float] | None = None
     open_ends: tuple[bool, bool] = (False, False)  # Ends that rest on an unseen extreme.
+    coefficient: CoefficientFacts | None = None
+
+    @property
+    def rests_on_one_unit(self) -> bool:
+        return self.coefficient is not None and self.coefficient.rests_on_one_unit
 
     @property
     def fewest(self) -> int:
@@ -151,6 +178,8 @@ class BootstrapDistribution:
     find_linear_errors: Callable[[], tuple[float, Floats]] | None = None
     flat_by_chance: Callable[[], bool] = bool  # Whether a group's one value is met in the other.
     modelled: float | None = None  # An extreme's true value in the fitted distribution.
+    under_null: Floats | None = None  # The restricted wild bootstrap's rows a to e.
+    is_enumerated: bool = False  # It holds every possible resample once.
 
     @lazy
     def replicates(self) -> Floats:

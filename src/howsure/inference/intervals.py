@@ -45,6 +45,8 @@ class ConfidenceBounds:
         found, estimand = self.distribution, self.distribution.estimand
         low: Bools | bool = False
         high: Bools | bool = False
+        if self.formula.is_uninformative:
+            return True, True
         if not self.formula.extrapolates:  # The truth lies beyond a minimum or maximum.
             low, high = found.open_ends
         if estimand.q is not None:  # A quantile may lie beyond all the data.
@@ -61,6 +63,11 @@ class ConfidenceBounds:
             high = high | by_chance
         return low, high
 
+    @property
+    def is_uninformative(self) -> bool:
+        """Whether the interval is unbounded because no noise was seen. It has no standard error."""
+        return self.formula.is_uninformative and (self._is_default or self.formula.needs_null)
+
     def loses_denominator(self, tail: Floats) -> Bools:
         """Whether a denominator's own expanded percentile interval, with this tail, holds 0."""
         least = np.maximum(ndtr(self.distribution.expanded_z(tail)), 1e-300)
@@ -75,7 +82,7 @@ class ConfidenceBounds:
 
     def p_value(self, null: float) -> float:
         """The least 1 - level at which the interval leaves out `null`."""
-        return self.formula.p_value(null, self.at)
+        return 1.0 if self.is_uninformative else self.formula.p_value(null, self.at)
 
     @property
     def least_tail(self) -> float:
@@ -85,9 +92,6 @@ class ConfidenceBounds:
     def least_p(self) -> float:
         """The smallest p-value that this method can show."""
         return self.least_tail * (2 if self.alternative == "two-sided" else 1)
-
-    def pivots(self) -> Floats:
-        return self.formula.pivots()
 
     def null_pivots(self) -> tuple[Floats, str]:
         """The pivots and their tails, in the form that `null_p_values` takes."""

@@ -11,8 +11,6 @@ from howsure.inference.distribution import Estimand
 
 Method: TypeAlias = str | type[IntervalMethod]
 METHODS = REGISTRY
-STUDENTIZED = ("studentized", "symmetric", "stretched")
-SYMMETRIC = ("symmetric", "influence")
 
 
 def method_named(method: object) -> str:
@@ -31,9 +29,14 @@ def check_method(name: str, estimand: Estimand) -> None:
         raise HowsureError(f"The method {name!r} {reason}. Use method='auto', or 'percentile'.")
 
 
+def expected_method(name: str, estimand: Estimand) -> type[IntervalMethod]:
+    """The method that will be used, as far as is known before any resample is drawn."""
+    return auto.expected_method(estimand) if name == "auto" else METHODS[name]
+
+
 def needs_errors(name: str, estimand: Estimand) -> bool:
     """Whether the resamples should come with their standard errors."""
-    return (auto.expected_method(estimand) if name == "auto" else METHODS[name]).needs_errors
+    return expected_method(name, estimand).needs_errors
 
 
 def overview() -> str:

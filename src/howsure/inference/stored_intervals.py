@@ -54,11 +54,11 @@ class StoredIntervals:
                 "Simultaneous intervals have one level. Call compare with the other."
             )
         level = self.joint[1] if self.joint else level
-        check_resamples(len(self.distribution.drawn), level, alternative)
         with np.errstate(all="ignore"):
-            return ConfidenceBounds(
-                self.distribution, methods.method_named(method), alternative
-            ).ends(level)
+            bounds = ConfidenceBounds(self.distribution, methods.method_named(method), alternative)
+            if bounds.formula.needs_variation:
+                check_resamples(len(self.distribution.drawn), level, alternative)
+            return bounds.ends(level)
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # The evidence holds closures, and perhaps the user's lambda.

@@ -49,7 +49,7 @@ def solve(
 
 @kernel
 def t_statistics(terms: Floats, x: float, out: Floats) -> None:
-    """See `Multipliers.terms`."""
+    """See `WildBootstrap`."""
     for i in range(_U(len(out))):
         variance = (terms[4, i] * x + terms[3, i]) * x + terms[2, i]
         out[i] = (terms[0, i] + terms[1, i] * x) / np.sqrt(1e-16 if variance < 1e-16 else variance)

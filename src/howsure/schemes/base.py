@@ -113,6 +113,15 @@ class Scheme(ABC):
         """`n` values that span the fitted distribution from end to end, if there is one."""
         return None
 
+    def every_draw(self, units: "Units", most: int) -> tuple[Sampler, int] | None:
+        """A sampler of all its equally likely draws, and their number, if it is at most `most`."""
+        return None
+
+    @property
+    def imposes_null(self) -> bool:
+        """Whether a regression's resamples are to be built under each null hypothesis."""
+        return False
+
     @property
     def name(self) -> str:
         """What messages call it."""

@@ -76,20 +76,29 @@ class Wild(Scheme):
 
     def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
         """The `counts` of each draw are its multipliers."""
-        support = self.support(len(units))
+        support, n = self.support(len(units)), len(units)
 
         def draw(first: int, count: int) -> Draw:
-            found = multipliers(support, len(units), key, first, count)
-            return CountDraw(units, found, units.sizes[None])
+            if len(support) > 2:
+                weights: Array = support[pick(key, first, count, np.array([0, 6]), np.array([n]))]
+            else:  # Signs take a byte each.
+                weights = coins(key, first, count, n).view(np.int8)
+                weights *= -2
+                weights += 1
+            return CountDraw(units, weights, units.sizes[None])
 
         return draw
 
+    def every_draw(self, units: Units, most: int) -> tuple[Sampler, int] | None:
+        support, n = self.support(len(units)), len(units)
+        base = len(support)
 
-def multipliers(support: Floats, units: int, key: int, first: int, count: int) -> Array:
-    """By replicate and unit. Signs take a byte each."""
-    if len(support) > 2:
-        return support[pick(key, first, count, np.array([0, len(support)]), np.array([units]))]
-    signs = coins(key, first, count, units).view(np.int8)
-    signs *= -2
-    signs += 1
-    return signs
+        def draw(first: int, count: int) -> Draw:
+            digits = np.arange(first, first + count)[:, None] // base ** np.arange(n) % base
+            return CountDraw(units, support[digits], units.sizes[None])
+
+        return (draw, base**n) if base ** min(n, 64) <= most else None
+
+    @property
+    def imposes_null(self) -> bool:
+        return self.restricted

@@ -159,15 +159,15 @@ def _test_statistic(
         (low, high), trials = estimand.limits, int(group.trials or 0)
         heads = rng.binomial(trials, (null - low) / (high - low), len(distribution.drawn))
         return replace(plain, drawn=low + (high - low) * heads / trials), True
-    lopsided = auto.choose(estimand) in ("studentized", "stretched") or auto.are_unequal(estimand)
+    lopsided = auto.has_skewed_pivot(estimand)
     if not studentize:
         return replace(plain, drawn=distribution.drawn - estimate + null), lopsided
-    pivotal = bounds.method in ("studentized", "symmetric", "bca") and not distribution.crossed
+    pivotal = bounds.formula.is_pivotal and not distribution.crossed
     if not (estimand.smooth and pivotal) or distribution.constant:
         return replace(plain, drawn=null + _errors(bounds, rng)), True
     pivots = pivots_of(distribution)
     observed = (pivots.centre - float(pivots.scale.forward(np.array(null)))) / pivots.error
-    tolerance /= distribution.standard_error
+    tolerance /= distribution.robust_error
     tested = TestStatistic(
         quantity, estimate, observed, pivots.values, 0.0, tolerance, pivots.error, sides
     )

@@ -64,9 +64,8 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
         row = self.with_interval(replace(row, notes=merged(notes, row.notes)), bounds)
         if self.null is None:
             return Finding(row, None, bounds)
-        return Finding(
-            row, Member(bounds.p_value(self.null), bounds.least_p, bounds.null_pivots), bounds
-        )
+        p_value, exact = bounds.p_value(self.null), distribution.is_enumerated
+        return Finding(row, Member(p_value, bounds.least_p, bounds.null_pivots, exact), bounds)
 
     def with_interval(
         self, row: Row, bounds: ConfidenceBounds, each_level: float | None = None
@@ -83,7 +82,7 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
             high_error=interval.high_error,
             level=level,
             method=bounds.method,
-            standard_error=distribution.standard_error,
+            standard_error=None if bounds.is_uninformative else distribution.standard_error,
             bias=distribution.bias,
             unit=UNIT_NAMES[distribution.estimand.dependence],
             units=units_of(distribution.estimand),

@@ -14,12 +14,10 @@ from threadpoolctl import threadpool_info
 import howsure as hs
 from howsure.data.table import to_table
 from howsure.design.units import Design
-from howsure.engine.runner import Runner
+from howsure.estimators.least_squares.algebra import one_blas_thread
 from howsure.estimators.least_squares.coding import build_matrix
-from howsure.estimators.least_squares.fitting import least_squares
 from howsure.estimators.least_squares.formula import read_formula
-from howsure.estimators.least_squares.pairs import Pairs
-from howsure.estimators.least_squares.threads import one_blas_thread
+from howsure.estimators.least_squares.pairs import PairsBootstrap
 from howsure.schemes.replacement import Ordinary, Replacement
 
 PENGUINS = Path(__file__).parents[3] / "examples" / "penguins.csv"
@@ -112,11 +110,10 @@ def test_working_in_parts_changes_no_answer(options, formula, monkeypatch):
         return [[row.estimate, row.low, row.high, row.p_value, *row.interval("t")] for row in found]
 
     whole = answer()
-    for module in ("factoring", "fit", "pairs"):
-        monkeypatch.setattr(f"howsure.estimators.least_squares.{module}.CHUNK", 100)
+    monkeypatch.setattr("howsure.estimators.least_squares.algebra.CHUNK_SIZE", 100)
     np.testing.assert_allclose(answer(), whole, rtol=1e-6, atol=1e-7)
     monkeypatch.setattr(
-        "howsure.estimators.least_squares.fitting.SPARE", -math.inf
+        "howsure.estimators.least_squares.fit.MOST_STORED", -math.inf
     )  # No column is held.
     np.testing.assert_allclose(answer(), whole, rtol=1e-6, atol=1e-7)
 
@@ -149,11 +146,10 @@ def test_each_resample_is_a_refit(clustered, narrow, monkeypatch):
     data = simulate(60)
     design, unit = design_of(data), data["g"] if clustered else np.arange(60)
     rows = Design(60, unit if clustered else None, weights=data["w"])
-    fitted = least_squares(
-        build_matrix(read_formula("y ~ x + z"), to_table(data).__getitem__), rows
-    )
-    drawn = Pairs(fitted, 5, Ordinary()).draw(Runner(), 8, True, 0)
-    for counts, found in zip(Replacement(fitted.units, 5)(0, 8).counts, drawn.T, strict=True):
+    matrix = build_matrix(read_formula("y ~ x + z"), to_table(data).__getitem__)
+    fitted = PairsBootstrap(matrix, rows, 5, Ordinary(), "clusters" if clustered else "rows")
+    draw = Replacement(fitted.units[0], 5)(0, 8)
+    for counts, found in zip(draw.counts, fitted.refit(draw, errors=True).T, strict=True):
 
         def refit(counts):
             return weighted_fit(design, data["y"], counts[unit] * data["w"])
@@ -274,28 +270,92 @@ def test_a_segment_keeps_the_coefficients_that_it_can_tell(term):
 @pytest.mark.parametrize(
     "options", [{}, {"cluster": "g"}, {"by": "s"}, {"strata": "g"}, {"time": "t"}], ids=str
 )
-def test_rows_of_no_weight_are_as_if_removed(options):
+def test_rows_of_no_weight_are_counted_and_drawn_as_in_bootstrap(options):
     data = simulate()
-    data["w"][(data["g"] > 2) | (data["t"] == 4)] = 0
+    data["w"][(data["g"] > 30) | (data["t"] % 7 == 0)] = 0
+    options = {"weights": "w", "seed": 1, "resamples": 199, **options}
+    found = hs.regression(data, "y ~ x", **options)["x"].rows
+    slopes = hs.bootstrap(data, "slope(y, x)", **options).rows
+    for row, slope in zip(found, slopes, strict=True):
+        assert (row.n, row.dropped, row.units) == (slope.n, slope.dropped, slope.units)
+        assert row.estimate == pytest.approx(slope.estimate)
+        assert row.low < row.estimate < row.high and "serial" not in codes(row)
+
+
+def test_a_resample_with_rows_of_no_weight_is_a_weighted_refit():
+    data = simulate(60)
+    data["w"][::3] = 0
+    options = {"weights": "w", "seed": 1, "resamples": 99, "method": "percentile"}
+    found = hs.regression(data, "y ~ x", **options)["x"].replicates
+    assert found == pytest.approx(hs.bootstrap(data, "slope(y, x)", **options).replicates)
+
+
+@pytest.mark.parametrize("cluster", [None, "g"])
+def test_units_of_no_weight_add_no_degrees_of_freedom(cluster):
+    data = simulate()
+    data["w"][data["g"] > 3] = 0
     fewer = {name: column[data["w"] > 0] for name, column in data.items()}
-    found, expected = (
-        hs.regression(each, "y ~ x", weights="w", seed=1, resamples=199, **options).to_dict()
+    every, some = (
+        hs.regression(each, "y ~ x", weights="w", cluster=cluster, seed=1, resamples=99)["x"]
         for each in (data, fewer)
     )
-    assert found == expected
+    assert every.method == some.method
+    # The jackknife's variance has the factor (n - 1) / n, in which they do count.
+    factor = math.sqrt((1 - 1 / every.units) / (1 - 1 / some.units))
+    widths = [np.ptp(each.interval("t")) for each in (every, some)]
+    assert widths[0] == pytest.approx(factor * widths[1], rel=0.03)
 
 
-def test_rows_of_no_weight_give_one_count_of_gaps():
+def test_rows_of_no_weight_bring_no_level_or_value_to_the_model():
     data = simulate()
-    data["t"][100:] += 5
-    data["w"][7] = 0
-    found = hs.regression(data, "y ~ x", weights="w", time="t", resamples=99)["x"]
-    [gaps] = [note for note in found.notes if note.code == "gaps"]
-    assert "2 gaps" in gaps.message
+    data["w"][:20] = 0
+    data["kind"] = np.where(data["t"] < 20, "a", np.where(data["t"] % 2, "b", "c"))
+    data["early"] = 1.0 * (data["t"] < 20)
+    fit = partial(hs.regression, data, weights="w", seed=1, resamples=99)
+    assert fit("y ~ kind + log(w)").terms == ["Intercept", "kind[T.c]", "log(w)"]
+    with pytest.raises(hs.HowsureError, match="early does not vary in the rows that have weight"):
+        fit("y ~ x + early")
+    assert [codes(row)[:1] for row in fit("y ~ x", by="kind")["a"]] == [["unusable"]] * 2
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "g"}, {"scheme": hs.Bayesian()}], ids=str)
+def test_adjustments_leave_out_the_intercept(options, rng):
+    from scipy import stats
+
+    data = simulate() | {name: rng.normal(size=240) for name in "abc"}
+    fit = partial(hs.regression, data, "y ~ a + b + c", seed=1, resamples=999, **options)
+    plain, holm, bh, max_t = (fit(adjust=each) for each in (None, "holm", "bh", "max-t"))
+    p = np.array([row.p_value for row in plain[1:]])
+    assert {(row.p_adjusted, row.adjust) for row in [*plain, holm[0]]} == {(None, None)}
+    assert [row.p_value for row in holm] == [row.p_value for row in plain]
+    stepped = np.minimum(1, np.maximum.accumulate(np.sort(p) * [3, 2, 1]))
+    assert sorted(row.p_adjusted for row in holm[1:]) == pytest.approx(stepped)
+    assert [row.p_adjusted for row in bh[1:]] == pytest.approx(stats.false_discovery_control(p))
+    # The regressors are nearly independent, so max-t is near Sidak's step-down.
+    sidak = np.maximum.accumulate(1 - (1 - np.sort(p)) ** [3, 2, 1])
+    assert sorted(row.p_adjusted for row in max_t[1:]) == pytest.approx(sidak, abs=0.06)
+    assert "adjusted by Holm" in str(holm) and "apart from the intercept" in str(holm)
+
+
+def test_max_t_spares_coefficients_that_move_together(rng):
+    a, noise, y = rng.normal(size=(3, 240))
+    data = {"a": a, "b": a + noise / 100, "y": y + noise / 8}
+    _, first, second = hs.regression(data, "y ~ a + b", adjust="max-t", seed=1)
+    assert 0.005 < first.p_value < 0.4 and first.p_adjusted < 1.2 * first.p_value
+    assert second.adjust == "max-t"
+
+
+def test_segments_with_every_pattern_of_weights_are_adjusted_by_holm():
+    data = simulate() | {"few": np.arange(240) // 20, "half": np.arange(240) < 100}
+    options = {"cluster": "few", "by": "half", "scheme": hs.Wild("rademacher"), "seed": 1}
+    found = hs.regression(data, "y ~ x", adjust="max-t", **options)["x"]
+    assert [(row.resamples, row.adjust) for row in found] == [(128, "holm"), (32, "holm")]
+    means = hs.regression(data, "y ~ 1", by="half", adjust="holm", resamples=99)
+    assert [row.adjust for row in means] == ["holm"] * 2
 
 
 def test_later_edits_to_the_data_change_no_interval(monkeypatch):
-    monkeypatch.setattr("howsure.estimators.least_squares.fitting.SPARE", -math.inf)
+    monkeypatch.setattr("howsure.estimators.least_squares.fit.MOST_STORED", -math.inf)
     data = simulate()
     early, late = (hs.regression(data, "y ~ x", seed=1, resamples=99)["x"] for _ in range(2))
     expected = early.interval("t")

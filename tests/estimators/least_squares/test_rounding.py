@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import howsure as hs
-from howsure.estimators.least_squares.refits import refit
+from howsure.estimators.least_squares.algebra import refit
 
 
 def simulate(n, seed=0):
@@ -54,7 +54,7 @@ def test_ten_events_are_not_fewer_than_ten(size):
 
 @pytest.mark.parametrize("start", [20, 2000])
 def test_a_lone_row_is_found_in_columns_that_are_not_held(start, monkeypatch):
-    monkeypatch.setattr("howsure.estimators.least_squares.fitting.SPARE", -np.inf)
+    monkeypatch.setattr("howsure.estimators.least_squares.fit.MOST_STORED", -np.inf)
     data = simulate(300) | {"year": start + np.arange(300.0) % 10}
     found = hs.regression(data, "y ~ year + I(year**2) + I(year**3) + I(t == 3)", resamples=99)
     lone = ["lone-unit" in [note.code for note in row.notes] for row in found]

@@ -1,1 +1,5 @@
-"""Least squares: formulas, the fit, and the ways to resample it."""
+"""Least squares, as an estimator.
+
+`formula` and `coding` turn a formula into a `matrix`, which `fit` solves. `estimator` describes the
+coefficients to inference, and its subclasses in `pairs` and `residuals` refit each resample.
+"""

@@ -1,4 +1,4 @@
-"""Find the rows behind each coefficient that show too few events. `padded.py` says why."""
+"""Find the rows behind each coefficient that show too few events. `PaddedT` allows for them."""
 
 import math
 from collections.abc import Iterator
@@ -7,44 +7,44 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.design.units import Design
-from howsure.estimators.least_squares.factoring import spans
+from howsure.estimators.least_squares.algebra import spans
 from howsure.estimators.least_squares.fit import Fit
 from howsure.estimators.least_squares.matrix import Matrix
-from howsure.estimators.least_squares.padded import Scarce
+from howsure.inference.distribution import RareEvents
 
 FEW_EVENTS = 10
-_PROBE = 256  # Rows enough to find a value that a third of all have.
-_SLIGHT = 0.05  # A side with less of the squared weight is of no account.
+_SEARCHED = 256  # Rows enough to find a value that a third of all have.
+_NEGLIGIBLE = 0.05  # A side with less of the squared weight is of no account.
 
 
-def scarce_events(
+def rare_events(
     matrix: Matrix, fit: Fit, design: Design, block: float | None
-) -> list[tuple[Scarce, ...]]:
+) -> list[tuple[RareEvents, ...]]:
     """For each coefficient. An event is a response other than the commonest."""
     usual = _commonest(matrix.response, design)
     if usual is None:
         return [()] * len(fit)
-    sums, (down, up), spread = _sums(matrix, fit, design, usual, block)
+    sums, (down, up), design_effect = _sums(matrix, fit, design, usual, block)
     least, most = matrix.response.min(), matrix.response.max()
     binary = not ((matrix.response > least) & (matrix.response < most)).any()
 
-    def of_coefficient(sides: Floats, norm: float) -> Iterator[Scarce]:
+    def of_coefficient(sides: Floats, norm: float) -> Iterator[RareEvents]:
         for (squares, fourths, events), sizes in zip(sides, [(down, up), (up, down)], strict=True):
-            if squares >= _SLIGHT * sides[:, 0].sum():
+            if squares >= _NEGLIGIBLE * sides[:, 0].sum():
                 share, rows = min(events / squares, 1.0), squares**2 / fourths
-                trials, weight = max(rows / spread, 1.0), norm * math.sqrt(rows * squares)
+                trials, weight = max(rows / design_effect, 1.0), norm * math.sqrt(rows * squares)
                 rarer = min(share, 1 - share) if binary else share
                 if round(rarer, 9) <= 0.5 and round(rarer * trials, 6) < FEW_EVENTS:
-                    yield Scarce(share, trials, weight * sizes[0], weight * sizes[1])
+                    yield RareEvents(share, trials, weight * sizes[0], weight * sizes[1])
 
     return [tuple(each) for each in map(of_coefficient, sums, fit.scales)]
 
 
 def _commonest(response: Floats, design: Design) -> float | None:
     """The value that at least a third of the rows have, if there is one and others occur."""
-    if design.counts is None and len(response) > _PROBE:
+    if design.counts is None and len(response) > _SEARCHED:
         # Steps of the golden ratio keep clear of any period in the rows.
-        places = np.arange(_PROBE) * (math.sqrt(5) - 1) / 2 % 1 * len(response)
+        places = np.arange(_SEARCHED) * (math.sqrt(5) - 1) / 2 % 1 * len(response)
         values, seen = np.unique(response[places.astype(np.int64)], return_counts=True)
     else:
         values, codes = np.unique(response, return_inverse=True)
@@ -72,9 +72,11 @@ def _sums(
     sums, sizes, noise = np.zeros((len(fit), 2, 3)), np.zeros(3), 0.0
     for rows in spans(len(fit) + 1, design.length):
         columns, count, weight = matrix.columns(rows), counts[rows], weights[rows] / heaviest
-        pulls = fit.directions @ (fit.loadings.T @ columns[:-1]) * weight
+        row_weights = fit.directions @ (fit.loadings.T @ columns[:-1]) * weight
         shifts = columns[-1] - usual
-        for side, squares in enumerate(np.square([pulls.clip(min=0), pulls.clip(max=0)])):
+        for side, squares in enumerate(
+            np.square([row_weights.clip(min=0), row_weights.clip(max=0)])
+        ):
             each = squares @ count, np.square(squares) @ count, squares @ (count * (shifts != 0))
             sums[:, side] += np.transpose(each)
         sizes += np.array([shifts.clip(max=0) ** 2, shifts.clip(min=0) ** 2, abs(shifts)]) @ count

@@ -1,11 +1,12 @@
-"""A model's regressors, kept as recipes, so that only a fit need ever hold them."""
+"""A model's regressors as recipes, and a fit's columns: stored, or recomputed at each reading."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from howsure.arrays import Array, Floats
-from howsure.estimators.least_squares.factoring import Chosen
+from howsure.design.features import Streamed
+from howsure.estimators.least_squares.algebra import ColumnsOf, Rows, spans
 
 INTERCEPT = "Intercept"
 Product = tuple[tuple[int, int | None], ...]  # Each factor's variable, and any level to pick out.
@@ -32,11 +33,11 @@ class Matrix:
     def response(self) -> Floats:
         return self.variables[-1]
 
-    def copy(self, rows: Chosen) -> "Matrix":
+    def copy(self, rows: Rows) -> "Matrix":
         """Of these rows, and safe from later changes to the user's arrays."""
         return replace(self, variables=[values[rows].copy() for values in self.variables])
 
-    def columns(self, rows: Chosen = slice(None)) -> Floats:
+    def columns(self, rows: Rows = slice(None)) -> Floats:
         """A new array of the regressors, and then the response, in these rows."""
         variables = [values[rows] for values in self.variables]
         columns = np.empty((len(self.names) + 1, len(variables[-1])))
@@ -74,3 +75,68 @@ def _multiply(product: Product, variables: list[Array], out: Floats) -> Floats:
     for values in factors:
         out *= values
     return out
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """`values` is by variable and row."""
+
+    values: Floats
+
+    @property
+    def length(self) -> int:
+        return int(self.values.shape[1])
+
+    def __call__(self, rows: Rows) -> Floats:
+        return self.values[:, rows] if isinstance(rows, slice) else self.values.take(rows, axis=1)
+
+    def dot(self, rows: slice, vectors: Floats) -> Floats:
+        return self(rows) @ vectors
+
+    def transformed(self, transform: Floats) -> "Stored":
+        """The variables that `transform` makes of these, which it overwrites."""
+        for span in spans(*self.values.shape):
+            self.values[:, span] = transform @ self.values[:, span]
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Recomputed:
+    """For a formula that expands a few long columns into many. `transform` applies to those."""
+
+    source: ColumnsOf
+    transform: Floats
+    length: int
+
+    def __call__(self, rows: Rows) -> Floats:
+        return self.transform @ self.source(rows)
+
+    def dot(self, rows: slice, vectors: Floats) -> Floats:
+        return np.asarray(self.transform @ (self.source(rows) @ vectors))
+
+    def transformed(self, transform: Floats) -> "Recomputed":
+        return replace(self, transform=transform @ self.transform)
+
+    @property
+    def values(self) -> Streamed:
+        return _Stream(self)
+
+    def stretch(self, rows: slice) -> Floats:
+        """As a call gives, with no temporary of the same size."""
+        values = np.empty((len(self.transform), rows.stop - rows.start))
+        for span in spans(*values.shape):
+            values[:, span] = self(slice(rows.start + span.start, rows.start + span.stop))
+        return values
+
+    def stored(self) -> Stored:
+        return Stored(self.stretch(slice(0, self.length)))
+
+
+class _Stream(Streamed):
+    """Lets a draw total recomputed columns a stretch at a time, for a whole batch of resamples."""
+
+    def __init__(self, columns: Recomputed) -> None:
+        self._columns, self.shape = columns, (len(columns.transform), columns.length)
+
+    def __getitem__(self, place: tuple[slice | list[int], slice]) -> Floats:
+        return self._columns.stretch(place[1])[place[0]]

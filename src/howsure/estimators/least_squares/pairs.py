@@ -1,48 +1,34 @@
-"""Draw units, with their regressors and responses together, and fit again."""
+"""The pairs bootstrap: draw units, with their regressors and responses together, and fit again."""
 
 import functools
-from dataclasses import dataclass
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints
-from howsure.design.draws import CountDraw, Draw, Original
+from howsure.design.draws import CountDraw, Draw
 from howsure.design.units import Units
-from howsure.engine.runner import Runner, Task
-from howsure.estimators.least_squares.columns import Held
-from howsure.estimators.least_squares.factoring import CHUNK
-from howsure.estimators.least_squares.fit import Fit, Part
-from howsure.estimators.least_squares.refits import Refits, refit
+from howsure.engine.runner import Task
+from howsure.estimators.base import Work
+from howsure.estimators.least_squares import algebra
+from howsure.estimators.least_squares.algebra import Refits, refit
+from howsure.estimators.least_squares.estimator import LeastSquares
+from howsure.estimators.least_squares.fit import Chunk
+from howsure.estimators.least_squares.matrix import Stored
 from howsure.kernels import linear as kernels
 from howsure.lazy import lazy
-from howsure.schemes.base import Needs, Scheme
+from howsure.schemes.base import Needs
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """For the ordinary bootstrap, its weighted cousins, and blocks of `block` units."""
+class PairsBootstrap(LeastSquares):
+    """For schemes that draw or weight units. Standard errors are the jackknife's, or by blocks."""
 
-    fit: Fit
-    key: int
-    scheme: Scheme
+    def needs(self, sample: int) -> Needs:
+        return Needs("totals")
 
-    @property
-    def block(self) -> float | None:
-        return self.scheme.block_length
-
-    def draw(self, runner: Runner, total: int, errors: bool, share: float) -> Floats:
-        sampler = self.scheme.sampler(self.fit.units, self.key, Needs("totals"))
-
-        def work(first: int, count: int) -> Floats:
-            return self._refit(sampler(first, count), errors)
-
+    def refit_task(self, work: Work, errors: bool) -> Task:
         cost = self.fit.columns.length * len(self.fit) ** 2 // 4 + 1
-        least = 1 if isinstance(self.fit.columns, Held) else 4
-        return runner.run(Task(work, cost, self._cells(errors), least=least), total, share)
-
-    def errors(self) -> Floats:
-        """The sample's standard errors, found in the same way as each resample's."""
-        return self._refit(Original(self.fit.units), errors=True)[len(self.fit) :, 0]
+        least = 1 if isinstance(self.fit.columns, Stored) else 4
+        return Task(work, cost, self._cells(errors), least=least)
 
     def _cells(self, errors: bool) -> int:
         """About as many numbers as one resample holds."""
@@ -56,20 +42,26 @@ class Pairs:
 
     @lazy
     def _unrolled(self) -> tuple[int, ...] | None:
-        """The kernels' `places`, for held rows with few enough coefficients to compile for."""
+        """The kernels' `places`, for stored rows with few enough coefficients to compile for."""
         fit = self.fit
-        suits = isinstance(fit.columns, Held) and fit.edges is None and self.block is None
+        suits = isinstance(fit.columns, Stored) and fit.edges is None and self.block is None
         return tuple(range(len(fit))) if suits and len(fit) <= kernels.NARROW else None
 
     @lazy
     def _outer(self) -> Floats | None:
         """Each cluster's own Gram matrix, flattened, if all of them fit in the cache."""
-        whole, cells = self.fit.whole, (len(self.fit) + 1) ** 2
-        if whole is None or whole.edges is None or cells * len(whole.residuals) > CHUNK // 4:
+        only_chunk, cells = self.fit.only_chunk, (len(self.fit) + 1) ** 2
+        if (
+            only_chunk is None
+            or only_chunk.edges is None
+            or cells * len(only_chunk.residuals) > algebra.CHUNK_SIZE // 4
+        ):
             return None
-        return whole.by_unit((whole.columns[:, None] * whole.columns).reshape(cells, -1))
+        return only_chunk.by_unit(
+            (only_chunk.columns[:, None] * only_chunk.columns).reshape(cells, -1)
+        )
 
-    def _refit(self, draw: Draw, errors: bool) -> Floats:
+    def refit(self, draw: Draw, errors: bool) -> Floats:
         draw.keeps_counts = errors
         refits = refit(self.fit.loadings, self._grams(draw), self._unrolled if errors else None)
         if not errors:
@@ -105,14 +97,14 @@ class Pairs:
         fit, bounds, counts = self.fit, draw.units.bounds, draw.counts
         squares = np.zeros((len(fit), draw.length))
         totals = np.zeros((len(bounds) - 1, *squares.shape))
-        if self._unrolled and isinstance(fit.columns, Held):
-            solved = refits.moves, refits.inverses, fit.loadings
+        if self._unrolled and isinstance(fit.columns, Stored):
+            solved = refits.in_basis, refits.inverses, fit.loadings
             kernels.row_deletions(
                 self._unrolled, fit.columns.values, bounds, counts, *solved, totals, squares
             )
             return totals, squares
-        for part in fit.parts():
-            changes, span = fit.loadings @ _deleted(part, refits), part.span
+        for chunk in fit.chunks():
+            changes, span = fit.loadings @ _deleted(chunk, refits), chunk.span
             counted = changes * counts[:, None, span]
             squares += np.einsum("bai,bai->ab", counted, changes)
             strata = np.flatnonzero((bounds[1:] > span.start) & (bounds[:-1] < span.stop))
@@ -126,14 +118,14 @@ class Pairs:
         A refit's scores add up to 0, so they need no centring.
         """
         fit, picks, width = self.fit, np.asarray(draw.picks), len(self.fit) + 1
-        squares, leads = np.zeros((len(fit), draw.length)), fit.loadings @ refits.inverses
-        step = length * max(1, CHUNK // (length * width))
+        squares, loadings = np.zeros((len(fit), draw.length)), fit.loadings @ refits.inverses
+        step = length * max(1, algebra.CHUNK_SIZE // (length * width))
         for first in range(0, picks.shape[1], step):
             some = picks[:, first : first + step]
             rows = fit.rows_of(some.ravel()).reshape(width, draw.length, -1).transpose(1, 0, 2)
-            rows[:, :-1] *= rows[:, -1:] - refits.moves[:, None] @ rows[:, :-1]
+            rows[:, :-1] *= rows[:, -1:] - refits.in_basis[:, None] @ rows[:, :-1]
             starts = np.arange(0, some.shape[1], length) * (rows.shape[2] // some.shape[1])
-            totals = leads @ np.add.reduceat(rows[:, :-1], starts, axis=2)
+            totals = loadings @ np.add.reduceat(rows[:, :-1], starts, axis=2)
             squares += np.einsum("bai,bai->ab", totals, totals)
         return squares
 
@@ -147,21 +139,21 @@ def _layout(width: int) -> tuple[Ints, Ints]:
     return np.column_stack([left, right]), places
 
 
-def _deleted(part: Part, refits: Refits) -> Floats:
+def _deleted(chunk: Chunk, refits: Refits) -> Floats:
     """How far each resample's fit moves, in the basis, without one copy of each unit.
 
-    The first-order step is stretched by the unit's leverage along it. For a row that is
+    The first-order step is divided by 1 - h, the unit's leverage along it. For a row that is
     exact (HC3), and for a cluster it saves a solve.
     """
-    basis = part.basis
-    residuals = part.residuals - refits.moves @ basis
-    if part.edges is None:
+    basis = chunk.basis
+    residuals = chunk.residuals - refits.in_basis @ basis
+    if chunk.edges is None:
         steps = refits.inverses @ basis
         leverage, sizes = np.einsum("bai,ai->bi", steps, basis), residuals
     else:
-        scores = part.by_unit(basis * residuals[:, None])
+        scores = chunk.by_unit(basis * residuals[:, None])
         steps = refits.inverses @ scores
-        along = part.by_unit(np.square(np.einsum("bai,ai->bi", part.by_row(steps), basis)))
+        along = chunk.by_unit(np.square(np.einsum("bai,ai->bi", chunk.by_row(steps), basis)))
         leverage, sizes = along / np.einsum("bai,bai->bi", steps, scores), np.ones(1)
     steps *= np.where(leverage < 1 - kernels.LONE, sizes / (1 - leverage), 0)[:, None]
     return np.asarray(steps)

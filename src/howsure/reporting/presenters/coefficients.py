@@ -1,8 +1,9 @@
 """The coefficients of a regression."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from howsure.reporting.presenters.contrasts import ContrastPresenter
+from howsure.reporting.text import Fact
 from howsure.results.values import Coefficient
 
 
@@ -10,6 +11,11 @@ class CoefficientPresenter(ContrastPresenter[Coefficient], kind=Coefficient):
     def claim(self, row: Coefficient) -> str:
         what = "intercept" if row.statistic == "Intercept" else f"coefficient of {row.statistic}"
         return f"the {what} is {self.with_support(row)}"
+
+    def judging_facts(self) -> Iterator[Fact]:
+        partly = len({row.adjust for row in self.usable}) > 1
+        for label, words in super().judging_facts():
+            yield label, words + ", apart from the intercept's" * (partly and label == "p-values")
 
     def overview(self, rows: Sequence[Coefficient]) -> str:
         rows = [row for row in rows if row.statistic != "Intercept"] or rows

@@ -84,7 +84,8 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
         if first.effect:
             yield "baseline", str(first.baseline)
         if len(self.usable) > 1:
-            name = ADJUSTMENTS.get(first.adjust or "", first.adjust)
+            adjust = next((row.adjust for row in self.usable if row.adjust), "")
+            name = ADJUSTMENTS.get(adjust, adjust)
             yield "p-values", f"adjusted by {name}" if name else "not adjusted for their number"
 
     def how_to_read(self) -> Iterator[str]:

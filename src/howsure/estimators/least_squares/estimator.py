@@ -1,0 +1,188 @@
+"""What every bootstrap of a least-squares fit shares: its estimands, jackknife and checks."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from howsure.arrays import EPSILON, Floats
+from howsure.design.draws import Draw, Original
+from howsure.design.units import UNIT_NAMES, Dependence, Design
+from howsure.diagnostics import data as checks
+from howsure.diagnostics.notes import Note, note
+from howsure.engine.runner import Task, replicate
+from howsure.estimators.base import Estimator, Replicates, Work
+from howsure.estimators.least_squares.algebra import one_blas_thread
+from howsure.estimators.least_squares.events import rare_events
+from howsure.estimators.least_squares.fit import least_squares
+from howsure.estimators.least_squares.matrix import Matrix
+from howsure.inference.distribution import (
+    BootstrapDistribution,
+    CoefficientFacts,
+    Estimand,
+    SampleSize,
+)
+from howsure.inference.jackknife import LeaveOneOut
+from howsure.lazy import lazy
+from howsure.schemes.base import Scheme
+
+
+class LeastSquares(Estimator):
+    """The coefficients of one fit. A subclass says how a resample changes them.
+
+    Rows of weight 0 are units of `design` like any other, but `matrix` leaves them out, so that
+    they bring no level or value to the model. `method` names the interval method to be used.
+    """
+
+    borrows_residuals = False  # Whether each unit is given the residuals of others.
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        design: Design,
+        key: int,
+        scheme: Scheme,
+        dependence: Dependence,
+        scheme_is_default: bool = False,
+        method: str = "auto",
+    ) -> None:
+        weighted, every_row = design, matrix
+        if design.weights is not None and not design.weights.all():
+            weighted = design.take(np.flatnonzero(design.weights))
+            # Any finite values will do in a row of weight 0, so it repeats a neighbour's.
+            every_row = matrix.copy(np.maximum(np.cumsum(design.weights > 0) - 1, 0))
+        self.fit = fit = least_squares(every_row, design)
+        super().__init__(fit.names, fit.estimates, [fit.units], [key], scheme, dependence)
+        self.method = method
+        self._scheme_is_default = scheme_is_default
+        self._weighted_units = fit.units.total if weighted is design else _count_units(weighted)
+        # These read the matrix, which a result must not keep.
+        self._rare_events = rare_events(matrix, fit, weighted, self.block)
+        self._shared_notes = [
+            *checks.of_strata(dependence, [fit.units]),
+            *self._of_order(matrix, weighted),
+        ]
+
+    @abstractmethod
+    def refit(self, draw: Draw, errors: bool) -> Floats:
+        """Rows of each coefficient's changes; then, with `errors`, rows of its standard errors."""
+
+    @abstractmethod
+    def refit_task(self, work: Work, errors: bool) -> Task:
+        """The cost of work that calls `refit`."""
+
+    def sample_errors(self) -> Floats:
+        """The sample's standard errors, found in the same way as each resample's."""
+        return self.refit(Original(self.fit.units), errors=True)[len(self.fit) :, 0]
+
+    def task(self, work: Work, passes: int = 1) -> Task:
+        return self.refit_task(work, errors=False)
+
+    def replicates(self, draws: Sequence[Draw]) -> Floats:
+        return self.changed_by(self.refit(draws[0], errors=False))
+
+    def changed_by(self, changes: Floats) -> Floats:
+        """The estimates plus their changes, which are only rounding if the fit is exact."""
+        exact = (
+            self.fit.fitted_exactly.all()
+            if self.borrows_residuals
+            else self.fit.fitted_exactly[:, None]
+        )
+        return np.asarray(self.estimates[:, None] + changes * ~exact)  # NaN stays so.
+
+    def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
+        with one_blas_thread():
+            if not studentized:
+                return super().resample(resamples, studentized)
+            [sampler] = self.samplers()
+            task = self.refit_task(lambda first, n: self.refit(sampler(first, n), True), True)
+            changes, errors = np.split(replicate(task, resamples), 2)
+            both = zip(self.sample_errors().tolist(), errors.copy(), strict=True)
+        return Replicates(self.changed_by(changes), dict(enumerate(both)))
+
+    def distribution(
+        self, place: int, estimand: Estimand, found: Replicates
+    ) -> BootstrapDistribution:
+        """Each resample's own standard errors are at hand, so none is approximated."""
+        return replace(super().distribution(place, estimand, found), find_linear_errors=None)
+
+    def columns(self, sample: int) -> Iterable[Floats]:
+        return map(self.fit.influence_on, range(len(self.fit)))
+
+    def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
+        """Measured from the estimate, whose size would otherwise cost them digits."""
+        return {0: LeaveOneOut(self.fit.deletion_changes(place), self.fit.units)}
+
+    def estimand(self, place: int) -> Estimand:
+        fit = self.fit
+        one_unit = not self.borrows_residuals and bool(fit.needs_one_unit[place])
+        # A scheme of residuals that was asked for by name gives its textbook interval.
+        textbook = self.scheme.draws in ("residuals", "multipliers") and not self._scheme_is_default
+        facts = CoefficientFacts(
+            units=self._weighted_units,
+            is_fitted_exactly=bool(fit.fitted_exactly[place]),
+            rests_on_one_unit=one_unit,
+            rare_events=() if one_unit or textbook else self._rare_events[place],
+            scheme_is_default=self._scheme_is_default,
+            units_behind_variances=partial(getattr, self, "_units_behind_variances"),
+        )
+        # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
+        effective = self._weighted_units - (len(fit) - 1 if fit.edges is None else 0)
+        return Estimand(
+            "smooth",
+            (SampleSize(fit.units.total, effective, len(fit.units.sizes)),),
+            dependence=self.dependence,
+            scheme=self.schemes[0],
+            block=self.block,
+            smooth=self.scheme.keeps_variance,
+            coefficient=facts,
+        )
+
+    @lazy
+    def _units_behind_variances(self) -> float:
+        """The least, over the coefficients, of Kish's effective number of squared influences."""
+        fit = self.fit
+        if fit.fitted_exactly.any():
+            return 0.0
+        totals, squares = np.zeros((2, len(fit)))
+        for chunk in fit.chunks():
+            shares = np.square(fit.loadings @ chunk.scores / fit.sandwich[:, None])
+            counted = shares if fit.units.copies is None else shares * fit.units.copies[chunk.span]
+            totals += counted.sum(axis=1)
+            squares += np.einsum("ai,ai->a", counted, shares)
+        return float((np.square(totals) / squares).min())
+
+    def notes(self, place: int, estimand: Estimand, error: float) -> Iterator[Note]:
+        if estimand.rests_on_one_unit:
+            yield note("lone-unit", unit=UNIT_NAMES[self.dependence])
+        elif not self.fit.fitted_exactly[place]:
+            influence = self.fit.influence_on(place)
+            yield from checks.of_influence(estimand, [(influence, self.fit.units)])
+            if estimand.block is not None:
+                yield from checks.of_series([influence], estimand.block, error)
+        yield from self._shared_notes
+
+    def _of_order(self, matrix: Matrix, design: Design) -> Iterator[Note]:
+        """Whether neighbouring rows have like residuals. Sorting by the response does not count."""
+        fit = self.fit
+        if self.dependence != "rows" or design.counts is not None or fit.fitted_exactly.all():
+            return
+        first = slice(checks.SERIAL_ROWS)
+        strata = None if design.strata is None else design.strata[first]
+        response = matrix.response[first]
+        regressors = matrix.columns(first)[:-1]
+        residuals = response - fit.estimates @ regressors
+        rounding = 32 * EPSILON * (np.abs(fit.estimates) @ np.abs(regressors)).max()
+        residuals[np.abs(residuals) <= rounding] = (
+            0  # Or exactly fitted rows would be ranked by it.
+        )
+        alike = checks.neighbour_correlation(residuals, strata)
+        for found in checks.of_order([(len(response), [alike])]):
+            if checks.neighbour_correlation(response, strata) is not None:
+                yield found
+
+
+def _count_units(design: Design) -> int:
+    return design.size(None) if design.cluster is None else len(np.unique(design.cluster))

@@ -1,0 +1,104 @@
+"""Intervals that are widened, by Wilson's margin, for events that the sample did not show."""
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from howsure.arrays import Floats
+from howsure.inference.base import LEAST_TAIL, Bounds, IntervalMethod, Shift
+from howsure.inference.closed_form import score_bound
+from howsure.inference.distribution import Estimand, RareEvents
+from howsure.inference.jackknife import standard_error
+from howsure.lazy import lazy
+
+_GRID = np.linspace(0, 1, 65)
+
+
+class Padded(IntervalMethod):
+    """Normal, joined with z^2 / (n + z^2): Wilson's bound for an event that n rows did not show."""
+
+    name = "padded"
+    description = "allows for rows that could differ, though none in this sample did"
+    is_closed_form = True
+    needs_variation = False
+    lends_variance = True
+
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        if estimand.shares or (estimand.coefficient and estimand.coefficient.rare_events):
+            return None
+        return "is for a sum or difference of shares, or a coefficient with few events"
+
+    @classmethod
+    def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
+        return PaddedT if estimand.coefficient else cls
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        assert self.estimand.shares
+        trials, weight = self.estimand.shares
+        z = ndtri(p)
+        margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
+        return np.asarray(self.distribution.estimate + np.sign(z) * margin)
+
+
+class PaddedT(Padded):
+    """The jackknife's t interval, widened for events that a few rows happened not to show.
+
+    If the response mostly takes one value, rows that show few others have residuals that understate
+    their noise. A coefficient is a weighted sum of the rows, so those that it adds and those that
+    it subtracts are each treated as a share, with Wilson's margin. For two groups and a 0/1
+    response that is close to Newcombe's interval. Without rare events, it is the plain t interval.
+    """
+
+    @lazy
+    def error(self) -> float:
+        found = self.distribution
+        if self.estimand.block is None and not found.constant:
+            return standard_error(found.jackknife)
+        return found.standard_error * found.freedom.factor
+
+    def _margin(self, p: Floats, z: Floats) -> Floats:
+        """The distance to a bound whose tail is p, and whose side is that of z."""
+        usual = np.square(self.error * stdtrit(self.distribution.freedom.degrees, p))
+        return np.asarray(np.sqrt(usual + sum(_excess(each, z) for each in self._events)))
+
+    @property
+    def _events(self) -> tuple[RareEvents, ...]:
+        assert self.estimand.coefficient
+        return self.estimand.coefficient.rare_events
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        z = ndtri(p)
+        # Below a level of 50%, a one-sided bound passes the estimate, and needs no widening.
+        limits = {"less": (0, None), "greater": (None, 0)}.get(self.alternative)
+        margin = self._margin(p, np.clip(z, *limits) if limits else z)
+        return np.asarray(self.distribution.estimate + np.sign(z) * margin)
+
+    @property
+    def least_tail(self) -> float:
+        return LEAST_TAIL
+
+    def p_value(self, null: float, bounds: Bounds) -> float:
+        distance = null - self.distribution.estimate
+        tails = {"less": self._tail(distance, 1), "greater": self._tail(-distance, -1)}
+        return tails.get(self.alternative, min(1, 2 * min(tails.values())))
+
+    def _tail(self, distance: float, side: int) -> float:
+        """The tail at which the bound on this side lies so far out."""
+        if not self._events or distance <= 0:
+            degrees = self.distribution.freedom.degrees
+            return float(stdtr(degrees, -distance / self.error)) if self.error else 1.0
+        z = np.array([0.0, -ndtri(LEAST_TAIL)])
+        for _ in range(2):  # The second grid fills the step of the first that holds the answer.
+            z = z[0] + (z[1] - z[0]) * _GRID
+            margins = self._margin(ndtr(-z), side * z)
+            step = int(np.searchsorted(margins[1:-1], distance))
+            z = z[step : step + 2]
+        return float(ndtr(-np.interp(distance, margins[step : step + 2], z)))
+
+
+def _excess(events: RareEvents, z: Floats) -> Floats:
+    """How far Wilson's squared margin exceeds Wald's, which the residuals give, on z's side."""
+    more, fewer = score_bound(events.share, events.trials, np.array([z, -z])) - events.share
+    wald = z * z * (events.share * (1 - events.share) / events.trials)
+    excess = np.maximum(events.rise**2 * (more**2 - wald), events.fall**2 * (fewer**2 - wald))
+    return np.asarray(np.maximum(excess, 0))
