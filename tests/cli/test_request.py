@@ -168,3 +168,11 @@ def test_unreadable_rows_count_as_dropped_and_are_never_filled(statistic, estima
     assert [row.estimate for row in answer.result] == estimates
     assert [row.dropped for row in answer.result] == dropped
     assert answer.read.rows == {"read": 5, "used": 4, "dropped": 1, "filtered": 0}
+
+
+def test_rows_that_any_term_used_are_counted_as_used():
+    file = b"bought,order,plan\n1,10,pro\n0,,free\n1,14,pro\n0,,pro\n1,19,pro\n0,,free\n"
+    terms = ["mean(bought)", "mean(order)", "mean(order, where=plan == 'pro')"]
+    answer = Request("bootstrap", terms, {"seed": 1}).run(file, "shop.csv")
+    assert [row.n for row in answer.result] == [6, 3, 5]
+    assert (answer.read.rows["used"], answer.read.rows["dropped"]) == (6, 0)

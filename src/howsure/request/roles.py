@@ -61,6 +61,8 @@ def _of_statistics(statistic: str | list[str], free: Sequence[str]) -> Iterator[
         for place, argument in enumerate(use.arguments):
             classes = place < len(kinds) and kinds[place] != "score"
             yield from _of_expression(argument, "any" if classes else "number")
+        if use.where is not None:
+            yield from _of_expression(use.where, "number")
 
 
 def _of_expression(node: Node, role: Role) -> Iterator[tuple[str, Role]]:

@@ -46,7 +46,8 @@ class Tally:
         answered = [row for row in result.rows if row.method]
         sizes = _sizes(answered)
         if isinstance(self.options.get("pair"), str):
-            sizes |= self._matched_baselines(answered, data)
+            matched = self._matched_baselines(answered, data)
+            sizes |= {base: max(rows, sizes[base]) for base, rows in matched.items()}
         used = sum(sizes.values())
         return {**counts, "used": used, "dropped": counts["dropped"] + counts["used"] - used}
 
@@ -85,14 +86,11 @@ def _place(row: Result, *group: Any) -> Place:
 
 
 def _sizes(results: Sequence[Result]) -> dict[Place, int]:
-    """Each group of each segment counts once, however many results it has a part in."""
+    """Each group of each segment counts once, with the rows of the term that used most."""
     sizes: dict[Place, int] = {}
     for row in results:
+        own = {_place(row): row.n}
         if isinstance(row, Contrast) and row.baseline_n and row.group_n:
-            sizes |= {
-                _place(row, row.baseline): row.baseline_n,
-                _place(row, row.group): row.group_n,
-            }
-        else:
-            sizes[_place(row)] = row.n
+            own = {_place(row, row.baseline): row.baseline_n, _place(row, row.group): row.group_n}
+        sizes |= {place: max(n, sizes.get(place, 0)) for place, n in own.items()}
     return sizes
