@@ -4,6 +4,8 @@ from scipy import stats
 
 import howsure as hs
 from howsure.design import buckets
+from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
+from howsure.inference.intervals import ConfidenceBounds
 
 
 def test_the_number_of_buckets_follows_the_resamples():
@@ -39,3 +41,15 @@ def test_none_is_recorded_so_that_the_call_can_be_repeated():
     result = hs.bootstrap(range(50), buckets=None, seed=1)
     assert result.call.options["buckets"] is None
     assert result.buckets is None
+
+
+def test_an_interval_from_buckets_has_their_error_too():
+    def interval(count):
+        estimand = Estimand("mean", (SampleSize(10**6, 10**6, buckets=count),))
+        drawn = stats.norm.ppf(np.arange(1, 1000) / 1000)
+        found = BootstrapDistribution(estimand, 0.0, drawn, None, None)
+        return ConfidenceBounds(found, "percentile", "two-sided").interval(0.95)
+
+    plain, hashed = interval(None), interval(200)
+    assert (hashed.low, hashed.high) == (plain.low, plain.high)
+    assert hashed.high_error == pytest.approx(np.hypot(plain.high_error, 1.96 / 20), rel=1e-3)

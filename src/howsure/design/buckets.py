@@ -3,6 +3,8 @@
 That is a bootstrap of clusters made at random, so it keeps skew and outliers, and its cost does not
 grow with units times resamples. The hashing adds noise: a standard error varies by 1 / sqrt(2K) of
 itself from one hash to another.
+
+Whatever draws buckets says so in `SampleSize.buckets`. Results and their errors follow from that.
 """
 
 import math

@@ -17,14 +17,10 @@ UNIT_NAMES = {"rows": "row", "clusters": "cluster", "pairs": "pair", "series": "
 
 @dataclass(frozen=True)
 class Units:
-    """Units, numbered stratum by stratum. Each may stand for several identical `copies`.
-
-    If they are buckets of the data's own units, `buckets` is how many those were hashed into.
-    """
+    """Units, numbered stratum by stratum. Each may stand for several identical `copies`."""
 
     bounds: Ints
     copies: Ints | None = None
-    buckets: int | None = None
 
     def __len__(self) -> int:
         return int(self.bounds[-1])

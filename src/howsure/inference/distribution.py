@@ -28,6 +28,7 @@ class SampleSize:
     strata: int = 1
     trials: float | None = None  # Set if the statistic is a share, or is bounded like one.
     binomial: bool = False  # Whether it is exactly successes out of those trials.
+    buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,11 @@ class Estimand:
     @property
     def fewest(self) -> int:
         return min(group.units for group in self.groups)
+
+    @property
+    def buckets(self) -> int | None:
+        """The fewest that a group was hashed into, if any was."""
+        return min((group.buckets for group in self.groups if group.buckets), default=None)
 
     @property
     def scheme_is_model(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from howsure.arrays import Bools, Floats
+from howsure.design.buckets import end_error
 from howsure.inference import auto, methods
 from howsure.inference.base import Interval, Shift, opened
 from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution, Estimand
@@ -74,7 +75,12 @@ class ConfidenceBounds:
         return np.asarray((self.distribution.crossed >= least) & self.formula.needs_variation)
 
     def interval(self, level: float) -> Interval:
-        return self.formula.interval(level, self.at)
+        found, estimate = self.formula.interval(level, self.at), self.distribution.estimate
+        if not (self.formula.needs_variation and (buckets := self.distribution.estimand.buckets)):
+            return found
+        low_error = end_error(found.low_error, estimate - found.low, buckets)
+        high_error = end_error(found.high_error, found.high - estimate, buckets)
+        return Interval(found.low, found.high, low_error, high_error)
 
     def ends(self, level: float) -> tuple[float, float]:
         found = self.interval(level)

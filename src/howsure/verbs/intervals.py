@@ -86,6 +86,7 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
             bias=distribution.bias,
             unit=UNIT_NAMES[distribution.estimand.dependence],
             units=units_of(distribution.estimand),
+            buckets=distribution.estimand.buckets,
             block_length=distribution.estimand.block,
             resamples=len(distribution.drawn),
             replicates=distribution.replicates,
