@@ -299,3 +299,14 @@ def test_a_total_in_the_first_row_can_be_dropped(load):
 def test_windows_1252_is_called_an_assumption(load):
     [note] = load("k,x\n北京,1\n".encode("gbk")).assumptions
     assert "read as Windows-1252" in note and "--encoding" in note
+
+
+def test_dropping_every_row_leaves_no_totals_to_look_for(load):
+    loaded = load(
+        "a,b\n1,x\ny,2\n",
+        {"a": "number", "b": "number"},
+        drop_unreadable=True,
+        totals="drop",
+        header_row=1,
+    )
+    assert (loaded.frame.height, loaded.rows_dropped) == (0, 2)

@@ -152,7 +152,7 @@ class Delimited:
             for number, row in enumerate(islice(rows, start, self.choice.chosen.stop), start + 1):
                 if not (first := next(filter(str.strip, row), None)):
                     continue
-                tail.append((number, row if sum(map(len, row)) < 2**16 else _clipped(row)))
+                tail.append((number, row if len("".join(row)) < 2**16 else _clipped(row)))
                 if len(row) != width:
                     uneven.add(number, row, width)
                     row = row + [""] * (max(positions) + 1 - len(row))

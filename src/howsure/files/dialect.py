@@ -12,7 +12,7 @@ from typing import IO
 import polars as pl
 
 from howsure.errors import HowsureError
-from howsure.files.cells import check_width
+from howsure.files.cells import MAX_COLUMNS, check_width
 from howsure.files.content import MAX_ROW_LENGTH, too_long
 from howsure.files.numbers import looks_like_number
 from howsure.files.options import ReadOptions
@@ -51,7 +51,8 @@ class Dialect:
         for row in csv.reader(
             lines(), delimiter=self.separator, skipinitialspace=self.padded, strict=strict
         ):
-            check_width(len(row), name)
+            if len(row) > MAX_COLUMNS:
+                check_width(len(row), name)
             yield row
             number += 1
             room = MAX_ROW_LENGTH

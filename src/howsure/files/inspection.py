@@ -52,14 +52,13 @@ def describe(column: ParsedColumn, cells: pl.Series, rows: pl.Series) -> ColumnF
     values, bad = column.values, column.unreadable
     present = values.drop_nulls()
     shown = cells.filter(values.is_not_null()) if column.doubt else present
+    few = shown.head(100).unique(maintain_order=True).head(3)
     return ColumnFacts(
         name=cells.name,
         type=_type(present),
         missing=values.null_count() - len(bad),
         distinct=present.n_unique(),
-        examples=[
-            str(value) for value in shown.head(100).unique(maintain_order=True).head(3).to_list()
-        ],
+        examples=list(map(str, few.to_numpy() if few.dtype == pl.Float32 else few.to_list())),
         unreadable=len(bad),
         unreadable_examples=[(rows[at], str(cells[at])) for at in bad.head(5)],
         label_variants=label_variants(column.spellings),

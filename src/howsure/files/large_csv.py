@@ -17,7 +17,7 @@ from howsure.files.content import MAX_ROW_LENGTH, Content
 from howsure.files.dialect import SPARE, Dialect
 from howsure.files.layout import Layout, valued_columns
 from howsure.files.numbers import plain_type
-from howsure.files.rows import MARKERS, SAMPLE_ROWS, Row, is_blank, stripped
+from howsure.files.rows import SAMPLE_ROWS, Row, is_blank, is_word, stripped
 from howsure.files.tables import find_tables
 from howsure.files.trimming import Body, UnevenRows, first_cells
 from howsure.lazy import lazy
@@ -102,16 +102,22 @@ class LargeCsv:
                 uneven.add(number, row, layout.width)
         text = self.dialect.scan(self.content.data, layout.start, layout.width).drop(SPARE)
         rows, firsts = row_numbers(layout.start + 1, frame.height), first_cells(text, layout.start)
-        return Body(frame, rows, firsts, self.head, tail, uneven, found["gap"].head(above).any())
+        has_gaps = found["gap"].head(above).any()
+        if self._may_hold_names(frame, text.head(above), has_gaps):
+            return None
+        return Body(frame, rows, firsts, self.head, tail, uneven, has_gaps)
 
-    def _may_be_names(self) -> pl.Expr:
-        """A column's name again, or a word among values just after a blank row or a title."""
-        valued = valued_columns([stripped(row[:50]) for row in self.head])
-        position = max((at for at in valued if at < self.layout.width), default=0)
-        cell, after_gap = pl.nth(position), pl.nth(self.layout.width - 1).is_null().shift()
-        word = cell.str.contains(r"^\s*\pL") & ~cell.str.to_lowercase().is_in(MARKERS)
-        again = cell == self.layout.names[position]
-        return again | (word & after_gap) if valued else again
+    def _may_hold_names(self, frame: pl.DataFrame, text: pl.LazyFrame, has_gaps: bool) -> bool:
+        """Whether a column's name comes again, or a word stands among values after a gap."""
+        if any(column.dtype != pl.String for column in frame):
+            return False  # A name would have failed the guess of numbers.
+        if (frame.to_series() == frame.columns[0]).any():
+            return True
+        valued = valued_columns([stripped(row[: self.layout.width][:50]) for row in self.head])
+        if not valued or not has_gaps:
+            return False
+        cells = text.filter(pl.nth(-1).is_null().shift()).select(pl.nth(max(valued))).collect()
+        return any(map(is_word, stripped(cells.to_series().drop_nulls().unique().to_list())))
 
     def _query(self, kinds: Mapping[str, type]) -> pl.LazyFrame:
         """The columns by position, whether a row has a `fault`, and whether it ends in a `gap`."""
@@ -122,13 +128,11 @@ class LargeCsv:
         # Whole numbers pass through text, as a later 007 makes them ids.
         whole = [pl.col(keys[name]) for name in kinds if kinds[name] is int]
         padded = (text.str.starts_with("0") & (text.str.len_bytes() > 1) for text in whole)
-        # A later row of names fails a guess of numbers. With no such guess it has to be looked for.
-        names = [] if numeric else [self._may_be_names()]
         return (
             self.dialect.scan(self.content.data, layout.start, layout.width, floats, with_na)
             .with_columns(
                 *(text.cast(pl.Int64) for text in whole),
-                fault=pl.any_horizontal(pl.col(SPARE).is_not_null(), *padded, *names),
+                fault=pl.any_horizontal(pl.col(SPARE).is_not_null(), *padded),
                 gap=pl.nth(layout.width - 1).is_null(),
             )
             .select(*keys.values(), "fault", "gap")

@@ -57,47 +57,86 @@ class FoundTable:
 
 def find_tables(rows: Iterable[Row]) -> list[FoundTable]:
     """One pass, which looks closely only at rows that follow a gap or that lack values."""
-    stream, tables = tee(rows, 1)[0], [FoundTable()]
-    data_end = header_start = blanks = usual_blanks = 0
-    gap: int | None = None  # The first blank row since the last row of data.
-    title, had_digits = "", False
-    for index, row in enumerate(stream):
-        table, digits = tables[-1], bool(_HAS_DIGITS.search("\0" + "\0".join(row)))
+    stream, search = tee(rows, 1)[0], _Search()
+    numbered = enumerate(stream)
+    for index, row in numbered:
+        search.take(index, row, stream)
+        table = search.tables[-1]
+        if search.data_end == index + 1 and table.rows > _MOST_DETAILS and search.had_digits:
+            # Most of a long table: the rows that go on having a digit where this one does.
+            at = next((at for at, cell in enumerate(row) if cell[:1].isdigit()), 0)
+            for index, row in numbered:
+                if len(row) <= at or not row[at][:1].isdigit() or row == table.names:
+                    search.data_end = search.header_start = index
+                    search.take(index, row, stream)
+                    break
+                table.rows += 1
+    return search.tables
+
+
+@dataclass
+class _Search:
+    """The tables so far, and what has come since the last row of data, which is `data_end`."""
+
+    tables: list[FoundTable] = field(default_factory=lambda: [FoundTable()])
+    data_end: int = 0
+    had_digits: bool = False
+    first_blank: int | None = None
+    blanks: int = 0
+    title: str = ""
+    header_start: int = 0  # How many rows lie above any that could be part of a next header.
+    usual_blanks: int = 0  # Some files have a blank line after every row.
+
+    def take(self, index: int, row: Row, rest: Iterator[Row]) -> None:
+        table, digits = self.tables[-1], bool(_HAS_DIGITS.search("\0" + "\0".join(row)))
+        set_off = bool(self.title) or self.blanks > self.usual_blanks or not table.rows
+        is_odd = set_off or (self.had_digits and not digits)
         if not digits and is_blank(row):
-            blanks += 1
-            gap = index if gap is None else gap
-            header_start = index + 1
-            continue
-        set_off = bool(title) or blanks > usual_blanks or not table.rows
-        if row == table.names and table.rows and not set_off and (had_digits or len(row) > 1):
+            self.blanks += 1
+            self.first_blank = index if self.first_blank is None else self.first_blank
+            self.header_start = index + 1
+        elif row == table.names and not set_off and (self.had_digits or len(row) > 1):
             table.repeats.append(index + 1)
-            continue
-        if set_off or (had_digits and not digits):
-            if _is_names(row, stream, table, set_off, bool(title)):
-                if table.has_values or table.rows > 3:
-                    table.stop = data_end if gap is None else gap
-                    table.is_details = _is_details(table, row)
-                    table.sample.clear()
-                    tables.append(table := FoundTable(header_start))
-                elif index - table.start > SAMPLE_ROWS // 2:
-                    table.start = max(header_start, index - 1)
-                if count_filled(row) > count_filled(table.names):
-                    table.names, table.title = row, title.strip()
-                title, gap, blanks, had_digits = "", None, 0, False
-                continue
-            if _is_title(stripped(row), table, set_off):
-                text = " ".join(filter(None, stripped(row))).strip("#-=_* ")
-                title = text or title or " "
-                header_start = index + 1 if digits or table.rows else header_start
-                continue
-        usual_blanks = min(usual_blanks, blanks) if table.rows else blanks * bool(table.names)
+        elif is_odd and _is_names(row, rest, table, set_off, bool(self.title)):
+            self._take_names(index, row)
+        elif is_odd and _is_title(stripped(row), table, set_off):
+            text = " ".join(filter(None, stripped(row))).strip("#-=_* ")
+            self.title = text or self.title or " "
+            self.header_start = index + 1 if digits or table.rows else self.header_start
+        else:
+            self._take_data(index, row, digits)
+
+    def _take_names(self, index: int, row: Row) -> None:
+        table = self.tables[-1]
+        if table.has_values or table.rows > 3:  # Fewer rows of words are titles or header rows.
+            table.stop = self.data_end if self.first_blank is None else self.first_blank
+            table.is_details = _is_details(table, row)
+            table.sample.clear()
+            self.tables.append(table := FoundTable(self.header_start))
+        elif index - table.start > SAMPLE_ROWS // 2:
+            table.start = max(self.header_start, index - 1)
+        if count_filled(row) > count_filled(table.names):
+            table.names, table.title = row, self.title.strip()
+        self._close_gap(had_digits=False)
+
+    def _take_data(self, index: int, row: Row, digits: bool) -> None:
+        table = self.tables[-1]
+        if table.rows:
+            self.usual_blanks = min(self.usual_blanks, self.blanks)
+        else:
+            self.usual_blanks = self.blanks if table.names else 0
         table.rows += 1
         table.has_values |= digits
         if table.rows <= _MOST_DETAILS:
             table.sample.append(row)
-        data_end = header_start = index + 1
-        title, gap, blanks, had_digits = "", None, 0, digits
-    return tables
+        self.data_end = self.header_start = index + 1
+        self._close_gap(digits)
+
+    def _close_gap(self, had_digits: bool) -> None:
+        self.had_digits = had_digits
+        self.first_blank = None
+        self.blanks = 0
+        self.title = ""
 
 
 def _is_names(

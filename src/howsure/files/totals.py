@@ -57,7 +57,7 @@ def closing_sum(columns: Iterable[pl.Series]) -> tuple[int, str] | None:
     for values in (each for each in columns if each.dtype.is_numeric()):
         last = values.tail(1000)
         at = len(values) - len(last) + (last.arg_max() or 0)
-        if at < len(values) - _BELOW_SUM - 1:
+        if not at or at < len(values) - _BELOW_SUM - 1:
             continue
         above = values.head(at)
         if is_sum(values[at], above.sum()) and (above != 0).sum() >= 4:
