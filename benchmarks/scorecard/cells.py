@@ -1,0 +1,203 @@
+"""What is measured. To add a cell, add one line to `CELLS`.
+
+A population has the numbers x and y, and the 0/1 columns a and b. A design may add `arm`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import designs as d
+import numpy as np
+from scipy.special import ndtri
+
+import howsure as hs
+
+
+class Cell(NamedTuple):
+    """`ask(data, **options)` gives one result. Its estimate on the population is the truth."""
+
+    name: str
+    ask: Callable
+    design: d.Design
+    sizes: tuple[int, ...]  # Of units: rows, pairs or clusters.
+    textbook: Callable | None = None  # From the data to a rival 95% interval.
+    log: Callable | None = None  # Asks for the statistic's logarithm.
+    is_test: bool = False  # `ask` takes `null`, and is judged by its p-value.
+
+
+def one(statistic, **fixed):
+    return lambda data, **options: hs.bootstrap(data, statistic, **fixed, **options)
+
+
+def function(statistic, columns="x", then=np.asarray):
+    """The arrays are converted, so that howsure can only call it and never see inside."""
+
+    def opaque(x, y=None, axis=-1):
+        return then(statistic(*(np.asarray(each, float) for each in (x, y)[: len(columns)])))
+
+    def ask(data, **options):
+        for key in options.keys() & {"cluster", "strata", "time"}:
+            options[key] = data[options[key]]
+        return hs.bootstrap(tuple(data[c] for c in columns), opaque, vectorized=True, **options)
+
+    return ask
+
+
+def two(statistic, verb=hs.compare, **fixed):
+    return lambda data, **options: verb(data, statistic, group="arm", **fixed, **options)
+
+
+def tested(statistic):
+    return lambda data, **options: hs.bootstrap_test(data, statistic, **options)
+
+
+def coefficient(formula, term, **fixed):
+    return lambda data, **options: hs.regression(data, formula, **fixed, **options)[term]
+
+
+def mean_deviation(x):
+    return np.abs(x - x.mean(-1, keepdims=True)).mean(-1)
+
+
+def variation(x):
+    return x.std(-1, ddof=1) / x.mean(-1)
+
+
+def gini(x):
+    n = x.shape[-1]
+    return np.sort(x) @ (2 * np.arange(n) - n + 1.0) / ((n - 1) * x.sum(-1))
+
+
+def correlation(x, y):
+    return ((x * y).mean(-1) - x.mean(-1) * y.mean(-1)) / (x.std(-1) * y.std(-1))
+
+
+def upper_quartile(x):
+    return np.quantile(x, 0.75, axis=-1)
+
+
+def sensitivity(b, x):
+    """At 80% specificity. It jumps as rows cross the threshold."""
+    negatives = np.sort(np.where(b == 0, x, np.inf))
+    rank = (0.8 * (b == 0).sum(-1, keepdims=True)).astype(int)
+    return (b * (x > np.take_along_axis(negatives, rank, -1))).sum(-1) / b.sum(-1)
+
+
+def _counts(a, b):
+    return [(u * v).sum(-1) for u in (a, 1 - a) for v in (b, 1 - b)]
+
+
+def odds_ratio(a, b):
+    n11, n10, n01, n00 = _counts(a, b)
+    return n11 * n00 / (n10 * n01)
+
+
+def risk_ratio(a, b):
+    n11, n10, n01, n00 = _counts(a, b)
+    return n11 / (n11 + n10) / (n01 / (n01 + n00))
+
+
+def _on_log_scale(estimate, variance):
+    return estimate * np.exp(ndtri([0.025, 0.975]) * np.sqrt(variance))
+
+
+def woolf(data):
+    counts = np.array(_counts(data["a"], data["b"]))
+    return _on_log_scale(odds_ratio(data["a"], data["b"]), (1 / counts).sum())
+
+
+def katz(data):
+    n11, n10, n01, n00 = _counts(data["a"], data["b"])
+    variance = 1 / n11 - 1 / (n11 + n10) + 1 / n01 - 1 / (n01 + n00)
+    return _on_log_scale(risk_ratio(data["a"], data["b"]), variance)
+
+
+def expression(name, text, design, sizes, textbook=None):
+    """A cell that also asks for the logarithm."""
+    return Cell(name, one(text), design, sizes, textbook, one(f"log({text})"))
+
+
+def opaque(name, statistic, columns, design, sizes, textbook=None):
+    """The same, for a function."""
+    asks = function(statistic, columns), function(statistic, columns, np.log)
+    return Cell(f"{name}, a function", asks[0], design, sizes, textbook, asks[1])
+
+
+ODDS = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * b))"
+RISKS = "(sum(a * b) / sum(a)) / (sum((1 - a) * b) / sum(1 - a))"
+SHUFFLED, SHIFTED = two("mean(x)", hs.permutation_test), two("mean(x)", hs.bootstrap_test)
+
+CELLS = {
+    "Means and shares": [
+        expression("mean", "mean(x)", d.ROWS, (15, 60)),
+        Cell("share", one("mean(b)"), d.ROWS, (30, 150)),
+        Cell("trimmed mean", one("trimmed_mean(x)"), d.ROWS, (15, 60)),
+        opaque("mean", lambda x: x.mean(-1), "x", d.ROWS, (15, 60)),
+    ],
+    "Quantiles": [
+        Cell("median", one("median(x)"), d.ROWS, (15, 60)),
+        Cell("0.9 quantile", one("quantile(x, 0.9)"), d.ROWS, (60, 200)),
+        Cell("upper quartile, a function", function(upper_quartile), d.ROWS, (30, 100)),
+    ],
+    "Spread": [
+        expression("standard deviation", "std(x)", d.ROWS, (25, 100)),
+        Cell("interquartile range", one("iqr(x)"), d.ROWS, (25, 100)),
+        opaque("mean deviation", mean_deviation, "x", d.ROWS, (25, 100)),
+        opaque("Gini", gini, "x", d.ROWS, (25, 100)),
+    ],
+    "Shape": [
+        expression("variation", "std(x) / mean(x)", d.ROWS, (30, 100)),
+        opaque("variation", variation, "x", d.ROWS, (30, 100)),
+        Cell("skew", one("skew(x)"), d.ROWS, (30, 100)),
+        Cell("kurtosis", one("kurtosis(x)"), d.ROWS, (30, 100)),
+    ],
+    "Ratios": [
+        expression("ratio of sums", "sum(x) / sum(y)", d.ROWS, (20, 80)),
+        expression("odds ratio", ODDS, d.ROWS, (100, 300), woolf),
+        opaque("odds ratio", odds_ratio, "ab", d.ROWS, (100, 300), woolf),
+        expression("risk ratio", RISKS, d.ROWS, (100, 300), katz),
+        opaque("risk ratio", risk_ratio, "ab", d.ROWS, (100, 300), katz),
+    ],
+    "Association and scores": [
+        Cell("correlation", one("corr(x, y)"), d.ROWS, (20, 80)),
+        Cell("correlation, a function", function(correlation, "xy"), d.ROWS, (20, 80)),
+        Cell("slope", one("slope(y, x)"), d.ROWS, (20, 80)),
+        Cell("AUC", one("auc(b, x)"), d.ROWS, (60, 200)),
+        Cell("F1", one("f1(b, a)"), d.ROWS, (60, 200)),
+        Cell("ROC point, a function", function(sensitivity, "bx"), d.ROWS, (100, 200)),
+    ],
+    "Two groups": [
+        Cell("difference of means", two("mean(x)"), d.GROUPS, (10, 40)),
+        Cell("difference of means", two("mean(x)"), d.LOPSIDED, (20,)),
+        Cell("difference of means", two("mean(x)"), d.PAIRS, (12, 40)),
+        Cell("ratio of means", two("mean(x)", effect="ratio"), d.GROUPS, (10, 40)),
+        Cell("difference of medians", two("median(x)"), d.GROUPS, (15, 50)),
+        Cell("ratio of deviations", two("std(x)", effect="ratio"), d.GROUPS, (20, 60)),
+    ],
+    "Clusters": [
+        Cell("mean", one("mean(x)"), d.EQUAL_CLUSTERS, (4, 6)),
+        Cell("mean", one("mean(x)"), d.CLUSTERS, (4, 10, 30)),
+        Cell("median", one("median(x)"), d.CLUSTERS, (10, 30)),
+        Cell("0.9 quantile", one("quantile(x, 0.9)"), d.CLUSTERS, (15, 40)),
+        Cell("mean deviation, a function", function(mean_deviation), d.EQUAL_CLUSTERS, (15,)),
+        Cell("difference of means", two("mean(x)"), d.CLUSTER_TRIAL, (8, 30)),
+    ],
+    "Series": [
+        Cell("mean", one("mean(x)"), d.SERIES, (100, 400)),
+        Cell("median", one("median(x)"), d.SERIES, (100, 400)),
+        Cell("variance", one("var(x)"), d.SERIES, (100, 400)),
+    ],
+    "Regression": [
+        Cell("slope", coefficient("y ~ x", "x"), d.ROWS, (20, 100)),
+        Cell("slope", coefficient("y ~ x", "x"), d.CLUSTERS, (8, 25)),
+        Cell("treatment", coefficient("x ~ arm", "arm"), d.CLUSTER_TRIAL, (8, 25)),
+        Cell("slope", coefficient("y ~ x", "x"), d.SERIES, (100,)),
+    ],
+    "Tests": [
+        Cell("bootstrap test of a mean", tested("mean(x)"), d.ROWS, (20,), is_test=True),
+        Cell("bootstrap test of means", SHIFTED, d.GROUPS, (15,), is_test=True),
+        Cell("bootstrap test of means", SHIFTED, d.ALIKE_LOPSIDED, (10, 25), is_test=True),
+        Cell("permutation test of means", SHUFFLED, d.ALIKE, (15,), is_test=True),
+        Cell("permutation test of means", SHUFFLED, d.ALIKE_LOPSIDED, (20,), is_test=True),
+    ],
+}

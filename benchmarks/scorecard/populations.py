@@ -1,0 +1,76 @@
+"""The populations: tables that samples are drawn from, so that every true value is exact.
+
+Rules are chosen on the "tuning" populations. The "held-out" ones are only ever reported.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+ROWS = 2**16
+
+
+class Simulated(NamedTuple):
+    """x and y have one distribution, and are joined by a normal copula."""
+
+    distribution: object
+    correlation: float
+    events: float  # The share of rows in which b is 1.
+
+    def columns(self, folder):
+        u, v = stats.qmc.Sobol(2, seed=0).random(ROWS).T
+        z = self.correlation * stats.norm.ppf(u) + np.sqrt(
+            1 - self.correlation**2
+        ) * stats.norm.ppf(v)
+        return self.distribution.ppf(u), self.distribution.ppf(stats.norm.cdf(z)) + 1
+
+
+class Real(NamedTuple):
+    """Two columns of a CSV file in the folder that --data names."""
+
+    file: str
+    x: str
+    y: str
+    events: float
+
+    def columns(self, folder):
+        rows = pd.read_csv(Path(folder) / self.file)[[self.x, self.y]].dropna().to_numpy(float)
+        return np.tile(rows, (ROWS // len(rows), 1)).T
+
+
+SETS = {
+    "tuning": {
+        "normal": Simulated(stats.norm(5), 0.6, 0.3),
+        "exponential": Simulated(stats.expon(), 0.4, 0.2),
+        "lognormal(0.8)": Simulated(stats.lognorm(0.8), 0.7, 0.4),
+        "t(6)": Simulated(stats.t(6, 10), 0.2, 0.15),
+        "birth weights": Real("birthwt.csv", "bwt", "lwt", 0.3),
+        "chick weights": Real("chickweight.csv", "weight", "Time", 0.4),
+    },
+    "held-out": {
+        "gamma(3)": Simulated(stats.gamma(3), 0.5, 0.25),
+        "logistic": Simulated(stats.logistic(12), 0.3, 0.35),
+        "Weibull(0.9)": Simulated(stats.weibull_min(0.9), 0.6, 0.2),
+        "beta(2, 4)": Simulated(stats.beta(2, 4), 0.7, 0.45),
+        "lognormal(0.6)": Simulated(stats.lognorm(0.6), 0.35, 0.15),
+        "salaries": Real("ds_salaries.csv", "salary_in_usd", "remote_ratio", 0.4),
+        "penguins": Real("penguins.csv", "body_mass_g", "bill_length_mm", 0.3),
+        "enrolments": Real("apistrat.csv", "enroll", "api00", 0.25),
+        "earnings": Real("nsw.csv", "re78", "age", 0.3),
+    },
+}
+
+
+@cache
+def table_of(population, folder):
+    """Columns x and y, sorted by x; a, which is 1 in x's upper half; and b, in y's upper part."""
+    x, y = population.columns(folder)
+    order = np.argsort(x, kind="stable")
+    x, y = x[order], y[order]
+    exposed = x > np.median(x)
+    event = y >= np.quantile(y, 1 - population.events)
+    return {"x": x, "y": y, "a": 1.0 * exposed, "b": 1.0 * event}
