@@ -20,7 +20,7 @@ TINY = 10
 
 def of_size(estimand: Estimand) -> Iterator[Note]:
     if estimand.fewest < TINY:
-        place = " in one group" if len(estimand.groups) > 1 and not estimand.shared else ""
+        place = " in one group" if len(estimand.groups) > 1 and not estimand.matched else ""
         unit = UNIT_NAMES[estimand.dependence]
         yield note("tiny-sample", count=estimand.fewest, unit=unit, place=place)
     elif estimand.block and (blocks := int(estimand.fewest / estimand.block)) < 4:
@@ -28,7 +28,7 @@ def of_size(estimand: Estimand) -> Iterator[Note]:
 
 
 def of_extremes(estimand: Estimand) -> Iterator[Note]:
-    if any(estimand.open_ends) and not estimand.scheme_is_model:
+    if any(estimand.open_ends) and not estimand.scheme.models_tail:
         yield note("extreme", what="its minimum or maximum")
 
 
@@ -54,7 +54,7 @@ def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> I
     if not bounds.formula.lends_variance:
         yield from _of_replicates(distribution, not bounds.formula.needs_variation)
     yield from _of_tails(distribution)
-    yield from of_undefined(len(distribution.replicates), len(distribution.drawn))
+    yield from of_undefined(len(distribution.replicates), len(distribution.all_replicates))
     yield from of_guards(bounds, level, interval)
     if bounds.formula.needs_jackknife and not distribution.constant:
         yield from of_grouping(distribution.estimand, distribution.jackknife)
@@ -69,8 +69,8 @@ def of_guards(
     unit = UNIT_NAMES[distribution.estimand.dependence]
     for code in bounds.formula.caveats(interval):
         yield note(code, count=distribution.estimand.fewest, unit=unit)
-    if distribution.crossed and bounds.loses_denominator(np.array(tail)):
-        yield note("denominator", share=distribution.crossed)
+    if distribution.zero_denominators and bounds.loses_denominator(np.array(tail)):
+        yield note("denominator", share=distribution.zero_denominators)
     yield from _of_order(bounds, interval, tail)
 
 
@@ -87,13 +87,13 @@ def _of_replicates(distribution: BootstrapDistribution, exact: bool) -> Iterator
     share = exact and estimand.is_share
     if any(estimand.open_ends):
         yield from of_extremes(estimand)
-        if estimand.is_parametric and distribution.modelled is None:
+        if estimand.is_parametric and distribution.population_value is None:
             yield note("extreme", what="its minimum or maximum")
     elif distribution.constant:
         if not share and (estimand.quantile is None or _is_flat(estimand)):
             yield note("constant")
             return
-    elif estimand.scheme_is_model and min(below, above) < 0.001 and below + above > 0.99:
+    elif estimand.scheme.models_tail and min(below, above) < 0.001 and below + above > 0.99:
         yield note("off-centre")
     elif not exact and min(below, above) == 0 and estimand.kind not in ("quantile", "spread"):
         yield note("extreme", what="the estimate")
@@ -122,9 +122,9 @@ def _of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
 
 
 def _of_order(bounds: ConfidenceBounds, interval: Interval, tail: float) -> Iterator[Note]:
-    estimand = bounds.distribution.estimand
+    far = bounds.distribution.estimand.far_quantile
     ends = {"below": (interval.low, "less"), "above": (interval.high, "greater")}
     sides = [k for k, (end, free) in ends.items() if math.isinf(end) and bounds.alternative != free]
-    if estimand.q is not None and sides and max(estimand.unseen) > tail:
-        needed = rows_to_bound(estimand.q, tail)
+    if far and sides and max(far.chances) > tail:
+        needed = rows_to_bound(far.q, tail)
         yield note("unbounded", side=" or ".join(sides), needed=needed)

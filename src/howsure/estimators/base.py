@@ -72,9 +72,7 @@ class Estimator(ABC):
         """What kind of quantity this is, which decides the default interval method."""
         total = sum(units.total for units in self.units)
         size = SampleSize(total, total, sum(len(units.sizes) for units in self.units))
-        return Estimand(
-            "smooth", (size,), dependence=self.dependence, scheme=self.scheme, block=self.block
-        )
+        return Estimand("smooth", (size,), dependence=self.dependence, scheme=self.schemes[0])
 
     def notes(self, place: int, estimand: Estimand, error: float) -> Iterable[Note]:
         """Checks of the data behind an estimate whose standard error is `error`."""

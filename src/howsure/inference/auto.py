@@ -47,12 +47,16 @@ def _is_flat(found: BootstrapDistribution) -> bool:
 
 def _can_borrow_variance(found: BootstrapDistribution) -> bool:
     """A group that has met no rare value yet may vary as much as the other does."""
-    return _is_flat(found) and any(side.error for side in found.sides) and found.flat_by_chance()
+    return (
+        _is_flat(found)
+        and any(side.error for side in found.sides)
+        and found.is_constant_by_chance()
+    )
 
 
 def _has_independent_trials(estimand: Estimand) -> bool:
     """A share of clusters is better served by the bootstrap-t, if it is a statistic of sums."""
-    return (estimand.dependence == "rows" or not estimand.smooth) and not estimand.shared
+    return (estimand.dependence == "rows" or not estimand.smooth) and not estimand.matched
 
 
 def _is_function(estimand: Estimand) -> bool:
@@ -62,7 +66,10 @@ def _is_function(estimand: Estimand) -> bool:
 def _jackknife_helps(found: BootstrapDistribution) -> bool:
     """It must cost no more than the resamples did, and ties must not leave it flat."""
     units = sum(group.units for group in found.estimand.groups)
-    if min(units, MOST_DELETIONS // 5) > len(found.drawn) or sum(found.below_and_above) < 0.75:
+    if (
+        min(units, MOST_DELETIONS // 5) > len(found.all_replicates)
+        or sum(found.below_and_above) < 0.75
+    ):
         return False
     return all(each.influence.any() for each in found.jackknife)
 
@@ -73,7 +80,8 @@ def _compares_quantiles(estimand: Estimand) -> bool:
 
 def _compares_medians(estimand: Estimand) -> bool:
     unweighted = all(group.effective == group.units for group in estimand.groups)
-    return _compares_quantiles(estimand) and estimand.q == 0.5 and unweighted
+    far = estimand.far_quantile
+    return _compares_quantiles(estimand) and far is not None and far.q == 0.5 and unweighted
 
 
 def _is_one_of_rows(estimand: Estimand) -> bool:
@@ -130,7 +138,7 @@ RULES = (
     Rule(
         "A sum or difference of shares that no resample changes; a rate with no events",
         Padded,
-        lambda e: e.shares,
+        lambda e: e.sum_of_shares,
         lambda d: d.constant,
     ),
     Rule("A share that no resample changes", Wilson, lambda e: not Wilson.objection(e), _is_flat),
@@ -150,7 +158,7 @@ RULES = (
         "A `min` or `max` under `Subsample`, or under a `Parametric` distribution that ends there",
         Basic,
         lambda e: e.scheme.models_tail and any(e.open_ends),
-        lambda d: not d.estimand.is_parametric or d.modelled is not None,
+        lambda d: not d.estimand.is_parametric or d.population_value is not None,
     ),
     Rule(
         "`Bayesian`, `Subsample` or `Parametric`", Expanded, lambda e: not e.scheme.keeps_variance
@@ -216,7 +224,7 @@ RULES = (
     Rule(
         "A square, product or absolute value within 3 standard errors of 0",
         Expanded,
-        lambda e: e.folded,
+        lambda e: e.is_flat_at_zero,
         lambda d: abs(d.estimate) < 3 * d.robust_error,  # Standard errors vanish at 0.
     ),
     Rule("Anything else, such as `corr`, two groups' means or clusters", Symmetric, lambda e: True),

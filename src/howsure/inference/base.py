@@ -158,7 +158,7 @@ class IntervalMethod(ABC):
 
     def pivots(self) -> Floats:
         """How extreme each replicate is, in any units, for the max-t adjustment."""
-        return self.distribution.drawn
+        return self.distribution.all_replicates
 
     @property
     def least_tail(self) -> float:

@@ -32,7 +32,7 @@ class Basic(IntervalMethod):
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         found = self.distribution
-        truth = found.estimate if found.modelled is None else found.modelled
+        truth = found.estimate if found.population_value is None else found.population_value
         return found.estimate + truth - found.quantiles(1 - p, -shift)
 
 
@@ -170,12 +170,16 @@ def pivots_of(found: BootstrapDistribution, errors: tuple[float, Floats] | None 
     estimate = np.array(found.estimate)
     centre = float(scale.forward(estimate))
     error = float(error * scale.derivative(estimate))
-    each = each * scale.derivative(found.drawn)
+    each = each * scale.derivative(found.all_replicates)
     # A resample with no spread is taken to have a small one, or the interval would be infinite.
     each = np.where(each > 1e-9 * error, each, error / math.sqrt(found.estimand.fewest))
-    values = (scale.forward(found.drawn) - centre) / each
+    values = (scale.forward(found.all_replicates) - centre) / each
     if not np.isfinite(values).all():
-        beyond = np.where(np.isfinite(found.drawn), np.sign(found.drawn - estimate) * _HUGE, np.nan)
+        beyond = np.where(
+            np.isfinite(found.all_replicates),
+            np.sign(found.all_replicates - estimate) * _HUGE,
+            np.nan,
+        )
         values = np.where(np.isfinite(values), values, beyond)
     return Pivots(values, centre, error, scale)
 
@@ -197,7 +201,7 @@ class Studentized(IntervalMethod):
         return np.sort(self.pivots())[: len(self.distribution.replicates)]  # NaN sorts last.
 
     def pivots(self) -> Floats:
-        values = self.distribution.drawn if self.distribution.constant else self._t.values
+        values = self.distribution.all_replicates if self.distribution.constant else self._t.values
         return np.abs(values) if self.is_symmetric else values
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:

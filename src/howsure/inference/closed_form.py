@@ -150,7 +150,7 @@ class Pooled(IntervalMethod):
         sides = list(zip(estimand.groups, self.distribution.compared, strict=True))
         lender, widest = max(sides, key=lambda each: each[1].error)
         degrees, factor = freedom_of(lender, estimand.block)
-        power = 0.5 if estimand.total else -0.5  # How a standard error goes with the size.
+        power = 0.5 if estimand.is_total else -0.5  # How a standard error goes with the size.
         a_error, b_error = (
             factor * (side.error or widest.error * (group.effective / lender.effective) ** power)
             for group, side in sides

@@ -62,30 +62,52 @@ class CoefficientFacts:
     units_behind_variances: Callable[[], float]  # In effect, for the least sure in the model.
 
 
+class FarQuantile(NamedTuple):
+    """A quantity's most extreme quantile, and the chance that no row bounds each end."""
+
+    q: float
+    chances: tuple[float, float]
+
+
+class SumOfShares(NamedTuple):
+    """A weighted sum of shares, such as a difference of two accuracies."""
+
+    fewest_trials: float
+    largest_weight: float
+
+
 @dataclass(frozen=True)
 class Estimand:
-    """What is known before any resample is drawn. `kind` and `limits` are those of one side."""
+    """What is known of a quantity before any resample is drawn.
+
+    Only `kind` and `groups` are needed. In a comparison, `kind` and the limits are one side's.
+    """
 
     kind: Kind
     groups: tuple[SampleSize, ...]
-    limits: tuple[float, float] = UNBOUNDED
-    effect: Effect | None = None
+    # The design.
     dependence: Dependence = "rows"
-    scheme: Scheme = field(default_factory=Ordinary)
-    block: float | None = None
-    smooth: bool = False  # Each resample's standard error comes at little cost.
-    shared: bool = False  # The two sides are drawn from the same units.
+    scheme: Scheme = field(default_factory=Ordinary)  # As fitted, with any block length.
+    effect: Effect | None = None
+    matched: bool = False  # The two sides are drawn from the same units.
+    # The statistic's form.
+    smooth: bool = False  # A formula gives each resample's standard error.
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
+    is_total: bool = False  # It adds over rows, so its variance grows with their number.
+    is_flat_at_zero: bool = False  # It is a square, a product or the like.
+    # Its range.
+    limits: tuple[float, float] = UNBOUNDED
+    observed_limits: tuple[float, float] = UNBOUNDED  # If columns keep the signs that they show.
+    open_ends: tuple[bool, bool] = (False, False)  # Ends that a minimum or maximum cannot bound.
+    far_quantile: FarQuantile | None = None
+    # What one family of methods needs.
     quantile: Quantile | None = None
-    q: float | None = None  # The most extreme level among its quantiles, under any design.
-    unseen: tuple[float, float] = (0.0, 0.0)  # Chances that one beyond the data moves each end out.
-    apparent: tuple[float, float] = UNBOUNDED  # Like `limits`, if no value can be negative.
-    total: bool = False  # It adds over rows, so its variance grows with their number.
-    folded: bool = False  # It is a square, a product or the like, and so is flat about 0.
-    # For a weighted sum of shares: the fewest trials behind any, and the largest weight.
-    shares: tuple[float, float] | None = None
-    open_ends: tuple[bool, bool] = (False, False)  # Ends that rest on an unseen extreme.
+    sum_of_shares: SumOfShares | None = None
     coefficient: CoefficientFacts | None = None
+
+    @property
+    def block(self) -> float | None:
+        return self.scheme.block_length
 
     @property
     def rests_on_one_unit(self) -> bool:
@@ -101,11 +123,6 @@ class Estimand:
         return min((group.buckets for group in self.groups if group.buckets), default=None)
 
     @property
-    def scheme_is_model(self) -> bool:
-        """Whether the scheme assumes enough to say what lies beyond the data."""
-        return self.scheme.models_tail
-
-    @property
     def is_parametric(self) -> bool:
         return self.scheme.draws == "values"
 
@@ -119,8 +136,9 @@ class Estimand:
         return self._effect_range(*self.limits)
 
     @property
-    def apparent_range(self) -> tuple[float, float]:
-        (low, high), (least, most) = self.range, self._effect_range(*self.apparent)
+    def observed_range(self) -> tuple[float, float]:
+        low, high = self.range
+        least, most = self._effect_range(*self.observed_limits)
         return max(low, least), min(high, most)
 
     def _effect_range(self, low: float, high: float) -> tuple[float, float]:
@@ -172,24 +190,24 @@ def defined(values: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class BootstrapDistribution:
-    """`drawn` keeps undefined replicates in place. The functions run only if needed."""
+    """One quantity's replicates. The functions run only if a method asks for what they find."""
 
     estimand: Estimand
     estimate: float
-    drawn: Floats
+    all_replicates: Floats  # With the undefined ones in place.
     find_errors: Callable[[], tuple[float, Floats]]  # The sample's, and each replicate's.
-    find_deletions: Callable[[], list[LeaveOneOut]]
+    find_jackknife: Callable[[], list[LeaveOneOut]]
     compared: tuple[Side, ...] = ()  # The baseline and the other group.
-    crossed: float = 0.0  # The share of replicates in which a denominator reached 0.
+    zero_denominators: float = 0.0  # The share of replicates in which one reached or passed 0.
     find_linear_errors: Callable[[], tuple[float, Floats]] | None = None
-    flat_by_chance: Callable[[], bool] = bool  # Whether a group's one value is met in the other.
-    modelled: float | None = None  # An extreme's true value in the fitted distribution.
+    is_constant_by_chance: Callable[[], bool] = bool  # A group's one value is met in the other.
+    population_value: float | None = None  # An extreme's, in the fitted distribution.
     under_null: Floats | None = None  # The restricted wild bootstrap's rows a to e.
     is_enumerated: bool = False  # It holds every possible resample once.
 
     @lazy
     def replicates(self) -> Floats:
-        return defined(self.drawn)
+        return defined(self.all_replicates)
 
     @lazy
     def standard_error(self) -> float:
@@ -214,7 +232,7 @@ class BootstrapDistribution:
             return 2e-15 * (abs(self.estimate) + (self.estimand.effect == "lift"))
         size = max(abs(self.estimate), *(abs(side.estimate) for side in self.sides))
         # These are a value of the data plus one small term, so they are rounded once.
-        once = self.estimand.kind in ("mean", "quantile", "extreme") and not self.estimand.shared
+        once = self.estimand.kind in ("mean", "quantile", "extreme") and not self.estimand.matched
         return 2 * math.ulp(size) if once and size else 2e-15 * size
 
     @lazy
@@ -223,7 +241,7 @@ class BootstrapDistribution:
 
         It is the median distance from the estimate, ties apart, if that is 1,000 times smaller.
         """
-        distances = np.abs(self.replicates - self.estimate)
+        distances = np.abs(self.replicates[:1000] - self.estimate)  # Enough for a median.
         untied = distances > self._rounding
         if 2 * np.count_nonzero(distances > self.standard_error / 1000) >= np.count_nonzero(untied):
             return self.standard_error
@@ -244,10 +262,10 @@ class BootstrapDistribution:
     @lazy
     def below_and_above(self) -> tuple[float, float]:
         """The shares of replicates below the estimate, and above it. The rest are ties."""
-        changes = self.replicates - self.estimate
-        below = np.count_nonzero(changes < -self.tolerance)
-        above = np.count_nonzero(changes > self.tolerance)
-        return below / len(changes), above / len(changes)
+        values = self.replicates
+        below = np.count_nonzero(values < self.estimate - self.tolerance)
+        above = np.count_nonzero(values > self.estimate + self.tolerance)
+        return below / len(values), above / len(values)
 
     @property
     def constant(self) -> bool:
@@ -261,7 +279,7 @@ class BootstrapDistribution:
         """
         estimand = self.estimand
         below, above = self.below_and_above
-        suspect = estimand.kind == "opaque" and not estimand.scheme_is_model and self.estimate
+        suspect = estimand.kind == "opaque" and not estimand.scheme.models_tail and self.estimate
         if not (suspect and min(below, above) == 0 and 0.3 < below + above < 0.7):
             return estimand.open_ends
         varied = len(np.unique(self.replicates)) > 3
@@ -273,7 +291,7 @@ class BootstrapDistribution:
 
     @lazy
     def jackknife(self) -> list[LeaveOneOut]:
-        return self.find_deletions()
+        return self.find_jackknife()
 
     @lazy
     def linear_errors(self) -> tuple[float, Floats]:
@@ -288,7 +306,7 @@ class BootstrapDistribution:
     def freedom(self) -> Freedom:
         """Welch and Satterthwaite's, for two samples."""
         estimand = self.estimand
-        if estimand.shared or not self.compared:
+        if estimand.matched or not self.compared:
             return freedom_of(min(estimand.groups, key=lambda g: g.effective), estimand.block)
         each = [freedom_of(group, None) for group in estimand.groups]
         base, other = self.compared

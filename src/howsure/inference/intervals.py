@@ -36,7 +36,7 @@ class ConfidenceBounds:
         bounds = np.full(len(p), found.estimate) if no_width else formula.bounds(p, shift)
         if self._is_default:
             bounds = opened(bounds, p, *self._open_ends(np.minimum(p, 1 - p), no_width))
-            low, high = found.estimand.apparent_range
+            low, high = found.estimand.observed_range
         else:
             low, high = found.estimand.range if formula.keeps_range else UNBOUNDED
         return np.minimum(np.maximum(bounds, low), high)
@@ -50,10 +50,10 @@ class ConfidenceBounds:
             return True, True
         if not self.formula.extrapolates:  # The truth lies beyond a minimum or maximum.
             low, high = found.open_ends
-        if estimand.q is not None:  # A quantile may lie beyond all the data.
-            low = low | (estimand.unseen[0] > tail)
-            high = high | (estimand.unseen[1] > tail)
-        if found.crossed:  # A denominator may be 0.
+        if far := estimand.far_quantile:  # It may lie beyond all the data.
+            low = low | (far.chances[0] > tail)
+            high = high | (far.chances[1] > tail)
+        if found.zero_denominators:  # A denominator may be 0.
             lost = self.loses_denominator(tail)
             can_fall, can_rise = _directions_of_a_pole(found)
             low = low | (lost & can_fall)
@@ -72,7 +72,9 @@ class ConfidenceBounds:
     def loses_denominator(self, tail: Floats) -> Bools:
         """Whether a denominator's own expanded percentile interval, with this tail, holds 0."""
         least = np.maximum(ndtr(self.distribution.expanded_z(tail)), 1e-300)
-        return np.asarray((self.distribution.crossed >= least) & self.formula.needs_variation)
+        return np.asarray(
+            (self.distribution.zero_denominators >= least) & self.formula.needs_variation
+        )
 
     def interval(self, level: float) -> Interval:
         found, estimate = self.formula.interval(level, self.at), self.distribution.estimate
@@ -108,8 +110,8 @@ class ConfidenceBounds:
 
 def _directions_of_a_pole(found: BootstrapDistribution) -> tuple[bool, bool]:
     """A denominator that reaches 0 but never changes sign sends the ratio only one way."""
-    undefined = 1 - len(found.replicates) / len(found.drawn)
-    if undefined < found.crossed - 1e-12:
+    undefined = 1 - len(found.replicates) / len(found.all_replicates)
+    if undefined < found.zero_denominators - 1e-12:
         return True, True
     floor = -1.0 if found.estimand.effect == "lift" else 0.0
     return bool(found.replicates.min() < floor), bool(found.replicates.max() > floor)
@@ -118,6 +120,6 @@ def _directions_of_a_pole(found: BootstrapDistribution) -> tuple[bool, bool]:
 def _chance_of_separation(estimand: Estimand) -> float:
     """That a permutation parts two groups completely: 1 / C(m + n, m), or 2^-n for pairs."""
     sizes = [group.units for group in estimand.groups]
-    if estimand.shared:
+    if estimand.matched:
         return float(0.5 ** min(sizes))
     return math.exp(sum(math.lgamma(n + 1) for n in sizes) - math.lgamma(sum(sizes) + 1))

@@ -57,7 +57,7 @@ class Inverted(Studentized):
         """With every pattern of weights, the least p-value is a true one, and no floor."""
         found = self.distribution
         sides = 2 if self.alternative == "two-sided" else 1
-        return 0.0 if found.is_enumerated else 1 / (len(found.drawn) + 1) / sides
+        return 0.0 if found.is_enumerated else 1 / (len(found.all_replicates) + 1) / sides
 
     @property
     def is_uninformative(self) -> bool:
@@ -115,7 +115,7 @@ class Inverted(Studentized):
     def _margin(self, side: int, level: float) -> tuple[float, float]:
         """The distance to the lower end (side 1) or the upper (-1), and its Monte Carlo error."""
         found, two_sided = self.distribution, self.alternative == "two-sided"
-        count, exact = len(found.drawn), found.is_enumerated
+        count, exact = len(found.all_replicates), found.is_enumerated
         # A null stands if this many resamples are at least as extreme as the sample.
         needed = int((1 - level) * (count + (not exact)) + 1e-9) + exact
         unwanted = self.alternative == ("less" if side == 1 else "greater")

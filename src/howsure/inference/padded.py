@@ -24,7 +24,7 @@ class Padded(IntervalMethod):
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
-        if estimand.shares or (estimand.coefficient and estimand.coefficient.rare_events):
+        if estimand.sum_of_shares or (estimand.coefficient and estimand.coefficient.rare_events):
             return None
         return "is for a sum or difference of shares, or a coefficient with few events"
 
@@ -33,8 +33,8 @@ class Padded(IntervalMethod):
         return PaddedT if estimand.coefficient else cls
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        assert self.estimand.shares
-        trials, weight = self.estimand.shares
+        assert self.estimand.sum_of_shares
+        trials, weight = self.estimand.sum_of_shares
         z = ndtri(p)
         margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
         return np.asarray(self.distribution.estimate + np.sign(z) * margin)

@@ -57,7 +57,7 @@ class StoredIntervals:
         with np.errstate(all="ignore"):
             bounds = ConfidenceBounds(self.distribution, methods.method_named(method), alternative)
             if bounds.formula.needs_variation:
-                check_resamples(len(self.distribution.drawn), level, alternative)
+                check_resamples(len(self.distribution.all_replicates), level, alternative)
             return bounds.ends(level)
 
     def __reduce__(self) -> tuple[Any, ...]:

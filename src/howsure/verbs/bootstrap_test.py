@@ -119,7 +119,11 @@ class _Shifted(Hypothesis):
         )
         row = replace(
             row,
-            design="one sample" if not quantity.sides else "pairs" if estimand.shared else "groups",
+            design="one sample"
+            if not quantity.sides
+            else "pairs"
+            if estimand.matched
+            else "groups",
             method="bootstrap",
             standard_error=found.standard_error,
             unit=UNIT_NAMES[estimand.dependence],
@@ -152,17 +156,17 @@ def _test_statistic(
     sides, group = tuple(side.estimate for side in distribution.compared), estimand.groups[0]
     tolerance, rng = 4 * distribution.tolerance + 4e-15 * abs(null), generator(key, quantity.name)
     plain = TestStatistic(
-        quantity, estimate, estimate, distribution.drawn, null, tolerance, None, sides
+        quantity, estimate, estimate, distribution.all_replicates, null, tolerance, None, sides
     )
     if group.binomial and not sides and estimand.kind != "f1" and estimand.scheme.is_multinomial:
         # Shifted, 0 and 1 would be other values; a coin with the null's chance is the true null.
         (low, high), trials = estimand.limits, int(group.trials or 0)
-        heads = rng.binomial(trials, (null - low) / (high - low), len(distribution.drawn))
+        heads = rng.binomial(trials, (null - low) / (high - low), len(distribution.all_replicates))
         return replace(plain, drawn=low + (high - low) * heads / trials), True
     lopsided = auto.has_skewed_pivot(estimand)
     if not studentize:
-        return replace(plain, drawn=distribution.drawn - estimate + null), lopsided
-    pivotal = bounds.formula.is_pivotal and not distribution.crossed
+        return replace(plain, drawn=distribution.all_replicates - estimate + null), lopsided
+    pivotal = bounds.formula.is_pivotal and not distribution.zero_denominators
     if not (estimand.smooth and pivotal) or distribution.constant:
         return replace(plain, drawn=null + _errors(bounds, rng)), True
     pivots = pivots_of(distribution)
@@ -177,7 +181,7 @@ def _test_statistic(
 def _errors(bounds: ConfidenceBounds, rng: np.random.Generator) -> Floats:
     """The estimate's errors as its default interval sees them, in the replicates' own order."""
     distribution = bounds.distribution
-    chances = null_p_values(distribution.drawn, "greater", rng)
-    errors, defined = np.full(len(chances), np.nan), np.isfinite(distribution.drawn)
+    chances = null_p_values(distribution.all_replicates, "greater", rng)
+    errors, defined = np.full(len(chances), np.nan), np.isfinite(distribution.all_replicates)
     errors[defined] = distribution.estimate - bounds.at(chances[defined])
     return errors

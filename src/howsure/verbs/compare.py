@@ -103,7 +103,7 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
             row,
             baseline_estimate=distribution.compared[0].estimate,
             group_estimate=distribution.compared[1].estimate,
-            matched=bool(distribution.estimand.shared),
+            matched=bool(distribution.estimand.matched),
             samples=_samples(estimator.quantities[place]),
         )
         return super().finding(row, estimator, place, distribution)

@@ -88,7 +88,7 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
             units=units_of(distribution.estimand),
             buckets=distribution.estimand.buckets,
             block_length=distribution.estimand.block,
-            resamples=len(distribution.drawn),
+            resamples=len(distribution.all_replicates),
             replicates=distribution.replicates,
             intervals=StoredIntervals(distribution, (level, each_level) if each_level else None),
             notes=merged(checks.of_interval(bounds, interval, each_level or level), row.notes),
@@ -120,13 +120,14 @@ def distributions_of(
 
 
 def check_replicates(name: str, found: BootstrapDistribution) -> None:
-    if len(found.replicates) < max(2, len(found.drawn) / 10):
+    defined, total = len(found.replicates), len(found.all_replicates)
+    if defined < max(2, total / 10):
         raise HowsureError(
-            f"{name} is undefined in {len(found.drawn) - len(found.replicates):,} of "
-            f"{len(found.drawn):,} resamples. Give more data, or set strata for rare classes."
+            f"{name} is undefined in {total - defined:,} of {total:,} resamples. Give more data, "
+            "or set strata for rare classes."
         )
 
 
 def units_of(estimand: Estimand) -> int:
     units = [group.units for group in estimand.groups]
-    return max(units) if estimand.shared else sum(units)
+    return max(units) if estimand.matched else sum(units)

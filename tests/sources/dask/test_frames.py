@@ -227,7 +227,7 @@ def test_limits_come_from_every_row(monkeypatch, statistic, limits):
     frames = cut(rows, 10, 1000), rows
     found, expected = (hs.bootstrap(d, statistic, cluster="id", **OPTIONS) for d in frames)
     for each in (found, expected):
-        assert each.intervals.distribution.estimand.apparent == limits
+        assert each.intervals.distribution.estimand.observed_limits == limits
         assert limits[0] <= each.low < each.high <= limits[1]
     assert codes(found) == codes(expected)
     assert statistic != "mean(z)" or "sparse" in codes(found)

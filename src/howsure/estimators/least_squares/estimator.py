@@ -135,7 +135,6 @@ class LeastSquares(Estimator):
             (SampleSize(fit.units.total, effective, len(fit.units.sizes)),),
             dependence=self.dependence,
             scheme=self.schemes[0],
-            block=self.block,
             smooth=self.scheme.keeps_variance,
             coefficient=facts,
         )

@@ -10,7 +10,15 @@ from howsure.estimators.plug_in.quantities import Operand, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.expressions import arithmetic
-from howsure.inference.distribution import UNBOUNDED, Estimand, Quantile, SampleSize
+from howsure.inference.distribution import (
+    UNBOUNDED,
+    Estimand,
+    FarQuantile,
+    Quantile,
+    SampleSize,
+    SumOfShares,
+)
+from howsure.schemes.base import Scheme
 from howsure.statistics.kinds import Kind
 from howsure.statistics.order import Quantiles
 
@@ -21,36 +29,35 @@ def describe(
     quantity: Quantity,
     samples: Sequence[Sample],
     summary: Summary,
-    block: float | None = None,
+    fitted_scheme: Scheme | None = None,
     smooth: bool = False,
 ) -> Estimand:
     model, sides = samples[0].model, quantity.sides or (quantity,)
     lone = arithmetic.rescaling(sides[0].tree)
     groups = tuple(_group(side, samples, summary, bool(quantity.sides)) for side in sides)
     trials = groups[0].trials if all(group.trials for group in groups) else None
-    estimand = Estimand(
-        _kind(sides[0]),
+    kind, scheme = _kind(sides[0]), fitted_scheme or model.scheme
+    matched = len(sides) > 1 and len(quantity.features) == 1
+    simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
+    one_quantile = simple and not quantity.sides and kind in ("quantile", "extreme")
+    return Estimand(
+        kind,
         groups,
-        _limits(sides[0], trials),
-        quantity.effect,
-        model.dependence,
-        model.scheme,
-        block,
-        smooth,
-        shared=(shared := len(sides) > 1 and len(quantity.features) == 1),
+        dependence=model.dependence,
+        scheme=scheme,
+        effect=quantity.effect,
+        matched=matched,
+        smooth=smooth,
         rescaled=lone[1:] if lone else (0.0, 1.0),
-        apparent=_apparent_limits(sides, summary),
-        total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
-        folded=arithmetic.is_folded(quantity.tree),
-        shares=None if lone and not shared else _shares(quantity, samples, summary),
+        is_total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
+        is_flat_at_zero=arithmetic.is_folded(quantity.tree),
+        limits=_limits(sides[0], trials),
+        observed_limits=_observed_limits(sides, summary),
         open_ends=_open_ends(quantity, samples),
+        far_quantile=None if scheme.models_tail else _far_quantile(quantity, samples, summary),
+        quantile=_quantile(lone[0].bound) if lone and one_quantile else None,
+        sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
     )
-    if not estimand.scheme_is_model and (found := _unseen(quantity, samples, summary)):
-        estimand = replace(estimand, q=found[0], unseen=found[1])
-    simple = model.dependence == "rows" and model.scheme.is_multinomial and groups[0].strata == 1
-    if lone and simple and not quantity.sides and estimand.kind in ("quantile", "extreme"):
-        return replace(estimand, quantile=_quantile(lone[0].bound))
-    return estimand
 
 
 def _kind(quantity: Quantity) -> Kind:
@@ -80,7 +87,7 @@ def _limits(quantity: Quantity, trials: float | None) -> tuple[float, float]:
     return arithmetic.limits_of(quantity.tree, of_slot)
 
 
-def _apparent_limits(sides: Sequence[Quantity], summary: Summary) -> tuple[float, float]:
+def _observed_limits(sides: Sequence[Quantity], summary: Summary) -> tuple[float, float]:
     def of_slot(operand: Operand) -> tuple[float, float]:
         amount = operand.bound.kind in ("mean", "sum") and _is_amount(summary, operand.bound)
         return (0.0, math.inf) if amount else operand.bound.call.statistic.limits
@@ -137,15 +144,16 @@ def _group(
     return replace(group, trials=min(found[0], group.effective), binomial=binomial)
 
 
-def _shares(
+def _sum_of_shares(
     quantity: Quantity, samples: Sequence[Sample], summary: Summary
-) -> tuple[float, float] | None:
+) -> SumOfShares | None:
     fewest, operands = math.inf, quantity.operands
     if rate := _rate(quantity):  # With no events, it is the share of rows with one, rescaled.
         batch = samples[operands[0].sample].original
         part, whole = (float(bound.value(batch)[0]) for bound in rate)
         rows = float(np.sum(rate[1].weight.of(batch))) if rate[1].kind == "sum" else 1
-        return (summary.size(rate[0]).effective, rows / abs(whole)) if whole and not part else None
+        trials = summary.size(rate[0]).effective
+        return SumOfShares(trials, rows / abs(whole)) if whole and not part else None
     if not arithmetic.is_linear(quantity.tree) or any(bound.kind == "sum" for bound, _ in operands):
         return None
     for bound, _ in operands:
@@ -156,7 +164,7 @@ def _shares(
     values = arithmetic.value_of(
         quantity.tree, lambda operand: np.eye(len(operands) + 1)[operands.index(operand)]
     )
-    return fewest, float(np.abs(values - values[-1]).max())
+    return SumOfShares(fewest, float(np.abs(values - values[-1]).max()))
 
 
 def _quantile(bound: BoundStatistic) -> Quantile | None:
@@ -180,9 +188,8 @@ def _ends_moved(
     if quantity.tree is operand:
         return not up, up
     values = {each: each.bound.value(samples[each.sample].original) for each in quantity.operands}
-    moved = values | {
-        operand: values[operand] + (1e-6 if up else -1e-6) * (np.abs(values[operand]) + 1e-6)
-    }
+    step = 1e-6 * (abs(float(values[operand][0])) or 1e-6)
+    moved = values | {operand: values[operand] + (step if up else -step)}
     before, after = (
         arithmetic.value_of(quantity.tree, each.__getitem__) for each in (values, moved)
     )
@@ -197,9 +204,9 @@ def _open_ends(quantity: Quantity, samples: Sequence[Sample]) -> tuple[bool, boo
     return any(low for low, _ in found), any(high for _, high in found)
 
 
-def _unseen(
+def _far_quantile(
     quantity: Quantity, samples: Sequence[Sample], summary: Summary
-) -> tuple[float, tuple[float, float]] | None:
+) -> FarQuantile | None:
     """Its most extreme level q, and for each end the chance that the data cannot bound it.
 
     All n rows fall below the true q-quantile with chance q ** n, and above it with (1 - q) ** n.
@@ -217,4 +224,4 @@ def _unseen(
                 chances = [
                     max(each, chance * hit) for each, hit in zip(chances, moved, strict=True)
                 ]
-    return max(levels.values(), key=lambda q: abs(q - 0.5)), (chances[0], chances[1])
+    return FarQuantile(max(levels.values(), key=lambda q: abs(q - 0.5)), (chances[0], chances[1]))

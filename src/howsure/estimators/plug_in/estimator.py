@@ -145,7 +145,7 @@ class PlugIn(Estimator):
     def estimand(self, place: int) -> Estimand:
         quantity = self.quantities[place]
         smooth = quantity.smooth and self.scheme.keeps_variance
-        return describe(quantity, self.samples, self.summary, self.block, smooth)
+        return describe(quantity, self.samples, self.summary, self.schemes[0], smooth)
 
     def distribution(
         self, place: int, estimand: Estimand, found: Replicates
@@ -163,9 +163,11 @@ class PlugIn(Estimator):
         return replace(
             basic,
             compared=tuple(sides),
-            crossed=float(np.mean(sum(sign <= 0 for sign in signs) > 0)) if signs else 0.0,
-            flat_by_chance=lambda: _is_flat_by_chance(quantity),
-            modelled=self._population_value(quantity) if has_end else None,
+            zero_denominators=float(np.mean(sum(sign <= 0 for sign in signs) > 0))
+            if signs
+            else 0.0,
+            is_constant_by_chance=lambda: _is_constant_by_chance(quantity),
+            population_value=self._population_value(quantity) if has_end else None,
         )
 
     def _population_value(self, quantity: Quantity) -> float | None:
@@ -223,7 +225,7 @@ class PlugIn(Estimator):
         return Task(work, 8 * rows, rows, bool(self.model.functions))
 
 
-def _is_flat_by_chance(quantity: Quantity) -> bool:
+def _is_constant_by_chance(quantity: Quantity) -> bool:
     """Whether one group's only value occurs among others in the other. A function's may."""
     base, other = (
         [c for bound, _ in side.operands for c in bound.columns] for side in quantity.sides
