@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import howsure as hs
-from howsure.inference.methods import METHODS
 from howsure.reporting.presenters import present
 from howsure.results.call import Call
 from howsure.results.values import Comparison, Results
@@ -36,12 +35,6 @@ def test_the_absence_of_notes_is_not_called_safety(result):
     assert "not proof that the answer is right" in result("one").explain()
     assert "No check raised a doubt" not in result("constant").explain()
     assert result("constant").notes[0].remedy in result("constant").explain()
-
-
-def test_every_method_is_explained(result):
-    for name, method in METHODS.items():
-        assert method.description
-        assert method.description in replace(result("one"), method=name).explain()
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import howsure as hs
+from howsure.inference.intervals import ConfidenceBounds
 
 SIGNS = hs.Wild("rademacher")
 
@@ -207,3 +208,14 @@ def test_monte_carlo_error_of_the_ends_is_their_spread_over_seeds(scheme):
     ]
     stated = np.mean([run.low_error for run in runs])
     assert stated == pytest.approx(np.std([run.low for run in runs]), rel=0.35)
+
+
+def test_the_inverted_bounds_are_the_ends_of_one_sided_intervals(rng):
+    data = {"x": rng.normal(size=90), "y": rng.normal(size=90), "g": np.arange(90) // 6}
+    options = {"cluster": "g", "seed": 1, "resamples": 999, "level": 0.9}
+    above, below = (
+        hs.regression(data, "y ~ x", alternative=side, **options)["x"]
+        for side in ("greater", "less")
+    )
+    bounds = ConfidenceBounds(above.intervals.distribution, "inverted", "two-sided")
+    assert bounds.at(np.array([0.1, 0.9])) == pytest.approx([above.low, below.high])
