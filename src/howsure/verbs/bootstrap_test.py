@@ -154,7 +154,9 @@ def _test_statistic(
     distribution = bounds.distribution
     estimand, estimate = distribution.estimand, distribution.estimate
     sides, group = tuple(side.estimate for side in distribution.compared), estimand.groups[0]
-    tolerance, rng = 4 * distribution.tolerance + 4e-15 * abs(null), generator(key, quantity.name)
+    # Adding the null rounds the replicates, but beside a large offset that must not hide them.
+    rounding = min(4e-15 * abs(null), distribution.robust_error / 1000 or np.inf)
+    tolerance, rng = 4 * distribution.tolerance + rounding, generator(key, quantity.name)
     plain = TestStatistic(
         quantity, estimate, estimate, distribution.all_replicates, null, tolerance, None, sides
     )

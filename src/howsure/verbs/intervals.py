@@ -60,8 +60,9 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
     ) -> Finding[Row]:
         """Fill in one blank row."""
         bounds = ConfidenceBounds(distribution, self.method, self.settings.alternative)
-        notes = estimator.notes(place, distribution.estimand, distribution.standard_error)
-        row = self.with_interval(replace(row, notes=merged(notes, row.notes)), bounds)
+        if notes := [*estimator.notes(place, distribution.estimand, distribution.standard_error)]:
+            row = replace(row, notes=merged(notes, row.notes))
+        row = self.with_interval(row, bounds)
         if self.null is None:
             return Finding(row, None, bounds)
         p_value, exact = bounds.p_value(self.null), distribution.is_enumerated
