@@ -11,15 +11,14 @@ from howsure.cli import inspection, output, targets
 from howsure.cli.flags import (
     OUTPUT,
     OWN,
-    Design,
-    Drawing,
     File,
     Groups,
-    Judging,
+    JackknifeShared,
     Method,
     Outputs,
     Reading,
     Scheduler,
+    Shared,
     Statistics,
     convert_exactly,
 )
@@ -47,8 +46,11 @@ howsure compare penguins.csv "mean(body_mass_g)" --group sex
     suppress_keyboard_interrupt=False,
 )
 
-DESIGN, JUDGING, DRAWING, GROUPS = Design(), Judging(), Drawing(), Groups()
-OUTPUTS, READING = Outputs(), ReadOptions()
+SHARED = Shared()
+JACKKNIFE_SHARED = JackknifeShared()
+GROUPS = Groups()
+OUTPUTS = Outputs()
+READING = ReadOptions()
 
 
 def _answer(request: Request, file: str, outputs: Outputs, scheduler: str | None = None) -> None:
@@ -68,8 +70,7 @@ def ci(
     /,
     *statistics: Statistics,
     method: Method = None,
-    design: Design = DESIGN,
-    drawing: Drawing = DRAWING,
+    shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,
     reading: Reading = READING,
     scheduler: Scheduler = None,
@@ -82,7 +83,7 @@ def ci(
     howsure ci sales.xlsx 'mean(`Net sales`)' --time day --report sales.html
     ```
     """
-    options = {"method": method} | design.options | vars(drawing)
+    options = {"method": method} | shared.options
     _answer(Request("bootstrap", statistics, options, reading), file, outputs, scheduler)
 
 
@@ -96,8 +97,7 @@ def compare(
     matters: float | None = None,
     simultaneous: bool | None = None,
     method: Method = None,
-    design: Design = DESIGN,
-    drawing: Drawing = DRAWING,
+    shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,
     reading: Reading = READING,
     scheduler: Scheduler = None,
@@ -122,7 +122,7 @@ def compare(
     if groups.group is None:
         raise HowsureError("Say which column holds the groups, as in --group arm.")
     own = {"effect": effect, "matters": matters, "simultaneous": simultaneous, "method": method}
-    options = vars(groups) | own | design.options | vars(drawing)
+    options = vars(groups) | own | shared.options
     _answer(Request("compare", statistics, options, reading), file, outputs, scheduler)
 
 
@@ -139,8 +139,7 @@ def hypothesis_test(
     studentize: Annotated[bool | None, Parameter(negative="--no-studentize")] = None,
     tails: Literal["auto", "absolute", "doubled"] | None = None,
     exact: Annotated[bool | None, Parameter(negative="--no-exact")] = None,
-    design: Design = DESIGN,
-    drawing: Drawing = DRAWING,
+    shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,
     reading: Reading = READING,
 ) -> None:
@@ -178,7 +177,7 @@ def hypothesis_test(
         raise HowsureError("Only a permutation test shuffles. Leave out --shuffle or --bootstrap.")
     own = {"null": null, "pooled": pooled or None, "studentize": studentize, "tails": tails}
     permuting = {"exact": exact, "shuffle": shuffle[0] if shuffle and not shuffle[1:] else shuffle}
-    options = vars(groups) | own | permuting | design.options | vars(drawing)
+    options = vars(groups) | own | permuting | shared.options
     _answer(Request(verb, statistics, options, reading), file, outputs)
 
 
@@ -190,8 +189,7 @@ def regress(
     *,
     method: Method = None,
     adjust: str | None = None,
-    design: Design = DESIGN,
-    drawing: Drawing = DRAWING,
+    shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,
     reading: Reading = READING,
 ) -> None:
@@ -209,7 +207,7 @@ def regress(
     adjust
         Adjust the p-values, apart from the intercept's, for their number: max-t, holm or bh.
     """
-    options = {"method": method, "adjust": adjust} | design.options | vars(drawing)
+    options = {"method": method, "adjust": adjust} | shared.options
     _answer(Request("regression", [formula], options, reading), file, outputs)
 
 
@@ -218,8 +216,7 @@ def jackknife(
     file: File,
     /,
     *statistics: Statistics,
-    design: Design = DESIGN,
-    judging: Judging = JUDGING,
+    shared: JackknifeShared = JACKKNIFE_SHARED,
     outputs: Outputs = OUTPUTS,
     reading: Reading = READING,
 ) -> None:
@@ -230,8 +227,7 @@ def jackknife(
         --plot influence.png
     ```
     """
-    options = design.options | vars(judging)
-    _answer(Request("jackknife", statistics, options, reading), file, outputs)
+    _answer(Request("jackknife", statistics, shared.options, reading), file, outputs)
 
 
 @app.command(sort_key=5)
@@ -244,8 +240,7 @@ def coverage(
     methods: Annotated[list[str] | None, Parameter(alias="--method")] = None,
     experiments: int | None = None,
     truth: float | None = None,
-    design: Design = DESIGN,
-    drawing: Drawing = DRAWING,
+    shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,
     reading: Reading = READING,
 ) -> None:
@@ -267,13 +262,14 @@ def coverage(
     methods
         Those to try, parted by commas. Default: auto,percentile,bca.
     experiments
-        How many samples to draw. Default: 1000.
+        How many samples to draw. Default: 1000. Each takes 999 resamples, unless --resamples
+        says otherwise.
     truth
         The statistic's true value. Default: found from the population.
     """
     names = methods and [name.strip() for each in methods for name in each.split(",")]
     own: dict[str, Any] = {"n": n, "methods": names, "experiments": experiments, "truth": truth}
-    request = Request("coverage", [statistic], own | design.options | vars(drawing), reading)
+    request = Request("coverage", [statistic], own | shared.options, reading)
     if Path(population).exists() or not is_distribution(population):
         return _answer(request, population, outputs)
     targets.check(outputs, population)

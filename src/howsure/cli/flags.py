@@ -1,15 +1,17 @@
 """The flags that commands share. Each carries the name of the verbs' option, and None is unset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Group, Parameter, Token, convert
 
 from howsure.cli.values import scheme_from
 from howsure.errors import HowsureError
 from howsure.files import ReadOptions
+from howsure.options import SHARED, Option
 
+Flags = TypeVar("Flags", bound=type)
 OWN, ROWS, DRAWING, OUTPUT, READING = (
     Group(name, sort_key=place)
     for place, name in enumerate(["Options", "Rows and design", "Resampling", "Output", "Reading"])
@@ -24,90 +26,48 @@ def convert_exactly(hint: Any, tokens: Sequence[Token]) -> Any:
     return value
 
 
-@Parameter(name="*", group=ROWS)
-@dataclass(frozen=True)
-class Design:
-    """
-    Parameters
-    ----------
-    where
-        Keep the rows where this holds, as in "country == 'DE'".
-    by
-        Answer for each value of this column. May be repeated.
-    cluster
-        Keep rows that share this id together. May be repeated.
-    strata
-        Resample within each value of this column. May be repeated.
-    time
-        The rows are a series in the order of this column.
-    counts
-        A row stands for this many identical rows.
-    weights
-        The column of sampling weights.
-    scheme
-        blocks, bayesian, poisson, subsample, parametric, wild or residual, with any settings
-        in brackets: "blocks(stationary, length=20)", "parametric(gamma)", "wild(webb)".
-    missing
-        Drop rows with a missing value (the default), or refuse them.
-    """
-
-    where: str | None = None
-    by: list[str] | None = None
-    cluster: list[str] | None = None
-    strata: list[str] | None = None
-    time: str | None = None
-    counts: str | None = None
-    weights: str | None = None
-    scheme: str | None = None
-    missing: Literal["drop", "raise"] | None = None
-
+class _Flags:
     @property
     def options(self) -> dict[str, Any]:
-        lone = {k: v[0] for k, v in vars(self).items() if isinstance(v, list) and len(v) == 1}
-        scheme = None if self.scheme is None else scheme_from(self.scheme)
-        return vars(self) | lone | {"scheme": scheme}
+        """The flags' values, as the verbs take them."""
+        given = vars(self)
+        lone = {k: v[0] for k, v in given.items() if isinstance(v, list) and len(v) == 1}
+        scheme = None if given["scheme"] is None else scheme_from(given["scheme"])
+        return given | lone | {"scheme": scheme}
 
 
-@Parameter(name="*", group=DRAWING)
-@dataclass(frozen=True)
-class Judging:
-    """
-    Parameters
-    ----------
-    level
-        The confidence level. Default: 0.95.
-    alternative
-        less gives an upper bound only, and greater a lower bound only.
-    seed
-        Gives the same answer again. Default: a fresh one, which is shown.
-    workers
-        How many cores to use. Default: all.
-    progress
-        Show a bar after a second. Default: on a terminal.
-    """
+def _from_table(without: Collection[str] = ()) -> Callable[[Flags], Flags]:
+    """Make a class into a dataclass with a field for each shared option that has a flag."""
 
-    level: float | None = None
-    alternative: Literal["two-sided", "less", "greater"] | None = None
-    seed: int | None = None
-    workers: int | None = None
-    progress: Annotated[bool | None, Parameter(negative="--no-progress")] = None
+    def add_fields(flags: Flags) -> Flags:
+        for name, option in SHARED.items():
+            if option.flag is not None and name not in without:
+                flags.__annotations__[name] = Annotated[option.flag | None, _flag(name, option)]
+                setattr(flags, name, None)
+        dataclass(frozen=True)(flags)
+        return Parameter(name="*")(flags)
+
+    return add_fields
 
 
-@Parameter(name="*", group=DRAWING)
-@dataclass(frozen=True)
-class Drawing(Judging):
-    """
-    Parameters
-    ----------
-    resamples
-        How many to draw, or auto for as many as make the answer steady. Default: 9999, or for
-        coverage 999.
-    precision
-        For auto: the Monte Carlo error allowed, as a share of the width. Default: 0.01.
-    """
+def _flag(name: str, option: Option) -> Parameter:
+    repeated = "May be repeated." * option.several
+    default = "" if option.default is None else f"Default: {option.default}."
+    return Parameter(
+        help=" ".join(filter(None, [option.help, option.shell_help, repeated, default])),
+        group=ROWS if option.section == "design" else DRAWING,
+        negative=f"--no-{name}" if option.flag is bool else (),
+    )
 
-    resamples: Literal["auto"] | int | None = None
-    precision: float | None = None
+
+@_from_table()
+class Shared(_Flags):
+    pass
+
+
+@_from_table(without=("resamples", "precision"))
+class JackknifeShared(_Flags):
+    pass
 
 
 @Parameter(name="*", group=OWN)

@@ -6,8 +6,8 @@ import shlex
 import sys
 
 import howsure
-from howsure.cli.flags import Design, Drawing
 from howsure.files import ReadOptions
+from howsure.options import SHARED
 from howsure.reporting.repeat import COMMANDS
 from howsure.request.remedies import Mention, reword
 
@@ -37,6 +37,7 @@ def shell_words(mention: Mention) -> str | None:
 @functools.cache
 def _options() -> set[str]:
     """Each flag is named after its option."""
-    takers = [Design, Drawing, ReadOptions, *(getattr(howsure, verb) for verb in COMMANDS)]
+    takers = [ReadOptions, *(getattr(howsure, verb) for verb in COMMANDS)]
     names = {name for taker in takers for name in inspect.signature(taker).parameters}
-    return names - {"data", "statistic", "formula", "population", "options"}
+    flagless = {name for name, option in SHARED.items() if option.flag is None}
+    return (names | set(SHARED)) - flagless - {"data", "statistic", "formula", "population", "options"}

@@ -12,25 +12,24 @@ from howsure.data.column_types import Column, Dates
 from howsure.data.table import Table
 from howsure.design.units import UNIT_NAMES, Dependence, Design
 from howsure.errors import HowsureError
-from howsure.options import Settings
+from howsure.options import COLUMN_OPTIONS, Settings
 from howsure.schemes.base import Scheme
 from howsure.schemes.blocks import Blocks
 from howsure.schemes.replacement import Ordinary
 from howsure.statistics.encoding import finite
 
 Named = dict[str, list[Column]]
-OPTIONS = ("by", "group", "pair", "cluster", "strata", "time", "counts", "weights")
-SEVERAL = ("by", "cluster", "strata")
+OPTIONS = tuple(COLUMN_OPTIONS)
 MAX_COUNT = 10**15
 
 
 def named_columns(table: Table, settings: Settings) -> Named:
-    """The columns of each option that is set. `by`, `cluster` and `strata` may list several."""
+    """The columns of each option that is set."""
     named = {}
-    for option in OPTIONS:
+    for option, entry in COLUMN_OPTIONS.items():
         value = getattr(settings, option)
         if value is not None and not isinstance(value, bool):
-            several = option in SEVERAL and lists_names(table, value)
+            several = entry.several and lists_names(table, value)
             named[option] = [table.option(option, each) for each in (value if several else [value])]
     return named
 
@@ -51,7 +50,7 @@ def names_given(table: Table, value: Any) -> list[str]:
 
 def check_complete(named: Named, rows: Ints | None) -> None:
     """A row with no id, count or weight cannot be placed, and dropping it would hide the fault."""
-    for option in ("cluster", "strata", "time", "counts", "weights"):
+    for option in (name for name, entry in COLUMN_OPTIONS.items() if entry.complete):
         for column in named.get(option, ()):
             if column.missing is not None and (missing := at(column.missing, rows)).any():
                 first = at(np.arange(len(column)), rows)[missing.argmax()]

@@ -16,6 +16,7 @@ from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.methods import Method, method_named
 from howsure.options import (
+    COLUMN_OPTIONS,
     Options,
     Settings,
     changed,
@@ -27,7 +28,6 @@ from howsure.results.call import Unwritten
 from howsure.results.coverage import Coverage, MethodCoverage
 from howsure.results.values import Result
 from howsure.schemes.keys import derive, generator
-from howsure.sources.designs import OPTIONS
 from howsure.sources.memory import MemorySource
 from howsure.verbs.intervals import distributions_of
 from howsure.verbs.pipeline import warn
@@ -99,7 +99,7 @@ def _check(settings: Settings, statistic: Any, names: list[str], experiments: in
     whole_number("experiments", experiments, 1, MAX_EXPERIMENTS)
     if isinstance(statistic, list | tuple | dict) or settings.by is not None or not names:
         raise HowsureError("coverage takes one statistic, one or more methods, and no by.")
-    for option in ("where", *OPTIONS):
+    for option in ("where", *COLUMN_OPTIONS):
         if isinstance(settings.call.options.get(option), Unwritten):
             raise HowsureError(
                 f"coverage draws new rows, so {option} cannot be an array. Name a column."

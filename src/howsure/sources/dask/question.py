@@ -10,7 +10,7 @@ from howsure.data.columns import to_column
 from howsure.data.table import Container, Table
 from howsure.errors import HowsureError
 from howsure.expressions.syntax import Node, names_in, parse
-from howsure.options import Settings
+from howsure.options import COLUMN_OPTIONS, Settings
 from howsure.schemes.replacement import Poisson
 from howsure.sources import designs
 from howsure.sources.combinations import check_combination, refuse_residuals
@@ -141,11 +141,11 @@ def _check_design(settings: Settings) -> None:
 
 def _options(table: Table, settings: Settings) -> dict[str, list[str]]:
     found = {}
-    for option in designs.OPTIONS:
+    for option, entry in COLUMN_OPTIONS.items():
         value = getattr(settings, option)
         if value is None or value is False:
             continue
-        several = option in designs.SEVERAL and designs.lists_names(table, value)
+        several = entry.several and designs.lists_names(table, value)
         if not (several or isinstance(value, str)) or table.form == "array":
             raise HowsureError(
                 f"With Dask, {option} must be the name of a column of the frame. Assign it first."
