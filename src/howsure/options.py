@@ -260,7 +260,8 @@ def settle(verb: str, statistic: Any, options: Mapping[str, Any], **own: Any) ->
     given |= dict.fromkeys(off, "none")
     given["seed"] = _seed(given.get("seed"))
     recorded = {name: _written(name, value) for name, value in given.items() if name != "progress"}
-    tabled = {name: value for name, value in given.items() if name in OPTIONS} | dict.fromkeys(off)
+    tabled = {name: value for name, value in given.items() if name in OPTIONS}
+    tabled.update(dict.fromkeys(off))
     for name, value in tabled.items():
         if (check := OPTIONS[name].check) and value is not None:
             check(value)

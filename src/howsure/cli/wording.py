@@ -40,4 +40,6 @@ def _options() -> set[str]:
     takers = [ReadOptions, *(getattr(howsure, verb) for verb in COMMANDS)]
     names = {name for taker in takers for name in inspect.signature(taker).parameters}
     flagless = {name for name, option in SHARED.items() if option.flag is None}
-    return (names | set(SHARED)) - flagless - {"data", "statistic", "formula", "population", "options"}
+    return (
+        (names | set(SHARED)) - flagless - {"data", "statistic", "formula", "population", "options"}
+    )

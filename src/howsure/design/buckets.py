@@ -9,9 +9,8 @@ Whatever draws buckets says so in `SampleSize.buckets`. Results and their errors
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal, TypeAlias
-
-from scipy.special import ndtri
 
 BucketsOption: TypeAlias = int | Literal["auto"] | None
 
@@ -64,6 +63,6 @@ def p_error(error: float, p: float, two_sided: bool, buckets: int | None) -> flo
     tails = 2 if two_sided else 1
     if not buckets or not 0 < p / tails < 1:
         return error
-    z = float(ndtri(p / tails))
+    z = NormalDist().inv_cdf(p / tails)
     density = math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
     return math.hypot(error, tails * density * z / math.sqrt(2 * buckets))
