@@ -32,3 +32,9 @@ def test_the_shell_takes_each_way_with_missing_values(missing, mean, tmp_path, c
 def test_another_librarys_name_is_refused_with_ours(alias, name):
     with pytest.raises(hs.HowsureError, match=f"Use {name}= instead"):
         hs.bootstrap([1, 2, 3], **{alias: 1})
+
+
+def test_an_option_that_is_off_stays_off_in_the_command_to_repeat(tmp_path, capsys):
+    (file := tmp_path / "x.csv").write_text("x\n1\n2\n4\n")
+    main(["ci", str(file), "--buckets", "none", "--report", str(tmp_path / "x.html")])
+    assert "--buckets none" in (tmp_path / "x.html").read_text("utf-8")

@@ -256,12 +256,12 @@ def settle(verb: str, statistic: Any, options: Mapping[str, Any], **own: Any) ->
             raise HowsureError(f"{verb} has no option {name!r}. Use {meant}= instead.")
         raise unknown("option", name, sorted(SHARED | own), verb)
     given = {name: value for name, value in {**own, **options}.items() if value is not None}
-    off = [name for name in options if SHARED[name].may_be_off and options[name] in (None, "none")]
-    given |= dict.fromkeys(off, "none")
+    for name, value in options.items():
+        if SHARED[name].may_be_off and value in (None, "none"):
+            given[name] = None
     given["seed"] = _seed(given.get("seed"))
     recorded = {name: _written(name, value) for name, value in given.items() if name != "progress"}
     tabled = {name: value for name, value in given.items() if name in OPTIONS}
-    tabled.update(dict.fromkeys(off))
     for name, value in tabled.items():
         if (check := OPTIONS[name].check) and value is not None:
             check(value)
@@ -319,7 +319,7 @@ def _seed(seed: object) -> int:
 def _written(name: str, value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, str | int | float | Scheme):
+    if isinstance(value, str | int | float | Scheme | None):
         return value
     if isinstance(value, type):
         from howsure.inference import methods  # Slow to import, and the shell's help needs none.

@@ -57,6 +57,8 @@ def _flag(name: str, value: Any) -> Iterator[str]:
         yield from [f"--{flag}"] if value else [f"--no-{flag}"] * (name in _ON_BY_DEFAULT)
     elif (name, value) == ("exact", "auto"):
         return
+    elif value is None:
+        yield from (f"--{flag}", "none")
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _flag(name, item)
