@@ -121,6 +121,10 @@ CASES = {
     "four clusters": ("t", slope(cluster=TIME // 15)),
     "four clusters, wild by name": ("inverted", slope(cluster=TIME // 15, scheme=hs.Wild())),
     "unrestricted wild": ("symmetric", slope(scheme=hs.Wild(restricted=False))),
+    "unrestricted wild, three clusters": (
+        "symmetric",
+        slope(cluster=TIME // 20, scheme=hs.Wild(restricted=False)),
+    ),
     "clusters in strata": ("symmetric", slope(cluster=SIXES, strata=TIME // 30)),
     "few events": ("padded", slope({"x": X, "y": TIME % 15 == 0})),
     "few events, clustered": ("inverted", slope({"x": X, "y": TIME % 15 == 0}, cluster=SIXES)),

@@ -49,7 +49,7 @@ def test_an_offset_moves_an_interval_and_does_no_more(rng, spread, method):
 @pytest.mark.parametrize("statistic", ["mean", "median"])
 def test_an_offset_changes_no_bootstrap_test(rng, statistic):
     x = rng.integers(0, 200, size=40) * 1.0
-    null = np.round(x.mean()) - 15
+    null = np.round(getattr(np, statistic)(x)) + 20
     near, far = (hs.bootstrap_test(x + k, statistic, null=null + k, **RUN) for k in (0, OFFSET))
     assert near.p_value < 0.7 and far.p_value == pytest.approx(near.p_value, abs=0.02)
 
