@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from howsure.schemes.replacement import Bayesian, Poisson
     from howsure.schemes.residuals import Residual, Wild
     from howsure.schemes.subsample import Subsample
+    from howsure.statistics.base import Direct, Parameter, Sums
+    from howsure.statistics.catalog import Statistic
     from howsure.verbs.bootstrap import bootstrap
     from howsure.verbs.bootstrap_test import bootstrap_test
     from howsure.verbs.compare import compare
@@ -45,12 +47,14 @@ __all__ = [
     "Comparison",
     "Contrast",
     "Coverage",
+    "Direct",
     "HowsureError",
     "HowsureWarning",
     "IntervalMethod",
     "Jackknife",
     "MethodCoverage",
     "Note",
+    "Parameter",
     "Parametric",
     "Poisson",
     "Residual",
@@ -58,7 +62,9 @@ __all__ = [
     "Results",
     "Scheme",
     "Split",
+    "Statistic",
     "Subsample",
+    "Sums",
     "Test",
     "Wild",
     "bootstrap",
@@ -83,6 +89,10 @@ SCHEMES = {
 }
 _HOMES = SCHEMES | {
     "Scheme": "schemes.base",
+    "Statistic": "statistics.catalog",
+    "Sums": "statistics.base",
+    "Direct": "statistics.base",
+    "Parameter": "statistics.base",
     "IntervalMethod": "inference.methods",
     "read": "files",
     "Note": "diagnostics.notes",

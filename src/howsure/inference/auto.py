@@ -214,7 +214,9 @@ RULES = (
     Rule(
         "One mean, sum, mean loss or ratio of them, without clusters",
         Studentized,
-        lambda e: _is_one_of_rows(e) and e.kind in ("mean", "sum", "loss", "ratio", "share", "f1"),
+        lambda e: (
+            _is_one_of_rows(e) and e.kind in ("mean", "sum", "loss", "ratio", "proportion", "f1")
+        ),
     ),
     Rule(
         f"One other statistic of {LARGE:,} rows or more, without clusters",

@@ -17,8 +17,8 @@ from howsure.lazy import lazy
 from howsure.permutations.statistics import TestStatistic, tie_tolerance
 from howsure.permutations.tails import only_tail, opposite_orders
 from howsure.schemes import subsets
+from howsure.statistics.base import Product
 from howsure.statistics.functions import Function
-from howsure.statistics.products import Product
 from howsure.statistics.terms import StatisticCall
 
 MOST_SORTED = 200  # Columns that a function's shuffled columns are sorted along, to find its tails.

@@ -13,9 +13,9 @@ Kind = Literal[
     "lagged",
     "ratio",  # Of two means or sums.
     "smooth",  # Any other function of totals.
-    "share",  # Successes over trials.
-    "f1",  # A rising function of such a share.
-    "score",  # A bounded model score that is no share.
+    "proportion",  # Successes over trials.
+    "f1",  # A rising function of such a proportion.
+    "score",  # A bounded model score that is no proportion.
     "quantile",
     "extreme",
     "spread",  # Of quantiles.

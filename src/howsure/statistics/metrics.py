@@ -1,17 +1,89 @@
-"""Model metrics that add up a loss. Classes are numbered from 0; of two, 1 is positive."""
+"""Model metrics of labels, probabilities and numbers.
 
-from collections.abc import Callable
+Classes are numbered from 0. Of two, 1 is the positive one.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from howsure.arrays import EPSILON, Array, Floats
-from howsure.statistics.base import Sums
+from howsure.design.draws import Draw
+from howsure.statistics import encoding
+from howsure.statistics.base import (
+    NON_NEGATIVE,
+    WITHIN_ONE,
+    ZERO_TO_ONE,
+    Direct,
+    Domain,
+    Finish,
+    Parameter,
+    Size,
+    Statistic,
+    Sums,
+    Total,
+    Trials,
+)
 from howsure.statistics.moments import centre_of, scatter
 
+_PREDICTED = ("truth", "predicted")
+_POSITIVE = {"positive": Parameter(None)}
+# A metric of the truth and a score for the positive class, or a score for each class.
+of_scores = partial(Statistic, columns=("truth", "score"), parameters=_POSITIVE, more_columns=True)
 
-def _mean_of(loss: Callable[..., Array]) -> Callable[..., Sums]:
-    # A new rule each time, as values are remembered by their rule.
-    return lambda *_, **__: Sums(lambda *c: [loss(*c) * 1.0], lambda t, size: t[0] / size.weight)
+
+def _every_row(repeats: Floats, *columns: Floats, classes: int) -> tuple[float, bool]:
+    return float(repeats.sum()), True
+
+
+def rarest_class(repeats: Floats, truth: Floats, *others: Floats, **_: int) -> tuple[float, bool]:
+    """The effective trials of a score that is no proportion: the size of the rarest class."""
+    sizes = np.bincount(truth.astype(np.int64), repeats)
+    return float(sizes[sizes > 0].min()), False
+
+
+def _rows_where(counted: Callable[[Floats, Floats], Floats]) -> Trials:
+    """The trials of a proportion whose denominator is `counted(truth, guess)`."""
+
+    def trials(repeats: Floats, truth: Floats, guess: Floats, classes: int) -> tuple[float, bool]:
+        if classes > 2:
+            return rarest_class(repeats, truth)
+        return float((repeats * counted(truth, guess)).sum()), True
+
+    return trials
+
+
+def _mean_of(loss: Callable[..., Array]) -> Sums:
+    return Sums(lambda *columns: [loss(*columns) * 1.0], lambda t, size: t[0] / size.weight)
+
+
+@Statistic("mae", _PREDICTED, kind="loss", limits=NON_NEGATIVE)
+def absolute_error(*columns: Floats) -> Sums:
+    return _mean_of(lambda truth, guess: np.abs(truth - guess))
+
+
+@Statistic("rmse", _PREDICTED, kind="deviation", limits=NON_NEGATIVE)
+def root_squared_error(*columns: Floats) -> Sums:
+    return Sums(lambda y, f: [np.square(y - f)], lambda t, size: np.sqrt(t[0] / size.weight))
+
+
+@Statistic("r2", _PREDICTED, limits=(-math.inf, 1.0))
+def explained(truth: Floats, guess: Floats) -> Sums:
+    """1 - sum((y - f)^2) / sum((y - mean(y))^2)."""
+    centre = centre_of(truth)
+    return Sums(
+        lambda y, f: [y - centre, np.square(y - centre), np.square(y - f)],
+        lambda t, size: 1 - t[2] / scatter(t[0], t[1], size.weight),
+    )
+
+
+@of_scores("log_loss", kind="loss", limits=NON_NEGATIVE, encode=encoding.chances)
+def log_loss(*columns: Floats) -> Sums:
+    """The mean of -log(the probability given to the true class)."""
+    return _mean_of(lambda *c: -np.log(np.clip(_chance_of_truth(*c), EPSILON, 1 - EPSILON)))
 
 
 def _chance_of_truth(truth: Floats, *chances: Floats) -> Floats:
@@ -20,25 +92,158 @@ def _chance_of_truth(truth: Floats, *chances: Floats) -> Floats:
     return np.asarray(sum((truth == k) * chance for k, chance in enumerate(chances)))
 
 
+@of_scores("brier", kind="loss", limits=(0.0, 2.0), encode=encoding.chances)
+def brier(*columns: Floats) -> Sums:
+    """The mean squared error of the probabilities, added over the classes if there are many."""
+    return _mean_of(_squared_miss)
+
+
 def _squared_miss(truth: Floats, *chances: Floats) -> Floats:
     if len(chances) <= 2:
         return np.square(truth - chances[-1])
     return np.asarray(sum(np.square((truth == k) - chance) for k, chance in enumerate(chances)))
 
 
-accuracy = _mean_of(np.equal)
-brier = _mean_of(_squared_miss)
-log_loss = _mean_of(lambda *c: -np.log(np.clip(_chance_of_truth(*c), EPSILON, 1 - EPSILON)))
-absolute_error = _mean_of(lambda truth, guess: np.abs(truth - guess))
+@Statistic(
+    "accuracy",
+    _PREDICTED,
+    kind="proportion",
+    limits=ZERO_TO_ONE,
+    encode=encoding.labels,
+    trials=_every_row,
+)
+def accuracy(*columns: Floats, classes: int) -> Sums:
+    return _mean_of(np.equal)
 
 
-def root_squared_error(truth: Floats, guess: Floats) -> Sums:
-    return Sums(lambda y, f: [np.square(y - f)], lambda t, size: np.sqrt(t[0] / size.weight))
+# Of one class: its true rows, its predicted rows, and the rows that are both.
+OfClass = Callable[[Total, Total, Total], tuple[Total, ...]]
 
 
-def explained(truth: Floats, guess: Floats) -> Sums:
-    centre = centre_of(truth)
-    return Sums(
-        lambda y, f: [y - centre, np.square(y - centre), np.square(y - f)],
-        lambda t, size: 1 - t[2] / scatter(t[0], t[1], size.weight),
-    )
+class Score(NamedTuple):
+    """A score of a confusion matrix.
+
+    With many classes it is `finish` of the `parts`, each added over the classes. With two it is
+    `binary` of the positive class's totals.
+    """
+
+    parts: OfClass
+    finish: Callable[..., Total]
+    binary: Finish
+
+
+def _averaged(fraction: OfClass) -> Score:
+    """The macro average of a fraction over the classes present. An undefined one counts as 0."""
+
+    def parts(true: Total, predicted: Total, both: Total) -> tuple[Total, ...]:
+        top, bottom = fraction(true, predicted, both)
+        return top / np.where(bottom > 0, bottom, 1), true + predicted > 0
+
+    return Score(parts, np.divide, lambda t, size: np.divide(*fraction(*t)))
+
+
+def _agreements(true: Total, predicted: Total, both: Total) -> tuple[Total, ...]:
+    return true, both, true * true, predicted * predicted, true * predicted
+
+
+def _matthews(rows: Total, right: Total, true: Total, predicted: Total, crossed: Total) -> Total:
+    """Gorodkin's form, (c n - t.p) / sqrt((n^2 - t.t)(n^2 - p.p)); 0 for a constant column."""
+    square = rows * rows
+    spreads = (square - true) * (square - predicted)
+    varied = spreads > 1e-14 * square * square
+    return varied * (right * rows - crossed) / np.sqrt(np.where(varied, spreads, 1)) + 0.0
+
+
+def _binary_matthews(t: Sequence[Total], size: Size) -> Total:
+    (true, predicted, both), rows = t, size.weight
+    negative = rows - true, rows - predicted, rows - true - predicted + both
+    return _over_classes(_MATTHEWS, [t, negative])
+
+
+def _over_classes(score: Score, classes: Iterable[Sequence[Total]]) -> Total:
+    parts = (score.parts(*each) for each in classes)
+    return score.finish(*map(sum, zip(*parts, strict=True)))
+
+
+_MATTHEWS = Score(_agreements, _matthews, _binary_matthews)
+
+
+class Confusion(Direct):
+    """A score over many classes."""
+
+    def __init__(self, score: Score, domain: Domain, truth: Floats, guess: Floats, classes: int):
+        from scipy.sparse import csr_array
+
+        rows, right = np.arange(len(truth)), np.flatnonzero(truth == guess)
+        tallies = np.concatenate([truth, guess + classes, truth[right] + 2 * classes]).astype(int)
+        cells = np.ones(len(tallies)), (tallies, np.concatenate([rows, rows, right]))
+        self.domain, self._score, self._weigh = domain, score, domain.weigher()
+        self._tally = csr_array(cells, shape=(3 * classes, len(truth)))
+
+    def values(self, draw: Draw) -> Floats:
+        parts = self._score.parts(*np.split(self._tally @ self._weigh(draw).T, 3))
+        # Unlike `sum`, `cumsum` adds in one order whatever the size of the batch.
+        return np.asarray(self._score.finish(*(np.cumsum(each, axis=0)[-1] for each in parts)))
+
+    def as_sums(self) -> Sums:
+        """Three features for each class: slower, but the totals of parts add up."""
+        score, classes = self._score, self._tally.shape[0] // 3
+
+        def features(truth: Floats, guess: Floats) -> list[Floats]:
+            return [f for k in range(classes) for f in _tallies(truth == k, guess == k)]
+
+        def finish(t: Sequence[Total], size: Size) -> Total:
+            return _over_classes(score, (t[3 * k : 3 * k + 3] for k in range(classes)))
+
+        return Sums(features, finish)
+
+
+def _tallies(true: Floats, predicted: Floats) -> list[Floats]:
+    return [np.asarray(each, np.float64) for each in (true, predicted, true * predicted)]
+
+
+def _confusion(score: Score, domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
+    if classes <= 2:
+        return Sums(_tallies, score.binary)
+    return Confusion(score, domain, columns[0], columns[1], classes)
+
+
+_of_labels = partial(
+    Statistic,
+    columns=_PREDICTED,
+    limits=ZERO_TO_ONE,
+    parameters=_POSITIVE,
+    needs="totals",
+    encode=encoding.positives,
+)
+
+
+@_of_labels("precision", kind="proportion", trials=_rows_where(lambda truth, guess: guess))
+def precision(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
+    score = _averaged(lambda true, predicted, both: (both, predicted))
+    return _confusion(score, domain, *columns, classes=classes)
+
+
+@_of_labels("recall", kind="proportion", trials=_rows_where(lambda truth, guess: truth))
+def recall(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
+    score = _averaged(lambda true, predicted, both: (both, true))
+    return _confusion(score, domain, *columns, classes=classes)
+
+
+@_of_labels("f1", kind="f1", trials=_rows_where(np.maximum))
+def f1(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
+    score = _averaged(lambda true, predicted, both: (2 * both, true + predicted))
+    return _confusion(score, domain, *columns, classes=classes)
+
+
+@Statistic(
+    "mcc",
+    _PREDICTED,
+    kind="score",
+    limits=WITHIN_ONE,
+    needs="totals",
+    encode=encoding.labels,
+    trials=rarest_class,
+)
+def matthews(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
+    return _confusion(_MATTHEWS, domain, *columns, classes=classes)

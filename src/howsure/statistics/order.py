@@ -9,16 +9,17 @@ from howsure.arrays import Array, Floats, Ints, narrow
 from howsure.design.draws import Draw, Original
 from howsure.kernels import order as kernels
 from howsure.lazy import lazy
-from howsure.statistics.base import Direct, Domain
+from howsure.statistics.base import NON_NEGATIVE, Direct, Domain, Parameter, Statistic
 
 
 class SortedColumn:
     """Sorted once, for all the statistics of one sample that read it."""
 
     def __init__(self, domain: Domain, x: Floats) -> None:
-        # A copy, as the sample keeps this: a cycle would hold its memory until a collection.
-        self.domain, self.values = replace(domain), np.sort(x)
-        # A column of its own, until the order, which is slow to find, takes its place.
+        # The domain caches this object, so copy it: a reference cycle would delay freeing both.
+        self.domain = replace(domain)
+        self.values = np.sort(x)
+        # The unsorted column. To save memory, its argsort replaces it when first needed.
         self._held: Array = x.copy() if domain.rows.index is None else x
 
     @property
@@ -62,10 +63,11 @@ class Sorted(Direct):
         self.column: SortedColumn = domain.shared[id(x)][1]
 
     def row_weight(self, weights: Array, rows: Floats) -> Floats | float:
-        """The mean weight of a row, which turns a rank into a point of the cumulative weight."""
+        """The mean weight of a row. A rank times this is a point on the cumulative weight."""
         return 1.0 if self.domain.rows.weights is None else weights.sum(axis=1) / rows
 
     def window(self, weights: Array, low: Floats, high: Floats) -> Floats:
+        """The weighted mean of the values whose cumulative weight lies from `low` to `high`."""
         out = np.empty(len(weights))
         kernels.window_means(self.column.values[None], weights, low, high, out)
         return out
@@ -82,7 +84,7 @@ def _between(pairs: Array, part: float) -> Floats:
 
 
 class Quantiles(Sorted):
-    """A quantile by NumPy's default rule, or the second of two less the first."""
+    """A quantile at rank (n - 1) q, as NumPy's default; or for two levels, their difference."""
 
     def __init__(self, domain: Domain, x: Floats, *levels: float) -> None:
         super().__init__(domain, x)
@@ -111,7 +113,7 @@ class Quantiles(Sorted):
         return self._combine([self.weighted(weights, rows, q) for q in self.levels])
 
     def weighted(self, weights: Array, rows: Floats, q: float) -> Floats:
-        if q in (0, 1):  # A window would average over the light rows at the end.
+        if q in (0, 1):  # The extreme itself: a window would average rows of small weight.
             held = weights[:, :: -1 if q else 1] > 0
             return np.where(
                 rows > 0, self.column.values[:: -1 if q else 1][held.argmax(axis=1)], np.nan
@@ -132,15 +134,67 @@ class Quantiles(Sorted):
         return self._combine(list(np.quantile(columns[0], self.levels, axis=1)))
 
 
+_Q = Parameter(
+    must="lie between 0 and 1, as in 0.95 for the 95th percentile", holds=lambda q: 0 <= q <= 1
+)
+
+
+@Statistic("quantile", kind="quantile", parameters={"q": _Q}, location=True, needs="quantiles")
+def quantile(domain: Domain, x: Floats, q: float) -> Direct:
+    return Quantiles(domain, x, q)
+
+
+@Statistic(
+    "median",
+    kind="quantile",
+    location=True,
+    needs="quantiles",
+    twins={np.median: "", np.nanmedian: ""},
+)
+def median(domain: Domain, x: Floats) -> Direct:
+    return Quantiles(domain, x, 0.5)
+
+
+@Statistic(
+    "min",
+    kind="extreme",
+    location=True,
+    needs="quantiles",
+    twins=dict.fromkeys([np.min, np.amin, np.nanmin, min], ""),
+)
+def minimum(domain: Domain, x: Floats) -> Direct:
+    return Quantiles(domain, x, 0)
+
+
+@Statistic(
+    "max",
+    kind="extreme",
+    location=True,
+    needs="quantiles",
+    twins=dict.fromkeys([np.max, np.amax, np.nanmax, max], ""),
+)
+def maximum(domain: Domain, x: Floats) -> Direct:
+    return Quantiles(domain, x, 1)
+
+
+@Statistic("iqr", kind="spread", limits=NON_NEGATIVE, needs="quantiles")
+def interquartile_range(domain: Domain, x: Floats) -> Direct:
+    return Quantiles(domain, x, 0.25, 0.75)
+
+
+_CUT = Parameter(0.1, "be from 0 to under 0.5: the share cut from each end", lambda p: 0 <= p < 0.5)
+
+
+@Statistic("trimmed_mean", kind="ranked", parameters={"share": _CUT}, location=True)
 class TrimmedMean(Sorted):
-    """The mean without `share` of the rows, rounded down, at each end."""
+    """The mean without the floor(n p) lowest and highest values. Users call p `share`."""
 
     def __init__(self, domain: Domain, x: Floats, share: float) -> None:
         super().__init__(domain, x)
-        self.share = share
+        self.proportion = share
 
     def _cut(self, rows: Array | int) -> Array:
-        return np.asarray(np.floor(rows * self.share + 1e-9))
+        return np.asarray(np.floor(rows * self.proportion + 1e-9))
 
     def values(self, draw: Draw) -> Floats:
         weights, rows = self.column.weigh(draw), self.domain.row_count(draw)
@@ -151,11 +205,11 @@ class TrimmedMean(Sorted):
         n = self.domain.units.total
         cut = int(self._cut(n - 1))
         if cut == 0:
-            return None if n <= 1000 else self._from_window(n, 0)  # An outlier would not cancel.
+            return None if n <= 1000 else self._from_window(n, 0)  # Refitting is exact.
         return self._from_window(n, cut)
 
     def _from_window(self, n: int, cut: int) -> Floats:
-        """The rows kept are those of a window one wider, less the one nearest the deleted row."""
+        """Without row i it is m + (m - w[i]) / (k - 1): m averages k rows, and w is winsorized."""
         weights = self.column.weigh(Original(self.domain.units))
         wide = self.window(weights, np.array([float(cut)]), np.array([float(n - cut)]))
         nearest = np.clip(self.column.unsorted(), *self.column.at(np.array([cut, n - cut - 1])))
@@ -166,6 +220,7 @@ class TrimmedMean(Sorted):
         return np.asarray(np.sort(columns[0])[:, cut : n - cut].mean(axis=1))
 
 
+@Statistic("mad", kind="spread", limits=NON_NEGATIVE)
 class MedianDeviation(Quantiles):
     """The median distance from the median, unscaled."""
 

@@ -1,11 +1,16 @@
 """Statistics of the ranks of two columns: Spearman's correlation, AUC and average precision."""
 
+from functools import partial
+
 import numpy as np
 
 from howsure.arrays import Floats, Ints, distinct, narrow
 from howsure.design.draws import Draw
 from howsure.kernels import order as kernels
-from howsure.statistics.base import Direct, Domain
+from howsure.statistics import encoding
+from howsure.statistics.base import WITHIN_ONE, ZERO_TO_ONE, Direct, Domain, Product, Statistic
+from howsure.statistics.metrics import of_scores, rarest_class
+from howsure.statistics.moments import centred, correlation_product
 
 
 def levels_of(values: Floats) -> Ints:
@@ -14,7 +19,7 @@ def levels_of(values: Floats) -> Ints:
 
 
 def balance(levels: Ints, weights: Floats) -> Floats:
-    """For each row, the weight at lower levels less that at higher ones."""
+    """Twice each row's centred midrank: the weight at lower levels less that at higher ones."""
     mass = np.bincount(levels, weights)
     return np.asarray((2 * np.cumsum(mass) - mass - mass.sum())[levels])
 
@@ -23,7 +28,14 @@ def centred_ranks(values: Floats) -> Floats:
     return balance(levels_of(values), np.ones(len(values))) / 2
 
 
+def _spearman_product(x: Floats, y: Floats) -> Product:
+    return correlation_product(centred_ranks(x), centred_ranks(y))
+
+
+@Statistic("spearman", ("x", "y"), kind="ranked", limits=WITHIN_ONE, product=_spearman_product)
 class RankCorrelation(Direct):
+    """Pearson's correlation of the midranks, which are found again in each resample."""
+
     def __init__(self, domain: Domain, x: Floats, y: Floats) -> None:
         self.domain, self.x, self.y = domain, levels_of(x), levels_of(y)
         self._kinds = np.array([self.x.max() + 1, self.y.max() + 1])
@@ -40,7 +52,10 @@ class RankCorrelation(Direct):
         return np.clip(self._crossed_without(x, y) / np.sqrt(spreads), -1, 1)
 
     def _crossed_without(self, x: Ints, y: Ints) -> Floats:
-        """Deleting a row moves every other centred rank half a step towards the row's own."""
+        """The sum of products of centred ranks without each row.
+
+        Deleting row i changes each other centred rank r[j] to r[j] - sign(r[j] - r[i]) / 2.
+        """
         weights = self.domain.units.repeats()
         r, s = balance(x, weights) / 2, balance(y, weights) / 2
         if x is y:
@@ -132,6 +147,26 @@ class OneAgainstRest(Direct):
         return np.asarray(sum(np.asarray(e.left_out()) for e in self._each) / len(self._each))
 
 
-def ranking(kind: type[_Ranking], domain: Domain, truth: Floats, *scores: Floats) -> Direct:
+def _ranking(kind: type[_Ranking], domain: Domain, truth: Floats, *scores: Floats) -> Direct:
     several = len(scores) > 1
     return OneAgainstRest(kind, domain, truth, *scores) if several else kind(domain, truth, *scores)
+
+
+def _auc_product(truth: Floats, score: Floats) -> Product:
+    pairs = truth.sum() * (len(truth) - truth.sum())
+    return Product(centred(truth) / pairs, centred_ranks(score), 0.5)
+
+
+_of_ranking = partial(of_scores, kind="score", limits=ZERO_TO_ONE, trials=rarest_class)
+
+
+@_of_ranking("auc", encode=encoding.scores, product=_auc_product)
+def area_under_curve(domain: Domain, truth: Floats, *scores: Floats) -> Direct:
+    """Mann and Whitney's P(a positive row outscores a negative one), with ties as half."""
+    return _ranking(AreaUnderCurve, domain, truth, *scores)
+
+
+@_of_ranking("average_precision", encode=partial(encoding.scores, prefer_one=True))
+def average_precision(domain: Domain, truth: Floats, *scores: Floats) -> Direct:
+    """The mean, over the positive rows, of the precision with a cut at that row's score."""
+    return _ranking(AveragePrecision, domain, truth, *scores)

@@ -9,15 +9,15 @@ from howsure.errors import HowsureError, listing, unknown
 from howsure.expressions.arithmetic import OPERATIONS, Formula, Tree, leaves_of
 from howsure.expressions.rows import FUNCTIONS, arithmetic
 from howsure.expressions.syntax import Call, Constant, Name, Node, names_in, parse, walk
-from howsure.statistics.catalog import PARAMETERS, REQUIRED, STATISTICS, TWINS, Statistic
-from howsure.statistics.functions import Function
+from howsure.statistics.base import REQUIRED
+from howsure.statistics.catalog import STATISTICS, Statistic
 
 MAX_TERMS = 10_000
 
 
 @dataclass(frozen=True)
 class StatisticCall:
-    """A built-in statistic of some row expressions."""
+    """A named statistic of some row expressions."""
 
     statistic: Statistic
     arguments: tuple[Node, ...]
@@ -35,7 +35,7 @@ class FunctionCall:
     # The place of each label that it has returned, so that all groups list their parts alike.
     order: dict[tuple[str, ...], int] = field(default_factory=dict)
 
-    statistic: ClassVar[Statistic] = Statistic("function", (), Function, "opaque")
+    statistic: ClassVar[Statistic] = Statistic("function", kind="opaque", needs="rows")
     arguments: ClassVar[tuple[Node, ...]] = ()
     where: ClassVar[None] = None
 
@@ -98,7 +98,8 @@ def _read(item: Any, columns: Sequence[str]) -> Tree:
             f"A statistic is a name, an expression, a function or a list, not {item!r:.80}. "
             "For two samples, use compare({'a': a, 'b': b})."
         )
-    twin = next((text for text, functions in TWINS if any(f is item for f in functions)), None)
+    twins = ((s.name, f, given) for s in STATISTICS.values() for f, given in s.twins.items())
+    twin = next((f"{name}({given})" for name, f, given in twins if f is item), None)
     return _tree(parse(twin), columns) if twin and len(columns) == 1 else FunctionCall(item)
 
 
@@ -177,14 +178,15 @@ def _parameters(
     statistic: Statistic, values: Sequence[Node], keywords: Sequence[tuple[str, Node]]
 ) -> tuple[tuple[str, Any], ...]:
     given = dict(zip(statistic.parameters, values, strict=False)) | dict(keywords)
-    found = dict(statistic.parameters) | {
-        k: getattr(v, "value", REQUIRED) for k, v in given.items()
-    }
+    found = {name: each.default for name, each in statistic.parameters.items()}
+    found |= {name: getattr(node, "value", REQUIRED) for name, node in given.items()}
     fits = len(given) == len(values) + len(keywords) and len(found) == len(statistic.parameters)
     if not fits or REQUIRED in found.values():
         raise HowsureError(f"Write {statistic.usage}: columns first, then plain numbers.")
-    for name in found.keys() & PARAMETERS.keys():
-        rule, holds = PARAMETERS[name]
-        if isinstance(found[name], str) or not holds(found[name]):
-            raise HowsureError(f"In {statistic.usage}, {name} must {rule}; got {found[name]!r}.")
+    for name, parameter in statistic.parameters.items():
+        value = found[name]
+        if parameter.holds and (isinstance(value, str) or not parameter.holds(value)):
+            raise HowsureError(
+                f"In {statistic.usage}, {name} must {parameter.must}; got {value!r}."
+            )
     return tuple(found.items())

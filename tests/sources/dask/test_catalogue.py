@@ -25,7 +25,7 @@ ARGUMENTS = {
 
 @pytest.mark.parametrize("name", STATISTICS)
 def test_each_statistic_is_classified(orders, name):
-    assert name in TOTALS | ORDER | REFUSED, "Classify it here and in distributed/question.py."
+    assert name in TOTALS | ORDER | REFUSED, "Say here what it needs."
     level = ", 0.3" if name == "quantile" else ""
     text = f"{name}({ARGUMENTS[STATISTICS[name].columns]}{level})"
     frame = dd.from_pandas(orders[:600], npartitions=3)

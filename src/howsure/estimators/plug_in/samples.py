@@ -71,7 +71,7 @@ class BoundStatistic:
         if isinstance(self.rule, Quantiles) and self.rule.levels in ((0,), (1,)):
             return "extreme"
         kind = self.call.statistic.kind
-        return "score" if kind in ("share", "f1") and not self.is_of_totals else kind
+        return "score" if kind in ("proportion", "f1") and not self.is_of_totals else kind
 
     @property
     def is_of_totals(self) -> bool:

@@ -15,7 +15,7 @@ from howsure.sources.dask.partition import Label, Partition
 from howsure.sources.dask.question import built_ins
 from howsure.statistics.base import Sums
 from howsure.statistics.encoding import Encoded
-from howsure.statistics.proportions import rarest_class
+from howsure.statistics.metrics import rarest_class
 from howsure.statistics.terms import StatisticCall, Term
 
 Kind = Literal["strata", "least", "gap", "rare", "trials", "order"]

@@ -15,7 +15,7 @@ from howsure.sources.dask.graph import changed_data
 from howsure.sources.dask.partition import Label, Partition
 from howsure.sources.dask.question import Question, built_ins, refusal
 from howsure.statistics.base import Direct, Domain, Sums
-from howsure.statistics.confusion import Confusion
+from howsure.statistics.metrics import Confusion
 from howsure.statistics.terms import StatisticCall
 
 MAX_AVERAGED = 30  # Classes that a score may average over: each takes three features.

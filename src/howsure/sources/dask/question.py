@@ -19,10 +19,6 @@ from howsure.statistics import encoding
 from howsure.statistics.quoting import check_quoting
 from howsure.statistics.terms import FunctionCall, StatisticCall, Term, calls_in, columns_in
 
-# tests/distributed/test_catalogue.py fails until a new statistic is classified.
-_NEED_EVERY_ROW = ("mad", "trimmed_mean", "spearman", "auc", "average_precision", "autocorr")
-_ORDER_KINDS = ("quantile", "extreme", "spread")
-
 
 def refusal(what: str, remedy: str = "") -> HowsureError:
     return HowsureError(
@@ -45,9 +41,9 @@ def ordered_by(term: Term) -> Node | None:
             raise refusal(f"The Python function {term.name!r}", "Write it as an expression")
         if call.where is not None:
             raise refusal(f"where= inside {term.name}", "Use the where option")
-        if call.statistic.name in _NEED_EVERY_ROW:
+        if call.statistic.needs == "rows":
             raise refusal(call.statistic.name, "Use a statistic of sums or a quantile")
-        found.add(call.arguments[0] if call.statistic.kind in _ORDER_KINDS else None)
+        found.add(call.arguments[0] if call.statistic.needs == "quantiles" else None)
     if len(found) > 1:
         what = f"Mixing a quantile with a sum or another column, as {term.name!r} does,"
         raise refusal(what, "Ask for them as separate terms")
