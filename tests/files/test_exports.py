@@ -34,6 +34,12 @@ EXPORTS = {
     "Qualtrics, two rows": "StartDate,Q1,x\nStart Date,Your view,Rate\n"
     + lines("2024-01-0{n},{pick},{n}"),
     "questions": "id,Q1,x\nWho,Happy?,How many?\n" + lines("R_{n},{pick},{n}"),
+    "questions over numbers": "Q1,x\nHow old are you?,Rate us\n" + lines("2{n},{n}"),
+    "types": "id,x,arm\nint,float,string\n" + lines("{n},{n},{pick}"),
+    "Fama-French as text": "Made up for testing\n\n   x  SMB  RF\n"
+    + lines("19260{n}  {n}  -2.3  0.2"),
+    "R, decimal commas": '"y" "x"\n' + lines('"r{n}" {n},5 {n}'),
+    "a named line": "x\n1 2 3 4 5 6 7 8\n",
     "descriptions": "name,age,x\nFull name,Age in years,Score\n" + lines("P{n},2{n},{n}"),
     "SurveyMonkey": "ID,Cycle?,x\n,Response,Open-Ended Response\n" + lines("90{n},{pick},{n}"),
     "SurveyMonkey, options": "ID,Pets,,,x\n,Cat,Dog,Eel,Response\n" + lines("90{n},Cat,,Eel,{n}"),
@@ -96,12 +102,22 @@ def test_a_question_is_joined_with_its_options(table):
 def test_a_survey_of_words_alone(table):
     text = "Q1,Q2\nHappy?,Would you return?\n" + lines("{pick},{pick}")
     assert len(table(text)["Q1"]) == 8
+    text = "Q1,Q2,Q3\nPrice,Speed,Care\n" + lines("{pick},{pick},{pick}")
+    assert len(table(text)["Q1"]) == 8
+
+
+def test_a_second_row_of_names_below_spanning_ones(table):
+    text = "region,q,Result,\n,,low,high\nN,1,2,3\n" + lines(",{n},3,4")
+    assert list(table(text)) == ["region", "q", "Result low", "Result high"]
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "name,a,b\nAnn,absent,sick\n" + lines("P{n},{n},{n}"),
+        "land,code,part\nWorld,WLD,All\n"
+        + lines("Chad,TCD,Africa", 4)
+        + lines("Fiji,FJI,Oceania", 4),
         "town,colour\nOslo,red\n" + lines("Rome,{pick}"),
         "patient,x\nPatient A,\n" + lines("Patient {n},{n}"),
         "question,answer\nWhy?,How?\n" + lines("Who {n}?,What {n}?"),
@@ -141,6 +157,7 @@ SEVERAL = {
     + lines("a,{n},5,6")
     + "\nland,x,2021,2022\n"
     + lines("b,1{n},5,6", 3),
+    "no gap": "a,x\n" + lines("{n},{n}") + "b,x\n" + lines("{n},1{n}", 3),
     "one column": "x\n" + lines("{n}") + "\nx\n" + lines("1{n}", 3),
 }
 
@@ -168,6 +185,8 @@ def test_plates_have_numbered_columns(table):
 def test_tables_of_words(table):
     text = "name,town\n" + lines("P{n},{pick}") + "\nitem,size,colour\n" + lines("hat,S,{pick}", 4)
     assert len(table(text, table=1)["town"]) == 8
+    assert len(table(text, table=2)["colour"]) == 4
+    text = "name,town\n" + lines("P{n},{pick}") + "\nitem,colour\n" + lines("I{n},red", 4)
     assert len(table(text, table=2)["colour"]) == 4
 
 

@@ -53,7 +53,7 @@ class Delimited:
             sample = "\n".join(numbers)
             self._content = Content(self._name, sample.encode())
             options = replace(options, separator=ONE_COLUMN)
-            self._notes.append(f"The {len(numbers):,} numbers were read as one sample.")
+            self._notes.append("The numbers were read as one sample.")
         self._dialect = find_dialect(sample, options, self._name)
         self._options = options
         head = self._first_rows(self._dialect.rows(io.StringIO(sample), self._name))

@@ -97,6 +97,8 @@ def _separator(sample: str, options: ReadOptions, name: str) -> str:
     lines = [line[:2000] for line in lines if line.strip() and not line.startswith("# ")]
     present = [mark for mark in ",;\t|" if any(mark in line for line in lines)]
     common = [mark for mark in present if 2 * sum(mark in line for line in lines) > len(lines)]
+    if re.match(r'"[^"\n]*"( "[^"\n]*")+\n', sample):  # The names, as R's write.table gives them.
+        return " "
     if not common and _spaces_part_columns(lines, sample.startswith('"'), options, name):
         return " "
     if not present or (present == [","] and _commas_are_in_numbers(lines, options, name)):
@@ -148,7 +150,7 @@ def _spaces_part_columns(lines: list[str], quotes: bool, options: ReadOptions, n
     rows = [line.split() for line in lines]
     data = [row for row in rows if any(map(is_value, row))]
     if not data:
-        return quotes and len(rows) > 2 and len(rows[-1]) > 1 and all(set(r) == {"x"} for r in rows)
+        return False
     width, count = Counter(map(len, data)).most_common(1)[0]
     first = next(at for at, row in enumerate(rows) if len(row) == width and row in data)
     names = len(rows[first - 1]) if first else None
@@ -181,10 +183,11 @@ def _refuse_doubtful_spaces(lines: list[str], named: bool, options: ReadOptions,
 
 
 def as_sample(text: str, options: ReadOptions) -> list[str] | None:
-    """The numbers, if the text is one line of them, or lines of any length parted by spaces."""
+    """Any name and the numbers, if the text is one line of them, or uneven lines with spaces."""
     lines = text.strip().split("\n", 1000)
     if options.header_row or len(lines) > 1000:
         return None
+    name = [lines.pop(0)] if len(lines) == 2 and lines[0].strip().isidentifier() else []
     if len(lines) == 1:
         cells = re.split(r"[,;|]?[ \t]+|[;|]", lines[0].strip("[](),;"))
         if len(cells) == 1 and cells[0].count(",") > 1:
@@ -199,4 +202,4 @@ def as_sample(text: str, options: ReadOptions) -> list[str] | None:
             return None
         cells = text.replace(",", " ").split()
     numbers = (looks_like_number(cell) or cell.lower() in MARKERS for cell in cells)
-    return cells if len(cells) > 1 and all(numbers) else None
+    return name + cells if len(cells) > 1 + len(name) and all(numbers) else None

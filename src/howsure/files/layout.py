@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import accumulate, groupby, zip_longest
 
 from howsure.errors import HowsureError
 from howsure.files.cells import check_width, unique_names
@@ -182,7 +182,9 @@ def _rank(rows: list[Row], index: int, width: int) -> tuple[int, bool, bool, int
         if names_by_number(rows, index)
         else sum(map(is_text, row[:width]))
     )
-    corner = not row[0] and count_filled(row) == width - 1  # as above a column of row names
+    # A column of row names has no name of its own.
+    is_short = len(row) == width - 1 and any(map(is_value, rows[index + 1]))
+    corner = count_filled(row) == width - 1 and (not row[0] or is_short)
     fits = not NOTE.match(first_cell(row)) and not first_cell(row).endswith(":")
     return names + corner, fits and len(row) <= width, any(rows[index + 1]), -index
 
@@ -199,7 +201,7 @@ def _is_units(row: Row, valued: set[int]) -> bool:
 
 def _names_values(row: Row, valued: set[int]) -> bool:
     """Whether a row has a different word above each column, and all columns hold values."""
-    words = {cell for cell in row if cell[:1].isalpha() and is_text(cell)}
+    words = {cell for cell in row if cell[:1].isalpha() and is_text(cell) and "?" not in cell}
     return len(words) == len(row) > 1 and len(valued) == len(row) and not _is_units(row, valued)
 
 
@@ -225,7 +227,8 @@ def _filled_right(row: Row) -> Iterator[str]:
 def _with_answer_options(names: Row, lower: Row) -> Row:
     """A question that spans several columns is joined with the option below it in each."""
     lower = (lower + [""] * len(names))[: len(names)]
-    spans = [not name or not after for name, after in zip(names, [*names[1:], "end"], strict=True)]
+    repeats, following = Counter(names), [*names[1:], "end"]
+    spans = [not a or not b or repeats[a] > 1 for a, b in zip(names, following, strict=True)]
     return [
         f"{question} {option}"
         if spanned and option and not _SURVEY_FILLER.fullmatch(option)
@@ -256,7 +259,7 @@ def _count_extra_headers(names: Row, below: list[Row], valued: set[int]) -> int:
 def _header_evidence(names: Row, row: Row, columns: list[tuple[str, ...]], valued: set[int]) -> int:
     """Points for each way in which a row is unlike the data. One odd cell earns fewer than 3."""
     points = len({row[at] for at in valued if at < len(row) and is_word(row[at])})
-    no_id = bool(columns) and not row[0] and all(columns[0])
+    no_id = not row[0] and any(all(c) and not cell for cell, c in zip(row, columns, strict=False))
     for name, cell, column in zip(names, row, columns, strict=False):
         if cell and not name and no_id:
             points += 1
@@ -268,9 +271,17 @@ def _header_evidence(names: Row, row: Row, columns: list[tuple[str, ...]], value
             points += 3
         elif cell.endswith("?") and not any(each.endswith("?") for each in column):
             points += 2
+        elif _has_few_answers(column):
+            points += 1
         elif len(name) > 2 and _letters(name) in _letters(cell):
             points += not any(_letters(name) in _letters(each) for each in column)
     return points + no_id
+
+
+def _has_few_answers(column: Sequence[str]) -> bool:
+    """Whether a few labels take turns, so that one which never comes again stands out."""
+    labels, runs = set(column), len(list(groupby(column)))
+    return 1 < len(labels) <= max(3, len(column) / 10) < runs and not any(map(is_value, labels))
 
 
 def _letters(cell: str) -> str:

@@ -36,8 +36,8 @@ _LOOSE = re.compile(rf"[-+( ]*(?:{_UNIT})?[-+( ]*({_DIGITS})[ )]*(?:{_UNIT})?[-)
 _ZERO = rf"^(?:(?:{_CURRENCY})\s*[-\u2013\u2014]|[-\u2013\u2014]\s*(?:{_CURRENCY}))$"
 # The letters that statistical offices put after a figure (p for provisional), or a note mark.
 _FLAG = (
-    r"^([-+]?[0-9.,]*[0-9])"
-    r"(?: n| b?c?d?e?f?p?r?s?u?z?| ?(?:\*{1,3}|[†‡]|\([a-zA-Z]\)|\[[a-z]\]))$"
+    r"^([-+]?[0-9.,]*[0-9](?: [0-9]{3})*)"
+    r"(?: [nEPR]| b?c?d?e?f?p?r?s?u?z?| ?(?:\*{1,3}|[†‡]|\([a-zA-Z]\)|\[[a-z]\]))$"
 )
 _IS_ZERO, _IS_FLAGGED = re.compile(_ZERO), re.compile(_FLAG)
 

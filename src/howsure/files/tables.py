@@ -23,6 +23,7 @@ from howsure.files.rows import (
     is_blank,
     is_text,
     is_value,
+    is_word,
     stripped,
 )
 from howsure.files.wording import RiskyAssumption, quoted, setting
@@ -148,7 +149,8 @@ def _is_names(
     last = above.sample[-1] if above.sample else above.names
     extent = max(map(_extent, (above.names, *above.sample[-5:])))
     other_width = len(row) != len(last) or _extent(row) > extent
-    if not (set_off or same_names or other_width):
+    all_words = len(set(row)) == len(row) > 1 and all(map(is_word, row))
+    if not (set_off or same_names or other_width or (all_words and all(map(is_value, last)))):
         return False
     values = sum(map(is_value, filter(None, row)))
     if values == 1 and not same_names:
@@ -160,12 +162,23 @@ def _is_names(
         return False  # A word among bare numbers.
     if not (valued := valued_columns(below)):
         is_new = same_names or other_width or (titled and _extent(row) != extent)
+        is_new = is_new or (set_off and all_words and _has_other_labels(row, below, above.sample))
         steady = len(below) > 2 and {_extent(each) for each in below[:3]} == {_extent(row)}
         return is_new and steady and count_filled(row) > 1 and not NOTE.match(first_cell(row))
     shift = len(below[-1]) == len(row) + 1  # R gives no name to its row names.
     heads = [row[at - shift] for at in valued if 0 <= at - shift < len(row)]
     wide = 2 * (count_filled(row) + (not row[0])) > count_filled(below[-1])
     return wide and bool(values or 2 * sum(map(is_text, heads)) > len(valued))
+
+
+def _has_other_labels(row: Row, below: list[Row], above: list[Row]) -> bool:
+    """Whether labels repeat below a row of words, and none of it or of them was seen before."""
+    seen, cells = (
+        {cell for each in above for cell in each},
+        [c for each in below for c in each if c],
+    )
+    is_apart = not seen & {*row, *cells} and not set(row) & set(cells)
+    return bool(seen) and is_apart and len(set(cells)) < len(cells)
 
 
 def _extent(row: Row) -> int:
