@@ -1,4 +1,4 @@
-"""Ways to deal the data again as the null hypothesis allows: by labels, by signs, or pooled."""
+"""Rearrange the data as the null hypothesis allows: shuffle labels, flip signs, or pool groups."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,15 +20,15 @@ from howsure.schemes.replacement import Replacement
 
 @dataclass(frozen=True)
 class Permutations:
-    """`deal(first, count)` gives a draw of the pool for each view; `observed` is the data's own.
+    """`draw(first, count)` gives a batch of the sample for each group; `observed` is the data's.
 
-    `groups` has the outputs of each group. `ways` counts the arrangements, if all are dealt.
+    `groups` has each group's quantities. `ways` counts the arrangements, if all are enumerated.
     """
 
     sample: Sample
     groups: list[list[Quantity]]
     observed: list[Draw]
-    deal: Callable[[int, int], list[Draw]]
+    draw: Callable[[int, int], list[Draw]]
     ways: int | None = None
     overall: bool = False  # The groups are judged together, with no baseline.
 
@@ -38,7 +38,7 @@ class Permutations:
         return [int(draw.sizes.sum()) for draw in self.observed]
 
 
-def _held(sample: Sample, member: Array, kinds: int) -> tuple[Array, Ints]:
+def _membership(sample: Sample, member: Array, kinds: int) -> tuple[Array, Ints]:
     """The copies of each unit in each group, and their sums by stratum and group."""
     design, units, home = sample.model.design, sample.units, sample.layout.home
     held = np.empty((kinds, len(units)), np.uint8 if units.copies is None else np.float64)
@@ -51,11 +51,11 @@ def _held(sample: Sample, member: Array, kinds: int) -> tuple[Array, Ints]:
 
 
 def _permutations(
-    sample: Sample, held: Array, deal: Callable[[int, int], list[Draw]], ways: int | None = None
+    sample: Sample, held: Array, draw: Callable[[int, int], list[Draw]], ways: int | None = None
 ) -> Permutations:
     groups = [quantities_of(sample, 0, batch) for batch in range(len(held))]
     return Permutations(
-        sample, groups, [CountDraw(sample.units, row[None]) for row in held], deal, ways
+        sample, groups, [CountDraw(sample.units, row[None]) for row in held], draw, ways
     )
 
 
@@ -68,14 +68,14 @@ def _counted(units: Units, counts: Array, sizes: Ints, key: int, first: int) -> 
 def shuffled_labels(
     model: ModelFrame, member: Array, kinds: int, key: int, most: int
 ) -> Permutations:
-    """Shuffle which group each unit is in, within strata. Up to `most` ways are all dealt."""
+    """Shuffle which group each unit is in, within strata. Up to `most` ways are enumerated."""
     sample = Sample(model, [None], merge=kinds == 2)
-    held, sizes = _held(sample, member, kinds)
+    held, sizes = _membership(sample, member, kinds)
     exact = (ways := subsets.count_arrangements(sizes, most)) <= most
     if sample.units.copies is not None and (exact or kinds > 2):
         model, origin = model.expanded()
         sample = Sample(model, [None], merge=False)
-        held, sizes = _held(sample, at(member, origin), kinds)
+        held, sizes = _membership(sample, at(member, origin), kinds)
     units, wholes = sample.units, {}
     given = held.argmax(axis=0).astype(np.uint16) if kinds > 2 else held[1]
 
@@ -108,7 +108,7 @@ def shuffled_labels(
 def pooled_draws(model: ModelFrame, member: Array, key: int) -> Permutations:
     """Draw both groups, with replacement, from their union."""
     sample = Sample(model, [None])
-    held, sizes = _held(sample, member, 2)
+    held, sizes = _membership(sample, member, 2)
     needs = Needs("counts") if sample.needs.form == "ranks" else sample.needs
     samplers = [
         Replacement(
@@ -117,7 +117,7 @@ def pooled_draws(model: ModelFrame, member: Array, key: int) -> Permutations:
         for kind in range(2)
     ]
     return _permutations(
-        sample, held, lambda first, count: [draw(first, count) for draw in samplers]
+        sample, held, lambda first, count: [each(first, count) for each in samplers]
     )
 
 
@@ -142,22 +142,22 @@ def flipped_signs(
         sample = Sample(both, [np.flatnonzero(side == kind) for kind in range(2)], merge=False)
     ways = 2**n if n < most.bit_length() else None
 
-    def draw(flips: Array, first: int) -> Draw:
+    def flipped(flips: Array, first: int) -> Draw:
         return _counted(
             sample.units, np.concatenate([flips ^ 1, flips], axis=1), np.array([n]), key, first
         )
 
-    def deal(first: int, count: int) -> list[Draw]:
+    def draw(first: int, count: int) -> list[Draw]:
         if ways is None:
-            return [draw(subsets.coins(key, first, count, n), first)]
+            return [flipped(subsets.coins(key, first, count, n), first)]
         bits = np.arange(first, first + count)[:, None] >> np.arange(n) & 1
-        return [draw(bits.astype(np.uint8), first)]
+        return [flipped(bits.astype(np.uint8), first)]
 
     groups = [quantities_of(sample, part, 0) for part in range(len(sample.by_group))]
     return Permutations(
         sample,
         groups,
         [CountDraw(sample.units, np.repeat(np.array([[1, 0]], np.uint8), n, axis=1))],
-        deal,
+        draw,
         ways,
     )

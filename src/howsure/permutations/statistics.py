@@ -103,7 +103,7 @@ class _Scorer:
         self.parts = list(groups) if self.overall else [self.quantity]
         self._permutations, self.centre, self.size = permutations, centre, 0.0
 
-    def settle(self, observed: list[Batch]) -> None:
+    def calibrate(self, observed: list[Batch]) -> None:
         """Find the size of the numbers involved, and where the null distribution is centred."""
         for bound, batch in (operand for quantity in self.parts for operand in quantity.operands):
             located = bound.kind == "opaque" or bound.call.statistic.location
@@ -174,28 +174,28 @@ def permutation_statistics(
     ]
     studentized = [part for scorer in scorers if scorer.studentized for part in scorer.parts]
     samples = [sample] * len(permutations.observed)
-    spread = DeltaMethod(samples, studentized)
+    delta = DeltaMethod(samples, studentized)
 
     def batches_of(draws: list[Draw]) -> list[Batch]:
-        return [sample.batch(d, spread.pairs[0], spread.needs_counts) for d in draws]
+        return [sample.batch(d, delta.pairs[0], delta.needs_counts) for d in draws]
 
     def work(first: int, count: int) -> Floats:
-        batches = batches_of(permutations.deal(first, count))
-        errors = dict(zip(studentized, spread(batches, count), strict=True))
+        batches = batches_of(permutations.draw(first, count))
+        errors = dict(zip(studentized, delta(batches, count), strict=True))
         return np.array([scorer(batches, errors) for scorer in scorers])
 
     observed = batches_of(permutations.observed)
     for scorer in scorers:
-        scorer.settle(observed)
+        scorer.calibrate(observed)
     task = task_for(samples, work, counts=True)
     if (
         sample.needs.form == "totals"
         and len(samples) <= 2
-        and not (permutations.ways or spread.needs_counts)
+        and not (permutations.ways or delta.needs_counts)
     ):
         task = Task(work, task.rows // 8 + 1, task.cells // 32 + 16)  # Marks take a byte each.
     drawn = replicate(task, permutations.ways or resamples)
-    errors = dict(zip(studentized, spread(observed, 1), strict=True))
+    errors = dict(zip(studentized, delta(observed, 1), strict=True))
     terms = zip(scorers, zip(*given.groups, strict=True), drawn, strict=True)
     return [
         _test_statistic(scorer, observed, errors, row, given, term, offsets.get(term[0].name, 0.0))

@@ -170,7 +170,7 @@ class Hypothesis(Analysis[Test]):
         design: Any,
         method: str = "permutation",
     ) -> list[Finding[Test]]:
-        """The tests that dealt out these groups again, each of so many units."""
+        """The tests that rearranged these groups, each of so many units."""
         summary, samples, found = MemorySummary(self.model, groups), [sample] * len(groups), []
         unequal = max(sizes) >= auto.UNEQUAL * min(sizes) or len(sample.units.sizes) > 1
         for tested in trials:
