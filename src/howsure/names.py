@@ -29,3 +29,14 @@ def find_column(typed: str, names: Collection[str], place: str = "") -> str:
             f"{typed!r} could be {listing(map(repr, matches))}{where}. Type the name exactly."
         )
     return matches[0]
+
+
+def parts_of(typed: str, names: Collection[str]) -> list[str]:
+    """The columns that a combination joins with colons, unless a column has that very name.
+
+    >>> parts_of("firm:year", ["firm", "year"]), parts_of("firm:year", ["firm:year"])
+    (['firm', 'year'], ['firm:year'])
+    """
+    if ":" not in typed or fold(typed) in map(fold, names):
+        return [typed]
+    return [part.strip() for part in typed.split(":")]

@@ -36,6 +36,7 @@ class Draw:
     length: int
     sizes: Array  # Units drawn, by replicate (or one row for all) and stratum.
     fraction: Floats | float = 1.0  # Of the sample's units, that were drawn. It scales a sum.
+    factors: Floats | None = None  # In `moments`, for each stratum's totals and its scatter.
     values: Floats | None = None  # New values (replicate, row), in place of drawn units.
     shuffle: tuple[int, int] | None = None  # Key and first replicate, where rows need shuffling.
     keeps_counts = False  # They will be asked for after the totals, and need not be drawn again.
@@ -81,7 +82,7 @@ class Draw:
     def moments(self, features: Features, pairs: Ints | None) -> Moments:
         """Totals, with their covariance if `pairs` is given."""
         sums = self.sums(features, NO_PAIRS if pairs is None else pairs)
-        return to_moments(sums, self.sizes, len(features), pairs)
+        return to_moments(sums, self.sizes, len(features), pairs, factors=self.factors)
 
     def ranked(self, ranks: Ints) -> Ints | None:
         """Places in the sorted sample of each replicate's order statistics, if drawn as such."""
@@ -89,14 +90,20 @@ class Draw:
 
 
 def to_moments(
-    sums: Floats, sizes: Array, kinds: int, pairs: Ints | None, earlier: Moments | None = None
+    sums: Floats,
+    sizes: Array,
+    kinds: int,
+    pairs: Ints | None,
+    earlier: Moments | None = None,
+    factors: Floats | None = None,
 ) -> Moments:
     """Pool the strata of `Draw.sums`, adding them in place to any `earlier` ones."""
     totals = earlier.totals if earlier else np.zeros((kinds, len(sums)))
     scatter = np.zeros((0 if pairs is None else kinds + len(pairs), len(sums)))
     scatter = earlier.scatter if earlier and earlier.scatter is not None else scatter
     sums, sizes = (np.ascontiguousarray(x, np.float64) for x in (sums.transpose(1, 2, 0), sizes.T))
-    kernels.pool_strata(sums, sizes, NO_PAIRS if pairs is None else pairs, totals, scatter)
+    factors = np.ones((2, len(sums))) if factors is None else np.ascontiguousarray(factors)
+    kernels.pool_strata(sums, sizes, factors, NO_PAIRS if pairs is None else pairs, totals, scatter)
     return Moments(totals, None if pairs is None else scatter)
 
 
@@ -140,7 +147,9 @@ class Restricted(Draw):
         return CountDraw(self.units, self.counts).sizes
 
     @lazy
-    def picks(self) -> Sequence[Ints]:
+    def picks(self) -> Ints | Sequence[Ints]:
+        if self._draw.units.copies is not None:  # Those outside may be too many to write out.
+            return CountDraw(self.units, self.counts).picks
         renumbered = np.full(len(self._draw.units), -1)
         renumbered[self._positions] = np.arange(len(self._positions))
         return [own[own >= 0] for own in map(renumbered.take, self._draw.picks)]

@@ -18,6 +18,7 @@ class Layout:
     units: Units
     parts: tuple[Rows, ...]
     home: Ints | None = None  # The unit of each given row, where that is not its position.
+    positions: tuple[Ints, ...] | None = None  # Each part's units, if it has only some of them.
 
 
 def _bounds(strata: Ints | None, length: int) -> Ints:
@@ -106,4 +107,56 @@ def _of_clusters(design: Design, cluster: Ints, groups: list[Ints | None]) -> La
         Rows(rows, unit, at(design.weights, rows), at(counts, rows))
         for rows, unit in zip(groups, units, strict=True)
     ]
-    return Layout(Units(_bounds(strata, len(present))), tuple(parts), home)
+    factors = tuple(_of_units(at(each, everyone), home, len(present)) for each in design.factors)
+    return Layout(Units(_bounds(strata, len(present)), None, factors), tuple(parts), home)
+
+
+def _of_units(values: Ints, unit: Ints, units: int) -> Ints:
+    """For each unit, the value in one of its rows."""
+    found = np.zeros(units, np.int64)
+    found[unit] = values
+    return found
+
+
+def arrange_domains(
+    design: Design, groups: list[Ints | None], merge: list[Array] | None = None
+) -> Layout:
+    """Lay out groups as domains of the whole design, whose other units are drawn too.
+
+    Those hold no rows, so in each stratum they are copies of one unit.
+    """
+    assert design.stratum_sizes is not None
+    apart = [groups] if design.cluster is not None else [[rows] for rows in groups]
+    layouts = [arrange(design, each, merge) for each in apart]
+    rows = np.concatenate([_row_of_each_stratum(each) for each in layouts])
+    codes = np.zeros_like(rows) if design.strata is None else design.strata[rows]
+    _, first, codes = np.unique(codes, return_index=True, return_inverse=True)
+    held = np.bincount(codes, np.concatenate([each.units.sizes for each in layouts]))
+    outside = design.stratum_sizes[rows[first]] - held.astype(np.int64)
+    if design.strata is not None and design.cluster is not None and len(outside) == 1:
+        outside = np.append(outside, 2)  # The strata that it misses, so that it stays stratified.
+    if len(layouts) == 1 and not outside.any():
+        return layouts[0]
+    lengths = np.concatenate([np.diff(each.units.bounds) for each in layouts])
+    strata = np.concatenate([np.repeat(codes, lengths), np.flatnonzero(outside)])
+    copies = [each.units.repeats().astype(np.int64) for each in layouts]
+    merged = np.concatenate([*copies, outside[outside > 0]])
+    order = np.lexsort([merged, strata])
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    places = np.split(place, np.cumsum([len(each) for each in copies]))
+    return Layout(
+        Units(_bounds(strata[order], len(order)), merged[order] if merged.max() > 1 else None),
+        tuple(part for each in layouts for part in each.parts),
+        among(places[0], layouts[0].home) if len(layouts) == 1 else None,
+        tuple(own for each, own in zip(layouts, places, strict=False) for _ in each.parts),
+    )
+
+
+def _row_of_each_stratum(layout: Layout) -> Ints:
+    firsts, parts = layout.units.bounds[:-1], layout.parts
+    if parts[0].unit is None:
+        return np.asarray(among(parts[0].index, firsts))
+    units = [np.asarray(part.unit) for part in parts]
+    rows = [among(part.index, np.arange(len(own))) for part, own in zip(parts, units, strict=True)]
+    return _of_units(np.concatenate(rows), np.concatenate(units), len(layout.units))[firsts]

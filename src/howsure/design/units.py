@@ -21,6 +21,7 @@ class Units:
 
     bounds: Ints
     copies: Ints | None = None
+    factors: tuple[Ints, ...] = ()  # Where clusters cross, each unit's cluster of each kind.
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -91,13 +92,20 @@ class Rows:
 
 @dataclass(frozen=True)
 class Design:
-    """Codes for each row in use. `cluster` is whatever binds rows: a cluster, pair or time."""
+    """Codes for each row in use. `cluster` is whatever binds rows: a cluster, pair or time.
+
+    Where clusters cross, `factors` has each kind, and `cluster` their combinations. Where the rows
+    are a domain, `stratum_sizes` has the units that each row's stratum has in the whole design.
+    """
 
     length: int
     cluster: Ints | None = None
     strata: Ints | None = None
     counts: Ints | None = None
     weights: Floats | None = None
+    stratum_sizes: Ints | None = None
+    factors: tuple[Ints, ...] = ()
+    groups_are_domains: bool = False  # Otherwise each group's size was fixed.
 
     def size(self, rows: Ints | None) -> int:
         """The number of rows that these stand for."""
@@ -106,8 +114,10 @@ class Design:
         return int(at(self.counts, rows).sum())
 
     def take(self, rows: Ints) -> "Design":
-        codes = (self.cluster, self.strata, self.counts, self.weights)
-        return Design(len(rows), *(at(each, rows) for each in codes))
+        codes = (self.cluster, self.strata, self.counts, self.weights, self.stratum_sizes)
+        cluster, strata, counts, weights, sizes = (at(each, rows) for each in codes)
+        factors, joint = tuple(each[rows] for each in self.factors), self.groups_are_domains
+        return Design(len(rows), cluster, strata, counts, weights, sizes, factors, joint)
 
     def expanded(self) -> tuple["Design", Ints | None]:
         """Counts written out as rows, and if there were any, the row that each came from."""

@@ -1,8 +1,9 @@
 """The contract of an estimator, and the bootstrap and jackknife that follow from it."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,20 @@ from howsure.design.draws import NO_PAIRS, Draw, IndexDraw, Original
 from howsure.design.units import Dependence, Units, check_expansion
 from howsure.diagnostics.notes import Note
 from howsure.engine.runner import Runner, Task, active_runner, part_of_work, replicate
-from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize, spread_of
+from howsure.inference.distribution import (
+    BootstrapDistribution,
+    Estimand,
+    SampleSize,
+    defined,
+    freedom_of,
+    spread_of,
+)
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, condensed
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler, Scheme
 from howsure.schemes.keys import derive, generator
 from howsure.schemes.replacement import pick
+from howsure.schemes.stratified import SMALL, TINY, strata_under, variance_ratios
 
 INNER = 50  # Resamples of each resample, where no formula gives its standard error.
 Work = Callable[[int, int], Floats]  # From the first replicate and a count, to (row, replicate).
@@ -72,6 +81,8 @@ class Estimator(ABC):
         """What kind of quantity this is, which decides the default interval method."""
         total = sum(units.total for units in self.units)
         size = SampleSize(total, total, sum(len(units.sizes) for units in self.units))
+        if None not in (degrees := [self.scheme.degrees(units) for units in self.units]):
+            size = replace(size, degrees=sum(filter(None, degrees)))
         return Estimand("smooth", (size,), dependence=self.dependence, scheme=self.schemes[0])
 
     def notes(self, place: int, estimand: Estimand, error: float) -> Iterable[Note]:
@@ -115,8 +126,31 @@ class Estimator(ABC):
         """The distribution of each estimate. `studentize` says which need standard errors now."""
         estimands = [self.estimand(place) for place in range(len(self.names))]
         wanted = [i for i, each in enumerate(estimands) if studentize(each) and each.smooth]
-        found = self.resample(resamples, wanted)
+        found = self._scaled(self.resample(resamples, wanted))
         return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
+
+    def _scaled(self, found: Replicates) -> Replicates:
+        """With the variances that the scheme asks for, if it does."""
+
+        def variances(values: Floats) -> Floats:
+            return np.square([spread_of(row) for row in values])
+
+        def under(scheme: Scheme) -> Floats:
+            other = copy.copy(self)
+            other.__dict__["schemes"] = [scheme] * len(self.units)
+            with part_of_work(0):
+                return variances(other.resample(found.values.shape[1], ()).values)
+
+        if (wanted := self.scheme.variances(self.units[0], under)) is None:
+            return found
+        values, own = found.values, variances(found.values)
+        others = [
+            defined(row).mean() if np.isfinite(row).any() else 0
+            for row in values[len(self.names) :]
+        ]
+        centres = np.concatenate([self.estimates, others])[:, None]
+        scales = np.sqrt(np.divide(wanted, own, out=np.ones(len(own)), where=own > 0))
+        return Replicates(centres + scales[:, None] * (values - centres))
 
     def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
         """Draw and evaluate. Only an estimate whose estimand is `smooth` is ever `studentized`."""
@@ -141,7 +175,7 @@ class Estimator(ABC):
             values,
             lambda: errors or self._errors_later(place, estimand, values),
             partial(self._jackknife_later, place),
-            find_linear_errors=partial(self._linear_errors, place, len(values)),
+            find_linear_errors=partial(self._linear_errors, place, estimand, values),
         )
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
@@ -178,6 +212,8 @@ class Estimator(ABC):
     def _errors_later(self, place: int, estimand: Estimand, values: Floats) -> StandardErrors:
         """The same keys give the same resamples again. One run serves all the estimates."""
         kind, total = "formula" if estimand.smooth else "nested", len(values)
+        if kind == "nested" and not self._can_nest:
+            return self._chi_square_errors(estimand, values)
         if (kind, total) not in self._later:
             with Runner(self._workers, None):
                 if estimand.smooth:
@@ -188,6 +224,18 @@ class Estimator(ABC):
             self._later[kind, total] = found
         error, errors = self._later[kind, total][place]
         return error if estimand.smooth else spread_of(values), errors
+
+    @property
+    def _can_nest(self) -> bool:
+        """Whether a resample has whole units, and enough in each stratum to show a variance."""
+        least = (SMALL if self.needs(i).form == "totals" else TINY for i in range(len(self.units)))
+        return not any(each.any() for each in map(strata_under, least, self.units))
+
+    def _chi_square_errors(self, estimand: Estimand, values: Floats) -> StandardErrors:
+        """The sample's standard error, varied as normal theory says that it varies."""
+        degrees = min(freedom_of(group, None).degrees for group in estimand.groups)
+        error = spread_of(values)
+        return error, error * np.sqrt(variance_ratios(self.keys[0], 0, len(values), degrees))
 
     def picks(self, sample: int, draw: Draw) -> Ints:
         """The units of each resample, for the nested bootstrap."""
@@ -207,16 +255,16 @@ class Estimator(ABC):
         def work(first: int, count: int) -> Floats:
             draws = [inner(sample, first, count) for sample in range(len(self.units))]
             values = self.replicates(draws).reshape(-1, count, INNER)
-            defined = np.isfinite(values)
-            shifts = np.where(defined, values - np.fmax.reduce(values, axis=2)[..., None], 0)
-            squares = np.square(shifts).sum(axis=2) - shifts.sum(axis=2) ** 2 / defined.sum(axis=2)
-            return np.asarray(np.sqrt(squares / (defined.sum(axis=2) - 1)))
+            finite = np.isfinite(values)
+            shifts = np.where(finite, values - np.fmax.reduce(values, axis=2)[..., None], 0)
+            squares = np.square(shifts).sum(axis=2) - shifts.sum(axis=2) ** 2 / finite.sum(axis=2)
+            return np.asarray(np.sqrt(squares / (finite.sum(axis=2) - 1)))
 
         check_expansion(INNER * max(units.total for units in self.units))
         samplers = self.samplers()
         return replicate(self.task(work, INNER), total)
 
-    def _linear_errors(self, place: int, total: int) -> StandardErrors:
+    def _linear_errors(self, place: int, estimand: Estimand, values: Floats) -> StandardErrors:
         """Standard errors, were the estimate the mean of the sample's influence values."""
 
         def error(draw_of: Callable[[int], Draw]) -> Floats:
@@ -233,7 +281,9 @@ class Estimator(ABC):
 
         with Runner(self._workers):
             found = self.leave_one_out(place).items()
+            if any(each.grouped for _, each in found):
+                return self._chi_square_errors(estimand, values)
             influence = {sample: each.influence / each.units.total for sample, each in found}
             samplers, rows = self.samplers(), sum(map(len, self.units))
             own = error(lambda sample: Original(self.units[sample]))
-            return float(own[0, 0]), replicate(Task(work, 2 * rows, 4 * rows), total)[0]
+            return float(own[0, 0]), replicate(Task(work, 2 * rows, 4 * rows), len(values))[0]

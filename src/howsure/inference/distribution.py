@@ -28,6 +28,7 @@ class SampleSize:
     strata: int = 1
     trials: float | None = None  # Set if the statistic is a share, or is bounded like one.
     binomial: bool = False  # Whether it is exactly successes out of those trials.
+    degrees: float | None = None  # Of freedom, if the scheme makes the variance unbiased itself.
     buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.
 
 
@@ -328,6 +329,8 @@ def freedom_of(group: SampleSize, block: float | None) -> Freedom:
     if block is not None:
         blocks = max(group.units / block, 1.5)
         return Freedom(1.5 * (blocks - 1), math.sqrt(blocks / (blocks - 1)))
+    if group.degrees is not None:
+        return Freedom(max(min(group.degrees, group.effective - 1), 1), 1.0)
     spare = max(1 - (group.strata - 1) / group.units, 2 / group.units)  # Each stratum costs one.
     free = max(group.effective * spare - 1, 1)
     return Freedom(free, math.sqrt(max(group.effective, 2) / free))

@@ -351,20 +351,26 @@ def counted_totals(
 
 
 @kernel
-def pool_strata(sums: Floats, sizes: Floats, pairs: Ints, totals: Floats, scatter: Floats) -> None:
-    """Add up `sums` (stratum, moment, replicate). Variation counts only within each stratum."""
+def pool_strata(
+    sums: Floats, sizes: Floats, factors: Floats, pairs: Ints, totals: Floats, scatter: Floats
+) -> None:
+    """Add up `sums` (stratum, moment, replicate). Variation counts only within each stratum.
+
+    The two rows of `factors` multiply each stratum's totals, and its scatter.
+    """
     kinds, count, step = len(totals), _U(sums.shape[2]), _U(sizes.shape[1] > 1)
     for h in range(len(sums)):
+        weight, spread = factors[0, h], factors[1, h]
         for a in range(kinds):
             for b in range(count):
-                totals[a, b] += sums[h, a, b]
+                totals[a, b] += weight * sums[h, a, b]
         for j in range(len(scatter)):
             left, right = (j, j) if j < kinds else (pairs[j - kinds, 0], pairs[j - kinds, 1])
             for b in range(count):
                 n, crossed = sizes[h, b if step else step], sums[h, left, b] * sums[h, right, b]
                 within = sums[h, kinds + j, b] * n - crossed
                 real = abs(within) > 1e-13 * abs(crossed)  # Less is the rounding of a constant.
-                scatter[j, b] += within / (n - 1 if n > 2 else 1.0) if real else 0.0
+                scatter[j, b] += spread * within / (n - 1 if n > 2 else 1.0) if real else 0.0
 
 
 @kernel

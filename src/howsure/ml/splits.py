@@ -12,7 +12,9 @@ from howsure.data.columns import Column, to_column
 from howsure.data.table import Table, to_table
 from howsure.errors import HowsureError
 from howsure.ml.inputs import length
+from howsure.names import parts_of
 from howsure.schemes.base import Scheme
+from howsure.schemes.replacement import Efron
 from howsure.sources.designs import lists_names
 from howsure.verbs.resample import Split, resample
 
@@ -51,13 +53,14 @@ def draw_splits(
     }
     readers[_OUTCOME] = partial(_signal, y, rows)
     table = Table("mapping", readers, rows)
+    if scheme is None and design.get("time") is None:
+        scheme = Efron()  # Fits need no unbiased variance, and .632 rests on these draws.
     return resample(table, resamples=count, indices=True, seed=seed, scheme=scheme, **design)
 
 
 def _names_in(table: Table, value: Any) -> list[str]:
-    if isinstance(value, str):
-        return [value]
-    return list(value) if lists_names(table, value) else []
+    listed = [value] if isinstance(value, str) else value if lists_names(table, value) else []
+    return [name for each in listed for name in parts_of(each, table.names)]
 
 
 def _column(table: Table, y: Any, name: str) -> Column:

@@ -8,7 +8,7 @@ from howsure.data.times import read_duration
 from howsure.expressions.rows import ARITHMETIC, COMPARISONS
 from howsure.expressions.syntax import Call, Constant, Name, Node, parse
 from howsure.files import Role
-from howsure.names import fold
+from howsure.names import fold, parts_of
 
 Roles = dict[str, Role]
 
@@ -33,7 +33,10 @@ def roles_of(
 
     check_quoting(None if verb == "regression" else statistic, options.get("where"), columns)
     uses = [
-        (name, role) for key, role in _OPTION_ROLES.items() for name in names_of(options.get(key))
+        (name, role)
+        for key, role in _OPTION_ROLES.items()
+        for typed in names_of(options.get(key))
+        for name in (parts_of(typed, columns) if key in ("cluster", "strata") else [typed])
     ]
     named = {fold(name) for name, _ in uses}
     free = [name for name in columns if fold(name) not in named]

@@ -109,6 +109,20 @@ class Scheme(ABC):
         """What multiplies a replicate's error, when it drew this fraction of the units."""
         return 1.0
 
+    def degrees(self, units: "Units", held: Ints | None = None) -> float | None:
+        """The degrees of freedom, if the replicates' variance is unbiased as it stands.
+
+        Otherwise intervals widen it by n / (n - 1). `held` has the units with a statistic's rows.
+        """
+        return None
+
+    def variances(self, units: "Units", under: Callable[["Scheme"], Floats]) -> Floats | None:
+        """The variances that the replicates must be scaled to, if they do not have them already.
+
+        `under(scheme)` gives each estimate's variance under another scheme.
+        """
+        return None
+
     def population(self, n: int) -> Floats | None:
         """`n` values that span the fitted distribution from end to end, if there is one."""
         return None

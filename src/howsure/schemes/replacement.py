@@ -16,6 +16,7 @@ from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 from howsure.schemes.base import DESIGNS, Needs, Sampler, Scheme
 from howsure.schemes.keys import derive, in_runs
+from howsure.schemes.stratified import SMALL, SmallStrata, strata_under
 
 _NO_FEATURES = np.empty((0, 0))
 _TOTALS = Needs("totals")
@@ -25,8 +26,8 @@ STRATA_AT_ONCE = 256  # The totals of more leave a batch too few replicates to v
 
 
 @dataclass(frozen=True)
-class Ordinary(Scheme):
-    """Efron's bootstrap, and the default: each stratum draws its own number of units."""
+class Efron(Scheme):
+    """Efron's bootstrap: each stratum draws its own number of units."""
 
     designs = _INDEPENDENT
     assumption = _NOT_FOR_SERIES
@@ -36,6 +37,24 @@ class Ordinary(Scheme):
 
     def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
         return Replacement(units, key, needs)
+
+
+@dataclass(frozen=True)
+class Ordinary(Efron):
+    """The default: Efron's bootstrap, corrected for the variance that it misses in small strata."""
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        usual = Replacement(units, key, needs)
+        if len(units.sizes) == 1 or not strata_under(SMALL, units).any():
+            return usual
+        return SmallStrata(units, key, needs, usual.tiled)
+
+    def degrees(self, units: Units, held: Ints | None = None) -> float | None:
+        """Units less strata, in the strata that hold the statistic's rows."""
+        if len(units.sizes) == 1:
+            return None
+        strata = slice(None) if held is None else np.bincount(units.stratum[held]).nonzero()[0]
+        return float((units.sizes[strata] - 1).sum())
 
 
 @dataclass(frozen=True)
@@ -152,7 +171,8 @@ class Tiled(Draw):
         listed, pooled = NO_PAIRS if pairs is None else pairs, None
         for strata in spans(len(self.units.sizes), STRATA_AT_ONCE):
             sums = self._draw(strata, features, listed, self._counts(wanted=False))
-            pooled = to_moments(sums, self.sizes[:, strata], len(features), pairs, pooled)
+            factors = None if self.factors is None else self.factors[:, strata]
+            pooled = to_moments(sums, self.sizes[:, strata], len(features), pairs, pooled, factors)
         assert pooled is not None
         return pooled
 
@@ -212,14 +232,20 @@ class Replacement:
     def tiles(self) -> Ints:
         return tiles_of(self.units)
 
+    def tiled(self, first: int, count: int, sizes: Ints) -> Draw:
+        return Tiled(self.units, self.tiles, self.key, first, count, sizes[None])
+
     def __call__(self, first: int, count: int) -> Draw:
         units, key = self.units, self.key
         sizes = units.sizes if self.sizes is None else self.sizes
         if self.needs.form == "ranks" and self.needs.ranks is not None:
             return Ranked(units, key, first, count, self.needs.ranks)
         if self.needs.form != "picks":
-            return Tiled(units, self.tiles, key, first, count, sizes[None])
-        draw = IndexDraw(units, pick(key, first, count, units.bounds, sizes), sizes)
+            return self.tiled(first, count, sizes)
+        if units.copies is None:
+            draw: Draw = IndexDraw(units, pick(key, first, count, units.bounds, sizes), sizes)
+        else:
+            draw = self.tiled(first, count, sizes)
         draw.shuffle = (derive(key, "order"), first)
         return draw
 

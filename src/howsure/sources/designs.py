@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at
+from howsure.arrays import Array, Bools, Floats, Ints, at, distinct
 from howsure.data.column_types import Column, Dates
 from howsure.data.table import Table
 from howsure.design.units import UNIT_NAMES, Dependence, Design
 from howsure.errors import HowsureError
+from howsure.names import parts_of
 from howsure.options import COLUMN_OPTIONS, Settings
 from howsure.schemes.base import Scheme
 from howsure.schemes.blocks import Blocks
@@ -20,6 +21,7 @@ from howsure.statistics.encoding import finite
 
 Named = dict[str, list[Column]]
 OPTIONS = tuple(COLUMN_OPTIONS)
+JOINED = ("cluster", "strata")  # These may name a combination, as in "firm:year".
 MAX_COUNT = 10**15
 
 
@@ -30,8 +32,48 @@ def named_columns(table: Table, settings: Settings) -> Named:
         value = getattr(settings, option)
         if value is not None and not isinstance(value, bool):
             several = entry.several and lists_names(table, value)
-            named[option] = [table.option(option, each) for each in (value if several else [value])]
+            named[option] = [_column(table, option, v) for v in (value if several else [value])]
     return named
+
+
+def _column(table: Table, option: str, value: Any) -> Column:
+    if option in JOINED and isinstance(value, str):
+        return combined([table.option(option, name) for name in parts_of(value, table.names)])
+    return table.option(option, value)
+
+
+def combined(columns: Sequence[Column]) -> Column:
+    """Each combination of the columns' values, as one column of ids."""
+    if len(columns) == 1:
+        return columns[0]
+    known = present_in(columns)
+    ids = np.zeros(len(known), np.int64)
+    if known.any():
+        ids[known] = codes_of(columns, known)
+    return Column(":".join(c.name for c in columns), ids, missing=None if known.all() else ~known)
+
+
+def present_in(columns: Sequence[Column]) -> Bools:
+    """The rows that have a value in every one."""
+    holes = [column.missing for column in columns if column.missing is not None]
+    return np.asarray(~np.logical_or.reduce(holes)) if holes else np.ones(len(columns[0]), bool)
+
+
+def codes_of(columns: Sequence[Column], chosen: Bools) -> Ints:
+    """As `factor`, for the chosen rows, and without the labels."""
+    rows = None if chosen.all() else np.flatnonzero(chosen)
+    codes = columns[0].take(rows).factor()[0]
+    for column in columns[1:]:
+        more, cells = column.take(rows).factor()
+        codes = distinct(codes * len(cells) + more)[1]
+    return codes
+
+
+def lies_within(inner: Ints, outer: Ints) -> bool:
+    """Whether rows that share an inner code always share an outer one."""
+    home = np.empty(inner.max() + 1, np.int64)
+    home[inner] = outer
+    return bool((home[inner] == outer).all())
 
 
 def lists_names(table: Table, value: Any) -> bool:
@@ -39,13 +81,16 @@ def lists_names(table: Table, value: Any) -> bool:
         return False
     if not all(isinstance(item, str) for item in value):
         return False
-    return len(value) != table.length or all(item in table.names for item in value)
+    return len(value) != table.length or all(
+        name in table.names for item in value for name in parts_of(item, table.names)
+    )
 
 
 def names_given(table: Table, value: Any) -> list[str]:
     """The table's columns that an option's value names."""
     listed = value if lists_names(table, value) else [value]
-    return [table.resolve(each) for each in listed if isinstance(each, str)]
+    names = (each for each in listed if isinstance(each, str))
+    return [table.resolve(part) for each in names for part in parts_of(each, table.names)]
 
 
 def check_complete(named: Named, rows: Ints | None) -> None:
@@ -128,7 +173,8 @@ def dependence_of(settings: Settings) -> Dependence:
 def design_of(named: Mapping[str, list[Column]], length: int, times: Array | None) -> Design:
     """`named` holds only the rows in use."""
     binding = named.get("cluster") or named.get("pair")
-    cluster = factor(binding)[0] if binding else None
+    cluster = combined(binding).factor()[0] if binding else None
+    factors = tuple(c.factor()[0] for c in binding) if binding and len(binding) > 1 else ()
     if times is not None:
         later = times[1:] != times[:-1]
         if "group" in named or not later.all():
@@ -138,16 +184,15 @@ def design_of(named: Mapping[str, list[Column]], length: int, times: Array | Non
     weights = amounts_of("weights", named["weights"][0]).copy() if "weights" in named else None
     if binding and cluster is not None and strata is not None:
         check_nested(cluster, strata, binding[0].name)
-    return Design(length, cluster, strata, counts, weights)
+    return Design(length, cluster, strata, counts, weights, factors=factors)
 
 
 def check_nested(cluster: Ints, strata: Ints, name: str) -> None:
-    home = np.empty(cluster.max() + 1, np.int64)
-    home[cluster] = strata
-    if (home[cluster] != strata).any():
+    if not lies_within(cluster, strata):
         raise HowsureError(
             f"Some {name!r} lies in two strata, so it cannot be drawn whole from one. If ids start "
-            "again in each stratum, give cluster both columns; otherwise leave strata out."
+            f"again in each stratum, give cluster both columns, as in 'stratum:{name}'; otherwise "
+            "leave strata out."
         )
 
 

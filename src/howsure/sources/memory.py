@@ -26,8 +26,10 @@ from howsure.schemes.blocks import Blocks
 from howsure.schemes.keys import derive
 from howsure.sources import designs
 from howsure.sources.base import Groups, Source
+from howsure.sources.clusters import with_clusters
 from howsure.sources.combinations import check_combination, refuse_residuals
 from howsure.sources.designs import Named
+from howsure.sources.domains import as_domain
 from howsure.sources.missing import Completeness, completeness_of
 from howsure.sources.probes import Probe
 from howsure.sources.selection import Selection, of_labels, selection_of
@@ -69,6 +71,7 @@ class MemorySource(Source):
         refuse_residuals(settings)
         check_combination(settings)
         named = designs.named_columns(table, settings) | (more or {})
+        named, settings = with_clusters(named, settings)
         has_functions = any(isinstance(call, FunctionCall) for call in calls_in(terms))
         form = user_data_of(table, isinstance(settings.weights, str)) if has_functions else None
 
@@ -79,7 +82,9 @@ class MemorySource(Source):
         written = {term.name: _of_labels(term, table) for term in terms}
         found = completeness_of(table, terms, settings.where, settings.missing, read_by)
         selection = selection_of(table, found.in_use, named, settings)
-        model = _model_frame(found, selection, settings, form)
+        model = as_domain(
+            _model_frame(found, selection, settings, form), named, selection, settings
+        )
         super().__init__(*_expanded(model, selection) if has_functions else (model, selection))
         self.notes, self.lacking = written, _lacking(found, selection)
 
@@ -96,11 +101,11 @@ class MemorySource(Source):
 def bind_terms(model: ModelFrame, groups: Groups, key: int) -> BoundTerms:
     """Groups are one sample if they share units. Otherwise each is drawn on its own."""
     rows = list(groups.values())
-    if len(rows) == 1 or shares_units(model, rows):
-        samples, keys = [Sample(model, rows)], [key]
+    if len(rows) == 1 or model.design.groups_are_domains or shares_units(model, rows):
+        samples, keys = [Sample(model, rows, as_domains=True)], [key]
         terms = [quantities_of(samples[0], group, 0) for group in range(len(rows))]
     else:
-        samples = [Sample(model, [each]) for each in rows]
+        samples = [Sample(model, [each], as_domains=True) for each in rows]
         keys = [derive(key, "group", str(label)) for label in groups]
         terms = [quantities_of(sample, 0, index) for index, sample in enumerate(samples)]
     for sample in samples:
@@ -112,7 +117,7 @@ def bind_terms(model: ModelFrame, groups: Groups, key: int) -> BoundTerms:
 def shares_units(model: ModelFrame, groups: Sequence[Ints | None]) -> bool:
     """Whether some cluster, pair or time point has rows in two groups."""
     cluster = model.design.cluster
-    if cluster is None or model.dependence != "clusters":
+    if cluster is None or model.dependence != "clusters" or model.design.factors:
         return cluster is not None
     held = [distinct(cluster[rows])[0] for rows in groups if rows is not None]
     return sum(map(len, held)) > len(distinct(np.concatenate(held))[0])

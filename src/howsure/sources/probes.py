@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Ints
+from howsure.arrays import Floats, Ints, at
 from howsure.data.table import Table, to_table
 from howsure.data.user_data import ClusterIds, UserData, user_data_of
 from howsure.errors import HowsureError
@@ -78,6 +78,29 @@ class Probe:
             ):
                 return renamed
         return form
+
+    def grow_with_rows(self, form: UserData, weights: Floats | None) -> bool:
+        """Whether some answer is a total: with the rows twice, and twice again, it keeps moving.
+
+        The effect of a divisor such as n - 1 fades instead.
+        """
+
+        def answer(call: FunctionCall, times: int) -> Floats:
+            rows = np.tile(np.arange(min(len(form), _ROWS)), times)
+            weighted = weights is not None and takes_weights(call.function)
+            options = {"weights": at(weights, rows)} if weighted else {}
+            found = try_function(call.function, form, rows, self.vectorized, **options)
+            return np.array([np.nan]) if found is None else found.values.astype(float).ravel()
+
+        def grows(call: FunctionCall) -> bool:
+            once, twice, again = (answer(call, times) for times in (1, 2, 4))
+            if not len(once) == len(twice) == len(again):
+                return True
+            with np.errstate(all="ignore"):
+                moved = np.abs(twice - once) > 1e-4 * np.abs(once)
+                return bool((moved & ((again - twice) / (twice - once) > 0.99)).any())
+
+        return any(map(grows, self.functions))
 
     def accepts(self, table: Table) -> bool:
         """Whether the functions give numbers for this data."""

@@ -24,6 +24,7 @@ from howsure.results.values import Coefficient, Results
 from howsure.schemes.residuals import Wild
 from howsure.sources import designs
 from howsure.sources.base import Usage
+from howsure.sources.clusters import with_clusters
 from howsure.sources.combinations import check_combination, refuse_scheme
 from howsure.sources.selection import Segment, selection_of
 from howsure.verbs.intervals import IntervalAnalysis
@@ -114,13 +115,14 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
                 "{'x': x, 'y': y}, or a tuple of columns, which are called x, y and z."
             )
         self._scheme_is_default = settings.scheme is None
+        named, settings = with_clusters(designs.named_columns(table, settings), settings)
         # Wild weights cannot keep to strata, so clusters within strata are drawn whole.
         if settings.scheme is None and settings.cluster is not None and settings.strata is None:
             settings = replace(settings, scheme=Wild())
         self._scheme = designs.scheme_of(settings)
         self._formula = read_formula(text, table.resolve)
         in_use = [table[name] for name in self._formula.columns]
-        selection = selection_of(table, in_use, designs.named_columns(table, settings), settings)
+        selection = selection_of(table, in_use, named, settings)
         super().__init__(settings, selection.segments, method, adjust)
         self._table = table
         self._design = selection.design

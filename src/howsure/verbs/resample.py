@@ -15,6 +15,7 @@ from howsure.errors import HowsureError
 from howsure.options import DesignOptions, Settings, choice, settle, whole_number
 from howsure.schemes.base import Needs, Scheme
 from howsure.sources import designs
+from howsure.sources.clusters import with_clusters
 from howsure.sources.combinations import check_combination, refuse_residuals, refuse_scheme
 from howsure.sources.selection import Selection, selection_of
 from howsure.statistics.base import Domain
@@ -68,7 +69,8 @@ def resample(
     check_combination(settings)
     table = to_table(data)
     in_use = [] if table.form in ("frame", "mapping") else [table[name] for name in table.names]
-    selection = selection_of(table, in_use, designs.named_columns(table, settings), settings)
+    named, settings = with_clusters(designs.named_columns(table, settings), settings)
+    selection = selection_of(table, in_use, named, settings)
     [segment] = selection.segments
     designs.check_units(selection.design, designs.dependence_of(settings), None)
     warn([("resample", each) for each in segment.notes])

@@ -27,6 +27,7 @@ from howsure.inference.distribution import (
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
+from howsure.schemes.stratified import SMALL, strata_under
 
 
 class LeastSquares(Estimator):
@@ -130,12 +131,14 @@ class LeastSquares(Estimator):
         )
         # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
         effective = self._weighted_units - (len(fit) - 1 if fit.edges is None else 0)
+        degrees = self.scheme.degrees(fit.units)
         return Estimand(
             "smooth",
-            (SampleSize(fit.units.total, effective, len(fit.units.sizes)),),
+            (SampleSize(fit.units.total, effective, len(fit.units.sizes), degrees=degrees),),
             dependence=self.dependence,
             scheme=self.schemes[0],
-            smooth=self.scheme.keeps_variance,
+            # A resample's jackknife would understate the variance of small strata.
+            smooth=self.scheme.keeps_variance and not strata_under(SMALL, fit.units).any(),
             coefficient=facts,
         )
 

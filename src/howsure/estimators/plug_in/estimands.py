@@ -141,7 +141,8 @@ def _group(
     binomial = found[1] and domain.rows.plain and group.strata == 1 and model.dependence == "rows"
     if bound.kind == "sum" and (compared or not binomial):  # Its limit is one fixed count.
         return group
-    return replace(group, trials=min(found[0], group.effective), binomial=binomial)
+    trials = found[0] if binomial else min(found[0], group.effective)
+    return replace(group, trials=trials, binomial=binomial)
 
 
 def _sum_of_shares(

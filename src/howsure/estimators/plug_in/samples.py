@@ -9,8 +9,8 @@ import numpy as np
 from howsure.arrays import Array, Bools, Floats, Ints, among, once_each
 from howsure.design.draws import Draw, Original, Restricted
 from howsure.design.features import Collector, FeatureMap, Features, pieces
-from howsure.design.layout import Layout, arrange
-from howsure.design.units import Units
+from howsure.design.layout import Layout, arrange, arrange_domains
+from howsure.design.units import Rows, Units
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
@@ -59,6 +59,7 @@ class BoundStatistic:
     call: AnyCall
     rule: Sums | Direct
     domain: Domain
+    sample_units: Units
     positions: Ints | None = None
     columns: Sequence[Floats] = ()
     span: range = range(0)  # Its own rows of the sample's features.
@@ -115,15 +116,15 @@ class BoundStatistic:
 class _Binding:
     """What the statistics of one domain share: its columns, its weight and its number of rows."""
 
-    def __init__(self, group: Domain, mask: Bools | None) -> None:
-        self.domain, self.positions = group, None
+    def __init__(self, group: Domain, positions: Ints | None, mask: Bools | None) -> None:
+        self.domain, self.positions = group, positions
         self.columns: dict[int, Floats] = {}
         self.amounts: tuple[Amount, Amount] | None = None
         kept = None if mask is None else np.flatnonzero(own := group.rows.of(mask))
         self.is_empty = kept is not None and not len(kept)
         if kept is not None and 0 < len(kept) < len(own):
             by_rows = group.rows.unit is None
-            self.positions = kept if by_rows else None
+            self.positions = among(positions, kept) if by_rows else positions
             units = group.units.take(kept) if by_rows else group.units
             self.domain = Domain(group.rows.take(kept), units)
 
@@ -140,11 +141,19 @@ class Sample:
     `require_units`.
     """
 
-    def __init__(self, model: ModelFrame, groups: list[Ints | None], merge: bool = True) -> None:
+    def __init__(
+        self,
+        model: ModelFrame,
+        groups: list[Ints | None],
+        merge: bool = True,
+        as_domains: bool = False,
+    ) -> None:
+        """`as_domains` draws the units of the whole design, where the rows are only part of it."""
         # Equal rows may become one unit, unless their order matters or a function needs them.
         merge &= not (model.scheme.is_serial or model.fitted_column is not None or model.functions)
         keys = [*model.columns(), *once_each(model.domains.values())] if merge else None
-        self._hold(model, arrange(model.design, groups, keys))
+        is_part = as_domains and model.design.stratum_sizes is not None
+        self._hold(model, (arrange_domains if is_part else arrange)(model.design, groups, keys))
 
     def holding(self, model: ModelFrame) -> "Sample":
         """The same units, with other values in their rows."""
@@ -157,23 +166,25 @@ class Sample:
         self.layout = layout
         self.units: Units = self.layout.units
         self._collector = Collector(len(self.units))
-        self.by_group = [self._bind(Domain(rows, self.units)) for rows in self.layout.parts]
+        positions = layout.positions or [None] * len(layout.parts)
+        self.by_group = list(map(self._bind, layout.parts, positions))
         self.features = self._features_from(self._collector)
         del self._collector
 
     def _features_from(self, collector: Collector) -> Features:
         return collector.lightest(borrowed=self.layout.parts[0].index is None)
 
-    def _bind(self, group: Domain) -> dict[AnyCall, BoundStatistic]:
+    def _bind(self, rows: Rows, positions: Ints | None) -> dict[AnyCall, BoundStatistic]:
+        group = Domain(rows, self.units if positions is None else self.units.take(positions))
         bindings: dict[int, _Binding] = {}
         found: dict[AnyCall, BoundStatistic] = {}
         calls: list[AnyCall] = [*self.model.inputs, *self.model.functions]
         for call in calls:
             if id(mask := self.model.domains.get(call)) not in bindings:
-                bindings[id(mask)] = _Binding(group, mask)
+                bindings[id(mask)] = _Binding(group, positions, mask)
             binding = bindings[id(mask)]
             if binding.is_empty:
-                found[call] = BoundStatistic(call, Undefined(group), group)
+                found[call] = BoundStatistic(call, Undefined(group), group, self.units)
             elif isinstance(call, FunctionCall):
                 found[call] = self._bind_function(call, binding)
             else:
@@ -185,21 +196,21 @@ class Sample:
         assert model.form is not None
         data, weighted = model.form.only(domain.rows.index), model.scheme.draws == "weights"
         rule = Function(call.function, domain, data, model.vectorized, weighted, call.order)
-        return BoundStatistic(call, rule, domain, binding.positions, part=0)
+        return BoundStatistic(call, rule, domain, self.units, binding.positions, part=0)
 
     def _bind_statistic(self, call: StatisticCall, binding: _Binding) -> BoundStatistic:
         domain = binding.domain
         columns = [binding.column(each) for each in self.model.inputs[call].columns]
         rule = self._rule(call, domain, columns)
         if not isinstance(rule, Sums):
-            return BoundStatistic(call, rule, domain, binding.positions, columns)
+            return BoundStatistic(call, rule, domain, self.units, binding.positions, columns)
         unit = among(binding.positions, domain.rows.unit)
         span = self._collector.add(
             FeatureMap(rule.features, columns, domain.mass, unit, rule.reach)
         )
         binding.amounts = binding.amounts or self._amounts(domain, unit)
         return BoundStatistic(
-            call, rule, domain, binding.positions, columns, span, *binding.amounts
+            call, rule, domain, self.units, binding.positions, columns, span, *binding.amounts
         )
 
     def _rule(self, call: StatisticCall, domain: Domain, columns: list[Floats]) -> Sums | Direct:

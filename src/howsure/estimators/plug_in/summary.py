@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at, once_each
+from howsure.arrays import Array, Floats, Ints, among, at, once_each
 from howsure.diagnostics.data import SERIAL_COLUMNS, SERIAL_ROWS, neighbour_correlation
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import Quantity
@@ -57,6 +58,14 @@ class MemorySummary(Summary):
         self._correlations: dict[tuple[int, int], float | None] = {}
 
     def size(self, bound: BoundStatistic) -> SampleSize:
+        size, units, rows = self._size(bound), bound.sample_units, bound.domain.unit_rows
+        if len(units.sizes) == 1 and not units.factors:
+            return size
+        held = among(bound.positions, None if rows is None else np.flatnonzero(rows))
+        degrees = self._model.scheme.degrees(units, held)
+        return replace(size, strata=len(units.sizes), degrees=degrees)
+
+    def _size(self, bound: BoundStatistic) -> SampleSize:
         domain, units = bound.domain, bound.domain.units
         if domain.rows.plain:
             return SampleSize(units.total, units.total, len(units.sizes))
@@ -81,7 +90,10 @@ class MemorySummary(Summary):
         assert count is not None
         repeats = bound.domain.units.repeats() if rows.unit is None else rows.counts
         repeats = np.broadcast_to(1.0, len(bound.columns[0])) if repeats is None else repeats
-        return count(repeats, *bound.columns, **self._model.inputs[bound.call].parameters)  # type: ignore[index]
+        found = count(repeats, *bound.columns, **self._model.inputs[bound.call].parameters)  # type: ignore[index]
+        if found and bound.kind == "sum" and bound.positions is not None:
+            return bound.sample_units.total, found[1]  # Any unit might have been in the domain.
+        return found
 
     def uncommon(self, bound: BoundStatistic) -> tuple[int, int] | None:
         values, rows = bound.columns[0], bound.domain.rows

@@ -1,0 +1,91 @@
+"""Crossed clusters, such as firms and years."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints, at, distinct
+from howsure.design.draws import CountDraw, Draw
+from howsure.design.units import Units
+from howsure.schemes.base import Needs, Sampler, Scheme
+from howsure.schemes.keys import derive, in_runs
+
+
+@dataclass(frozen=True)
+class Multiway(Scheme):
+    """Owen's pigeonhole bootstrap, scaled to Cameron, Gelbach and Miller's variance.
+
+    A unit is one combination of clusters. Each factor's clusters are drawn with replacement, and
+    a unit's count is the product of its clusters' counts. With two factors that counts the units'
+    own noise three times, so the replicates are scaled to the variance V1 + V2 - V12. Each of
+    those is from a bootstrap of one factor, or of their combination. As MacKinnon, Nielsen and
+    Webb advise, the variance is never less than that of one factor alone.
+    """
+
+    levels: tuple[int, ...] | None = None  # Each factor's clusters, if absent ones count too.
+    only: tuple[int, ...] | None = None  # Draw the combinations of these factors instead.
+
+    designs = ("cluster", "counts", "weights")
+    assumption = (
+        "crossed clusters cannot be drawn within strata or pairs. If you mean each combination of "
+        "the cluster columns, join their names with a colon, as in 'school:class'"
+    )
+
+    @property
+    def name(self) -> str:
+        return "multiway clustering"
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        every = [(factor,) for factor in range(len(units.factors))]
+        drawn = {
+            each: self._clusters(units, each) for each in ([self.only] if self.only else every)
+        }
+
+        def draw(first: int, count: int) -> Draw:
+            counts = np.ones((count, len(units)))
+            for factors, (codes, total) in drawn.items():
+                own = _multinomial(derive(key, factors), first, count, int(codes.max()) + 1, total)
+                counts *= own[:, codes]
+            found = CountDraw(units, counts)
+            found.shuffle = (derive(key, "order"), first)
+            return found
+
+        return draw
+
+    def _clusters(self, units: Units, factors: tuple[int, ...]) -> tuple[Ints, int]:
+        """Each unit's combination of these factors, and how many the design has."""
+        codes = np.zeros(len(units), np.int64)
+        for factor in factors:
+            own = units.factors[factor]
+            codes = distinct(codes * (int(own.max()) + 1) + own)[1]
+        if self.levels is None:
+            return codes, int(codes.max()) + 1
+        return codes, min(int(np.prod([self.levels[f] for f in factors], dtype=float)), 2**62)
+
+    def variances(self, units: Units, under: Callable[[Scheme], Floats]) -> Floats:
+        def unbiased(factors: tuple[int, ...]) -> Floats:
+            total = self._clusters(units, factors)[1]
+            return under(replace(self, only=factors)) * (total / max(total - 1, 1))
+
+        every = range(len(units.factors))
+        sets = [each for size in every for each in itertools.combinations(every, size + 1)]
+        found = {each: unbiased(each) for each in sets}
+        combined = sum(variance * (-1) ** (len(each) + 1) for each, variance in found.items())
+        return np.asarray(np.maximum.reduce([combined, *(found[each,] for each in every)]))
+
+    def degrees(self, units: Units, held: Ints | None = None) -> float:
+        """One less than the clusters of the factor that has fewest, of those that vary."""
+        counts = (len(distinct(at(codes, held))[0]) for codes in units.factors)
+        return min((count - 1 for count in counts if count > 1), default=1)
+
+
+def _multinomial(key: int, first: int, count: int, present: int, total: int) -> Ints:
+    """How often the `present` clusters come up in `total` draws from `total` clusters."""
+
+    def draw(rng: np.random.Generator, rows: int) -> Ints:
+        return rng.multinomial(total, chances, rows)[:, :present]
+
+    chances = np.full(present + (present < total), 1 / total)  # The last takes what is left.
+    return in_runs(key, first, count, present, draw)
