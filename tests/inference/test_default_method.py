@@ -125,7 +125,7 @@ CASES = {
         "symmetric",
         slope(cluster=TIME // 20, scheme=hs.Wild(restricted=False)),
     ),
-    "clusters in strata": ("symmetric", slope(cluster=SIXES, strata=TIME // 30)),
+    "clusters in strata": ("expanded", slope(cluster=SIXES, strata=TIME // 30)),
     "few events": ("padded", slope({"x": X, "y": TIME % 15 == 0})),
     "few events, clustered": ("inverted", slope({"x": X, "y": TIME % 15 == 0}, cluster=SIXES)),
     "few events, residuals": (

@@ -267,7 +267,7 @@ def test_degrees_of_freedom_allow_for_blocks_strata_and_weights(rng):
     blocks = hs.bootstrap(x, scheme=hs.Blocks(length=5), method="expanded", **RUN)
     assert blocks.interval() == expanded(blocks, 1.5 * 11, np.sqrt(12 / 11))
     strata = hs.bootstrap(x, strata=np.arange(60) % 6, method="expanded", **RUN)
-    assert strata.interval() == expanded(strata, 54, np.sqrt(60 / 54))
+    assert strata.interval() == expanded(strata, 54, 1.0)  # The draws are unbiased already.
     kish = weights.sum() ** 2 / (weights**2).sum()
     weighted = hs.bootstrap(x, weights=weights, method="expanded", **RUN)
     assert weighted.interval() == expanded(weighted, kish - 1, np.sqrt(kish / (kish - 1)))

@@ -153,6 +153,29 @@ def arrange_domains(
     )
 
 
+def with_weightless_rows(design: Design) -> Design:
+    """A domain's design, followed by rows of weight 0 for the other units of its strata."""
+    if design.stratum_sizes is None or design.strata is None:
+        return design
+    layout = arrange(design, [None])
+    rows = _row_of_each_stratum(layout)
+    outside = design.stratum_sizes[rows] - layout.units.sizes
+    if not outside.any():
+        return design
+    weights = np.ones(design.length) if design.weights is None else design.weights
+    counts, cluster = design.counts, design.cluster
+    if cluster is None:  # One row stands for all that a stratum has.
+        rows = rows[outside > 0]
+        counts = np.ones(design.length, np.int64) if counts is None else counts
+        counts = np.append(counts, outside[outside > 0])
+    else:
+        rows = np.repeat(rows, outside)
+        counts = None if counts is None else np.append(counts, np.ones_like(rows))
+        cluster = np.append(cluster, cluster.max() + 1 + np.arange(len(rows)))
+    strata = np.append(design.strata, design.strata[rows])
+    return Design(len(strata), cluster, strata, counts, np.append(weights, np.zeros(len(rows))))
+
+
 def _row_of_each_stratum(layout: Layout) -> Ints:
     firsts, parts = layout.units.bounds[:-1], layout.parts
     if parts[0].unit is None:

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -53,6 +53,8 @@ class Estimator(ABC):
     An estimate is known by its `place` in the vector.
     """
 
+    prefers_jackknife = False  # For a variance: its resamples overstate what leverage does.
+
     def __init__(
         self,
         names: Sequence[str],
@@ -81,8 +83,7 @@ class Estimator(ABC):
         """What kind of quantity this is, which decides the default interval method."""
         total = sum(units.total for units in self.units)
         size = SampleSize(total, total, sum(len(units.sizes) for units in self.units))
-        if None not in (degrees := [self.scheme.degrees(units) for units in self.units]):
-            size = replace(size, degrees=sum(filter(None, degrees)))
+        size = size.under(self.scheme, self.units[0]) if len(self.units) == 1 else size
         return Estimand("smooth", (size,), dependence=self.dependence, scheme=self.schemes[0])
 
     def notes(self, place: int, estimand: Estimand, error: float) -> Iterable[Note]:
@@ -135,13 +136,13 @@ class Estimator(ABC):
         def variances(values: Floats) -> Floats:
             return np.square([spread_of(row) for row in values])
 
-        def under(scheme: Scheme) -> Floats:
+        def under(scheme: Scheme, count: int | None) -> Floats:
             other = copy.copy(self)
             other.__dict__["schemes"] = [scheme] * len(self.units)
             with part_of_work(0):
-                return variances(other.resample(found.values.shape[1], ()).values)
+                return variances(other.resample(count or found.values.shape[1], ()).values)
 
-        if (wanted := self.scheme.variances(self.units[0], under)) is None:
+        if (wanted := self.scheme.variances(self.units[0], under, self.prefers_jackknife)) is None:
             return found
         values, own = found.values, variances(found.values)
         others = [

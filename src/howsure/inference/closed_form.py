@@ -77,7 +77,9 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
         implied = share * (1 - share) * ((high - low) / (side.error * factor)) ** 2
         degrees = min(degrees, 2 * trials)
         # A near-perfect score hides its own spread, unless there are many trials.
-        trials = min(implied, 2 * trials + trials**2 / 10)
+        # A share of clusters' rows does not, and has far more trials than clusters.
+        of_rows = estimand.smooth and estimand.dependence == "clusters"
+        trials = implied if of_rows else min(implied, 2 * trials + trials**2 / 10)
     return low + (high - low) * score_bound(share, trials, stdtrit(degrees, p))
 
 

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from howsure.arrays import Floats, Ints, largest
-from howsure.design.units import Dependence
+from howsure.design.units import Dependence, Units
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
@@ -30,6 +30,17 @@ class SampleSize:
     binomial: bool = False  # Whether it is exactly successes out of those trials.
     degrees: float | None = None  # Of freedom, if the scheme makes the variance unbiased itself.
     buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.
+
+    def under(self, scheme: Scheme, units: Units, held: Ints | None = None) -> "SampleSize":
+        """With what the scheme says of the sample's `units`, of which the statistic has `held`."""
+        if (degrees := scheme.degrees(units, held)) is None:
+            return self
+        if units.factors:  # Of crossed clusters, the kind that has fewest sets the size.
+            fewest = int(degrees) + 1
+            return replace(
+                self, units=fewest, effective=min(self.effective, fewest), degrees=degrees
+            )
+        return replace(self, strata=len(units.sizes), degrees=degrees)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from howsure.design.units import Units
 
 Sampler: TypeAlias = Callable[[int, int], "Draw"]  # From the first replicate and their count.
+Variances: TypeAlias = Callable[["Scheme", int | None], Floats]
 Drawn: TypeAlias = Literal["units", "weights", "values", "residuals", "multipliers"]
 DESIGNS = ("cluster", "strata", "time", "counts", "weights", "pair")
 
@@ -116,10 +117,11 @@ class Scheme(ABC):
         """
         return None
 
-    def variances(self, units: "Units", under: Callable[["Scheme"], Floats]) -> Floats | None:
+    def variances(self, units: "Units", under: Variances, jackknife: bool) -> Floats | None:
         """The variances that the replicates must be scaled to, if they do not have them already.
 
-        `under(scheme)` gives each estimate's variance under another scheme.
+        `under(scheme, count)` gives each estimate's variance over replicates of another scheme,
+        by default as many as the call has. `jackknife` says that deletions are the better guide.
         """
         return None
 

@@ -1,7 +1,6 @@
 """Crossed clusters, such as firms and years."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +8,10 @@ import numpy as np
 from howsure.arrays import Floats, Ints, at, distinct
 from howsure.design.draws import CountDraw, Draw
 from howsure.design.units import Units
-from howsure.schemes.base import Needs, Sampler, Scheme
+from howsure.schemes.base import Needs, Sampler, Scheme, Variances
 from howsure.schemes.keys import derive, in_runs
+
+MOST_DELETED = 1000  # With more clusters, a bootstrap finds the same variance sooner.
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Multiway(Scheme):
     A unit is one combination of clusters. Each factor's clusters are drawn with replacement, and
     a unit's count is the product of its clusters' counts. With two factors that counts the units'
     own noise three times, so the replicates are scaled to the variance V1 + V2 - V12. Each of
-    those is from a bootstrap of one factor, or of their combination. As MacKinnon, Nielsen and
+    those is from a bootstrap or jackknife of one factor, or of their combination.
+    As MacKinnon, Nielsen and
     Webb advise, the variance is never less than that of one factor alone.
     """
 
@@ -64,21 +66,31 @@ class Multiway(Scheme):
             return codes, int(codes.max()) + 1
         return codes, min(int(np.prod([self.levels[f] for f in factors], dtype=float)), 2**62)
 
-    def variances(self, units: Units, under: Callable[[Scheme], Floats]) -> Floats:
+    def variances(self, units: Units, under: Variances, jackknife: bool) -> Floats:
         def unbiased(factors: tuple[int, ...]) -> Floats:
             total = self._clusters(units, factors)[1]
-            return under(replace(self, only=factors)) * (total / max(total - 1, 1))
+            if jackknife and 1 < total <= MOST_DELETED:
+                return under(_Deleting(only=factors), total) * ((total - 1) ** 2 / total)
+            return under(replace(self, only=factors), None) * (total / max(total - 1, 1))
 
         every = range(len(units.factors))
         sets = [each for size in every for each in itertools.combinations(every, size + 1)]
         found = {each: unbiased(each) for each in sets}
         combined = sum(variance * (-1) ** (len(each) + 1) for each, variance in found.items())
-        return np.asarray(np.maximum.reduce([combined, *(found[each,] for each in every)]))
+        return np.asarray(np.maximum(combined, np.max([found[each,] for each in every], axis=0)))
 
     def degrees(self, units: Units, held: Ints | None = None) -> float:
         """One less than the clusters of the factor that has fewest, of those that vary."""
         counts = (len(distinct(at(codes, held))[0]) for codes in units.factors)
         return min((count - 1 for count in counts if count > 1), default=1)
+
+
+class _Deleting(Multiway):
+    """The cluster jackknife: replicate i lacks the i-th combination of the `only` factors."""
+
+    def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
+        codes = self._clusters(units, self.only or ())[0]
+        return lambda first, n: CountDraw(units, 1.0 * (codes != first + np.arange(n)[:, None]))
 
 
 def _multinomial(key: int, first: int, count: int, present: int, total: int) -> Ints:

@@ -58,7 +58,7 @@ class Corrected(Draw):
 
     def sums(self, features: Features, pairs: Ints) -> Floats:
         self._drawn.keeps_counts = self.keeps_counts
-        return self._drawn.sums(features, pairs) * self._weights[:, None]
+        return np.asarray(self._drawn.sums(features, pairs) * self._weights[:, None])
 
     def moments(self, features: Features, pairs: Ints | None) -> Moments:
         self._drawn.keeps_counts = self.keeps_counts
@@ -68,9 +68,8 @@ class Corrected(Draw):
         sample = Original(self.units)
         sample.factors = np.array([self._tiny, self._tiny], np.float64)
         ratios = variance_ratios(*self._place, self.length, (self.sizes[0, self._tiny] - 1).sum())
-        return Moments(
-            found.totals, found.scatter + sample.moments(features, pairs).scatter * ratios
-        )
+        own = np.asarray(sample.moments(features, pairs).scatter)
+        return Moments(found.totals, found.scatter + own * ratios)
 
 
 @dataclass(frozen=True)

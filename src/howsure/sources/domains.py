@@ -12,6 +12,7 @@ import numpy as np
 
 from howsure.arrays import Ints, at, distinct
 from howsure.data.columns import Column
+from howsure.design.units import Design
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.expressions import arithmetic
 from howsure.options import Settings
@@ -26,33 +27,35 @@ def as_domain(
     model: ModelFrame, named: Named, selection: Selection, settings: Settings
 ) -> ModelFrame:
     """`named` has the options' columns for the whole table."""
+    if model.scheme.is_serial or model.scheme.draws == "values":
+        return model
+    if not (_is_part(named, selection, settings) or "group" in named):
+        return model
+    if model.design.factors:
+        levels = (len(column.present().factor()[1]) for column in named["cluster"])
+        return replace(model, scheme=Multiway(tuple(levels))) if _has_totals(model) else model
+    if "strata" in named or _has_totals(model):
+        return replace(model, design=whole_design(named, selection, settings))
+    return model
+
+
+def _is_part(named: Named, selection: Selection, settings: Settings) -> bool:
+    """Under a design, rows with a missing value were sampled too."""
     has_design = any(option in named for option in ("strata", "cluster", "weights"))
     lost_rows = has_design and selection.kept is not None
-    is_part = settings.where is not None or "by" in named or lost_rows
-    if (
-        model.scheme.is_serial
-        or model.scheme.draws == "values"
-        or not (is_part or "group" in named)
-    ):
-        return model
-    totals = _has_totals(model)
-    if model.design.factors and totals:
-        levels = tuple(len(column.present().factor()[1]) for column in named["cluster"])
-        return replace(model, scheme=Multiway(levels))
-    if not (totals or "strata" in named):
-        return model
-    length = selection.table.length
+    return settings.where is not None or "by" in named or lost_rows
+
+
+def whole_design(named: Named, selection: Selection, settings: Settings) -> Design:
+    """The design of the rows in use, with the size of each one's stratum if they are a domain."""
+    design, length = selection.design, selection.table.length
     joint = "group" in named and _groups_are_domains(named, settings, length)
-    if not (is_part or joint):
-        return model
+    if not (joint or _is_part(named, selection, settings)):
+        return design
     fixed = [*named.get("strata", ()), *(() if joint else named.get("group", ()))]
     stratum, sizes = _units_in(named, fixed, length)
-    sizes = (
-        sizes[at(stratum, selection.kept)] if fixed else np.broadcast_to(sizes, model.design.length)
-    )
-    return replace(
-        model, design=replace(model.design, stratum_sizes=sizes, groups_are_domains=joint)
-    )
+    sizes = sizes[at(stratum, selection.kept)] if fixed else np.broadcast_to(sizes, design.length)
+    return replace(design, stratum_sizes=sizes, groups_are_domains=joint)
 
 
 def _groups_are_domains(named: Named, settings: Settings, length: int) -> bool:

@@ -131,4 +131,4 @@ def check_replicates(name: str, found: BootstrapDistribution) -> None:
 
 def units_of(estimand: Estimand) -> int:
     units = [group.units for group in estimand.groups]
-    return max(units) if estimand.matched else sum(units)
+    return max(units) if estimand.matched and estimand.dependence != "rows" else sum(units)

@@ -7,6 +7,7 @@ import numpy as np
 
 from howsure.arrays import Ints, among, at
 from howsure.data.table import Table, to_table
+from howsure.design.layout import with_weightless_rows
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError
 from howsure.estimators.least_squares.algebra import one_blas_thread
@@ -26,6 +27,7 @@ from howsure.sources import designs
 from howsure.sources.base import Usage
 from howsure.sources.clusters import with_clusters
 from howsure.sources.combinations import check_combination, refuse_scheme
+from howsure.sources.domains import whole_design
 from howsure.sources.selection import Segment, selection_of
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.pipeline import Finding, deliver, is_usable, unusable
@@ -125,7 +127,9 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         selection = selection_of(table, in_use, named, settings)
         super().__init__(settings, selection.segments, method, adjust)
         self._table = table
-        self._design = selection.design
+        self._design = (
+            whole_design(named, selection, settings) if "strata" in named else selection.design
+        )
         self._kept = selection.kept
         self._whole = self._matrix(self._weighted(None), segment=False)
         if not self.segments[0].label:
@@ -150,7 +154,7 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
             design = design.take(segment.rows)
         estimator = _ESTIMATORS.get(self._scheme.draws, PairsBootstrap)(
             matrix,
-            design,
+            with_weightless_rows(design),
             self.key(segment),
             self._scheme,
             dependence,

@@ -37,6 +37,7 @@ class LeastSquares(Estimator):
     they bring no level or value to the model. `method` names the interval method to be used.
     """
 
+    prefers_jackknife = True
     borrows_residuals = False  # Whether each unit is given the residuals of others.
 
     def __init__(
@@ -131,10 +132,10 @@ class LeastSquares(Estimator):
         )
         # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
         effective = self._weighted_units - (len(fit) - 1 if fit.edges is None else 0)
-        degrees = self.scheme.degrees(fit.units)
+        size = SampleSize(fit.units.total, effective, len(fit.units.sizes))
         return Estimand(
             "smooth",
-            (SampleSize(fit.units.total, effective, len(fit.units.sizes), degrees=degrees),),
+            (size.under(self.scheme, fit.units),),
             dependence=self.dependence,
             scheme=self.schemes[0],
             # A resample's jackknife would understate the variance of small strata.

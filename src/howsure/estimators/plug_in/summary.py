@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -62,8 +61,7 @@ class MemorySummary(Summary):
         if len(units.sizes) == 1 and not units.factors:
             return size
         held = among(bound.positions, None if rows is None else np.flatnonzero(rows))
-        degrees = self._model.scheme.degrees(units, held)
-        return replace(size, strata=len(units.sizes), degrees=degrees)
+        return size.under(self._model.scheme, units, held)
 
     def _size(self, bound: BoundStatistic) -> SampleSize:
         domain, units = bound.domain, bound.domain.units
@@ -127,10 +125,15 @@ class MemorySummary(Summary):
             self._correlations[key] = neighbour_correlation(column[rows], strata)
         return self._correlations[key]
 
+    @property
+    def _is_survey(self) -> bool:
+        """Then groups are domains, and their mixes of strata are the population's own."""
+        return self._model.design.groups_are_domains and self._model.design.weights is not None
+
     @lazy
     def strata_counts(self) -> list[Array]:
         strata, counts = self._model.design.strata, self._model.design.counts
-        if strata is None or len(self._groups) < 2:
+        if strata is None or len(self._groups) < 2 or self._is_survey:
             return []
         kinds = int(strata.max()) + 1
         return [np.bincount(strata[rows], at(counts, rows), kinds) for rows in self._groups]
