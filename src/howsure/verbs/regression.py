@@ -10,13 +10,13 @@ from howsure.data.table import Table, to_table
 from howsure.design.layout import with_weightless_rows
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError
-from howsure.estimators.least_squares.algebra import one_blas_thread
-from howsure.estimators.least_squares.coding import build_matrix
 from howsure.estimators.least_squares.estimator import LeastSquares
-from howsure.estimators.least_squares.formula import read_formula
-from howsure.estimators.least_squares.matrix import INTERCEPT, Matrix
 from howsure.estimators.least_squares.pairs import PairsBootstrap
 from howsure.estimators.least_squares.residuals import ResidualBootstrap, WildBootstrap
+from howsure.estimators.models.algebra import one_blas_thread
+from howsure.estimators.models.coding import build_matrix
+from howsure.estimators.models.formula import read_formula
+from howsure.estimators.models.matrix import INTERCEPT, Matrix
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.methods import Method, method_named

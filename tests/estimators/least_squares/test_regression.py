@@ -14,10 +14,10 @@ from threadpoolctl import threadpool_info
 import howsure as hs
 from howsure.data.table import to_table
 from howsure.design.units import Design
-from howsure.estimators.least_squares.algebra import one_blas_thread
-from howsure.estimators.least_squares.coding import build_matrix
-from howsure.estimators.least_squares.formula import read_formula
 from howsure.estimators.least_squares.pairs import PairsBootstrap
+from howsure.estimators.models.algebra import one_blas_thread
+from howsure.estimators.models.coding import build_matrix
+from howsure.estimators.models.formula import read_formula
 from howsure.schemes.replacement import Ordinary, Replacement
 
 PENGUINS = Path(__file__).parents[3] / "examples" / "penguins.csv"
@@ -110,7 +110,7 @@ def test_working_in_parts_changes_no_answer(options, formula, monkeypatch):
         return [[row.estimate, row.low, row.high, row.p_value, *row.interval("t")] for row in found]
 
     whole = answer()
-    monkeypatch.setattr("howsure.estimators.least_squares.algebra.CHUNK_SIZE", 100)
+    monkeypatch.setattr("howsure.estimators.models.algebra.CHUNK_SIZE", 100)
     np.testing.assert_allclose(answer(), whole, rtol=1e-6, atol=1e-7)
     monkeypatch.setattr(
         "howsure.estimators.least_squares.fit.MOST_STORED", -math.inf

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import howsure as hs
-from howsure.estimators.least_squares.algebra import refit
+from howsure.estimators.models.algebra import refit
 
 
 def simulate(n, seed=0):

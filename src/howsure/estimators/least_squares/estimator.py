@@ -14,10 +14,10 @@ from howsure.diagnostics import data as checks
 from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Task, replicate
 from howsure.estimators.base import Estimator, Replicates, Work
-from howsure.estimators.least_squares.algebra import one_blas_thread
 from howsure.estimators.least_squares.events import rare_events
 from howsure.estimators.least_squares.fit import least_squares
-from howsure.estimators.least_squares.matrix import Matrix
+from howsure.estimators.models.algebra import one_blas_thread
+from howsure.estimators.models.matrix import Matrix
 from howsure.inference.distribution import (
     BootstrapDistribution,
     CoefficientFacts,

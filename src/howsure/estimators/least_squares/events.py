@@ -7,9 +7,9 @@ import numpy as np
 
 from howsure.arrays import Floats
 from howsure.design.units import Design
-from howsure.estimators.least_squares.algebra import spans
 from howsure.estimators.least_squares.fit import Fit
-from howsure.estimators.least_squares.matrix import Matrix
+from howsure.estimators.models.algebra import spans
+from howsure.estimators.models.matrix import Matrix
 from howsure.inference.distribution import RareEvents
 
 FEW_EVENTS = 10

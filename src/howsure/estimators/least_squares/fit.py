@@ -15,9 +15,9 @@ from howsure.arrays import spans as even_spans
 from howsure.design.layout import arrange
 from howsure.design.units import Design, Units
 from howsure.errors import HowsureError, listing
-from howsure.estimators.least_squares import algebra
-from howsure.estimators.least_squares.algebra import Rows, condensed, padded, r_factor, refit, spans
-from howsure.estimators.least_squares.matrix import Matrix, Recomputed, Stored
+from howsure.estimators.models import algebra
+from howsure.estimators.models.algebra import Rows, condensed, padded, r_factor, refit, spans
+from howsure.estimators.models.matrix import Matrix, Recomputed, Stored
 from howsure.kernels.linear import LONE
 from howsure.lazy import lazy
 

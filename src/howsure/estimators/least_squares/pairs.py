@@ -9,11 +9,11 @@ from howsure.design.draws import CountDraw, Draw
 from howsure.design.units import Units
 from howsure.engine.runner import Task
 from howsure.estimators.base import Work
-from howsure.estimators.least_squares import algebra
-from howsure.estimators.least_squares.algebra import Refits, refit
 from howsure.estimators.least_squares.estimator import LeastSquares
 from howsure.estimators.least_squares.fit import Chunk
-from howsure.estimators.least_squares.matrix import Stored
+from howsure.estimators.models import algebra
+from howsure.estimators.models.algebra import Refits, refit
+from howsure.estimators.models.matrix import Stored
 from howsure.kernels import linear as kernels
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs

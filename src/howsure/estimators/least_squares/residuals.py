@@ -10,9 +10,9 @@ from howsure.arrays import Array, Floats, spans
 from howsure.design.draws import Draw
 from howsure.engine.runner import Task, part_of_work, replicate
 from howsure.estimators.base import Replicates, Work
-from howsure.estimators.least_squares.algebra import one_blas_thread
 from howsure.estimators.least_squares.estimator import LeastSquares
 from howsure.estimators.least_squares.fit import Chunk, Fit
+from howsure.estimators.models.algebra import one_blas_thread
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.methods import expected_method
 from howsure.kernels.linear import LONE

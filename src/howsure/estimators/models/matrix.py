@@ -6,7 +6,7 @@ import numpy as np
 
 from howsure.arrays import Array, Floats
 from howsure.design.features import Streamed
-from howsure.estimators.least_squares.algebra import ColumnsOf, Rows, spans
+from howsure.estimators.models.algebra import ColumnsOf, Rows, spans
 
 INTERCEPT = "Intercept"
 Product = tuple[tuple[int, int | None], ...]  # Each factor's variable, and any level to pick out.

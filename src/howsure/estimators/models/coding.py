@@ -10,8 +10,8 @@ import numpy as np
 from howsure.arrays import Array, Floats
 from howsure.data.column_types import Column, Dates, TimesOfDay
 from howsure.errors import HowsureError, unknown
-from howsure.estimators.least_squares.formula import Coding, Factor, Formula, codings
-from howsure.estimators.least_squares.matrix import INTERCEPT, Matrix, Product
+from howsure.estimators.models.formula import Coding, Factor, Formula, codings
+from howsure.estimators.models.matrix import INTERCEPT, Matrix, Product
 from howsure.expressions.rows import Lookup, evaluate
 from howsure.statistics.encoding import finite
 

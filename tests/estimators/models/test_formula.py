@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import howsure as hs
 from howsure.data.table import to_table
-from howsure.estimators.least_squares.coding import build_matrix
-from howsure.estimators.least_squares.formula import read_formula
+from howsure.estimators.models.coding import build_matrix
+from howsure.estimators.models.formula import read_formula
 from howsure.verbs.regression import columns_of
 
 RANDOM = np.random.default_rng(0)
