@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from howsure.arrays import Array
+from howsure.arrays import Array, at
 from howsure.data.column_types import Column, concatenate
 from howsure.data.columns import (
     as_array,
@@ -38,6 +38,7 @@ class Table:
         self.names = list(readers)
         self.given: Mapping[str, Any] = {}  # Separate columns, as the user gave them.
         self.samples: list[Table] = []  # The tables that were stacked to make this one.
+        self.repeats: Array | None = None  # In a sample of a table, the rows each stands for.
         self._readers = readers
         self._columns: dict[str, Column] = {}
 
@@ -50,6 +51,14 @@ class Table:
         if name not in self._columns:
             self._columns[name] = self._readers[name]()
         return self._columns[name]
+
+    def count(self, rows: Array | None = None) -> int:
+        """How many rows a mask or some positions stand for. None is all of them."""
+        if self.repeats is not None:
+            return int(at(self.repeats, rows).sum())
+        if rows is None:
+            return self.length
+        return int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
 
     def has_missing(self, name: str) -> bool:
         """A column that cannot be read, such as one of lists, counts as complete."""

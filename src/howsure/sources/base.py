@@ -60,7 +60,8 @@ class Source(ABC):
         dropped, notes = segment.dropped, segment.notes
         if (complete := model.complete.get(key)) is not None:
             masks = [at(complete, rows) for rows in groups]
-            dropped += int(np.count_nonzero(~at(complete, segment.rows)))
+            count = self.selection.count
+            dropped += count(segment.rows) - count(segment.rows, complete)
             if paired:  # A row whose partner is missing is lost too.
                 dropped += int(np.count_nonzero(masks[0] != masks[1]))
                 masks = [masks[0] & masks[1]] * 2
@@ -71,7 +72,6 @@ class Source(ABC):
         return Usage([model.design.size(rows) for rows in groups], dropped, notes + written)
 
     def _of_dropped(self, segment: Segment, key: int) -> tuple[Note, ...]:
-        held = self.model.design.length if segment.rows is None else len(segment.rows)
-        complete = self.model.complete.get(key)
-        kept = held if complete is None else int(np.count_nonzero(at(complete, segment.rows)))
+        held = self.selection.count(segment.rows)
+        kept = self.selection.count(segment.rows, self.model.complete.get(key))
         return tuple(of_dropped(segment.incomplete + held - kept, kept, self.lacking[key]))

@@ -109,11 +109,10 @@ def _check_meaning(
     if len({frozenset(each) for each in calls}) < 2:
         return
     masks = np.array([_any(each.values(), table.length) for each in calls])
-    masks = masks if (rows := wanted()) is None else masks[:, rows]
-    usable = np.count_nonzero(~masks.all(axis=0))
-    if (
-        unshared := np.count_nonzero(masks.any(axis=0) & ~masks.all(axis=0))
-    ) > MOST_UNSHARED * usable:
+    chosen = True if (rows := wanted()) is None else rows
+    usable = table.count(chosen & ~masks.all(axis=0))
+    unshared = table.count(chosen & masks.any(axis=0) & ~masks.all(axis=0))
+    if unshared > MOST_UNSHARED * usable:
         names = [column.name for column in _columns(table, (n for each in calls for n in each))]
         name = names[0] if names[0].isidentifier() else f"`{names[0]}`"
         raise HowsureError(

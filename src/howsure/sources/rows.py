@@ -65,8 +65,8 @@ def select(table: Table, columns: Sequence[Column], where: Any, missing: str) ->
         if where is not None and table.length:
             true, false, read = _verdicts(table, where)
             if false.any() and not true.any():
-                raise nothing_left(table.length, (), read)
-        raise nothing_left(table.length, found.lacking)
+                raise nothing_left(table.count(), (), read)
+        raise nothing_left(table.count(), found.lacking)
     return found
 
 
@@ -99,7 +99,7 @@ def sift(table: Table, columns: Sequence[Column], where: Any, missing: str) -> K
     lacking = tuple(dict.fromkeys(c.name for c in holed if np.any(c.take(dropped).missing)))
     if len(dropped) and missing == "raise":
         raise HowsureError(
-            f"{len(dropped):,} rows have a missing value in {listing(lacking)}, the first at "
-            f"position {dropped[0]}. Fill them, or set missing='drop'."
+            f"{table.count(dropped):,} rows have a missing value in {listing(lacking)}, the first "
+            f"at position {dropped[0]}. Fill them, or set missing='drop'."
         )
     return KeptRows(kept, dropped, lacking)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Ints, among, at
+from howsure.arrays import Array, Bools, Ints, among, at
 from howsure.data.columns import Column
 from howsure.data.table import Table
 from howsure.design.units import Design, split
@@ -18,7 +18,7 @@ from howsure.expressions.syntax import Node, parse
 from howsure.options import Settings
 from howsure.sources import designs
 from howsure.sources.designs import Named
-from howsure.sources.rows import KeptRows, placed, select
+from howsure.sources.rows import placed, select
 
 MAX_SEGMENTS = 100_000
 
@@ -59,6 +59,15 @@ class Selection:
     def column(self, name: str) -> Column:
         return self.table[name].take(self.kept)
 
+    def count(self, rows: Ints | None, mask: Bools | None = None) -> int:
+        """How many of the table's rows these rows in use stand for, where any `mask` holds."""
+        if self.table.repeats is not None:
+            repeats = at(self.table.repeats, self.kept)
+            return int(at(repeats if mask is None else repeats * mask, rows).sum())
+        if mask is not None:
+            return int(np.count_nonzero(at(mask, rows)))
+        return self.design.length if rows is None else len(rows)
+
 
 def selection_of(
     table: Table, in_use: Sequence[Column], named: Named, settings: Settings
@@ -72,9 +81,9 @@ def selection_of(
         times = np.arange(table.length)  # Options may tie rows together, or leave gaps.
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
-    segments = _segments(named.get("by"), replace(selection, kept=kept), design, times, written)
     lost = named["group"][0].take(selection.dropped) if "group" in named else None
-    return Selection(table, kept, taken, design, times, segments, lost, selection.lacking)
+    whole = Selection(table, kept, taken, design, times, [], lost, selection.lacking)
+    return replace(whole, segments=_segments(named.get("by"), whole, selection.dropped, written))
 
 
 def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints | None, Any]:
@@ -92,32 +101,29 @@ def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints
 
 
 def _segments(
-    by: list[Column] | None,
-    selection: KeptRows,
-    design: Design,
-    times: Array | None,
-    written: Sequence[Note],
+    by: list[Column] | None, selection: Selection, incomplete: Ints, written: Sequence[Note]
 ) -> list[Segment]:
     def segment(label: dict[str, Any], rows: Ints | None, dropped: int) -> Segment:
-        kept = design.length if rows is None else len(rows)
         gaps = () if times is None else of_gaps(at(times, rows))
-        lost = tuple(of_dropped(dropped, kept, selection.lacking))
+        lost = tuple(of_dropped(dropped, selection.count(rows), selection.lacking))
         return Segment(label, rows, dropped, lost, (*gaps, *shared))
 
+    table, design, times = selection.table, selection.design, selection.times
     shared = list(written)
     if by is None:
-        return [segment({}, None, len(selection.dropped))]
-    dropped = placed(selection.dropped, by)
-    unplaced = len(selection.dropped) - len(dropped)
+        return [segment({}, None, table.count(incomplete))]
+    dropped = placed(incomplete, by)
+    unplaced = table.count(incomplete) - table.count(dropped)
     holed = [column.name for column in by if column.name in selection.lacking]
-    shared += of_dropped(unplaced, design.length + len(dropped), holed)
+    shared += of_dropped(unplaced, selection.count(None) + table.count(dropped), holed)
     kept = np.arange(design.length) if selection.kept is None else selection.kept
     codes, labels = designs.factor([column.take(np.concatenate([kept, dropped])) for column in by])
     if len(labels) > MAX_SEGMENTS:
         raise HowsureError(
             f"by gives {len(labels):,} segments, over the limit of {MAX_SEGMENTS:,}."
         )
-    lost, names = np.bincount(codes[len(kept) :], minlength=len(labels)), [c.name for c in by]
+    lost = np.bincount(codes[len(kept) :], at(table.repeats, dropped), len(labels)).astype(np.int64)
+    names = [column.name for column in by]
     parts = zip(labels, split(codes[: len(kept)], len(labels)), lost.tolist(), strict=True)
     return [segment(dict(zip(names, cells, strict=True)), rows, n) for cells, rows, n in parts]
 

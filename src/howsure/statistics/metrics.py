@@ -5,7 +5,7 @@ Classes are numbered from 0. Of two, 1 is the positive one.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +89,7 @@ def log_loss(*columns: Floats) -> Sums:
 def _chance_of_truth(truth: Floats, *chances: Floats) -> Floats:
     if len(chances) == 1:
         return np.where(truth > 0, chances[0], 1 - chances[0])
-    return np.asarray(sum((truth == k) * chance for k, chance in enumerate(chances)))
+    return reduce(np.add, ((truth == k) * chance for k, chance in enumerate(chances)))
 
 
 @of_scores("brier", kind="loss", limits=(0.0, 2.0), encode=encoding.chances)
@@ -101,7 +101,7 @@ def brier(*columns: Floats) -> Sums:
 def _squared_miss(truth: Floats, *chances: Floats) -> Floats:
     if len(chances) <= 2:
         return np.square(truth - chances[-1])
-    return np.asarray(sum(np.square((truth == k) - chance) for k, chance in enumerate(chances)))
+    return reduce(np.add, (np.square((truth == k) - chance) for k, chance in enumerate(chances)))
 
 
 @Statistic(
@@ -199,7 +199,7 @@ class Confusion(Direct):
 
 
 def _tallies(true: Floats, predicted: Floats) -> list[Floats]:
-    return [np.asarray(each, np.float64) for each in (true, predicted, true * predicted)]
+    return [each * 1.0 for each in (true, predicted, true * predicted)]
 
 
 def _confusion(score: Score, domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:

@@ -71,11 +71,11 @@ def total(x: Floats) -> Sums:
     )
 
 
-def _powers(x: Floats, highest: int, finish: Finish, scale: float = 1.0) -> Sums:
+def _powers(x: Floats, highest: int, finish: Finish, scale: float | None = None) -> Sums:
     centre = centre_of(x)
 
     def features(x: Floats) -> list[Floats]:
-        powers = [x - centre if scale == 1 else (x - centre) / scale]
+        powers = [x - centre if scale is None else (x - centre) / scale]
         while len(powers) < highest:
             powers.append(powers[-1] * powers[0])
         return powers
