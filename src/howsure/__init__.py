@@ -1,6 +1,8 @@
 """How sure are we? Intervals and tests by resampling.
 
-Names are imported on first use, so that `import howsure` loads no Numba.
+Every verb takes the data, then a statistic, then keyword options: see `help(howsure.bootstrap)`.
+This module owns the public names. They are imported on first use, so that `import howsure`
+loads no Numba.
 """
 
 import importlib
@@ -109,12 +111,16 @@ _HOMES = SCHEMES | {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'howsure' has no attribute {name!r}")
     home = _HOMES.get(name, f"verbs.{name}")
     value = globals()[name] = getattr(importlib.import_module(f"howsure.{home}"), name)
     return value
+
+
+if not TYPE_CHECKING:  # A checker that saw it would accept any name.
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -9,11 +9,31 @@ from typing import Any
 
 
 class HowsureError(ValueError):
-    """A refusal. Its message names the cause and the remedy."""
+    """A refusal. Its message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> try:
+    ...     hs.bootstrap([1, 2, 4], level=95)
+    ... except hs.HowsureError as error:
+    ...     print(error)
+    level must lie between 0 and 1, not 95. For 95%, give 0.95.
+    """
 
 
 class HowsureWarning(UserWarning):
-    """A note that casts doubt on an answer."""
+    """A note that casts doubt on an answer. The result keeps it in `notes`.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import howsure as hs
+    >>> with warnings.catch_warnings(action="ignore", category=hs.HowsureWarning):
+    ...     result = hs.bootstrap([1, 2, 4, 8], "max")
+    >>> any(note.doubt for note in result.notes)
+    True
+    """
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """The options that the verbs share, in one table: the fields of `Settings`.
 
 The table gives the verbs their checks and help, the shell its flags, and the file reader the
-columns to read. To add an option, give `Settings` a field, and give `Options` the same name so
-that editors complete it.
+columns to read. To add an option, give `Settings` a field, and give `SampleOptions` the same name
+so that editors complete it.
 """
 
 import inspect
 import numbers
+import re
 import secrets
 import textwrap
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -188,7 +189,7 @@ class Settings:
         check=_check_buckets, may_be_off=True,
     )] = "auto"
     seed: Annotated[int, _resampling(
-        "Gives the same answer again. Default: a fresh one, which is shown.",
+        "The same seed gives the same answer. The result shows the one that was used.",
         "int or numpy.random.Generator", int, aliases=("random_state", "rng"),
     )] = field(kw_only=True)
     vectorized: Annotated[bool, _resampling(
@@ -227,10 +228,9 @@ class DesignOptions(TypedDict, total=False):
     seed: int | np.random.Generator | None
 
 
-class Options(DesignOptions, total=False):
-    """The options of the other verbs. A test holds them to the table."""
+class SampleOptions(DesignOptions, total=False):
+    """The other shared options, but for `by`. A test holds them to the table."""
 
-    by: Any
     level: float
     alternative: Alternative
     resamples: int | Literal["auto"]
@@ -239,6 +239,12 @@ class Options(DesignOptions, total=False):
     vectorized: bool
     workers: int | None
     progress: Progress
+
+
+class Options(SampleOptions, total=False):
+    """All the shared options. `by` stands apart because it changes what a verb returns."""
+
+    by: Any
 
 
 OPTIONS: dict[str, Option] = {
@@ -289,11 +295,9 @@ def with_options(*, without: Collection[str] = (), **defaults: Any) -> Callable[
         ]
         bare = [parameter.replace(annotation=parameter.empty) for parameter in own]
         vars(verb)["__signature__"] = inspect.Signature([*bare, *keywords])
-        lines = inspect.cleandoc(verb.__doc__ or "").splitlines()
-        if "**options" in lines:  # Its entry has one more line. Under -OO there is no docstring.
-            place = lines.index("**options")
-            lines[place : place + 2] = [_entry(*item) for item in shared.items()]
-        verb.__doc__ = "\n".join(lines)
+        entries = "\n".join(_entry(*item) for item in shared.items())
+        written = inspect.cleandoc(verb.__doc__ or "")
+        verb.__doc__ = re.sub(r"(?m)^\*\*options(\n .*)+", lambda _: entries, written)
         return verb
 
     return spell_out

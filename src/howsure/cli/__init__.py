@@ -1,4 +1,7 @@
-"""The `howsure` command."""
+"""The `howsure` command: its flags, its output and its exit codes.
+
+Each of the `commands` fills in a `howsure.request.Request`, which does the reading and the work.
+"""
 
 import atexit
 import gc

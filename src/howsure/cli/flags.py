@@ -65,7 +65,7 @@ class Shared(_Flags):
     pass
 
 
-@_from_table(without=("resamples", "precision"))
+@_from_table(without=("resamples", "precision", "buckets"))
 class JackknifeShared(_Flags):
     pass
 

@@ -1,4 +1,7 @@
-"""Bagging, bootstrap splits and prediction error, on scikit-learn's estimator interface."""
+"""Bagging, bootstrap splits and prediction error, on scikit-learn's estimator interface.
+
+This package owns the fitting of users' models. Its resamples come from `howsure.resample`.
+"""
 
 from importlib.util import find_spec
 

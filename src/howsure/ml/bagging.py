@@ -45,8 +45,21 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Fit a model to each resample.
 
-        `cluster`, `strata` and `time` are arrays, names of columns of X, or "y". `sample_weight`
-        and other arguments go to the estimator's `fit`, and are carried with their rows.
+        Parameters
+        ----------
+        X, y : array or data frame, and array
+            The predictors and the outcome.
+        sample_weight : array, optional
+            It stays with its row and goes to the estimator, which must accept it.
+        cluster, strata, time : array or str, optional
+            The design: each is an array, the name of a column of X, or "y".
+        **fit_params
+            For the estimator's `fit`. One with a value for each row is resampled with the rows.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # Nothing of an earlier fit may outlive this one.
@@ -101,6 +114,16 @@ class Bagging(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """The standard deviation of the models' predictions, or of each class's probability.
 
         It says how much one model depends on the sample, and leaves out the outcome's own noise.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray
+            A value for each row, or for each row and class.
         """
         each = self._predictions(X)
         if len(self.estimators_) < 2:

@@ -14,11 +14,41 @@ from howsure.options import choice
 
 
 class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]
-    """Average a classifier, by default a tree, over resamples of rows, clusters or blocks.
+    """Average a classifier over resamples of rows, clusters or blocks.
 
-    `voting` is "soft" to average probabilities, "hard" to count votes, or "auto": soft where the
-    estimator has probabilities. `oob_score` is True for accuracy, or any scorer or its name.
+    Parameters
+    ----------
+    estimator : classifier or pipeline, optional
+        By default a decision tree.
+    n_estimators : int, default 100
+        How many resamples, each with its own model.
+    voting : {"auto", "soft", "hard"}, default "auto"
+        Soft averages probabilities, and hard counts votes. Auto is soft if there are probabilities.
+    scheme : Scheme, optional
+        hs.Blocks(), hs.Subsample(size) or hs.Poisson(). By default, units with replacement.
+    oob_score : bool, str or callable, default False
+        Score each row by the models that left it out: True for accuracy, or a scorer, its
+        name, or a metric.
+    n_jobs : int, optional
+        How many workers fit models. By default, joblib's setting.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same resamples.
+    verbose : int, default 0
+        1 shows a progress bar after a second.
 
+    Attributes
+    ----------
+    estimators_ : list
+        The fitted models.
+    seed_ : int
+        The seed that was used.
+    oob_score_ : float
+        With `oob_score`: the score over the rows that were ever out of bag.
+    oob_prediction_, oob_counts_ : ndarray
+        With `oob_score`: each row's prediction by the models that left it out, and their number.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
     >>> model = BaggingClassifier(n_estimators=30, oob_score=True, random_state=1)
@@ -45,15 +75,49 @@ class BaggingClassifier(ClassifierMixin, Bagging):  # type: ignore[misc]
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class. A tie goes to the first in `classes_`."""
+        """The likeliest class. A tie goes to the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray
+            A label for each row.
+        """
         places = self._mean(X).argmax(axis=1)
         return np.asarray(self.classes_[places])
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each class's mean probability, or its share of the votes."""
+        """Each class's mean probability, or its proportion of the votes.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of X, and a column for each of `classes_`.
+        """
         return self._mean(X)
 
     def predict_log_proba(self, X: Any) -> Floats:
+        """The natural logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of X, and a column for each of `classes_`.
+        """
         with np.errstate(divide="ignore"):
             return np.log(self._mean(X))
 

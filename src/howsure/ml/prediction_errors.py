@@ -19,7 +19,35 @@ _IN_BAG, _OUT_OF_BAG = 0.632, 0.368
 
 @dataclass(frozen=True, repr=False)
 class PredictionError:
-    """Mean losses. `estimate` is the .632+ one."""
+    """Mean losses, from `prediction_error`.
+
+    Attributes
+    ----------
+    estimate, point632_plus : float
+        `point632`, moved towards `out_of_bag` as the overfitting rate rises.
+    point632 : float
+        0.368 `apparent` + 0.632 `out_of_bag`.
+    apparent : float
+        The loss on the training rows, which is too low.
+    out_of_bag : float
+        Each row's mean loss under the models that left it out, averaged over the rows.
+    no_information : float
+        The loss over all pairings of an outcome with a prediction.
+    overfitting_rate : float
+        (`out_of_bag` - `apparent`) / (`no_information` - `apparent`), held between 0 and 1.
+    loss : str
+        The name of the loss.
+    n, never_out_of_bag, resamples, seed : int
+        The rows, those that no resample left out, the resamples, and their seed.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> error = prediction_error(GaussianNB(), *load_iris(return_X_y=True), resamples=30, seed=1)
+    >>> error.loss, round(error.apparent, 2)
+    ('error_rate', 0.04)
+    """
 
     loss: str
     apparent: float
@@ -53,6 +81,13 @@ class PredictionError:
         return max(0.0, min(self.out_of_bag, self.no_information) - self.apparent)
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields and the estimates.
+
+        Returns
+        -------
+        dict
+            Plain values, fit for JSON.
+        """
         derived = ("estimate", "point632", "point632_plus", "overfitting_rate")
         return asdict(self) | {name: getattr(self, name) for name in derived}
 
@@ -90,9 +125,35 @@ def prediction_error(
 ) -> PredictionError:
     """Estimate the mean loss, on new rows, of the estimator fitted to all of X and y.
 
-    `loss` is "error_rate" (the default), "log_loss" or "brier" for a classifier; "mse" (the
-    default) or "mae" for a regressor; or a function that gives each row's loss.
+    Parameters
+    ----------
+    estimator : classifier, regressor or pipeline
+        It is copied, and fitted to all the rows and to each resample.
+    X, y : array or data frame, and array
+        The predictors and the outcome.
+    loss : str or callable, optional
+        "error_rate" (the default), "log_loss" or "brier" for a classifier; "mse" (the default)
+        or "mae" for a regressor; or a function `(truth, predicted)` that gives each row's loss.
+    cluster, strata, time : array or str, optional
+        The design: each is an array, the name of a column of X, or "y".
+    scheme : Scheme, optional
+        hs.Blocks(), hs.Subsample(size) or hs.Poisson(). By default, units with replacement.
+    resamples : int, default 200
+        How many to draw, each with its own fit.
+    seed : int or Generator, optional
+        The same seed gives the same resamples.
+    n_jobs : int, optional
+        How many workers fit models. By default, joblib's setting.
+    progress : bool or callable, optional
+        Show a bar after a second, or tell a function the fraction done.
 
+    Returns
+    -------
+    PredictionError
+        Its `estimate` is Efron and Tibshirani's .632+.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> X, y = load_iris(return_X_y=True)

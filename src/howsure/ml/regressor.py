@@ -28,11 +28,41 @@ _MEMORISERS = (
 
 
 class BaggingRegressor(RegressorMixin, Bagging):  # type: ignore[misc]
-    """Average a regressor, by default a tree, over resamples of rows, clusters or blocks.
+    """Average a regressor over resamples of rows, clusters or blocks.
 
-    `oob_score` is True for R squared, or any scorer or its name. `intervals=False` gives up
-    `predict_interval`, and with it the work that it needs or the rows that are kept for it.
+    Parameters
+    ----------
+    estimator : regressor or pipeline, optional
+        By default a decision tree.
+    n_estimators : int, default 100
+        How many resamples, each with its own model.
+    intervals : bool, default True
+        False gives up `predict_interval`, and the work or the rows that `fit` keeps for it.
+    scheme : Scheme, optional
+        hs.Blocks(), hs.Subsample(size) or hs.Poisson(). By default, units with replacement.
+    oob_score : bool, str or callable, default False
+        Score each row by the models that left it out: True for R squared, or a scorer, its
+        name, or a metric.
+    n_jobs : int, optional
+        How many workers fit models. By default, joblib's setting.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same resamples.
+    verbose : int, default 0
+        1 shows a progress bar after a second.
 
+    Attributes
+    ----------
+    estimators_ : list
+        The fitted models.
+    seed_ : int
+        The seed that was used.
+    oob_score_ : float
+        With `oob_score`: the score over the rows that were ever out of bag.
+    oob_prediction_, oob_counts_ : ndarray
+        With `oob_score`: each row's prediction by the models that left it out, and their number.
+
+    Examples
+    --------
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True)
     >>> model = BaggingRegressor(n_estimators=30, random_state=1).fit(X[:300], y[:300])
@@ -62,10 +92,35 @@ class BaggingRegressor(RegressorMixin, Bagging):  # type: ignore[misc]
         self.n_jobs, self.random_state, self.verbose = n_jobs, random_state, verbose
 
     def predict(self, X: Any) -> Floats:
+        """The mean of the models' predictions.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Rows with the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray
+            A prediction for each row.
+        """
         return self._mean(X)
 
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
-        """The low and high ends for a new outcome at each row, by jackknife+-after-bootstrap."""
+        """Where a new outcome will fall, by the jackknife+-after-bootstrap.
+
+        Parameters
+        ----------
+        X : array or data frame
+            Rows with the columns that `fit` had.
+        level : float, default 0.95
+            The proportion of new outcomes that the intervals should hold.
+
+        Returns
+        -------
+        low, high : ndarray
+            The ends for each row.
+        """
         features = self._checked(X)
         jackknife = self._calibrated()
         rank, rows = jackknife.rank(level), np.arange(inputs.length(features))

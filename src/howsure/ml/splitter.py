@@ -19,9 +19,21 @@ _TRIES = 100  # In a row. Even of two units, one is out of bag half the time.
 class BootstrapSplit(BaseCrossValidator):  # type: ignore[misc]
     """Train on a resample, and test on the rows that it left out.
 
-    `cluster`, `strata` and `time` are arrays, names of columns of X, or "y". The `groups` of
-    `split` are clusters too. A resample that leaves out nothing is drawn again.
+    A resample that leaves out nothing is drawn again.
 
+    Parameters
+    ----------
+    n_splits : int, default 100
+        How many resamples.
+    cluster, strata, time : array or str, optional
+        The design: each is an array, the name of a column of X, or "y".
+    scheme : Scheme, optional
+        hs.Blocks(), hs.Subsample(size) or hs.Poisson(). By default, units with replacement.
+    random_state : int, Generator or RandomState, optional
+        The same seed gives the same resamples.
+
+    Examples
+    --------
     >>> train, test = next(BootstrapSplit(random_state=1).split(range(10)))
     >>> len(train), set(train) & set(test)
     (10, set())
@@ -44,9 +56,35 @@ class BootstrapSplit(BaseCrossValidator):  # type: ignore[misc]
         self.cluster, self.strata, self.time = cluster, strata, time
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of resamples.
+
+        Parameters
+        ----------
+        X, y, groups : optional
+            Unused. Scikit-learn passes them.
+
+        Returns
+        -------
+        int
+            `n_splits`.
+        """
         return self.n_splits
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Draw the resamples.
+
+        Parameters
+        ----------
+        X, y : array or data frame, and optional array
+            The predictors and the outcome.
+        groups : array, optional
+            Clusters, as scikit-learn's searches pass them.
+
+        Returns
+        -------
+        iterator of Split
+            The row numbers to train on, and those to test on.
+        """
         if groups is not None and self.cluster is not None:
             raise HowsureError("groups and cluster mean the same here. Give one of the two.")
         with refusing():

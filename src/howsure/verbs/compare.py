@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from howsure.inference.adjustment import adjustment_named
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import tail_of
-from howsure.options import Options, Settings, changed, choice, finite_number, settle
+from howsure.options import Options, Settings, changed, choice, finite_number, settle, with_options
 from howsure.results.values import Comparison, Verdict
 from howsure.sources.groups import Grouping, open_groups
 from howsure.sources.selection import Segment
@@ -24,11 +24,13 @@ from howsure.statistics.kinds import Effect
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.multiplicity import Family
 from howsure.verbs.pipeline import Finding, deliver
+from howsure.verbs.returns import Comparisons
 from howsure.verbs.rows import GroupRows, Plan, lone_term
 
 PLOTTED = 2000
 
 
+@with_options()
 def compare(
     data: Any,
     statistic: Any = "mean",
@@ -37,17 +39,49 @@ def compare(
     baseline: Any = None,
     pair: Any = None,
     effect: Effect = "difference",
-    method: str = "auto",
+    method: methods.Method = "auto",
     adjust: str | None = "max-t",
     simultaneous: bool = False,
     matters: float | None = None,
     **options: Unpack[Options],
-) -> Any:
+) -> Comparisons:
     """Set each group against the baseline, with an interval, a p-value and a verdict.
 
-    Without `group`, `data` maps names to samples. The baseline defaults to the first of those, or
-    to the group that sorts first. `matters` is the smallest effect of practical interest.
+    Parameters
+    ----------
+    data : data frame, columns, or mapping of names to samples
+        Without `group`, a mapping's samples are the groups.
+    statistic : str, callable, list or dict, default "mean"
+        A name such as "median", an expression such as "sum(revenue) / sum(visits)", or a
+        function of the data. A list gives several terms, and a dict names them.
+    group : str or array, optional
+        The column that says which group a row is in.
+    baseline : label, optional
+        The group that the others are set against. By default the first of a mapping, or the
+        group that sorts first.
+    pair : str, array or bool, optional
+        The column of ids that match rows across groups. True matches them by position.
+    effect : {"difference", "ratio", "lift"}, default "difference"
+        The group less the baseline, the group over it, or that ratio less 1.
+    method : str or IntervalMethod, default "auto"
+        The interval method, such as "percentile", "bca" or "t". `howsure methods` in a shell
+        lists them all, and what "auto" chooses.
+    adjust : {"max-t", "holm", "bh", None}, default "max-t"
+        How `p_adjusted` allows for the number of tests.
+    simultaneous : bool, default False
+        Widen the intervals so that all hold together.
+    matters : float, optional
+        The smallest effect of practical interest. For a lift, 0.02 is 2%.
+    **options
+        The options that the verbs share. `help` lists them here.
 
+    Returns
+    -------
+    Comparison or Results
+        One `Comparison` for each term, segment and group other than the baseline.
+
+    Examples
+    --------
     >>> import howsure as hs
     >>> result = hs.compare({"old": [1] * 30 + [0] * 70, "new": [1] * 45 + [0] * 55}, seed=1)
     >>> round(result.estimate, 2), result.method, round(result.p_value, 3), result.verdict
@@ -59,7 +93,7 @@ def compare(
     _check(effect, adjust, simultaneous, matters)
     grouping = open_groups(data, statistic, settings, baseline)
     analysis = _Compare(grouping, settings, effect, method, adjust, simultaneous, matters)
-    return deliver(analysis.run(), lone_term(statistic, grouping.source))
+    return cast(Comparisons, deliver(analysis.run(), lone_term(statistic, grouping.source)))
 
 
 def _check(effect: Effect, adjust: str | None, simultaneous: bool, matters: float | None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from howsure.estimators.plug_in.samples import Sample
 from howsure.inference.distribution import Estimand, freedom_of
 from howsure.inference.jackknife import LeaveOneOut, standard_error
 from howsure.inference.stored_intervals import Classical
-from howsure.options import Options, Settings, settle
-from howsure.results.values import Jackknife
+from howsure.options import Options, SampleOptions, Settings, settle, with_options
+from howsure.results.values import Jackknife, Results
 from howsure.sources.base import Source
 from howsure.sources.combinations import refuse_scheme
 from howsure.sources.designs import check_units
@@ -31,16 +31,46 @@ from howsure.sources.memory import MemorySource, bind_terms
 from howsure.sources.selection import Segment
 from howsure.verbs.intervals import units_of
 from howsure.verbs.pipeline import Analysis, Finding, deliver, merged, unusable
+from howsure.verbs.returns import OneTerm, SeveralTerms
 from howsure.verbs.rows import SampleRows, lone_term
 
 MOST_UNITS = 10_000  # Beyond this, a statistic with no quick jackknife leaves out groups.
 
 
+@overload
+def jackknife(
+    data: Any, statistic: OneTerm = ..., *, by: None = ..., **options: Unpack[SampleOptions]
+) -> Jackknife: ...
+@overload
+def jackknife(
+    data: Any, statistic: SeveralTerms, **options: Unpack[Options]
+) -> Results[Jackknife]: ...
+@overload
+def jackknife(
+    data: Any, statistic: Any = ..., *, by: Any, **options: Unpack[SampleOptions]
+) -> Results[Jackknife]: ...
+@with_options(without=("resamples", "precision", "buckets"), seed=0)
 def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) -> Any:
     """Find a statistic's bias, standard error and influence values by leaving out each unit.
 
-    The result adds `corrected`, `influence` and `leave_one_out`. Its interval is Student's t.
+    Parameters
+    ----------
+    data : array, tuple of columns, mapping of columns or data frame
+        A lone column may be called anything. A tuple's columns are called x, y and z.
+    statistic : str, callable, list or dict, default "mean"
+        A name such as "median", an expression such as "sum(revenue) / sum(visits)", or a
+        function of the data. A list gives several terms, and a dict names them.
+    **options
+        The options that the verbs share. `help` lists them here.
 
+    Returns
+    -------
+    Jackknife or Results
+        For each term, a result that adds `corrected`, `influence` and `leave_one_out`. Its
+        interval is Student's t.
+
+    Examples
+    --------
     >>> import howsure as hs
     >>> hs.jackknife([1, 2, 4, 8, 16, 32], "median").leave_one_out
     array([8., 8., 8., 4., 4., 4.])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from howsure.engine.runner import part_of_work
 from howsure.errors import HowsureError, listing, unknown
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.samples import Sample
-from howsure.options import Options, changed, choice, settle
+from howsure.options import Options, changed, choice, settle, with_options
 from howsure.permutations.arrangements import Permutations, flipped_signs, shuffled_labels
 from howsure.permutations.association import Association, count_orders
 from howsure.permutations.equivariance import check_mirror
@@ -28,11 +28,13 @@ from howsure.sources.selection import Segment
 from howsure.statistics.terms import columns_in
 from howsure.verbs.hypothesis import Hypothesis, RowMaker
 from howsure.verbs.pipeline import Finding, deliver
+from howsure.verbs.returns import Tests
 from howsure.verbs.rows import lone_term
 
 MOST_EXACT = 10_000_000
 
 
+@with_options(without=("scheme", "buckets"))
 def permutation_test(
     data: Any,
     statistic: Any = "mean",
@@ -47,7 +49,7 @@ def permutation_test(
     exact: bool | Literal["auto"] = "auto",
     adjust: str | None = "max-t",
     **options: Unpack[Options],
-) -> Any:
+) -> Tests:
     """Test whether the data could have arisen by chance, by rearranging it.
 
     Groups have their labels shuffled; pairs, or one column, their signs flipped; and a statistic
@@ -99,7 +101,7 @@ def permutation_test(
         data, statistic, settings, baseline, null, tails, adjust, shuffle is not None
     )
     test.configure(studentize, exact, _shuffled_columns(test, shuffle), baseline is None)
-    return deliver(test.run(), lone_term(statistic, test.source))
+    return cast(Tests, deliver(test.run(), lone_term(statistic, test.source)))
 
 
 def _shuffled_columns(hypothesis: Hypothesis, shuffle: Any) -> list[str]:
