@@ -77,6 +77,13 @@ def completeness_of(
     )
 
 
+def needed_by(nodes: Iterable[Node], table: Table) -> list[Column]:
+    """The columns that drop rows, each missing only in rows where some expression has no value."""
+    holed = {n: mask for n in nodes if (mask := missing_in(n, table.__getitem__)) is not None}
+    dropped = _any(holed.values(), table.length) if holed else False
+    return [replace(c, missing=np.asarray(c.missing) & dropped) for c in _columns(table, holed)]
+
+
 def _needed(call: AnyCall) -> Sequence[Node]:
     """A row that a statistic's `where=` leaves out needs no values."""
     if call.where is None:

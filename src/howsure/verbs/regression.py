@@ -28,7 +28,8 @@ from howsure.sources.base import Usage
 from howsure.sources.clusters import with_clusters
 from howsure.sources.combinations import check_combination, refuse_scheme
 from howsure.sources.domains import whole_design
-from howsure.sources.selection import Segment, selection_of
+from howsure.sources.missing import needed_by
+from howsure.sources.selection import Segment, of_labels, selection_of
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.pipeline import Finding, deliver, is_usable, unusable
 from howsure.verbs.rows import Plan, blank_row
@@ -123,8 +124,8 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
             settings = replace(settings, scheme=Wild())
         self._scheme = designs.scheme_of(settings)
         self._formula = read_formula(text, table.resolve)
-        in_use = [table[name] for name in self._formula.columns]
-        selection = selection_of(table, in_use, named, settings)
+        self._label_notes = of_labels(self._formula.nodes, table)
+        selection = selection_of(table, needed_by(self._formula.nodes, table), named, settings)
         super().__init__(settings, selection.segments, method, adjust)
         self._table = table
         self._design = (
@@ -174,7 +175,8 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         return [self._row(segment, name) for name in self._whole.names]
 
     def _row(self, segment: Segment, name: str, *notes: Note) -> Coefficient:
-        usage = Usage([self._design.size(segment.rows)], segment.dropped, (*notes, *segment.notes))
+        notes = (*notes, *self._label_notes, *segment.notes)
+        usage = Usage([self._design.size(segment.rows)], segment.dropped, notes)
         return blank_row(Coefficient, self.settings, segment, name, usage)
 
     def check_memory(self, rows: int, resamples: int) -> None:

@@ -104,3 +104,23 @@ def test_any_text_is_read_or_refused(pieces):
         assert str(error).endswith(".")
     else:
         assert found.columns()[:-1].shape == (len(set(found.names)), 90)
+
+
+def test_a_misspelt_label_is_refused_and_an_absent_one_noted():
+    with pytest.raises(hs.HowsureError, match="'P'"):
+        hs.regression(DATA, "y ~ I(a == 'P')")
+    fit = hs.regression(DATA, "y ~ I(a in ['p', 'elsewhere'])", resamples=99, seed=1)
+    assert "absent-label" in [note.code for note in fit.notes]
+
+
+@pytest.mark.parametrize("hole", ["x", "a"])
+def test_rows_that_fill_handles_are_kept(hole):
+    data = pd.DataFrame(DATA)
+    data.loc[:19, hole] = None
+    data.loc[18:21, "y"] = None
+    value = {"x": 0, "a": "p"}[hole]
+    fit = hs.regression(data, f"y ~ fill({hole}, {value!r}) + missing({hole})", resamples=99)
+    by_hand = data.assign(filled=data[hole].fillna(value), gone=data[hole].isna())
+    expected = hs.regression(by_hand, "y ~ filled + gone", resamples=99)
+    assert (fit[0].n, fit[0].dropped) == (86, 4)
+    np.testing.assert_allclose(fit.estimates, expected.estimates)

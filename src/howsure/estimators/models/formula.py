@@ -48,9 +48,13 @@ class Formula:
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
 
     @property
+    def nodes(self) -> list[Node]:
+        """Every row expression that it reads."""
+        return [factor.node for factor in (self.response, *self.factors)]
+
+    @property
     def columns(self) -> list[str]:
-        factors = (self.response, *self.factors)
-        return list(dict.fromkeys(name for f in factors for name in syntax.names_in(f.node)))
+        return list(dict.fromkeys(name for node in self.nodes for name in syntax.names_in(node)))
 
 
 def read_formula(text: object, resolve: Callable[[str], str] = str) -> Formula:
