@@ -36,6 +36,7 @@ _USAGE = {
     "log1p": "log1p(x)",
     "missing": "missing(x)",
 }
+ROW_FUNCTIONS = (*FUNCTIONS, *_USAGE)
 _ALL_ROWS = np.ones(1, bool)  # Masks of one value are broadcast.
 _NO_ROWS = np.zeros(1, bool)
 

@@ -13,7 +13,7 @@ from howsure.arrays import Array, Floats, Ints, among, at
 from howsure.design.draws import Draw, Original
 from howsure.design.units import Rows, Units
 from howsure.errors import HowsureError, unknown
-from howsure.expressions.rows import FUNCTIONS
+from howsure.expressions.rows import ROW_FUNCTIONS
 from howsure.kernels import order as kernels
 from howsure.lazy import lazy
 from howsure.statistics import encoding
@@ -45,7 +45,8 @@ class Sums:
     Parameters
     ----------
     features : callable
-        From the statistic's columns to a list of arrays, each with a number for each row.
+        From the statistic's columns to a list of arrays, each with a number for each row that
+        depends on that row alone.
     finish : callable
         From `(totals, size)` to the statistic. `totals` has each feature's weighted total, and
         `size.weight` is the total weight: n, for plain rows. It is differentiated automatically,
@@ -312,7 +313,7 @@ class Statistic:
 
     def __call__(self, rule: Rule) -> Rule:
         earlier = STATISTICS.get(self.name)
-        if self.name in (*FUNCTIONS, "count") or (earlier and earlier.is_built_in):
+        if self.name in (*ROW_FUNCTIONS, "count") or (earlier and earlier.is_built_in):
             raise HowsureError(f"{self.name} is built in. Give your statistic another name.")
         if inspect.isabstract(rule):
             raise HowsureError(f"The statistic {self.name} needs a method values(self, draw).")
@@ -323,7 +324,7 @@ class Statistic:
         STATISTICS[self.name] = replace(defined, needs=defined.needs or "totals")
         return rule
 
-    @property
+    @lazy
     def is_built_in(self) -> bool:
         """Whether howsure defines it."""
         return getattr(self.rule, "__module__", "").startswith("howsure.")
@@ -339,13 +340,36 @@ class Statistic:
         assert self.rule
         built = self.rule(*[domain] * self._takes_domain, *columns, **parameters)
         if isinstance(built, Sums):  # Values are remembered by rule, so each group needs its own.
-            return Sums(built.features, built.finish, built.reach)
+            features = built.features if self.is_built_in else self._checked(built, columns)
+            return Sums(features, built.finish, built.reach)
         if not isinstance(built, Direct):
             raise HowsureError(
                 f"The rule of {self.name} must return hs.Sums, not {built!r:.60}. A function "
                 "that returns a number needs no hs.Statistic: give it to the verb as it is."
             )
         return built
+
+    def _checked(self, rule: Sums, columns: Sequence[Floats]) -> Callable[..., list[Floats]]:
+        """A user's features, as floats. Rows come in pieces, so none may depend on the rest."""
+
+        def features(*columns: Floats) -> list[Floats]:
+            found = [np.asarray(each, np.float64) for each in rule.features(*columns)]
+            if not found or any(each.shape != columns[0].shape for each in found):
+                raise HowsureError(
+                    f"The features of {self.name} must be a list of arrays, each with a number "
+                    "for each row, as lambda x: [x, x * x] gives."
+                )
+            return found
+
+        rows = min(len(columns[0]), 1000)
+        many, few = (features(*(c[:n] for c in columns)) for n in (rows, rows // 2 + rule.reach))
+        common = slice(rows // 2)
+        if not np.allclose(np.array(many)[:, common], np.array(few)[:, common], 1e-9, 0, True):
+            raise HowsureError(
+                f"The features of {self.name} depend on other rows, as x - x.mean() does. Work "
+                "such terms out from the totals, in finish, or subclass hs.Direct."
+            )
+        return features
 
     @property
     def usage(self) -> str:

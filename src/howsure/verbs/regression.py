@@ -20,7 +20,7 @@ from howsure.estimators.models.matrix import INTERCEPT, Matrix
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.methods import Method, method_named
-from howsure.options import Options, Settings, changed, settle
+from howsure.options import Options, Settings, changed, settle, with_options
 from howsure.results.values import Coefficient, Results
 from howsure.schemes.residuals import Wild
 from howsure.sources import designs
@@ -41,6 +41,7 @@ _ESTIMATORS: dict[str, type[LeastSquares]] = {
 }
 
 
+@with_options(without=("vectorized",))
 def regression(
     data: Any,
     formula: str,

@@ -1,7 +1,7 @@
 """The resamples themselves, for a loop of your own."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Unpack, overload
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from howsure.design.layout import arrange
 from howsure.design.units import Rows, Units
 from howsure.diagnostics.data import of_strata
 from howsure.errors import HowsureError
-from howsure.options import DesignOptions, Settings, choice, settle, whole_number
+from howsure.options import DesignOptions, Settings, choice, settle, whole_number, with_options
 from howsure.schemes.base import Needs, Scheme
 from howsure.sources import designs
 from howsure.sources.clusters import with_clusters
@@ -46,14 +46,40 @@ class Split(NamedTuple):
     out_of_bag: Ints
 
 
+@overload
+def resample(
+    data: Any, *, resamples: int = ..., indices: Literal[True], **options: Unpack[DesignOptions]
+) -> Iterator[Split]: ...
+@overload
+def resample(
+    data: Any, *, resamples: int = ..., indices: bool = ..., **options: Unpack[DesignOptions]
+) -> Iterator[Any]: ...
+@with_options()
 def resample(
     data: Any, *, resamples: int = 9999, indices: bool = False, **options: Unpack[DesignOptions]
 ) -> Iterator[Any]:
-    """Yield resamples in the form that the data came in, or with `indices` their row numbers.
+    """Yield resamples, for a loop of your own.
 
     Rows of a table keep their missing values, as only you know which columns are in use.
-    With clusters, a row is out of bag when its whole cluster is.
 
+    Parameters
+    ----------
+    data : array, tuple of columns, mapping of columns or data frame
+        A lone column may be called anything. A tuple's columns are called x, y and z.
+    resamples : int, default 9999
+        How many to yield.
+    indices : bool, default False
+        Yield row numbers. With clusters, a row is out of bag when its whole cluster is.
+    **options
+        The options that the verbs share. `help` lists them here.
+
+    Returns
+    -------
+    iterator
+        Of resamples in the form that the data came in, or with `indices` of `Split`.
+
+    Examples
+    --------
     >>> import howsure as hs
     >>> rows, out_of_bag = next(hs.resample(range(6), indices=True, seed=1))
     >>> len(rows), sorted({*rows, *out_of_bag}) == list(range(6))

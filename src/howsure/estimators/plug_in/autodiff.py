@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Floats, Ints
+from howsure.errors import HowsureError
 from howsure.estimators.plug_in.samples import Batch
 from howsure.kernels import autodiff as kernels
 
@@ -24,7 +25,13 @@ class Gradient:
         for sample, read in features.items():
             totals: Any = {feature: tape.row(varies=True) for feature in read}
             batches[sample] = Batch(totals, drawn=tape.row(), fraction=tape.row())
-        values = [function(batches) for function in functions]
+        try:
+            values = [function(batches) for function in functions]
+        except (KeyError, TypeError) as error:  # Only a user's `Sums` can do what a tape cannot.
+            raise HowsureError(
+                f"A statistic's finish cannot be differentiated: {error}. Use only arithmetic, "
+                "<, >, and NumPy's sqrt, log, exp, abs, sign and where."
+            ) from error
         self.features, self.forward = features, len(tape)
         self.results = np.array([value.row for value in values])
         slopes = tape.derivatives(values[0])
