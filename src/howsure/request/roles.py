@@ -9,13 +9,11 @@ from howsure.expressions.rows import ARITHMETIC, COMPARISONS
 from howsure.expressions.syntax import Call, Constant, Name, Node, parse
 from howsure.files import Role
 from howsure.names import fold, parts_of
+from howsure.options import OPTIONS
 
 Roles = dict[str, Role]
 
-_OPTION_ROLES: Roles = {
-    "by": "label", "group": "label", "pair": "label", "cluster": "label", "strata": "label",
-    "time": "time", "counts": "number", "weights": "number",
-}  # fmt: skip
+_OPTION_ROLES: Roles = {name: entry.role for name, entry in OPTIONS.items() if entry.role}
 _STRICTEST_LAST = ("any", "label", "time", "number")
 
 

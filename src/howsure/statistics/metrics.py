@@ -89,7 +89,7 @@ def log_loss(*columns: Floats) -> Sums:
 def _chance_of_truth(truth: Floats, *chances: Floats) -> Floats:
     if len(chances) == 1:
         return np.where(truth > 0, chances[0], 1 - chances[0])
-    return reduce(np.add, ((truth == k) * chance for k, chance in enumerate(chances)))
+    return np.asarray(reduce(np.add, ((truth == k) * chance for k, chance in enumerate(chances))))
 
 
 @of_scores("brier", kind="loss", limits=(0.0, 2.0), encode=encoding.chances)
@@ -101,7 +101,9 @@ def brier(*columns: Floats) -> Sums:
 def _squared_miss(truth: Floats, *chances: Floats) -> Floats:
     if len(chances) <= 2:
         return np.square(truth - chances[-1])
-    return reduce(np.add, (np.square((truth == k) - chance) for k, chance in enumerate(chances)))
+    return np.asarray(
+        reduce(np.add, (np.square((truth == k) - chance) for k, chance in enumerate(chances)))
+    )
 
 
 @Statistic(
