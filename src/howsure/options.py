@@ -196,6 +196,11 @@ class Settings:
         "Call a function once for a batch, with a resample in each row and `axis=-1`.",
         "bool", None,
     )] = False
+    trace: Annotated[bool, _resampling(
+        "Run a function as an expression, if it does only what expressions can. With False, it "
+        "is called for every resample.",
+        "bool", None, check=partial(choice, "value for trace", choices=(True, False)),
+    )] = True
     workers: Annotated[int | None, _resampling(
         "How many cores to use. Default: all.", "int", int,
         check=partial(whole_number, "workers", least=1, most=1024), aliases=("n_jobs",),
@@ -237,6 +242,7 @@ class SampleOptions(DesignOptions, total=False):
     precision: float
     buckets: BucketsOption
     vectorized: bool
+    trace: bool
     workers: int | None
     progress: Progress
 

@@ -44,7 +44,7 @@ def evenly(source, n):
 )
 def test_each_failure_is_noted_and_warned_of(code, data, statistic, options):
     with pytest.warns(hs.HowsureWarning) as said:
-        result = hs.bootstrap(data, statistic, resamples=999, seed=1, **options)
+        result = hs.bootstrap(data, statistic, resamples=999, seed=1, trace=False, **options)
     [note] = [note for note in result.notes if note.code == code]
     assert note.remedy and any(note.message in str(each.message) for each in said)
     assert said[0].filename == __file__

@@ -5,7 +5,7 @@ import pytest
 
 import howsure as hs
 
-RUN = {"seed": 1, "resamples": 999}
+RUN = {"seed": 1, "resamples": 999, "trace": False}
 OFFSET = 1.7e15  # A timestamp in microseconds, where floats are 0.25 apart.
 
 

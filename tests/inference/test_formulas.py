@@ -7,7 +7,7 @@ from scipy import optimize, stats
 import howsure as hs
 
 B = 999
-RUN = {"seed": 7, "resamples": B}
+RUN = {"seed": 7, "resamples": B, "trace": False}
 TAILS = np.array([0.025, 0.975])
 Z = stats.norm.ppf(TAILS)
 

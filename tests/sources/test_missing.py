@@ -101,7 +101,7 @@ def test_terms_with_different_rows_share_resamples(rng):
     x = rng.normal(size=500)
     table = {"x": x, "y": np.where(np.arange(500) % 2, x, np.nan)}
     terms = ["mean(x)", "mean(y)", "median(y)", lambda d: d["y"].mean()]
-    whole, half, middle, function = hs.bootstrap(table, terms, seed=1, resamples=1999)
+    whole, half, middle, function = hs.bootstrap(table, terms, seed=1, resamples=1999, trace=False)
     assert np.corrcoef(whole.replicates, half.replicates)[0, 1] == pytest.approx(0.5**0.5, abs=0.06)
     assert np.corrcoef(middle.replicates, half.replicates)[0, 1] > 0.5
     assert function.replicates == pytest.approx(half.replicates)

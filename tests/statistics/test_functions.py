@@ -14,7 +14,7 @@ from scipy import stats
 import howsure as hs
 
 pytestmark = pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
-QUICK = {"seed": 1, "resamples": 39, "method": "percentile"}
+QUICK = {"seed": 1, "resamples": 39, "method": "percentile", "trace": False}
 RNG = np.random.default_rng(3)
 A, B = RNG.normal(size=(2, 24))
 K, G = np.arange(24) % 3, np.repeat(list("uv"), 12)

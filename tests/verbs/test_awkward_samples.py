@@ -53,7 +53,7 @@ def test_a_function_that_looks_ids_up_gets_the_real_ones(rng):
 )
 def test_ends_that_the_data_cannot_bound_are_open(statistic, options, ends, rng):
     x = rng.permutation(stats.lognorm(1).ppf((np.arange(100) + 0.5) / 100))
-    result = hs.bootstrap(x, statistic, seed=1, resamples=999, **options)
+    result = hs.bootstrap(x, statistic, seed=1, resamples=999, trace=False, **options)
     assert (math.isinf(result.low), math.isinf(result.high)) == ends
 
 
@@ -189,7 +189,8 @@ def test_an_unrelated_index_is_matched_by_position(rng):
 
 
 def test_a_tied_median_is_no_extreme():
-    assert hs.bootstrap([5] * 21 + [4] * 19, lambda x: np.median(x), seed=1).interval() == (4, 5)
+    tied = [5] * 21 + [4] * 19
+    assert hs.bootstrap(tied, lambda x: np.median(x), seed=1, trace=False).interval() == (4, 5)
 
 
 def test_a_variance_stays_unbiased_under_idle_strata(rng):

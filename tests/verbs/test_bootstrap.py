@@ -86,7 +86,9 @@ def test_studentized_ends_equal_a_naive_loop(n, rng):
 
 
 def test_influence_is_the_symmetric_interval_for_a_mean(rng):
-    built_in, function = hs.bootstrap(rng.exponential(size=40) + 5, ["mean", lambda x: x.mean()])
+    built_in, function = hs.bootstrap(
+        rng.exponential(size=40) + 5, ["mean", lambda x: x.mean()], trace=False
+    )
     assert function.method == "influence"
     assert function.interval() == pytest.approx(built_in.interval("symmetric"))
 
@@ -96,7 +98,7 @@ def test_influence_is_the_symmetric_interval_for_a_mean(rng):
 def test_another_method_afterwards_equals_asking_for_it(statistic, method, rng):
     x, y = rng.normal(size=(2, 15))
     ask = {"data": (x, y) if statistic == "corr(x, y)" else x, "statistic": statistic}
-    ask |= {"resamples": 99, "seed": 3}
+    ask |= {"resamples": 99, "seed": 3, "trace": False}
     direct = hs.bootstrap(**ask, method=method, level=0.9)
     assert hs.bootstrap(**ask).interval(method, 0.9) == pytest.approx((direct.low, direct.high))
 
@@ -119,7 +121,7 @@ def test_one_sided_bounds_are_ends_of_a_wider_level(rng):
     st.sampled_from(["mean", "var", "std", "median", "iqr", "mad", "max", "mean(x > 0)", np.ptp]),
 )
 def test_the_default_is_never_nan_or_out_of_range(values, statistic):
-    result = hs.bootstrap(values, statistic, resamples=199, seed=1)
+    result = hs.bootstrap(values, statistic, resamples=199, seed=1, trace=False)
     assert result.low <= result.high and np.isfinite(result.standard_error)
     if statistic in ("var", "std", "iqr", "mad", "mean(x > 0)", np.ptp):
         assert result.low >= 0 and (statistic != "mean(x > 0)" or result.high <= 1)
@@ -163,7 +165,8 @@ def test_a_vectorized_function_gives_the_same_replicates(rng):
 
     x = rng.normal(size=50)
     batched, looped = (
-        hs.bootstrap(x, ends, vectorized=v, seed=1, resamples=599) for v in (True, False)
+        hs.bootstrap(x, ends, vectorized=v, seed=1, resamples=599, trace=False)
+        for v in (True, False)
     )
     assert batched.terms == ["ends[0]", "ends[1]"] and batched.interval() == looped.interval()
 
@@ -194,8 +197,8 @@ def test_segments_stand_alone(penguins):
 
 def test_the_seed_is_recorded_and_results_pickle(rng):
     x = rng.normal(size=30)
-    result = hs.bootstrap(x, lambda v: v.mean(), resamples=199)
-    again = hs.bootstrap(x.copy(), lambda v: v.mean(), resamples=199, seed=result.seed)
+    result = hs.bootstrap(x, lambda v: v.mean(), resamples=199, trace=False)
+    again = hs.bootstrap(x.copy(), lambda v: v.mean(), resamples=199, seed=result.seed, trace=False)
     x[:] = 0  # Later edits to the data reach no result.
     assert pickle.loads(pickle.dumps(result)).interval("bca") == again.interval("bca")
     with pytest.raises(ValueError, match="read-only"):

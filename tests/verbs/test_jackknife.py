@@ -17,7 +17,7 @@ def test_the_mean_gives_the_classical_answer(rng):
 def test_correction_makes_the_variance_unbiased(rng):
     x = rng.normal(size=12)
     assert hs.jackknife(x, "var(ddof=0)").corrected == pytest.approx(x.var(ddof=1))
-    assert hs.jackknife(x, lambda v: v.var()).corrected == pytest.approx(x.var(ddof=1))
+    assert hs.jackknife(x, lambda v: v.var(), trace=False).corrected == pytest.approx(x.var(ddof=1))
 
 
 def test_the_median_is_flagged():

@@ -67,6 +67,10 @@ class Result(Presentable):
         If the units were hashed into buckets, and those were resampled: how many a group had.
     block_length : float or None
         The mean length of a block, for a series.
+    traced : bool or None
+        For a function: True if it ran as an expression, and False if each resample called it.
+    expression, why_called : str or None
+        That expression; or the reason that there is none.
     resamples : int
     seed : int or None
         The seed that repeats the answer.
@@ -105,6 +109,9 @@ class Result(Presentable):
     units: int = 0
     buckets: int | None = None
     block_length: float | None = None
+    traced: bool | None = None
+    expression: str | None = None
+    why_called: str | None = None
     resamples: int = 0
     seed: int | None = None
     notes: tuple[Note, ...] = ()

@@ -11,7 +11,7 @@ from howsure.arrays import Array, Bools, Ints, among, at, distinct, once_each
 from howsure.data.columns import Column
 from howsure.data.table import Table
 from howsure.data.user_data import UserData, user_data_of
-from howsure.design.units import split
+from howsure.design.units import Design, split
 from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.estimator import BoundTerms
@@ -45,6 +45,7 @@ from howsure.statistics.terms import (
     read_terms,
     row_expressions,
 )
+from howsure.tracing.terms import Tracer
 
 
 def bare_columns(table: Table, settings: Settings) -> list[str]:
@@ -82,6 +83,8 @@ class MemorySource(Source):
         written = {term.name: _of_labels(term, table) for term in terms}
         found = completeness_of(table, terms, settings.where, settings.missing, read_by)
         selection = selection_of(table, found.in_use, named, settings)
+        if form is not None:
+            found = replace(found, terms=_traced(found, selection, settings, form))
         model = as_domain(
             _model_frame(found, selection, settings, form), named, selection, settings
         )
@@ -143,6 +146,39 @@ def _lacking(found: Completeness, selection: Selection) -> dict[int, list[str]]:
     }
 
 
+def _traced(
+    found: Completeness, selection: Selection, settings: Settings, form: UserData
+) -> list[Term]:
+    """The terms, with expressions in place of the functions that can be traced."""
+    design = selection.design
+
+    def own_rows(call: FunctionCall) -> Ints:
+        lost = at(found.incomplete.get(call.complete_rows), selection.kept)
+        return np.arange(design.length) if lost is None else np.flatnonzero(~lost)
+
+    def cells() -> Ints:
+        codes = _segment_of_rows(selection)
+        for column in selection.named.get("group", ()):
+            codes = distinct(column.factor()[0].astype(np.int64) * (codes.max() + 1) + codes)[1]
+        return codes.astype(np.int64)
+
+    def model_of(terms: list[Term], rows: Ints) -> ModelFrame:
+        plain = replace(selection, kept=rows, design=Design(len(rows)))
+        unbound = Settings(settings.call, seed=settings.seed)
+        return _model_frame(Completeness(terms, [], {}, {}), plain, unbound, None)
+
+    drawn = replace(settings, scheme=designs.scheme_of(settings))
+    tracer = Tracer(selection.table, form, drawn, design, selection.kept, own_rows, cells, model_of)
+    return tracer.terms(found.terms)
+
+
+def _segment_of_rows(selection: Selection) -> Ints:
+    place = np.zeros(selection.design.length, np.int64)
+    for index, segment in enumerate(selection.segments):
+        place[slice(None) if segment.rows is None else segment.rows] = index
+    return place
+
+
 def _model_frame(
     found: Completeness, selection: Selection, settings: Settings, form: UserData | None
 ) -> ModelFrame:
@@ -159,7 +195,7 @@ def _model_frame(
         dict.fromkeys(statistics, Encoded([])),
         functions,
         selection.design,
-        None if form is None else _in_use(form, selection, settings, probe),
+        None if form is None or not functions else _in_use(form, selection, settings, probe),
         _source(found.terms, selection, settings),
         designs.scheme_of(settings),
         designs.dependence_of(settings),
@@ -225,12 +261,10 @@ def _with_scheme(settings: Settings, calls: Sequence[AnyCall]) -> Settings:
 
 def _expanded(model: ModelFrame, selection: Selection) -> tuple[ModelFrame, Selection]:
     """Counts written out as rows."""
-    place = np.zeros(model.design.length, np.int64)
     model, origin = model.expanded()
     if origin is None:
         return model, selection
-    for index, segment in enumerate(selection.segments):
-        place[slice(None) if segment.rows is None else segment.rows] = index
+    place = _segment_of_rows(selection)
     parts = zip(selection.segments, split(place[origin], len(selection.segments)), strict=True)
     segments = [replace(segment, rows=rows) for segment, rows in parts]
     named = {option: [c.take(origin) for c in each] for option, each in selection.named.items()}

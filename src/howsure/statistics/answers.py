@@ -38,6 +38,15 @@ class Answer:
             return None
         return [f"{head}[{', '.join(rest)}]" if rest else head for head, *rest in self.paths]
 
+    def term_names(self, term: str, alone: bool) -> list[str]:
+        """One for each number. Labels need no prefix if the function is `alone` in its call."""
+        if not self.values.ndim:
+            return [term]
+        if alone and self.names:
+            return self.names
+        places = (", ".join(map(str, place)) for place in np.ndindex(self.values.shape))
+        return [f"{term}[{part}]" for part in self.names or places]
+
     def agrees_with(self, other: "Answer", tolerance: float = 1e-9) -> bool:
         """Whether they have the same numbers under the same labels, but for rounding."""
         if self.values.shape != other.values.shape:

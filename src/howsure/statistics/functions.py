@@ -136,8 +136,7 @@ class Function(Direct):
         self.width = first.size
         self.has_labels = self._first.paths is not None
         self.names = self._first.names
-        if self.names is None and first.ndim > 1:
-            self.names = [", ".join(map(str, place)) for place in np.ndindex(first.shape)]
+        self.layout = Answer(first, self._first.paths)
         self.__dict__["estimate"] = first.reshape(-1, 1)
 
     def _weights_of(self, rows: Ints) -> Floats:

@@ -47,6 +47,8 @@ AnyCall: TypeAlias = StatisticCall | FunctionCall
 class Term:
     name: str
     tree: Tree
+    expression: str | None = None  # What a function was traced to.
+    why_called: str | None = None  # Or why it was not.
 
 
 def read_terms(statistic: Any, columns: Sequence[str]) -> list[Term]:

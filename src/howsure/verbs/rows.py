@@ -61,6 +61,12 @@ def blank_row(
     )
 
 
+def _how_run(term: Term) -> dict[str, Any]:
+    """The fields that say whether a function was traced."""
+    traced = bool(term.expression) if term.expression or term.why_called else None
+    return {"traced": traced, "expression": term.expression, "why_called": term.why_called}
+
+
 def lone_term(statistic: Any, source: Source) -> str | None:
     """The name of the one term that was asked for, unless it came in a list."""
     return None if isinstance(statistic, list | tuple | dict) else source.model.terms[0].name
@@ -76,7 +82,7 @@ class SampleRows(Generic[Row]):
 
     def row(self, segment: Segment, term: Term, name: str) -> Row:
         usage = self.source.usage(term, segment, [segment.rows])
-        return blank_row(self.kind, self.settings, segment, name, usage)
+        return blank_row(self.kind, self.settings, segment, name, usage, **_how_run(term))
 
     def blank(self, segment: Segment) -> list[Row]:
         return [self.row(segment, term, term.name) for term in self.source.model.terms]
@@ -117,6 +123,7 @@ class GroupRows(Generic[Row]):
             effect=self.effect,
             baseline_n=usage.sizes[0],
             group_n=usage.sizes[1],
+            **_how_run(term),
         )
         return unusable(row, arm.unusable) if arm.unusable else row
 

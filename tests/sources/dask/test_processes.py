@@ -16,7 +16,7 @@ from howsure.engine import runner
 
 X = np.random.default_rng(0).gamma(2, size=60)
 TABLE = {"x": X, "y": X**2, "arm": ["a", "b"] * 30}
-OPTIONS = {"seed": 3, "resamples": 199}
+OPTIONS = {"seed": 3, "resamples": 199, "trace": False}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -37,7 +37,7 @@ CALLS = {
     "polars": lambda: hs.compare(
         pl.DataFrame(TABLE), lambda d: d["x"].std(), group="arm", **OPTIONS
     ),
-    "jackknife": lambda: hs.jackknife(X, lambda x: x.std()),
+    "jackknife": lambda: hs.jackknife(X, lambda x: x.std(), trace=False),
     "permutation": lambda: hs.permutation_test({"a": X[:30], "b": X[30:]}, np.ptp, **OPTIONS),
     "test": lambda: hs.bootstrap_test({"a": X[:30], "b": X[30:]}, np.ptp, pooled=True, **OPTIONS),
 }

@@ -111,8 +111,7 @@ def quantities_of(sample: Sample, group: int, index: int) -> list[Quantity]:
 
 
 def _parts(term: Term, whole: Operand, function: Function, alone: bool) -> list[Quantity]:
-    names = [f"{term.name}[{part}]" for part in function.names or range(function.width)]
-    names = function.names if alone and function.has_labels and function.names else names
+    names = function.layout.term_names(term.name, alone)
     return [
         Quantity(name, term, Operand(replace(whole.bound, part=part), whole.sample))
         for part, name in enumerate(names)

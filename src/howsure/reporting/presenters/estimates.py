@@ -192,6 +192,10 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
         if self._has_one_size():
             yield "rows", self.rows_used(first, " for each term" if len(self.usable) > 1 else "")
         yield "method", self._methods()
+        paths = {row.traced for row in self.usable} - {None}
+        if paths:
+            words = {True: "traced to an expression", False: "called for each resample"}
+            yield "function", words[bool(paths.pop())] if len(paths) == 1 else "partly traced"
         if scheme := first.call.options.get("scheme"):
             yield "scheme", repr(scheme)
         if first.unit != "row":
@@ -291,6 +295,7 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
 
     def _how_found(self) -> Iterator[str]:
         yield from self.procedure()
+        yield from _how_functions_ran(self.usable)
         if error := self.monte_carlo_error():
             yield f"Another seed would shift the answer a little: its Monte Carlo error is {error}."
         row, *others = self.usable
@@ -426,6 +431,19 @@ def _error_over_width(row: Result) -> float:
     width = (row.high or 0.0) - (row.low or 0.0)
     width = width if math.isfinite(width) else 4 * (row.standard_error or 0.0)
     return max(row.low_error or 0.0, row.high_error or 0.0) / width if width else 0.0
+
+
+def _how_functions_ran(rows: Sequence[Result]) -> Iterator[str]:
+    traced = {row.statistic: row.expression for row in rows if row.traced}
+    if traced:
+        lines = [text if len(traced) == 1 else f"{name} = {text}" for name, text in traced.items()]
+        yield (
+            "The function was traced: it ran as an expression that matched real calls on the data "
+            f"and on several resamples. That was {listing(lines, MOST_SENTENCES)}."
+        )
+    for reason in dict.fromkeys(row.why_called for row in rows if row.why_called):
+        which = "Another function" if traced else "The function"
+        yield f"{which} was called for each resample. It was not traced, because {reason}."
 
 
 def _how_units_were_kept(row: Result) -> str:

@@ -1,0 +1,1 @@
+"""Turn a user's function into expressions, by running a copy of it on stand-ins that record."""

@@ -1,0 +1,288 @@
+"""What takes the place of each library function that expressions can match. Add a new one here.
+
+Each accepts only the parameters that it honours, so any other makes the trace fail.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from howsure.tracing.columns import Centred, Rows, along_rows, as_float, as_int, statistic
+from howsure.tracing.stand_ins import Record, StandIn, Unknown, Vector, operate, require, vector
+from howsure.tracing.tables import Deferred, Frame, deferred, polars_column
+
+Replacement = Callable[..., Any]
+
+
+def _array(a: Any, dtype: Any = None) -> Any:
+    if isinstance(a, Rows):
+        return (a if dtype is None else a.astype(dtype)).to_numpy()
+    require(dtype in (None, as_float))
+    return a if isinstance(a, Centred) else vector(a)
+
+
+def _reduction(name: str, **fixed: Any) -> Replacement:
+    def reduce(a: Any, axis: Any = None) -> Any:
+        if isinstance(a, list | tuple | Vector):
+            require(axis is None)
+            return getattr(vector(a), name)()
+        return getattr(a if isinstance(a, Frame) else _array(a), name)(axis, **fixed)
+
+    return reduce
+
+
+def _skipping(reduce: Replacement) -> Replacement:
+    """Rows are complete, but a statistic in a list may be undefined, and would be skipped."""
+
+    def skipping(a: Any, *given: Any, **named: Any) -> Any:
+        require(isinstance(a, Rows | Centred | Frame), "it skips statistics that are undefined")
+        return reduce(a, *given, **named)
+
+    return skipping
+
+
+def _spread(name: str) -> Replacement:
+    return lambda a, axis=None, *, ddof=0: _reduction(name, ddof=ddof)(a, axis)
+
+
+def _quantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear") -> Any:
+    along_rows(axis)
+    return _array(a).quantile(q, method)
+
+
+def _percentile(a: Any, q: Any, axis: Any = None, *, method: str = "linear") -> Any:
+    return _quantile(a, operate("/", q, 100), axis, method=method)
+
+
+def _average(a: Any, axis: Any = None, weights: Any = None) -> Any:
+    if weights is None:
+        return _reduction("mean")(a, axis)
+    return (_array(a) * _array(weights)).sum(axis) / _array(weights).sum()
+
+
+def _count_nonzero(a: Rows) -> Any:
+    return (a if a.kind == "bool" else a != 0).sum()
+
+
+def _matrix(pair: Callable[[Rows, Rows], Any], x: Any, y: Any) -> Vector:
+    columns = list(x) if y is None else [x, y]
+    require(1 < len(columns) <= 14, "it makes a large matrix")
+    return vector(vector(pair(row, column) for column in columns) for row in columns)
+
+
+def _cov(m: Any, y: Any = None, *, bias: bool = False, ddof: int | None = None) -> Vector:
+    return _matrix(partial(Rows.cov, ddof=int(not bias) if ddof is None else ddof), m, y)
+
+
+def _line(x: Rows, y: Rows) -> tuple[Any, Any]:
+    slope = statistic("slope", y, x)
+    return slope, y.mean() - slope * x.mean()
+
+
+def _polyfit(x: Rows, y: Rows, deg: int) -> Vector:
+    require(deg == 1, "it fits a curve")
+    return vector(_line(x, y))
+
+
+def _linregress(x: Rows, y: Rows) -> Record:
+    slope, intercept = _line(x, y)
+    known = {"slope": slope, "intercept": intercept, "rvalue": x.corr(y)}
+    return Record(known | {"pvalue": Unknown(), "stderr": Unknown()})
+
+
+def _correlation(name: str) -> Replacement:
+    def correlation(x: Rows, y: Rows) -> Record:
+        record = Record({"statistic": statistic(name, x, y), "pvalue": Unknown()})
+        vars(record)["correlation"] = record.statistic
+        return record
+
+    return correlation
+
+
+def _trim_mean(a: Rows, proportiontocut: float) -> Any:
+    """SciPy cuts int(0.29 * 100) = 28 of 100 rows from each end, where the built-in cuts 29."""
+    cuts = proportiontocut * np.arange(1000)
+    require((np.floor(cuts) == np.floor(cuts + 1e-9)).all(), "SciPy rounds its trimming otherwise")
+    return statistic("trimmed_mean", a, share=proportiontocut)
+
+
+def _extreme(beats: str) -> Replacement:
+    return lambda a, b: operate("if", operate(beats, a, b), a, b)
+
+
+def _operation(name: str, count: int) -> Replacement:
+    def operation(*operands: Any) -> Any:
+        require(len(operands) == count)  # One more would be `out`.
+        return operate(name, *operands)
+
+    return operation
+
+
+def _length(value: Any) -> Any:
+    if isinstance(value, Rows):
+        return value.count()
+    if isinstance(value, Frame):
+        return value._length()
+    return len(value.parts if isinstance(value, Vector) else value)
+
+
+def _builtin(own: Replacement) -> Replacement:
+    """Python's `sum`, `min` or `max`, which reduces a column without a loop."""
+
+    def reduce(*given: Any) -> Any:
+        if len(given) == 1 and isinstance(given[0], Rows | Centred):
+            return getattr(given[0], own.__name__)()
+        return own(*given)
+
+    return reduce
+
+
+def _fixed(own: Replacement) -> Replacement:
+    """A function that makes a few numbers from constants."""
+
+    def make(*given: Any) -> Vector:
+        require(
+            not any(isinstance(each, StandIn) for each in given), "it needs a statistic's value"
+        )
+        return vector(own(*given).tolist())
+
+    return make
+
+
+def _series(data: Any, index: Any = None) -> Any:
+    require(isinstance(data, dict) == (index is None), "it makes a Series")
+    return vector(data.values(), data) if index is None else vector(data, index)
+
+
+def _metric(name: str) -> Replacement:
+    return lambda y_true, y_pred: statistic(name, y_true, y_pred)
+
+
+def _of_score(name: str) -> Replacement:
+    return lambda y_true, y_score: statistic(name, y_true, y_score)
+
+
+def _polars_corr(a: Any, b: Any, *, method: str = "pearson") -> Deferred:
+    sides = (polars_column(each) if isinstance(each, str) else each for each in (a, b))
+    return deferred(Rows.corr)(*sides, method=method)
+
+
+_ELEMENTWISE = {name: _operation(name, 1) for name in ("log", "exp", "sqrt", "log1p")}
+_LOGARITHMS = {
+    "log2": lambda x: operate("log", x) / float(np.log(2)),
+    "log10": lambda x: operate("log", x) / float(np.log(10)),
+}
+_BINARY = {
+    "add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**", "mod": "%",
+    "greater": ">", "greater_equal": ">=", "less": "<", "less_equal": "<=", "equal": "==",
+    "not_equal": "!=", "logical_and": "and", "logical_or": "or",
+}  # fmt: skip
+_REDUCTIONS = {
+    **{name: _reduction(name) for name in ("mean", "sum", "median", "min", "max")},
+    "var": _spread("var"),
+    "std": _spread("std"),
+    "quantile": _quantile,
+    "percentile": _percentile,
+}
+_HARMLESS = (abs, range, zip, enumerate, list, tuple, dict)
+
+_BY_MODULE: dict[str, dict[str, Replacement]] = {
+    "builtins": {
+        **{own.__name__: own for own in _HARMLESS},
+        **{own.__name__: _builtin(own) for own in (sum, min, max)},
+        "len": _length,
+        "float": as_float,
+        "int": as_int,
+        "pow": _operation("**", 2),
+    },
+    "math": {**_ELEMENTWISE, **_LOGARITHMS, "fabs": abs},
+    "statistics": {
+        "mean": lambda data: statistic("mean", data),
+        "fmean": lambda data: statistic("mean", data),
+        "median": lambda data: statistic("median", data),
+        "stdev": lambda data: statistic("std", data),
+        "variance": lambda data: statistic("var", data),
+    },
+    "numpy": {
+        **_ELEMENTWISE,
+        **_LOGARITHMS,
+        **_REDUCTIONS,
+        **{f"nan{name}": _skipping(reduce) for name, reduce in _REDUCTIONS.items()},
+        **{name: _operation(symbol, 2) for name, symbol in _BINARY.items()},
+        "amin": _REDUCTIONS["min"],
+        "amax": _REDUCTIONS["max"],
+        "abs": _operation("abs", 1),
+        "negative": _operation("negative", 1),
+        "logical_not": _operation("not", 1),
+        "square": lambda x: operate("**", x, 2),
+        "maximum": _extreme(">"),
+        "minimum": _extreme("<"),
+        "where": lambda condition, x, y: _array(operate("if", condition, x, y)),
+        "clip": lambda a, a_min, a_max: a.clip(a_min, a_max),
+        "isin": lambda element, choices: _array(element.isin(choices)),
+        "array": _array,
+        "asarray": _array,
+        "float64": as_float,
+        "int64": as_int,
+        "arange": _fixed(np.arange),
+        "linspace": _fixed(np.linspace),
+        "size": lambda a: a.size,
+        "ptp": lambda a: _array(a).max() - _array(a).min(),
+        "average": _average,
+        "count_nonzero": _count_nonzero,
+        "dot": lambda a, b: a.dot(b),
+        "corrcoef": lambda x, y=None: _matrix(Rows.corr, x, y),
+        "cov": _cov,
+        "polyfit": _polyfit,
+    },
+    "pandas": {"Series": _series},
+    "polars": {
+        "col": polars_column,
+        "len": lambda: Deferred(_length),
+        "corr": _polars_corr,
+        "Float64": as_float,
+        "Int64": as_int,
+    },
+    "scipy.stats": {
+        "trim_mean": _trim_mean,
+        "skew": lambda a, *, bias=True: a.skew(bias=bias),
+        "kurtosis": lambda a, *, fisher=True, bias=True: a.kurtosis(fisher=fisher, bias=bias),
+        "iqr": lambda x: statistic("iqr", x),
+        "median_abs_deviation": lambda x: statistic("mad", x),
+        "sem": lambda a, *, ddof=1: _array(a).sem(ddof=ddof),
+        "variation": lambda a, *, ddof=0: _array(a).std(ddof=ddof) / _array(a).mean(),
+        "gmean": lambda a: operate("exp", statistic("mean", operate("log", a))),
+        "hmean": lambda a: 1 / statistic("mean", 1 / a),
+        "pearsonr": _correlation("corr"),
+        "spearmanr": _correlation("spearman"),
+        "linregress": _linregress,
+    },
+    "sklearn.metrics": {
+        "accuracy_score": _metric("accuracy"),
+        "precision_score": _metric("precision"),
+        "recall_score": _metric("recall"),
+        "f1_score": _metric("f1"),
+        "matthews_corrcoef": _metric("mcc"),
+        "roc_auc_score": _of_score("auc"),
+        "average_precision_score": _of_score("average_precision"),
+        "log_loss": _metric("log_loss"),
+        "brier_score_loss": _metric("brier"),
+        "mean_absolute_error": _metric("mae"),
+        "mean_squared_error": lambda y_true, y_pred: statistic("mean", (y_true - y_pred) ** 2),
+        "root_mean_squared_error": _metric("rmse"),
+        "r2_score": _metric("r2"),
+    },
+}
+
+
+def replacement_for(value: object) -> Replacement | None:
+    """Found by identity. A library that is not loaded cannot be its source, so none is imported."""
+    for module, replacements in _BY_MODULE.items():
+        own = getattr(sys.modules.get(module), "__dict__", {})
+        for name, replacement in replacements.items() if own else ():
+            if own.get(name) is value:
+                return replacement
+    return None

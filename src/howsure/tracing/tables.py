@@ -1,0 +1,208 @@
+"""The stand-ins for a frame, a mapping of columns and a matrix, and for Polars' expressions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from howsure.data.columns import is_instance
+from howsure.data.table import Table
+from howsure.data.user_data import UserData
+from howsure.expressions.syntax import Name, Node
+from howsure.tracing.columns import Kind, Library, Rows, narrowed, within
+from howsure.tracing.stand_ins import (
+    Mutable,
+    Number,
+    StandIn,
+    Untraceable,
+    Vector,
+    call,
+    operate,
+    require,
+    vector,
+)
+
+_REDUCTIONS = ("mean", "sum", "median", "min", "max", "var", "std")
+
+
+def arguments_for(table: Table, form: UserData) -> Sequence[Any]:
+    """Stand-ins for what a function gets."""
+
+    def column(name: str, own: Any) -> Rows:
+        require("`" not in name, f"an expression cannot name the column {name!r}")
+        return Rows(Name(name), _library_of(own), _kind_of(table, name))
+
+    if form.frame is not None:
+        native = form.frame.to_native()
+        names = zip(form.frame.columns, form.names, strict=True)
+        columns = {label: partial(column, name, native) for label, name in names}
+        return [Frame(columns, _library_of(native), type(native))]
+    columns = {name: partial(column, name, own) for name, own in form.by_name.items()}
+    if form.kind == "matrix":
+        return [Frame(dict(enumerate(columns.values())), "numpy", object)]
+    if form.kind == "mapping":
+        return [Frame(columns, "numpy", dict)]
+    return [each() for each in columns.values()]
+
+
+def _library_of(data: Any) -> Library:
+    libraries: dict[Library, tuple[str, ...]] = {
+        "numpy": ("ndarray",),
+        "pandas": ("Series", "DataFrame"),
+        "polars": ("Series", "DataFrame"),
+    }
+    for library, kinds in libraries.items():
+        # A subclass may have methods of its own.
+        if type(data).__name__ in kinds and is_instance(data, library, type(data).__name__):
+            return library
+    raise Untraceable("the data is not of NumPy, pandas or Polars")
+
+
+def _kind_of(table: Table, name: str) -> Kind:
+    column = table[name]
+    if column.labels is not None:
+        return "text"
+    plain = column.is_number and column.values.dtype.kind in "biuf" and not column.type.order
+    require(plain, f"{name!r} holds neither plain numbers nor text")
+    return "bool" if column.values.dtype.kind == "b" else "number"
+
+
+@dataclass(eq=False, repr=False)
+class Frame(Mutable):
+    """Columns, read only when asked for. Its own names start with _, as pandas' columns may not."""
+
+    _columns: Mapping[Any, Callable[[], Rows]]
+    _library: Library
+    _type: type
+    _condition: Node | None = None
+    _rank = 4
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _REDUCTIONS:
+            return partial(self._reduced, name)
+        is_column = self._library == "pandas" and name in self._columns
+        return (
+            self[name] if is_column and not hasattr(self._type, name) else super().__getattr__(name)
+        )
+
+    def __getitem__(self, key: Any) -> Any:
+        is_matrix = self._type is object
+        if isinstance(key, StandIn):
+            return self.filter(key)
+        if type(key) is tuple and len(key) == 2:
+            rows, column = key
+            whole = isinstance(rows, slice) and rows == slice(None)
+            chosen = self if whole else self.filter(rows)
+            return chosen._column(list(self._columns)[column]) if is_matrix else chosen[column]
+        named = all(isinstance(each, str) for each in (key if isinstance(key, list) else [key]))
+        require(named and not is_matrix, "it picks rows or columns by position")
+        if isinstance(key, list):
+            return replace(self, _columns={name: self._columns[name] for name in key})
+        return self._column(key)
+
+    get_column = __getitem__
+
+    def _column(self, name: Any) -> Rows:
+        return replace(self._columns[name](), condition=self._condition)
+
+    def __setitem__(self, name: Any, column: Any) -> None:
+        require(isinstance(name, str) and isinstance(column, Rows), "it changes the table's cells")
+        require(column.condition == self._condition, "it combines columns that have different rows")
+        column = column if self._type is dict else replace(column, library=self._library)
+        self._columns = {**self._columns, name: lambda: column}
+
+    def copy(self) -> "Frame":
+        return replace(self)
+
+    loc = property(copy)
+
+    def assign(self, **columns: Any) -> "Frame":
+        frame = self.copy()
+        for name, column in columns.items():
+            frame[name] = column(frame) if callable(column) else column
+        return frame
+
+    def filter(self, mask: Any) -> "Frame":
+        return replace(self, _condition=narrowed(self._condition, _resolved(mask, self)))
+
+    def select(self, expression: Any) -> "Cell":
+        value = _resolved(expression, self)
+        require(isinstance(value, Number), "it selects more than one number")
+        return Cell(value)
+
+    @property
+    def height(self) -> Any:
+        return self._length() if self._library == "polars" else self.__getattr__("height")
+
+    def _length(self) -> Any:
+        if self._type is dict:
+            return len(self._columns)
+        return Number(call("count", **within(self._condition)))
+
+    @property
+    def shape(self) -> tuple[Any, int]:
+        return self._length(), len(self._columns)
+
+    @property
+    def T(self) -> Vector:
+        require(self._type is object, "it transposes a table")
+        return vector(map(self._column, self._columns))
+
+    def _each(self, value: Callable[[Rows], Any]) -> Vector:
+        labels = self._columns if self._library == "pandas" else None
+        return vector(map(value, vector(map(self._column, self._columns))), labels)
+
+    def _reduced(self, name: str, axis: Any = "default", **options: Any) -> Vector:
+        by_column = {"pandas": ("default", 0), "numpy": (0,), "polars": ()}[self._library]
+        require(axis in by_column, "it reduces several columns at once")
+        return self._each(lambda column: getattr(column, name)(**options))
+
+    def corr(self, method: str = "pearson") -> Vector:
+        require(self._library == "pandas" and len(self._columns) <= 14, "it uses .corr")
+        return self._each(lambda x: self._each(lambda y: x.corr(y, method)))
+
+
+@dataclass(eq=False, repr=False)
+class Cell(StandIn):
+    """A Polars frame of one number."""
+
+    number: Number
+    _rank = 4
+
+    def item(self) -> Number:
+        return self.number
+
+
+@dataclass(eq=False, repr=False)
+class Deferred(StandIn):
+    """An expression of Polars, such as `pl.col("x").mean()`, which is waiting for its frame."""
+
+    _on: Callable[[Frame], Any]
+    _rank = 5
+
+    def _operate(self, operation: str, operands: Sequence[Any]) -> Any:
+        return deferred(partial(operate, operation))(*operands)
+
+    def __getattr__(self, name: str) -> Any:
+        def method(own: Any, *given: Any, **named: Any) -> Any:
+            # In these, Polars reads text as the name of a column.
+            require(name == "quantile" or not any(isinstance(each, str) for each in given))
+            return getattr(own, name)(*given, **named)
+
+        return partial(deferred(method), self)
+
+
+def deferred(function: Callable[..., Any]) -> Callable[..., Deferred]:
+    def later(*given: Any, **named: Any) -> Deferred:
+        return Deferred(lambda frame: function(*(_resolved(g, frame) for g in given), **named))
+
+    return later
+
+
+def _resolved(value: Any, frame: Frame) -> Any:
+    return value._on(frame) if isinstance(value, Deferred) else value
+
+
+def polars_column(name: Any) -> Deferred:
+    require(isinstance(name, str), "it selects more than one column")
+    return Deferred(lambda frame: frame[name])
