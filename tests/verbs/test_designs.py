@@ -162,7 +162,7 @@ def test_gaps_are_mentioned_when_row_order_stands_for_time(rng):
     x, stretch = rng.normal(size=120), np.repeat([0, 1, 0, 1], 30)
     assert all("gaps" in codes(row) for row in hs.bootstrap(x, by=stretch, scheme=hs.Blocks()))
     data = {"x": x, "y": rng.normal(size=120)}
-    fitted = hs.regression(data, "y ~ x", weights=stretch, scheme=hs.Blocks(), resamples=99)
+    fitted = hs.regression(data, "y ~ x", where=stretch, scheme=hs.Blocks(), resamples=99)
     assert "gaps" in codes(fitted["x"])
 
 

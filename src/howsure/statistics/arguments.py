@@ -16,7 +16,7 @@ import numpy as np
 from howsure.arrays import Ints
 from howsure.data import series
 from howsure.data.columns import is_instance
-from howsure.data.numbers import FLOAT_LIMIT
+from howsure.data.numbers import FLOAT_LIMIT, widened
 from howsure.data.user_data import UserData
 from howsure.statistics.answers import Answer
 
@@ -122,7 +122,8 @@ class Trials:
         own, precise = self.answer(data, rows), self.answer(wide, rows)
         if own is None or precise is None or own.agrees_with(precise):
             return data
-        return wide if own.agrees_with(precise, 1e-3) else data
+        digits = max(float(np.finfo(series.to_array(short[n]).dtype).eps) for n in names)
+        return wide if own.agrees_with(precise, max(1e-3, 4 * digits)) else data
 
     def _needs(self, data: UserData, names: list[str], wider: type) -> bool:
         data = data.only(_spread_rows(len(data))) if len(data) > TRIAL_ROWS else data
@@ -171,4 +172,8 @@ def _is_coarse(values: Any) -> bool:
 
 
 def _cast(data: UserData, names: list[str], wider: type) -> UserData:
-    return data.with_values({n: series.to_array(data.by_name[n]).astype(wider) for n in names})
+    """Short floats become the decimals that built-in statistics read them as, which keeps ties."""
+    arrays = {name: series.to_array(data.by_name[name]) for name in names}
+    return data.with_values(
+        {n: widened(a) if a.dtype.kind == "f" else a.astype(wider) for n, a in arrays.items()}
+    )
