@@ -50,7 +50,9 @@ class Units:
 
     def take(self, positions: Ints) -> "Units":
         """Those at some rising positions, in the strata that still have any."""
-        return Units(np.unique(np.searchsorted(positions, self.bounds)), at(self.copies, positions))
+        copies = at(self.copies, positions)
+        copies = None if copies is None or (copies == 1).all() else copies
+        return Units(np.unique(np.searchsorted(positions, self.bounds)), copies)
 
     @property
     def count_type(self) -> type[np.generic]:

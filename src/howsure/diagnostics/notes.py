@@ -118,6 +118,10 @@ WORDING = {
         "One {unit} carries {share:.0%} of the variance of the estimate.",
         "Check it for an error, and see whether the conclusion holds without it.",
     ),
+    "multiway": (
+        "The clusters in {columns} cross, so rows that share any one of them count as dependent.",
+        "If each combination is one cluster, as when ids start again, write {joined!r}.",
+    ),
     "lone-stratum": (
         "{count:,} of the strata have one {unit}, and so add no uncertainty.",
         "Merge each with a similar stratum.",

@@ -60,18 +60,19 @@ def whole_design(named: Named, selection: Selection, settings: Settings) -> Desi
 
 def _groups_are_domains(named: Named, settings: Settings, length: int) -> bool:
     """Whether they fell as they did in one sample. Otherwise the design fixed their sizes."""
-    if "pair" in named:
+    if "pair" in named or ("cluster" in named and not _nests(named["cluster"], named["group"])):
         return True
-    if "cluster" in named:
-        known = present_in([*named["group"], *named["cluster"]])
-        if not lies_within(codes_of(named["cluster"], known), codes_of(named["group"], known)):
-            return True
     if settings.group is None:  # They came as separate samples.
         return False
     if "strata" in named:  # A survey has weights, and an experiment in blocks has none.
-        return "weights" in named
+        return "weights" in named and not _nests(named["strata"], named["group"])
     sizes = _units_in(named, named["group"], length)[1]
     return bool(sizes.min() < sizes.max())  # Equal sizes are seldom chance.
+
+
+def _nests(inner: Sequence[Column], outer: Sequence[Column]) -> bool:
+    known = present_in([*inner, *outer])
+    return lies_within(codes_of(inner, known), codes_of(outer, known))
 
 
 def _units_in(named: Named, fixed: Sequence[Column], length: int) -> tuple[Ints, Ints]:

@@ -6,6 +6,7 @@ from howsure.data.columns import is_dask
 from howsure.data.table import to_table
 from howsure.options import Settings
 from howsure.sources.base import Source
+from howsure.sources.clusters import refuse_several
 from howsure.sources.memory import MemorySource
 
 
@@ -14,5 +15,6 @@ def open_source(data: Any, statistic: Any, settings: Settings, baseline: Any = N
     if is_dask(data):
         from howsure.sources.dask.source import DaskSource  # It imports Dask.
 
+        refuse_several(settings)
         return DaskSource(data, statistic, settings, baseline)
     return MemorySource(to_table(data), statistic, settings)

@@ -1,0 +1,97 @@
+"""Small strata against the textbook's variance of a stratified total."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import howsure as hs
+from howsure.design.units import Units
+from howsure.ml import BootstrapSplit
+from howsure.schemes.base import Needs
+from howsure.schemes.replacement import Ordinary
+
+pytestmark = pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+
+
+def survey_error(scores, strata, units):
+    """Of the total of the scores, for units drawn with replacement within strata."""
+    variance = 0.0
+    for stratum in set(strata):
+        totals = [scores[units == unit].sum() for unit in set(units[strata == stratum])]
+        variance += len(totals) * np.var(totals, ddof=1)
+    return np.sqrt(variance)
+
+
+@pytest.fixture
+def survey(rng):
+    """Twelve strata of two clusters."""
+    psu = np.repeat(np.arange(24), 15)
+    y = rng.normal(size=24)[psu] + rng.normal(size=360)
+    return {"h": psu // 2, "psu": psu, "w": rng.uniform(1, 2, 360), "y": y, "x": rng.random(360)}
+
+
+DESIGN = {"strata": "h", "cluster": "psu", "weights": "w", "seed": 1}
+
+
+@pytest.mark.parametrize("form", ["totals", "counts", "picks"])
+@pytest.mark.parametrize("copies", [None, np.array([1, 1, 1, 2, 4, 1, 1, 1, 3, 1, 1, 1])])
+def test_each_draw_has_the_variance_of_every_stratum(form, copies, rng):
+    units, values = Units(np.array([0, 2, 5, 11, 12]), copies), rng.normal(size=12)
+    sampler = Ordinary().sampler(units, 7, Needs(form))
+    counts = sampler(0, 40_000).counts
+    assert np.array_equal(sampler(5, 3).counts, counts[5:8])
+    for stratum, size in enumerate(units.sizes):
+        own = units.stratum == stratum
+        rows = np.repeat(values[own], units.repeats()[own].astype(int))
+        totals = counts[:, own] @ values[own]
+        assert counts[:, own].sum(axis=1) == pytest.approx(size)
+        assert totals.var() == pytest.approx(size * rows.var(ddof=min(size - 1, 1)), rel=0.03)
+
+
+@pytest.mark.parametrize("form", ["totals", "counts"])
+def test_the_variance_within_a_resample_is_unbiased(form, rng):
+    units, values = Units(np.array([0, 2, 5, 11])), rng.normal(size=11)
+    draw = Ordinary().sampler(units, 7, Needs(form))(0, 40_000)
+    scatter = draw.moments(values[None], np.empty((0, 2), np.int64)).scatter
+    right = survey_error(values, units.stratum, np.arange(11)) ** 2
+    assert scatter.mean() == pytest.approx(right, rel=0.02)
+
+
+def weighted_mean(data):
+    return np.average(data["y"], weights=data["w"])
+
+
+@pytest.mark.parametrize("statistic", ["mean(y)", weighted_mean])
+@pytest.mark.parametrize("method", ["auto", "t", "expanded", "expanded_bca", "studentized"])
+def test_two_clusters_in_a_stratum_get_the_textbook_interval(survey, statistic, method):
+    found = hs.bootstrap(survey, statistic, method=method, resamples=3999, **DESIGN)
+    scores = survey["w"] * (survey["y"] - found.estimate) / survey["w"].sum()
+    error = survey_error(scores, survey["h"], survey["psu"])
+    assert found.standard_error == pytest.approx(error, rel=0.04)
+    assert found.high - found.low == pytest.approx(2 * stats.t.ppf(0.975, 12) * error, rel=0.1)
+
+
+def test_wilson_gives_a_clustered_share_its_effective_trials(survey):
+    found = hs.bootstrap(survey, "mean(x > 0.5)", method="wilson", **DESIGN)
+    half = stats.t.ppf(0.975, 12) * found.standard_error
+    assert (found.high - found.low) / 2 == pytest.approx(half, rel=0.03)
+
+
+@pytest.mark.parametrize("where", [None, "psu % 8 > 0"])
+@pytest.mark.parametrize("cluster", ["psu", None])
+def test_regression_has_the_linearised_error(survey, where, cluster):
+    found = hs.regression(survey, "y ~ 1", where=where, **DESIGN | {"cluster": cluster})[0]
+    w = survey["w"] * (survey["psu"] % 8 > 0 if where else 1)
+    scores = w * (survey["y"] - found.estimate) / w.sum()
+    units = survey["psu"] if cluster else np.arange(360)
+    assert found.n == np.count_nonzero(w)
+    assert found.standard_error == pytest.approx(survey_error(scores, survey["h"], units), rel=0.05)
+
+
+def test_resample_corrects_pairs_and_model_fitting_does_not():
+    strata = np.arange(40) // 2
+    rows = next(hs.resample(range(40), strata=strata, indices=True, seed=1)).rows
+    assert sorted(np.bincount(rows, minlength=40)) == [0] * 20 + [2] * 20
+    train, _ = next(BootstrapSplit(1, strata=strata, random_state=1).split(np.zeros((40, 1))))
+    assert (np.bincount(strata[train]) == 2).all()
+    assert 1 in np.bincount(train)
