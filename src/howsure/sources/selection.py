@@ -82,6 +82,9 @@ def selection_of(
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
     lost = named["group"][0].take(selection.dropped) if "group" in named else None
+    if design.factors:
+        names = [column.name for column in named["cluster"]]
+        written += (note("multiway", False, columns=listing(names), joined=":".join(names)),)
     whole = Selection(table, kept, taken, design, times, [], lost, selection.lacking)
     return replace(whole, segments=_segments(named.get("by"), whole, selection.dropped, written))
 
