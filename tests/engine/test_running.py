@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+import types
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 
 import howsure as hs
+from howsure.engine import runner
 from howsure.errors import silenced
 
 X = np.random.default_rng(1).lognormal(size=6000)
@@ -161,12 +163,33 @@ def test_progress_rises_to_one(options):
     assert len(shares) > 1 and shares == sorted(shares) and shares[-1] == pytest.approx(1)
 
 
-def test_a_functions_own_error_comes_back():
-    def fails(x):
-        return 1.0 if x[0] == X[0] else {}["inner"]
-
+def test_a_functions_error_on_the_data_comes_back():
     with pytest.raises(KeyError, match="inner"):
-        hs.bootstrap(X, fails)
+        hs.bootstrap(X, lambda x: {}["inner"])
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_long_run_says_so_once_and_early(vectorized, monkeypatch):
+    calls, clock = [], types.SimpleNamespace(perf_counter=lambda: len(calls) * cost)
+
+    def fit(x, axis=None):
+        calls.extend(np.atleast_2d(x)[:, 0])
+        return x.mean(axis)
+
+    monkeypatch.setattr(runner, "time", clock)
+    options = {"seed": 1, "resamples": 999, "vectorized": vectorized, "method": "percentile"}
+    x = np.random.default_rng(0).normal(size=400)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", hs.HowsureWarning)
+        cost = 0.05
+        hs.bootstrap(x, fit, **options)
+        cost, _ = 0.3, calls.clear()
+        with pytest.raises(hs.HowsureWarning, match=r"about 5 minutes.*workers.*fewer resamples"):
+            hs.bootstrap(x, fit, **options)
+    assert len(calls) < (200 if vectorized else 10)
+    with pytest.warns(hs.HowsureWarning, match="minutes") as caught:
+        hs.bootstrap(x, fit, by=np.arange(400) % 4, **options)
+    assert sum("minutes" in str(each.message) for each in caught) == 1
 
 
 @pytest.mark.parametrize("statistic", ["mean", "mad", lambda x: x[0]])

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -15,13 +16,14 @@ import numpy as np
 from howsure.arrays import Array, Floats
 from howsure.engine import processes
 from howsure.engine.progress import Progress, Watcher
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, HowsureWarning, counted
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _TRIALS = 2  # Replicates of the user's function that are timed, one by one, to size the rest.
 _BATCH_SECONDS = 0.1
+_LONG_SECONDS = 60.0  # A call that will take longer says so at its start.
 _MOST_CELLS = 2**24  # Over all threads, so that more cores take no more memory.
 _WORTH_THREADS = 2_500_000  # Rows passed over, below which threads only wait for each other.
 _WORTH_PROCESSES = 3.0  # Seconds of work, below which starting processes costs more than it saves.
@@ -103,6 +105,7 @@ class Runner:
     def __init__(self, workers: int | None = None, progress: Watcher = False) -> None:
         self.workers, self.progress = workers, Progress(progress)
         self._stopped, self._owner = False, threading.get_ident()
+        self._has_warned = False
 
     def __enter__(self) -> Self:
         # Once it has freed a block this large, glibc reuses smaller ones instead of mapping fresh
@@ -146,11 +149,32 @@ class Runner:
         if not task.vectorized:  # A batch's shape can change the last digits of a matrix product.
             size = max(1, min(size, int(_BATCH_SECONDS / seconds), total // (4 * backend.jobs)))
         batches = _cut(_TRIALS, total, size)
+        if task.vectorized and seconds * total > _LONG_SECONDS * share:  # Batches may cost less.
+            started = time.perf_counter()
+            found.append(run_here(first := batches.pop(0)))
+            seconds = (time.perf_counter() - started) / len(first)
+        if share:
+            self._warn_if_long(seconds * total / share / backend.jobs)
         if (packed := self._packed(task, backend)) is None:
             found += self._in_threads(run_here, batches, backend.jobs)
         else:
             found += processes.run_batches(packed, batches, backend.jobs, done)
+            # A function keeps its first error for the notes, but not across processes.
+            for place in np.flatnonzero(np.isnan(np.hstack(found)).any(axis=0))[:1].tolist():
+                with np.errstate(all="ignore"):
+                    task.work(place, 1)
         return np.concatenate(found, axis=1)
+
+    def _warn_if_long(self, seconds: float) -> None:
+        if seconds > _LONG_SECONDS and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"Calling this function for every resample will take about "
+                f"{counted(max(1, round(seconds / 60)), 'minute')}. To be quicker, write it as an "
+                "expression, set workers to use more cores, or ask for fewer resamples.",
+                HowsureWarning,
+                stacklevel=2,
+            )
 
     def _backend(self, seconds: float) -> processes.Backend:
         """Where the user's function runs, given the time that one core would take."""
