@@ -20,7 +20,6 @@ from howsure.schemes.replacement import Ordinary
 from howsure.statistics.encoding import finite
 
 Named = dict[str, list[Column]]
-OPTIONS = tuple(COLUMN_OPTIONS)
 JOINED = ("cluster", "strata")  # These may name a combination, as in "firm:year".
 MAX_COUNT = 10**15
 

@@ -21,7 +21,7 @@ from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import MemorySummary
 from howsure.expressions.rows import Lookup, evaluate, truth
 from howsure.expressions.syntax import Name, Node, names_in
-from howsure.options import Settings
+from howsure.options import COLUMN_OPTIONS, Settings
 from howsure.schemes.blocks import Blocks
 from howsure.schemes.keys import derive
 from howsure.sources import designs
@@ -52,7 +52,7 @@ def bare_columns(table: Table, settings: Settings) -> list[str]:
     """The columns that a bare name such as "median" applies to: those that no option names."""
     if table.form == "array":
         return table.names
-    taken = {n for o in designs.OPTIONS for n in designs.names_given(table, getattr(settings, o))}
+    taken = {n for o in COLUMN_OPTIONS for n in designs.names_given(table, getattr(settings, o))}
     return [name for name in table.names if name not in taken]
 
 
