@@ -50,6 +50,11 @@ def narrow(positions: Array) -> Array:
     return positions.astype(np.int32) if 2**22 < len(positions) < 2**31 else positions
 
 
+def ones(length: int) -> Floats:
+    """Not to be written to. Long ones take no memory, and short ones are quick to make."""
+    return np.ones(length) if length < 2000 else np.broadcast_to(1.0, length)
+
+
 def aligned(rows: int, columns: int) -> Floats:
     """An empty matrix that starts on a cache line, so that no vector load straddles two."""
     block = np.empty(rows * columns + 8)

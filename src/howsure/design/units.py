@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, among, at, narrow, order_of
+from howsure.arrays import Array, Floats, Ints, among, at, narrow, ones, order_of
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
@@ -62,7 +62,7 @@ class Units:
     def repeats(self) -> Floats:
         """The copies of each unit. Do not write to it."""
         if self.copies is None:
-            return np.broadcast_to(1.0, len(self))
+            return ones(len(self))
         return self.copies.astype(np.float64)
 
 

@@ -10,8 +10,8 @@ from howsure.design.units import UNIT_NAMES, Dependence, Units
 from howsure.diagnostics.notes import Note, note
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import centre_within_strata, power_sums, skewness_term
+from howsure.kernels import ranks as kernels
 from howsure.schemes.blocks import block_error
-from howsure.statistics.ranks import centred_ranks
 
 SERIAL_ROWS, SERIAL_COLUMNS = 5000, 8  # Enough to see any dependence that matters.
 _MEANS = ("mean", "sum", "loss")
@@ -57,16 +57,13 @@ def lag_correlation(centred: Floats) -> float:
 
 def neighbour_correlation(values: Floats, strata: Ints | None) -> float | None:
     """Of the ranks of neighbouring rows, within strata. None if the rows are sorted by value."""
-    order = slice(None) if strata is None else np.argsort(strata, kind="stable")
-    ranks = centred_ranks(values[order])
-    steps = ranks[1:] - ranks[:-1]
+    bounds = np.array([0, len(values)])
     if strata is not None:
-        strata = strata[order]
-        steps = steps[strata[1:] == strata[:-1]]
-        ranks -= (np.bincount(strata, ranks) / np.maximum(np.bincount(strata), 1))[strata]
-    return (
-        None if not len(steps) or steps.min() >= 0 or steps.max() <= 0 else lag_correlation(ranks)
-    )
+        values = values[np.argsort(strata, kind="stable")]
+        bounds = np.concatenate([[0], np.cumsum(np.bincount(strata))])
+    values = np.array(values, np.float64)  # One kind of array, so that the kernel compiles once.
+    found = kernels.neighbour_correlation(values, values.argsort(), bounds, np.empty(len(values)))
+    return None if math.isnan(found) else found
 
 
 def of_order(groups: Sequence[tuple[int, list[float | None]]]) -> Iterator[Note]:

@@ -1,13 +1,14 @@
 """Arithmetic over statistics: a tree whose leaves are all evaluated on the same draw."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from howsure.expressions.rows import ARITHMETIC
+from howsure.lazy import lazy
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     name: function for name, function in ARITHMETIC.items() if name not in ("%", "//")
@@ -19,26 +20,31 @@ class Formula:
     operation: str
     arguments: tuple["Tree", ...]
 
+    @lazy
+    def leaves(self) -> list[Any]:
+        return list(dict.fromkeys([leaf for each in self.arguments for leaf in leaves_of(each)]))
+
 
 Tree: TypeAlias = Any  # A Formula, a float, or a leaf of any other type.
 
 
 def value_of(tree: Tree, leaf_value: Callable[[Any], Any]) -> Any:
     if isinstance(tree, Formula):
-        values = (value_of(argument, leaf_value) for argument in tree.arguments)
+        values = [value_of(argument, leaf_value) for argument in tree.arguments]
         return OPERATIONS[tree.operation](*values)
     return np.float64(tree) if isinstance(tree, float) else leaf_value(tree)
 
 
-def _branches(tree: Tree) -> Iterator[Tree]:
-    yield tree
-    if isinstance(tree, Formula):
-        for argument in tree.arguments:
-            yield from _branches(argument)
+def _formulas_in(tree: Tree) -> list[Formula]:
+    if not isinstance(tree, Formula):
+        return []
+    return [tree, *[inner for argument in tree.arguments for inner in _formulas_in(argument)]]
 
 
 def leaves_of(tree: Tree) -> list[Any]:
-    return list(dict.fromkeys(b for b in _branches(tree) if not isinstance(b, Formula | float)))
+    if isinstance(tree, Formula):
+        return tree.leaves
+    return [] if isinstance(tree, float) else [tree]
 
 
 def replace_leaves(tree: Tree, change: Callable[[Any], Tree]) -> Tree:
@@ -49,9 +55,10 @@ def replace_leaves(tree: Tree, change: Callable[[Any], Tree]) -> Tree:
 
 def denominators_of(tree: Tree) -> list[Tree]:
     """The parts that are divided by, and that vary."""
-    divisions = [b for b in _branches(tree) if isinstance(b, Formula) and b.operation == "/"]
-    below = [division.arguments[1] for division in divisions]
-    below += [b.arguments[0] for b in _branches(tree) if (_exponent(b) or 0) < 0]
+    if not (formulas := [each for each in _formulas_in(tree) if each.operation in ("/", "**")]):
+        return []
+    below = [each.arguments[1] for each in formulas if each.operation == "/"]
+    below += [each.arguments[0] for each in formulas if (_exponent(each) or 0) < 0]
     below = [b.arguments[0] if getattr(b, "operation", "") == "abs" else b for b in below]
     return [each for each in below if leaves_of(each)]
 

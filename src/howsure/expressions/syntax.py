@@ -158,4 +158,6 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def names_in(node: Node) -> list[str]:
+    if isinstance(node, Name):
+        return [node.text]
     return list(dict.fromkeys(each.text for each in walk(node) if isinstance(each, Name)))

@@ -197,7 +197,7 @@ def spread_of(replicates: Floats) -> float:
 
 def defined(values: Floats) -> Floats:
     finite = np.isfinite(values)
-    return values if finite.all() else values[finite]
+    return values if np.count_nonzero(finite) == finite.size else values[finite]
 
 
 @dataclass(frozen=True, eq=False)

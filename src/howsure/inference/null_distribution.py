@@ -22,7 +22,8 @@ class NullDistribution:
 
     @lazy
     def replicates(self) -> Floats:
-        return self.drawn[~np.isnan(self.drawn)]
+        undefined = np.isnan(self.drawn)
+        return self.drawn[~undefined] if np.count_nonzero(undefined) else self.drawn
 
     def _tail(self, values: Floats, observed: float) -> float:
         count = int(np.count_nonzero(values >= observed - self.tolerance))

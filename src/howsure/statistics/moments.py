@@ -29,7 +29,8 @@ _LAG = Parameter(1, "be a whole number from 1", lambda lag: isinstance(lag, int)
 
 def centre_of(values: Floats) -> float:
     """The median of at most about a thousand evenly spaced rows."""
-    probe = np.sort(values[:: len(values) // 1025 + 1])
+    probe = values[:: len(values) // 1025 + 1].copy()
+    probe.sort()
     return float(probe[len(probe) // 2])
 
 

@@ -9,6 +9,7 @@ from howsure.errors import HowsureError, listing, unknown
 from howsure.expressions.arithmetic import OPERATIONS, Formula, Tree, leaves_of
 from howsure.expressions.rows import FUNCTIONS, arithmetic
 from howsure.expressions.syntax import Call, Constant, Name, Node, names_in, parse, walk
+from howsure.lazy import lazy
 from howsure.statistics.base import REQUIRED
 from howsure.statistics.catalog import STATISTICS, Statistic
 
@@ -24,6 +25,18 @@ class StatisticCall:
     parameters: tuple[tuple[str, Any], ...]
     where: Node | None = None  # It reads only the rows where this holds.
     complete_rows: int = 0  # Which set of complete rows its term uses. 0 is all the rows in use.
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @lazy
+    def _hash(self) -> int:
+        """Calls are looked up at every step, and a tree is slow to hash."""
+        return hash((self.statistic, self.arguments, self.parameters, self.where))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Hashes differ from process to process."""
+        return {name: value for name, value in vars(self).items() if name != "_hash"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +157,7 @@ def _filtered(call: Call, columns: Sequence[str]) -> StatisticCall:
         call = Call("sum", (Constant(1),))
     use = _statistic_call(Call(call.name, call.arguments, tuple(keywords.items())), columns)
     if where is None or use.statistic.kind != "sum":
-        return replace(use, where=where)
+        return use if where is None else replace(use, where=where)
     return replace(use, arguments=(Call("if", (where, use.arguments[0], Constant(0))),))
 
 

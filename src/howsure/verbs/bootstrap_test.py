@@ -22,7 +22,7 @@ from howsure.options import Options, changed, settle
 from howsure.permutations.arrangements import pooled_draws
 from howsure.permutations.equivariance import check_signed
 from howsure.permutations.statistics import TestStatistic, permutation_statistics
-from howsure.results.values import Test
+from howsure.results.values import Test, filled
 from howsure.schemes.keys import derive, generator
 from howsure.sources.groups import GroupPair
 from howsure.sources.memory import shares_units
@@ -117,7 +117,7 @@ class _Shifted(Hypothesis):
         tested, lopsided = _test_statistic(
             quantity, bounds, self.null, self.studentize, self.key(segment)
         )
-        row = replace(
+        row = filled(
             row,
             design="one sample"
             if not quantity.sides

@@ -17,7 +17,7 @@ from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import tail_of
 from howsure.options import Options, Settings, changed, choice, finite_number, settle, with_options
-from howsure.results.values import Comparison, Verdict
+from howsure.results.values import Comparison, Verdict, filled
 from howsure.sources.groups import Grouping, open_groups
 from howsure.sources.selection import Segment
 from howsure.statistics.kinds import Effect
@@ -133,7 +133,7 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
     def finding(
         self, row: Comparison, estimator: PlugIn, place: int, distribution: BootstrapDistribution
     ) -> Finding[Comparison]:
-        row = replace(
+        row = filled(
             row,
             baseline_estimate=distribution.compared[0].estimate,
             group_estimate=distribution.compared[1].estimate,
@@ -164,7 +164,7 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
                 for each in findings
             ]
         rows = super().finish(findings, family, resamples)
-        return [replace(row, verdict=_verdict(row)) for row in rows]
+        return [filled(row, verdict=_verdict(row)) for row in rows]
 
     def _joint_level(self, family: Family, bounds: Sequence[ConfidenceBounds]) -> float:
         settings, level = self.settings, family.joint_level(self.settings.level)

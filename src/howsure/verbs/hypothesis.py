@@ -27,7 +27,7 @@ from howsure.inference.null_distribution import NullDistribution, tails_for
 from howsure.options import Settings, choice, finite_number
 from howsure.permutations.equivariance import check_shift
 from howsure.permutations.statistics import TestStatistic
-from howsure.results.values import Test
+from howsure.results.values import Test, filled
 from howsure.sources.groups import Grouping, GroupPair, holds_columns, open_groups
 from howsure.sources.memory import MemorySource, bare_columns
 from howsure.sources.probes import needs_whole_table
@@ -141,7 +141,7 @@ class Hypothesis(Analysis[Test]):
         )
         two_sided = self.settings.alternative == "two-sided"
         baseline, group = tested.sides if len(tested.sides) == 2 else (None, None)
-        row = replace(
+        row = filled(
             row,
             estimate=tested.estimate,
             baseline_estimate=baseline,
@@ -181,7 +181,7 @@ class Hypothesis(Analysis[Test]):
                 notes += of_design(quantity, estimand, samples, summary)
                 if estimand.kind == "sum" and design != "pairs" and len(set(sizes)) > 1:
                     notes.append(note("uneven-sums"))
-            blank = replace(
+            blank = filled(
                 blank,
                 design=design,
                 method=method,

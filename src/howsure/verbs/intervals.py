@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Generic
 
 from howsure.design.units import UNIT_NAMES
@@ -16,6 +15,7 @@ from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.stored_intervals import StoredIntervals
 from howsure.options import Settings
+from howsure.results.values import filled
 from howsure.sources.selection import Segment
 from howsure.verbs.multiplicity import Member
 from howsure.verbs.pipeline import Analysis, Finding, Row, merged
@@ -61,7 +61,7 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
         """Fill in one blank row."""
         bounds = ConfidenceBounds(distribution, self.method, self.settings.alternative)
         if notes := [*estimator.notes(place, distribution.estimand, distribution.standard_error)]:
-            row = replace(row, notes=merged(notes, row.notes))
+            row = filled(row, notes=merged(notes, row.notes))
         row = self.with_interval(row, bounds)
         if self.null is None:
             return Finding(row, None, bounds)
@@ -74,7 +74,7 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
         """`each_level` is that of one interval in a simultaneous set."""
         level, distribution = self.settings.level, bounds.distribution
         interval = bounds.interval(each_level or level)
-        return replace(
+        return filled(
             row,
             estimate=distribution.estimate,
             low=interval.low,

@@ -23,7 +23,7 @@ from howsure.inference.distribution import Estimand, freedom_of
 from howsure.inference.jackknife import LeaveOneOut, standard_error
 from howsure.inference.stored_intervals import Classical
 from howsure.options import Options, SampleOptions, Settings, settle, with_options
-from howsure.results.values import Jackknife, Results
+from howsure.results.values import Jackknife, Results, filled
 from howsure.sources.base import Source
 from howsure.sources.combinations import refuse_scheme
 from howsure.sources.designs import check_units
@@ -140,7 +140,7 @@ class _Jackknife(Analysis[Jackknife]):
         intervals = Classical(estimate, error, degrees, estimand.range)
         low, high = intervals.ends("t", self.settings.level, self.settings.alternative)
         notes = _notes(estimand, found, error), given.notes(place, estimand, error)
-        return replace(
+        return filled(
             row,
             estimate=estimate,
             standard_error=error,

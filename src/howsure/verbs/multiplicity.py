@@ -39,7 +39,7 @@ class Family:
     seed: int
     single_step: bool = False
 
-    @property
+    @lazy
     def method(self) -> str | None:
         """Enumerated arrangements are not joint draws, so Holm's method stands in."""
         if len(self.members) < 2:

@@ -4,7 +4,8 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from howsure.errors import HowsureError, HowsureWarning, listing
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import tail_of
 from howsure.options import Settings
-from howsure.results.values import Result, Results
+from howsure.results.values import Result, Results, filled
 from howsure.schemes.keys import derive
 from howsure.sources.selection import Segment
 from howsure.verbs.multiplicity import Family, Member
@@ -78,7 +79,7 @@ class Analysis(ABC, Generic[Row]):
         adjusted, notes = iter(family.adjusted), family.notes(self.settings.level, resamples)
 
         def finished(row: Any, test: Member) -> Any:
-            return replace(
+            return filled(
                 row,
                 p_value=test.p_value,
                 p_at_floor=test.at_floor,
@@ -160,16 +161,16 @@ def key_of(settings: Settings, segment: Segment) -> int:
 
 
 def merged(*lists: Iterable[Note]) -> tuple[Note, ...]:
-    return tuple(dict.fromkeys(each for notes in lists for each in notes))
+    return tuple(dict.fromkeys(chain(*lists)))
 
 
 def noted(row: Row, *notes: Note) -> Row:
-    return replace(row, notes=merged(row.notes, notes))
+    return filled(row, notes=merged(row.notes, notes))
 
 
 def unusable(row: Row, reason: str) -> Row:
     """A row with no answer, and the reason."""
-    return replace(row, notes=(note("unusable", reason=reason), *row.notes))
+    return filled(row, notes=(note("unusable", reason=reason), *row.notes))
 
 
 def is_usable(row: Result) -> bool:

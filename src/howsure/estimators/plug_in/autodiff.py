@@ -1,6 +1,9 @@
 """Reverse-mode automatic differentiation: record arithmetic on a tape, for a kernel to play."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -10,12 +13,15 @@ from howsure.errors import HowsureError
 from howsure.estimators.plug_in.samples import Batch
 from howsure.kernels import autodiff as kernels
 
+Step = tuple[int, int, int, int]  # An operation, and the rows of its result and two operands.
+
 
 class Gradient:
     """The tape of some functions of totals, and of the first one's derivatives.
 
     `features` lists the totals that they read from each sample. Those totals, and then that
     sample's units drawn and their fraction, are the tape's inputs, sample after sample.
+    Functions that differ only in their constants and inputs share one `program`.
     """
 
     def __init__(
@@ -23,8 +29,8 @@ class Gradient:
     ) -> None:
         tape, batches = Tape(), dict[int, Any]()
         for sample, read in features.items():
-            totals: Any = {feature: tape.row(varies=True) for feature in read}
-            batches[sample] = Batch(totals, drawn=tape.row(), fraction=tape.row())
+            totals: Any = {feature: tape.row() for feature in read}
+            batches[sample] = Batch(totals, tape.row(), tape.row())
         try:
             values = [function(batches) for function in functions]
         except (KeyError, TypeError) as error:  # Only a user's `Sums` can do what a tape cannot.
@@ -32,67 +38,86 @@ class Gradient:
                 f"A statistic's finish cannot be differentiated: {error}. Use only arithmetic, "
                 "<, >, and NumPy's sqrt, log, exp, abs, sign and where."
             ) from error
-        self.features, self.forward = features, len(tape)
-        self.results = np.array([value.row for value in values])
-        slopes = tape.derivatives(values[0])
-        self.rows: dict[int, Ints] = {}  # For each sample, as `kernels.add_variances` takes them.
-        for sample, batch in batches.items():
-            own = [slopes.get(total) or tape.row() for total in batch.totals.values()]
-            first = batch.totals[features[sample][0]]
-            rows = (each.row for each in (values[0], first, *own))
-            self.rows[sample] = np.array([self.forward, *rows])
-        self.steps, self.constants = tape.close()
+        widths = tuple(map(len, features.values()))
+        results = tuple([value.row for value in values])
+        self.features = features
+        self.program = _differentiated(tuple(tape.steps), len(tape.constants), widths, results)
+        self.constants = tape.constants + self.program.constants
 
     def at(self, batches: Sequence[Batch], sample: int) -> Floats:
         """The derivatives by one sample's totals, for batches of a single replicate."""
-        table, row = self.constants[:, None].copy(), 0
+        table, row = np.array(self.constants)[:, None], 0
         for index, read in self.features.items():
             batch = batches[index]
             for value in (*(batch.totals[each] for each in read), batch.drawn, batch.fraction):
                 table[row], row = value, row + 1
-        kernels.play(self.steps, table)
-        return table[:, 0].take(self.rows[sample][3:])
+        kernels.play(self.program.steps, table)
+        return table[:, 0].take(self.program.rows[list(self.features).index(sample)][3:])
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """The first `forward` steps give the `results`, and the rest the first one's derivatives."""
+
+    steps: Ints
+    forward: int
+    results: Ints
+    rows: list[Ints]  # For each sample in turn, as `kernels.add_variances` takes them.
+    constants: list[float]  # Of the rows that the derivatives add.
+
+
+@lru_cache(maxsize=256)
+def _differentiated(
+    steps: tuple[Step, ...], length: int, widths: tuple[int, ...], results: tuple[int, ...]
+) -> Program:
+    """Of a tape with `length` rows, which reads so many totals of each sample."""
+    tape = Tape()
+    tape.constants += [0.0] * length
+    tape.steps += steps
+    starts = accumulate((width + 2 for width in widths), initial=0)
+    totals = [range(start, start + width) for start, width in zip(starts, widths, strict=False)]
+    slopes = tape.derivatives(results[0], {row for own in totals for row in own})
+    rows = []
+    for own in totals:
+        found = [(slopes.get(total) or tape.row()).row for total in own]
+        rows.append(np.array([len(steps), results[0], own[0], *found]))
+    played = np.array(tape.steps, np.int64).reshape(-1, 4)
+    return Program(played, len(steps), np.array(results), rows, tape.constants[length:])
 
 
 class Tape:
     """Every number has a row of a table: an input's, a constant's or the result of a step."""
 
     def __init__(self) -> None:
-        self._constants: list[float] = []  # By row, and 0 for the rest.
-        self._steps: list[tuple[int, Traced, Traced, Traced]] = []
+        self.constants: list[float] = []  # By row, and 0 for the rest.
+        self.steps: list[Step] = []
 
-    def __len__(self) -> int:
-        return len(self._steps)
-
-    def row(self, constant: float = 0.0, varies: bool = False) -> "Traced":
-        """Derivatives are taken only through rows that vary."""
-        self._constants.append(constant)
-        return Traced(self, len(self._constants) - 1, varies)
+    def row(self, constant: float = 0.0) -> "Traced":
+        self.constants.append(constant)
+        return Traced(self, len(self.constants) - 1)
 
     def record(self, operation: int, left: Any, right: Any) -> "Traced":
         left = left if type(left) is Traced else self.row(float(left))
         right = right if type(right) is Traced else self.row(float(right))
-        result = self.row(varies=operation != kernels.ABOVE and (left.varies or right.varies))
-        self._steps.append((operation, result, left, right))
+        result = self.row()
+        self.steps.append((operation, result.row, left.row, right.row))
         return result
 
-    def derivatives(self, result: "Traced") -> dict["Traced", "Traced"]:
-        """Record the chain rule, from the result back to each row that it varies with."""
+    def derivatives(self, result: int, inputs: set[int]) -> dict[int, "Traced"]:
+        """Record the chain rule, from the result back to each row that varies with the inputs."""
+        varying = set(inputs)
+        for operation, value, *operands in self.steps:
+            if operation != kernels.ABOVE and not varying.isdisjoint(operands):
+                varying.add(value)
         slopes = {result: self.row(1.0)}
-        for operation, value, *operands in self._steps[::-1]:
-            if value not in slopes or not value.varies:
+        for operation, value, *operands in self.steps[::-1]:
+            if value not in slopes or value not in varying:
                 continue
             for operand, rule in zip(operands, _CHAIN[operation], strict=False):
-                if operand.varies:
-                    part = rule(slopes[value], value, *operands)
+                if operand in varying:
+                    part = rule(slopes[value], *(Traced(self, row) for row in (value, *operands)))
                     slopes[operand] = slopes[operand] + part if operand in slopes else part
         return slopes
-
-    def close(self) -> tuple[Ints, Floats]:
-        """The steps, and the column that the table starts from."""
-        steps = [(operation, a.row, b.row, c.row) for operation, a, b, c in self._steps]
-        self._steps.clear()  # They refer back to the tape, which would wait for the collector.
-        return np.array(steps, np.int64).reshape(-1, 4), np.array(self._constants)
 
 
 def _operator(operation: int, swapped: bool = False) -> Callable[["Traced", Any], "Traced"]:
@@ -104,10 +129,11 @@ def _operator(operation: int, swapped: bool = False) -> Callable[["Traced", Any]
 class Traced:
     """Stands in for an array, in arithmetic, `<`, `>`, `np.where` and the `_FUNCTIONS`."""
 
-    __slots__ = ("row", "tape", "varies")
+    __slots__ = ("row", "tape")
 
-    def __init__(self, tape: Tape, row: int, varies: bool) -> None:
-        self.tape, self.row, self.varies = tape, row, varies
+    def __init__(self, tape: Tape, row: int) -> None:
+        self.tape = tape
+        self.row = row
 
     __add__ = __radd__ = _operator(kernels.ADD)
     __mul__ = __rmul__ = _operator(kernels.MULTIPLY)

@@ -45,9 +45,10 @@ class DeltaMethod:
         self._pairs: dict[Sample, dict[tuple[int, int], int]] = {each: {} for each in samples}
         tapes = self._totals.tapes(quantities, lambda q: (*q.features, _has_leverage(q)))
         self._tapes = [
-            (tape, [self._contribution(tape, i) for i in tape.gradient.features]) for tape in tapes
+            (tape, [self._contribution(tape, i) for i in tape.quantities[0].features])
+            for tape in tapes
         ]
-        self._order = np.argsort([self._rows[q] for tape in tapes for q in tape.quantities])
+        self._order = [self._rows[q] for tape in tapes for q in tape.quantities]
         self.pairs: list[Ints | None] = [self._pairs_of(each) for each in samples]
         self.needs_counts = any(c.units.size for _, parts in self._tapes for c in parts)
 
@@ -80,14 +81,17 @@ class DeltaMethod:
         inputs = self._totals.stacked(batches, count) if self._rows else variances
         for tape, contributions in self._tapes:
             own, first = variances[first:][: len(tape.quantities)], first + len(tape.quantities)
-            played = tape.gradient.steps, tape.table(count), tape.constants, tape.sources, inputs
-            for sample, places, units, features in contributions:
+            played = tape.program.steps, tape.table(count), tape.constants, tape.sources, inputs
+            for rows, part in zip(tape.program.rows, contributions, strict=True):
+                sample, places, units, features = part
                 batch, counts = batches[sample], np.empty((*units.shape, count))
                 if units.size and batch.draw is not None:
                     counts[:] = batch.draw.counts.T[units]
-                rows, scatter = tape.gradient.rows[sample], np.asarray(batch.scatter)
+                scatter = np.asarray(batch.scatter)
                 kernels.add_variances(*played, rows, scatter, places, features, counts, own)
-        return np.sqrt(variances if len(self._tapes) == 1 else variances[self._order.astype(int)])
+        if len(self._tapes) > 1:
+            variances = variances[np.argsort(self._order)]
+        return np.sqrt(variances, out=variances)
 
     def of_sample(self) -> Floats:
         """The sample's own standard errors, found in the same way as each resample's."""

@@ -1,12 +1,13 @@
 """Evaluate many quantities on a batch, with one call for all those of the same form."""
 
 from collections.abc import Callable, Hashable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints, aligned
-from howsure.estimators.plug_in.autodiff import Gradient
+from howsure.estimators.plug_in.autodiff import Program
 from howsure.estimators.plug_in.quantities import Operand, Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.expressions import arithmetic
@@ -17,7 +18,7 @@ class SharedTape(NamedTuple):
     """Smooth quantities whose tapes differ only in their constants and inputs."""
 
     quantities: list[Quantity]
-    gradient: Gradient
+    program: Program
     constants: Floats
     sources: Ints  # Each quantity's rows of `Totals.stacked`.
 
@@ -30,7 +31,7 @@ class Totals:
     """Lays the samples' totals out as one matrix, from which tapes take their inputs."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
-        self._ends = np.cumsum([0, *(len(sample.features) + 2 for sample in samples)]).tolist()
+        self._ends = [0, *accumulate(len(sample.features) + 2 for sample in samples)]
 
     def stacked(self, batches: Sequence[Batch], count: int) -> Floats:
         """Each sample's totals, units drawn and their fraction, by replicate."""
@@ -47,14 +48,11 @@ class Totals:
         """`key` parts them further."""
         alike: dict[Hashable, list[Quantity]] = {}
         for quantity in quantities:
-            tape = quantity.gradient
-            widths = tuple(map(len, tape.features.values()))
-            form = tape.steps.tobytes(), tape.results.tobytes(), len(tape.constants), widths
-            alike.setdefault((form, key(quantity)), []).append(quantity)
+            alike.setdefault((quantity.gradient.program, key(quantity)), []).append(quantity)
         return [
             SharedTape(
                 members,
-                members[0].gradient,
+                members[0].gradient.program,
                 np.array([each.gradient.constants for each in members]),
                 np.array([self._sources(each) for each in members]),
             )
@@ -110,8 +108,8 @@ class Evaluation:
         out = np.empty((len(self.rows) + spare, count))
         inputs = self._totals.stacked(batches, count) if self._tapes else out
         for tape, targets in self._tapes:
-            steps, table = tape.gradient.steps[: tape.gradient.forward], tape.table(count)
-            results = tape.gradient.results
+            steps, table = tape.program.steps[: tape.program.forward], tape.table(count)
+            results = tape.program.results
             kernels.evaluate(
                 steps, table, tape.constants, tape.sources, inputs, results, targets, out
             )

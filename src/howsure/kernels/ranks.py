@@ -1,0 +1,35 @@
+"""Midranks, and how alike those of neighbouring rows are."""
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints
+from howsure.kernels.compiler import kernel
+
+
+@kernel
+def neighbour_correlation(values: Floats, order: Ints, bounds: Ints, ranks: Floats) -> float:
+    """The lag-1 correlation of the ranks, centred within strata. NaN if each stratum is sorted.
+
+    `order` sorts the values, `bounds` parts them into strata, and `ranks` is room to work in.
+    """
+    first = 0
+    for last in range(len(order)):
+        if last + 1 == len(order) or values[order[last + 1]] != values[order[last]]:
+            for place in range(first, last + 1):
+                ranks[order[place]] = (first + last) / 2
+            first = last + 1
+    rises, falls = False, False
+    products, squares, previous = 0.0, 0.0, 0.0
+    for stratum in range(len(bounds) - 1):
+        start, stop = bounds[stratum], bounds[stratum + 1]
+        total = 0.0
+        for row in range(start, stop):
+            total += ranks[row]
+            rises |= row > start and ranks[row] > ranks[row - 1]
+            falls |= row > start and ranks[row] < ranks[row - 1]
+        for row in range(start, stop):
+            centred = ranks[row] - total / (stop - start)
+            products += centred * previous
+            squares += centred * centred
+            previous = centred
+    return products / squares if rises and falls else np.nan
