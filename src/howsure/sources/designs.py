@@ -21,6 +21,7 @@ from howsure.statistics.encoding import finite
 
 Named = dict[str, list[Column]]
 JOINED = ("cluster", "strata")  # These may name a combination, as in "firm:year".
+OPTIONS = tuple(COLUMN_OPTIONS)
 MAX_COUNT = 10**15
 
 
