@@ -12,6 +12,7 @@ from howsure.tracing.stand_ins import (
     Vector,
     call,
     constant,
+    method_for,
     operate,
     require,
     vector,
@@ -20,6 +21,7 @@ from howsure.tracing.stand_ins import (
 Library = Literal["numpy", "pandas", "polars"]
 Kind = Literal["number", "bool", "text"]
 
+REDUCTIONS = ("mean", "sum", "median", "min", "max", "var", "std")
 _CONNECTIVES = ("and", "or", "not")
 _STATISTIC_IN_ROWS = "it uses a statistic inside another"
 
@@ -133,29 +135,24 @@ class Rows(Mutable):
         beyond = self > upper if lower is None else self < lower
         return operate("if", beyond, upper if lower is None else lower, self)
 
-    def abs(self) -> Any:
-        return abs(self)
+    abs, log, exp, sqrt = map(method_for, ("abs", "log", "exp", "sqrt"))
+    eq, ne, gt, ge, lt, le = map(method_for, ("==", "!=", ">", ">=", "<", "<="))
+    add, sub, mul, div, pow = map(method_for, ("+", "-", "*", "/", "**"))
 
-    def log(self) -> Any:
-        return operate("log", self)
+    def fillna(self, value: Any) -> "Rows":
+        return self
 
-    def exp(self) -> Any:
-        return operate("exp", self)
+    fill_null = fill_nan = fillna
 
-    def sqrt(self) -> Any:
-        return operate("sqrt", self)
+    def isna(self) -> "Rows":
+        return replace(self, node=call("missing", self.node), kind="bool")
 
-    def pow(self, exponent: Any) -> Any:
-        return self**exponent
+    isnull = is_null = isna
 
-    def eq(self, other: Any) -> Any:
-        return self == other
+    def notna(self) -> Any:
+        return ~self.isna()
 
-    def gt(self, other: Any) -> Any:
-        return self > other
-
-    def lt(self, other: Any) -> Any:
-        return self < other
+    notnull = is_not_null = notna
 
     # Reducing.
 
@@ -199,6 +196,10 @@ class Rows(Mutable):
 
     def std(self, axis: Any = None, *, ddof: int | None = None) -> Number:
         return self._spread("std", axis, ddof)
+
+    def agg(self, names: Any) -> Vector:
+        require(isinstance(names, list) and set(names) <= set(REDUCTIONS), "it uses .agg")
+        return vector((getattr(self, name)() for name in names), names)
 
     def sem(self, *, ddof: int = 1) -> Any:
         return self.std(ddof=ddof) / operate("sqrt", self.count())
@@ -298,8 +299,7 @@ class Centred(Mutable):
                 return Centred(self.factors + factors, self.centre, divisor)
         return require(False, _STATISTIC_IN_ROWS)
 
-    def abs(self) -> Any:
-        return abs(self)
+    abs = method_for("abs")
 
     def median(self, axis: Any = None) -> Number:
         plain = len(self.factors) == 1 and self.divisor is None

@@ -11,7 +11,16 @@ from typing import Any
 import numpy as np
 
 from howsure.tracing.columns import Centred, Rows, along_rows, as_float, as_int, statistic
-from howsure.tracing.stand_ins import Record, StandIn, Unknown, Vector, operate, require, vector
+from howsure.tracing.stand_ins import (
+    Record,
+    StandIn,
+    Unknown,
+    Vector,
+    method_for,
+    operate,
+    require,
+    vector,
+)
 from howsure.tracing.tables import Deferred, Frame, deferred, polars_column
 
 Replacement = Callable[..., Any]
@@ -28,7 +37,7 @@ def _reduction(name: str, **fixed: Any) -> Replacement:
     def reduce(a: Any, axis: Any = None) -> Any:
         if isinstance(a, list | tuple | Vector):
             require(axis is None)
-            return getattr(vector(a), name)()
+            return getattr(a if isinstance(a, Vector) else vector(a), name)()
         return getattr(a if isinstance(a, Frame) else _array(a), name)(axis, **fixed)
 
     return reduce
@@ -42,6 +51,14 @@ def _skipping(reduce: Replacement) -> Replacement:
         return reduce(a, *given, **named)
 
     return skipping
+
+
+def _with_axis(own: Replacement) -> Replacement:
+    def of_column(*given: Any, axis: Any = 0, **named: Any) -> Any:
+        along_rows(axis)
+        return own(*given, **named)
+
+    return of_column
 
 
 def _spread(name: str) -> Replacement:
@@ -113,14 +130,6 @@ def _extreme(beats: str) -> Replacement:
     return lambda a, b: operate("if", operate(beats, a, b), a, b)
 
 
-def _operation(name: str, count: int) -> Replacement:
-    def operation(*operands: Any) -> Any:
-        require(len(operands) == count)  # One more would be `out`.
-        return operate(name, *operands)
-
-    return operation
-
-
 def _length(value: Any) -> Any:
     if isinstance(value, Rows):
         return value.count()
@@ -170,7 +179,7 @@ def _polars_corr(a: Any, b: Any, *, method: str = "pearson") -> Deferred:
     return deferred(Rows.corr)(*sides, method=method)
 
 
-_ELEMENTWISE = {name: _operation(name, 1) for name in ("log", "exp", "sqrt", "log1p")}
+_ELEMENTWISE = {name: method_for(name) for name in ("log", "exp", "sqrt", "log1p")}
 _LOGARITHMS = {
     "log2": lambda x: operate("log", x) / float(np.log(2)),
     "log10": lambda x: operate("log", x) / float(np.log(10)),
@@ -187,6 +196,20 @@ _REDUCTIONS = {
     "quantile": _quantile,
     "percentile": _percentile,
 }
+_OF_SCIPY: dict[str, Replacement] = {
+    "trim_mean": _trim_mean,
+    "skew": lambda a, *, bias=True: a.skew(bias=bias),
+    "kurtosis": lambda a, *, fisher=True, bias=True: a.kurtosis(fisher=fisher, bias=bias),
+    "iqr": lambda x: statistic("iqr", x),
+    "median_abs_deviation": lambda x: statistic("mad", x),
+    "sem": lambda a, *, ddof=1: _array(a).sem(ddof=ddof),
+    "variation": lambda a, *, ddof=0: _array(a).std(ddof=ddof) / _array(a).mean(),
+    "gmean": lambda a: operate("exp", statistic("mean", operate("log", a))),
+    "hmean": lambda a: 1 / statistic("mean", 1 / a),
+    "pearsonr": _correlation("corr"),
+    "spearmanr": _correlation("spearman"),
+    "linregress": _linregress,
+}
 _HARMLESS = (abs, range, zip, enumerate, list, tuple, dict)
 
 _BY_MODULE: dict[str, dict[str, Replacement]] = {
@@ -196,7 +219,7 @@ _BY_MODULE: dict[str, dict[str, Replacement]] = {
         "len": _length,
         "float": as_float,
         "int": as_int,
-        "pow": _operation("**", 2),
+        "pow": method_for("**"),
     },
     "math": {**_ELEMENTWISE, **_LOGARITHMS, "fabs": abs},
     "statistics": {
@@ -211,12 +234,12 @@ _BY_MODULE: dict[str, dict[str, Replacement]] = {
         **_LOGARITHMS,
         **_REDUCTIONS,
         **{f"nan{name}": _skipping(reduce) for name, reduce in _REDUCTIONS.items()},
-        **{name: _operation(symbol, 2) for name, symbol in _BINARY.items()},
+        **{name: method_for(symbol) for name, symbol in _BINARY.items()},
         "amin": _REDUCTIONS["min"],
         "amax": _REDUCTIONS["max"],
-        "abs": _operation("abs", 1),
-        "negative": _operation("negative", 1),
-        "logical_not": _operation("not", 1),
+        "abs": method_for("abs"),
+        "negative": method_for("negative"),
+        "logical_not": method_for("not"),
         "square": lambda x: operate("**", x, 2),
         "maximum": _extreme(">"),
         "minimum": _extreme("<"),
@@ -230,6 +253,7 @@ _BY_MODULE: dict[str, dict[str, Replacement]] = {
         "arange": _fixed(np.arange),
         "linspace": _fixed(np.linspace),
         "size": lambda a: a.size,
+        "isnan": Rows.isna,
         "ptp": lambda a: _array(a).max() - _array(a).min(),
         "average": _average,
         "count_nonzero": _count_nonzero,
@@ -246,20 +270,7 @@ _BY_MODULE: dict[str, dict[str, Replacement]] = {
         "Float64": as_float,
         "Int64": as_int,
     },
-    "scipy.stats": {
-        "trim_mean": _trim_mean,
-        "skew": lambda a, *, bias=True: a.skew(bias=bias),
-        "kurtosis": lambda a, *, fisher=True, bias=True: a.kurtosis(fisher=fisher, bias=bias),
-        "iqr": lambda x: statistic("iqr", x),
-        "median_abs_deviation": lambda x: statistic("mad", x),
-        "sem": lambda a, *, ddof=1: _array(a).sem(ddof=ddof),
-        "variation": lambda a, *, ddof=0: _array(a).std(ddof=ddof) / _array(a).mean(),
-        "gmean": lambda a: operate("exp", statistic("mean", operate("log", a))),
-        "hmean": lambda a: 1 / statistic("mean", 1 / a),
-        "pearsonr": _correlation("corr"),
-        "spearmanr": _correlation("spearman"),
-        "linregress": _linregress,
-    },
+    "scipy.stats": {name: _with_axis(own) for name, own in _OF_SCIPY.items()},
     "sklearn.metrics": {
         "accuracy_score": _metric("accuracy"),
         "precision_score": _metric("precision"),

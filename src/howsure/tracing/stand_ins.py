@@ -13,6 +13,7 @@ from howsure.expressions.syntax import Call, Constant, Node, walk
 
 MOST_NODES = 300  # A loop can double an expression on each pass.
 MOST_PARTS = 200  # Beyond this, one call that returns a vector costs less than a term for each.
+_UNARY = ("negative", "not", "abs", "log", "log1p", "exp", "sqrt")
 
 
 class Untraceable(Exception):
@@ -48,12 +49,16 @@ def operate(operation: str, *operands: Any) -> Any:
         return OPERATIONS[operation](*operands).item()
 
 
-def _forward(operation: str) -> Callable[..., Any]:
-    return lambda *operands: operate(operation, *operands)
+def method_for(operation: str) -> Callable[..., Any]:
+    def method(*operands: Any) -> Any:
+        require(len(operands) == (1 if operation in _UNARY else 2))
+        return operate(operation, *operands)
+
+    return method
 
 
 def _both(operation: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return _forward(operation), lambda self, other: operate(operation, other, self)
+    return method_for(operation), lambda self, other: operate(operation, other, self)
 
 
 def refusing(reason: str) -> Callable[..., Any]:
@@ -83,15 +88,15 @@ class StandIn:
     __pow__, __rpow__ = _both("**")
     __and__, __rand__ = _both("and")
     __or__, __ror__ = _both("or")
-    __neg__ = _forward("negative")
-    __abs__ = _forward("abs")
-    __invert__ = _forward("not")
-    __eq__ = _forward("==")
-    __ne__ = _forward("!=")
-    __lt__ = _forward("<")
-    __le__ = _forward("<=")
-    __gt__ = _forward(">")
-    __ge__ = _forward(">=")
+    __neg__ = method_for("negative")
+    __abs__ = method_for("abs")
+    __invert__ = method_for("not")
+    __eq__ = method_for("==")
+    __ne__ = method_for("!=")
+    __lt__ = method_for("<")
+    __le__ = method_for("<=")
+    __gt__ = method_for(">")
+    __ge__ = method_for(">=")
     __bool__ = __hash__ = __contains__ = refusing("it branches on the data")
     __iter__ = refusing("it loops over the data")
     __index__ = __float__ = __repr__ = __format__ = refusing("it needs a statistic's value")
@@ -172,6 +177,10 @@ class Vector(Mutable):
 
     def tolist(self) -> list[Any]:
         return list(self.parts)
+
+    def to_dict(self) -> dict[Any, Any]:
+        require(all(isinstance(each, Number) for each in self.parts), "it uses .to_dict")
+        return dict(zip(self.labels or (), self.parts, strict=True))
 
     def sum(self) -> Any:
         require(self.labels is None, "pandas would skip a statistic that is undefined")

@@ -1,5 +1,6 @@
 """The stand-ins for a frame, a mapping of columns and a matrix, and for Polars' expressions."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from howsure.data.columns import is_instance
 from howsure.data.table import Table
 from howsure.data.user_data import UserData
 from howsure.expressions.syntax import Name, Node
-from howsure.tracing.columns import Kind, Library, Rows, narrowed, within
+from howsure.tracing.columns import REDUCTIONS, Kind, Library, Rows, narrowed, within
 from howsure.tracing.stand_ins import (
     Mutable,
     Number,
@@ -21,8 +22,6 @@ from howsure.tracing.stand_ins import (
     require,
     vector,
 )
-
-_REDUCTIONS = ("mean", "sum", "median", "min", "max", "var", "std")
 
 
 def arguments_for(table: Table, form: UserData) -> Sequence[Any]:
@@ -78,7 +77,7 @@ class Frame(Mutable):
     _rank = 4
 
     def __getattr__(self, name: str) -> Any:
-        if name in _REDUCTIONS:
+        if name in REDUCTIONS:
             return partial(self._reduced, name)
         is_column = self._library == "pandas" and name in self._columns
         return (
@@ -125,6 +124,16 @@ class Frame(Mutable):
     def filter(self, mask: Any) -> "Frame":
         return replace(self, _condition=narrowed(self._condition, _resolved(mask, self)))
 
+    def groupby(self, by: str, *, observed: bool = True) -> "Grouped":
+        require(isinstance(by, str), "it groups by several columns")
+        key = self[by]
+
+        def group(label: Any) -> Frame:
+            require((key.kind == "bool") == isinstance(label, bool), "it picks a group by position")
+            return self.filter(key == label)
+
+        return Grouped(group)
+
     def select(self, expression: Any) -> "Cell":
         value = _resolved(expression, self)
         require(isinstance(value, Number), "it selects more than one number")
@@ -160,6 +169,36 @@ class Frame(Mutable):
     def corr(self, method: str = "pearson") -> Vector:
         require(self._library == "pandas" and len(self._columns) <= 14, "it uses .corr")
         return self._each(lambda x: self._each(lambda y: x.corr(y, method)))
+
+
+@dataclass(eq=False, repr=False)
+class Grouped(StandIn):
+    """pandas' groups. They vary from one resample to the next, so each must be asked for by label.
+
+    That fails for a group that is absent, so it has no `sum`, which would be 0.
+    """
+
+    _of: Callable[[Any], Any]
+    _is_reduced: bool = False
+    _rank = 4
+
+    def __getitem__(self, key: Any) -> Any:
+        require(isinstance(key, str | int | float), "it uses all the groups of a groupby")
+        return self._of(key) if self._is_reduced else Grouped(lambda label: self._of(label)[key])
+
+    def __getattr__(self, name: str) -> Any:
+        if self._is_reduced:
+            require(name == "loc", "it uses all the groups of a groupby")
+            return self
+        if name not in REDUCTIONS or name == "sum":
+            require(not hasattr(sys.modules["pandas"].DataFrame, name), f"it uses groupby's {name}")
+            return self[name]
+
+        def reduced(label: Any) -> Any:
+            require(isinstance(column := self._of(label), Rows), "it reduces a table by groups")
+            return getattr(column, name)()
+
+        return lambda: Grouped(reduced, True)
 
 
 @dataclass(eq=False, repr=False)
