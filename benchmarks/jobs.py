@@ -159,7 +159,7 @@ class Job(NamedTuple):
             return [len(each) for each in hs.resample(data["x"], resamples=resamples)]
         if self.verb == "coverage":  # It draws whole rows, so it gets only the column in use.
             data = {"x": data["x"]}
-        more = {} if self.verb == "jackknife" else {"resamples": resamples}
+        more = {} if self.verb == "jackknife" else {"resamples": resamples, "buckets": None}
         data = data["x"] if callable(self.statistic) else data
         return getattr(hs, self.verb)(data, self.statistic, **self.options, **more)
 

@@ -35,7 +35,9 @@ def against_foostrap(ours, theirs, n, resamples=B, method="percentile", **more):
     table = np.column_stack(data) if isinstance(data, tuple) else data
     options = {"statistic": theirs, "boot_samples": resamples, "ci_method": method, **more}
     return (
-        lambda: load("howsure").bootstrap(data, ours, resamples=resamples, method=method),
+        lambda: load("howsure").bootstrap(
+            data, ours, resamples=resamples, method=method, buckets=None
+        ),
         lambda: load("foostrap").foostrap(table, **options),
     )
 
@@ -100,7 +102,9 @@ def auc(n):
         return lambda: load("rapidstats").Bootstrap(**options).roc_auc(truth, y)
 
     def ours():
-        return load("howsure").bootstrap((truth, y), "auc", resamples=999, method="percentile")
+        return load("howsure").bootstrap(
+            (truth, y), "auc", resamples=999, method="percentile", buckets=None
+        )
 
     return ours, peer("multinomial"), peer("poisson")
 
@@ -128,7 +132,37 @@ def readout(n):
             a, b = (np.hstack(list(one_arm(rows))) for rows in arms)
             np.quantile(b - a, [0.025, 0.975], axis=1)
 
-    return lambda: load("howsure").compare(data, metrics, group="arm", by="segment"), numpy_loop
+    return lambda: load("howsure").compare(
+        data, metrics, group="arm", by="segment", buckets=None
+    ), numpy_loop
+
+
+def experiment(library, arms, n=10**7):
+    """With buckets, beside picking out each arm's values and Welch's t test."""
+    arm = np.array(arms)[np.random.default_rng(0).integers(2, size=n)]
+    data = {"x": columns(n)[0], "arm": arm}
+    data = data if library == "NumPy" else load(library.lower()).DataFrame(data)
+
+    def values(label):
+        x, chosen = data["x"], data["arm"] == label
+        return np.asarray(x.filter(chosen) if library == "Polars" else x[chosen])
+
+    return (
+        lambda: load("howsure").compare(data, "mean(x)", group="arm"),
+        lambda: load("scipy.stats").ttest_ind(*map(values, arms), equal_var=False),
+    )
+
+
+def bucketed(verb, asked, n=10**6, **options):
+    """With buckets, beside howsure's own draws of every unit."""
+    (x, y), rng = columns(n), np.random.default_rng(0)
+    data = {"x": x, "y": y, "z": rng.normal(size=n), "truth": x > np.median(x)}
+    data["user"] = rng.integers(n // 20, size=n)
+
+    def call(buckets):
+        return getattr(load("howsure"), verb)(data, asked, buckets=buckets, **options)
+
+    return partial(call, "auto"), partial(call, None)
 
 
 def command_line():
@@ -170,6 +204,21 @@ JOBS += [
     for name, (ours, peers) in SMALL.items()
     for peer, theirs in peers.items()
 ]
+JOBS += [
+    (f"buckets, compare, {library}, {kind} arms, n = 1e7", "t test", 0.33,
+     partial(experiment, library, arms))
+    for library in ("NumPy", "pandas", "Polars")
+    for kind, arms in (("integer", [0, 1]), ("text", ["control", "treated"]))
+]  # fmt: skip
+JOBS += [
+    (f"buckets, {name}, n = 1e6", "every unit", 10, calls)
+    for name, calls in {
+        "auc": partial(bucketed, "bootstrap", "auc(truth, y)"),
+        "trimmed mean": partial(bucketed, "bootstrap", "trimmed_mean(x)"),
+        "clustered median": partial(bucketed, "bootstrap", "median(x)", cluster="user"),
+        "regression": partial(bucketed, "regression", "y ~ x + z"),
+    }.items()
+]
 
 
 def best_time(call):
@@ -203,7 +252,10 @@ def report_limits():
     x = columns(30)[0]
     small = best_time(lambda: load("howsure").bootstrap(x, resamples=999))
     print(f"Mean of 30 rows, 999 resamples: {1000 * small:.2f} ms")
-    bootstrap, x = partial(load("howsure").bootstrap, resamples=999), columns(2 * 10**6)[0]
+    bootstrap, x = (
+        partial(load("howsure").bootstrap, resamples=999, buckets=None),
+        columns(2 * 10**6)[0],
+    )
     bca, plain = (best_time(partial(bootstrap, x, method=m)) for m in ("bca", "percentile"))
     print(f"Mean of 2e6 rows, 999 resamples: BCa {bca:.2f} s, percentile {plain:.2f} s")
     study = best_time(lambda: load("howsure").coverage("expon", n=100, experiments=10_000))

@@ -60,6 +60,7 @@ def loading_time(file, *columns):
 def command_of(job, file, resamples):
     statistics = job.statistic if isinstance(job.statistic, list) else [job.statistic]
     options = job.options | ({} if job.verb == "jackknife" else {"resamples": resamples})
+    options |= {} if job.verb in ("jackknife", "permutation_test") else {"buckets": "none"}
     flags = [f"--{name}={value}" for name, value in options.items()]
     return ["-m", "howsure", *COMMANDS.get(job.verb, [job.verb]), file, *statistics, *flags]
 

@@ -45,9 +45,9 @@ def largest(values: Array) -> float:
     return float(max(-values.min(), values.max()))
 
 
-def narrow(positions: Array) -> Array:
-    """Positions in half the memory, where that matters and they fit."""
-    return positions.astype(np.int32) if 2**22 < len(positions) < 2**31 else positions
+def narrow(positions: Array, whole: int = 0) -> Array:
+    """Positions in half the memory, where that matters and they fit. They may be part of more."""
+    return positions.astype(np.int32) if 2**22 < (whole or len(positions)) < 2**31 else positions
 
 
 def ones(length: int) -> Floats:
@@ -63,9 +63,13 @@ def aligned(rows: int, columns: int) -> Floats:
 
 def distinct(values: Array) -> tuple[Array, Ints]:
     """As `np.unique(values, return_inverse=True)` where none is NaN, in half the memory."""
-    if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < len(values):
-        seen = np.bincount(values) > 0  # Small codes need no sort.
-        return np.flatnonzero(seen), (np.cumsum(seen) - 1)[values]
+    if np.can_cast(values.dtype, np.int64) and len(values):
+        low, high = int(values.min()), int(values.max())
+        if high - low < len(values):  # Whole numbers in a short range need no sort.
+            codes: Ints = np.subtract(values, low, dtype=np.int64)
+            seen = np.ones(high - low + 1, bool) if high - low < 2 else np.bincount(codes) > 0
+            present = (np.flatnonzero(seen) + low).astype(values.dtype)
+            return present, codes if seen.all() else (np.cumsum(seen, dtype=np.int64) - 1)[codes]
     order, fresh = np.argsort(values), np.ones(len(values), bool)
     present = values[order]
     fresh[1:] = present[1:] != present[:-1]

@@ -12,6 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import howsure as hs
+from howsure.arrays import distinct
+from howsure.data.columns import to_column
 
 VALUES = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8]
 HOLED = [*VALUES[:4], None, *VALUES[4:]]
@@ -183,3 +185,22 @@ def test_a_column_named_by_a_number_is_not_taken_for_that_number():
             hs.bootstrap(data, statistic, where=where)
     assert hs.bootstrap(data, "sum(`2019`) / sum(`2010`)").estimate == pytest.approx(2)
     assert hs.bootstrap(data, "mean(`j-d` - 2010.0)", where="x < 2019").estimate < -2000
+
+
+@pytest.mark.parametrize("hold", [np.array, list, pl.Series, pd.Series, pa.array])
+@pytest.mark.parametrize("rare", [False, True])
+def test_long_text_of_few_labels_keeps_every_cell(rng, hold, rare):
+    cells = np.array(["treated", "control", "other"])[rng.integers(3, size=100_001)].tolist()
+    cells[77_777] = "rare" if rare else "other"
+    column = to_column("arm", hold(cells))
+    assert column.plain().tolist() == cells
+    assert column.labels.tolist() == list(dict.fromkeys(cells))
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.uint8, np.int64, np.uint64])
+@pytest.mark.parametrize("choices", [[1], [0, 1], [-128, 0, 127], [3, 4, 5], [2**62, -(2**62)]])
+def test_distinct_whole_numbers_are_as_numpy_finds_them(rng, dtype, choices):
+    values = rng.choice(choices, 300).astype(dtype)
+    found, expected = distinct(values), np.unique(values, return_inverse=True)
+    assert found[0].dtype == values.dtype
+    assert [each.tolist() for each in found] == [each.tolist() for each in expected]

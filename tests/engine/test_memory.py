@@ -40,7 +40,9 @@ def streaming(monkeypatch):
     ],
 )
 def test_features_worked_out_as_needed_give_the_same(data, streaming, verb, statistic, options):
-    options = options | ({} if verb is hs.jackknife else {"resamples": 99, "seed": 1})
+    options = options | (
+        {} if verb is hs.jackknife else {"resamples": 99, "seed": 1, "buckets": None}
+    )
     held = verb(data, statistic, **options)
     streaming()
     streamed = verb(data, statistic, **options)
@@ -56,9 +58,10 @@ def test_a_lag_reaches_across_spans(data):
     assert found == pytest.approx(x[3:] @ x[:-3] / (x @ x), rel=1e-9)
 
 
-def test_a_result_outlives_edits_to_streamed_data(data, streaming):
+@pytest.mark.parametrize("buckets", [None, "auto"])
+def test_a_result_outlives_edits_to_streamed_data(data, streaming, buckets):
     streaming()
-    options = {"resamples": 199, "seed": 1}
+    options = {"resamples": 199, "seed": 1, "buckets": buckets}
     expected = hs.bootstrap(data, "skew(x)", method="bca", **options)
     result = hs.bootstrap(data, "skew(x)", method="percentile", **options)
     data["x"][:] = 0
@@ -83,12 +86,15 @@ def test_condensed_deletions_give_the_mean_its_textbook_bca(data):
     "statistic",
     [["var", "skew", "kurtosis", "skew(x) / std(x)"], ["median", "iqr", "min", "quantile(x, 0.9)"]],
 )
-def test_many_statistics_of_a_column_hold_no_more_than_three_like_it(rng, streaming, statistic):
+@pytest.mark.parametrize("buckets", [None, "auto"])
+def test_many_statistics_of_a_column_hold_no_more_than_three_like_it(
+    rng, streaming, statistic, buckets
+):
     streaming()
     x = rng.normal(size=3_000_000)
     hs.bootstrap(x[:30_000], statistic, resamples=39)
     tracemalloc.start()
-    hs.bootstrap(x, statistic, resamples=39, workers=1)
+    hs.bootstrap(x, statistic, resamples=39, workers=1, buckets=buckets)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * x.nbytes + 20e6

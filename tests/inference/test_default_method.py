@@ -6,7 +6,7 @@ from scipy import stats
 
 import howsure as hs
 
-RUN = {"seed": 3, "resamples": 499, "trace": False}
+RUN = {"buckets": None, "seed": 3, "resamples": 499, "trace": False}
 _rng = np.random.default_rng(11)
 X, Y = _rng.normal(10, size=(2, 60))
 LONG = _rng.normal(size=(2, 20_000))

@@ -80,7 +80,8 @@ class Column:
             return codes, labels
         keys = list(map(self.type.sort_key, labels)) if self.type.order else labels
         order = sorted(range(len(labels)), key=keys.__getitem__)
-        return np.argsort(order)[codes], [labels[place] for place in order]
+        is_sorted = order == list(range(len(order)))
+        return codes if is_sorted else np.argsort(order)[codes], [labels[place] for place in order]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,9 @@ from howsure.data.column_types import Dates, Text, TimesOfDay, with_missing
 from howsure.data.numbers import FLOAT_LIMIT, exact_array
 from howsure.errors import HowsureError
 
+_LONG = 100_000
+_FEW_LABELS = 6
+
 
 def is_plain(data: object) -> bool:
     """Whether NumPy alone can read this, so that no data-frame library need be asked."""
@@ -82,6 +85,8 @@ def _from_array(name: str, array: Array) -> Column:
         array = times.in_fixed_unit(array)
         missing = np.isnat(array)
         return _spread(Column(name, array[~missing] if missing.any() else array), missing)
+    if kind == "U" and (found := _of_few_labels(name, array)):
+        return found
     if kind in "OUST":
         return _from_cells(name, array.tolist())
     raise HowsureError(f"{name!r} holds {array.dtype} values. Give real numbers, text or dates.")
@@ -99,6 +104,8 @@ def _spread(present: Column, missing: Bools) -> Column:
 
 
 def _from_cells(name: str, cells: list[Any]) -> Column:
+    if set(map(type, cells)) == {str}:
+        return _of_strings(name, cells)
     missing = np.array([_is_missing(cell) for cell in cells], dtype=bool)
     present = [cell for cell, gone in zip(cells, missing, strict=True) if not gone]
     return _spread(_from_objects(name, present), missing)
@@ -142,8 +149,12 @@ def _from_objects(name: str, cells: list[Any]) -> Column:
         ranks = {member: rank for rank, member in enumerate(members)}
         values = np.array([ranks[cell] for cell in cells])
         return Column(name, values, np.array(order, dtype=object), declared=Text(order))
-    codes: dict[str, int] = {}
-    values = np.array([codes.setdefault(as_text(cell), len(codes)) for cell in cells])
+    return _of_strings(name, list(map(as_text, cells)))
+
+
+def _of_strings(name: str, cells: list[str]) -> Column:
+    codes = {label: code for code, label in enumerate(dict.fromkeys(cells))}
+    values = np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells))
     return Column(name, values, np.array(list(codes), dtype=object))
 
 
@@ -258,8 +269,30 @@ def _in_given_order(levels: Column) -> Column:
 def _from_text(name: str, series: Any) -> Column:
     import narwhals.stable.v2 as nw
 
+    if series.implementation.is_pandas():
+        codes, distinct = series.to_native().factorize()
+        if not all(type(cell) is str for cell in distinct):  # A column of mixed objects.
+            return _from_cells(name, series.to_list())
+        return Column(name, codes.astype(np.int64, copy=False), np.array(distinct, dtype=object))
+    if found := _of_few_labels(name, series):
+        return found
     cells = series.unique(maintain_order=True).to_list()
-    if not all(type(cell) is str for cell in cells):  # A pandas column of mixed objects.
-        return _from_cells(name, series.to_list())
     codes = series.replace_strict(cells, list(range(len(cells))), return_dtype=nw.Int64)
     return Column(name, codes.to_numpy(), np.array(cells, dtype=object))
+
+
+def _of_few_labels(name: str, text: Any) -> Column | None:
+    """Long text, such as an experiment's arms, is far quicker to compare than to hash."""
+    if len(text) < _LONG:
+        return None
+    labels = list(dict.fromkeys(map(str, text[np.arange(0, len(text), len(text) // 1000)])))
+    if len(labels) > _FEW_LABELS:
+        return None
+    matches = {label: np.asarray(text == label) for label in labels}
+    if sum(map(np.count_nonzero, matches.values())) < len(text):
+        return None
+    labels.sort(key=lambda label: int(matches[label].argmax()))
+    codes = np.zeros(len(text), np.uint8)
+    for code, label in enumerate(labels[1:], 1):
+        codes += matches[label] * np.uint8(code)
+    return Column(name, codes.astype(np.int64), np.array(labels, dtype=object))

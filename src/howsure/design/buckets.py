@@ -12,11 +12,14 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal, TypeAlias
 
+from howsure.errors import HowsureError
+
 BucketsOption: TypeAlias = int | Literal["auto"] | None
 
 FEWEST_BUCKETS = 100
 MOST_BUCKETS = 10_000_000
 _FEWEST_AUTO = 2000
+_ENOUGH_FOR_LINEAR = 500
 _GAIN = 5  # "auto" hashes only if that leaves this many times fewer units to draw.
 
 
@@ -29,6 +32,22 @@ class Bucketing:
 
     def pays(self, units: int) -> bool:
         return units > self.threshold
+
+    @property
+    def is_required(self) -> bool:
+        """Whether the number was asked for, so that what cannot be hashed is to be refused."""
+        return self.threshold == self.count
+
+    def refusal(self, reason: str) -> HowsureError:
+        return HowsureError(f"buckets={self.count} cannot be used: {reason}. Leave buckets out.")
+
+    @property
+    def fewest_behind(self) -> float:
+        """The effective number of units that a linear approximation needs behind each total.
+
+        Its error in an end falls as the root of this, and is then within the buckets' own.
+        """
+        return min(_ENOUGH_FOR_LINEAR, self.count / 4)
 
 
 def bucketing(

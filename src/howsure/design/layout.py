@@ -72,15 +72,15 @@ def _merge(columns: list[Array], rows: Ints | None) -> tuple[Ints, Ints, Ints] |
     length = len(columns[0] if rows is None else rows)
     step = max(1, min(length // 512, HEAVY // 4))
     probe = _hash(cells(slice(None, None, step)))
-    hashes, first, seen = np.unique(probe, return_index=True, return_counts=True)
+    hashes, seen = np.unique(probe, return_counts=True)
     often = seen * step >= HEAVY * 2
     if seen[often].sum() * step < length / 3:
         return None
-    hashes, examples = hashes[often], first[often] * step
+    hashes, examples = hashes[often], np.unique(probe, return_index=True)[1][often] * step
     common, home, alone = cells(examples), np.empty(length, np.int64), np.empty(length, bool)
     for span in spans(length):
         own = cells(span)
-        home[span] = twin = np.searchsorted(hashes[:-1], _hash(own))
+        home[span] = twin = np.searchsorted(hashes[:-1], _hash(own)) if len(hashes) > 1 else 0
         alone[span] = np.logical_or.reduce([a != b[twin] for a, b in zip(own, common, strict=True)])
     alone[examples] = True
     kept = np.flatnonzero(alone)

@@ -10,6 +10,7 @@ from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
 MAX_EXPANDED = 100_000_000
+_FEW_KINDS = 8  # Up to here, a pass for each kind is quicker than a sort.
 
 Dependence = Literal["rows", "clusters", "pairs", "series"]
 UNIT_NAMES = {"rows": "row", "clusters": "cluster", "pairs": "pair", "series": "time point"}
@@ -141,5 +142,8 @@ def check_expansion(rows: int) -> None:
 def split(codes: Ints, kinds: int, rows: Ints | None = None) -> list[Ints]:
     """The rows that have each code."""
     codes = at(codes, rows)
+    if kinds <= _FEW_KINDS:
+        parts = (among(rows, np.flatnonzero(codes == code)) for code in range(kinds))
+        return [narrow(part, len(codes)) for part in parts]
     ends = np.cumsum(np.bincount(codes, minlength=kinds))[:-1]
     return np.split(narrow(among(rows, order_of(codes, kinds))), ends)

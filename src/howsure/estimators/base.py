@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from howsure.arrays import Floats, Ints
+from howsure.design.buckets import Bucketing
 from howsure.design.deletions import Deletions
 from howsure.design.draws import NO_PAIRS, Draw, IndexDraw, Original
 from howsure.design.units import Dependence, Units, check_expansion
@@ -48,7 +49,8 @@ class Estimator(ABC):
     A subclass passes its names and estimates to `__init__`, and writes `replicates`. That is
     enough for every interval method. It overrides more where it knows better: `estimand` to
     get a more fitting default method, `resample` to give each resample's standard error by a
-    formula, `leave_one_out` for a quick jackknife, and `notes` for checks of its own.
+    formula, `leave_one_out` for a quick jackknife, `in_buckets` for speed on large data, and
+    `notes` for checks of its own.
 
     An estimate is known by its `place` in the vector.
     """
@@ -85,6 +87,26 @@ class Estimator(ABC):
         size = SampleSize(total, total, sum(len(units.sizes) for units in self.units))
         size = size.under(self.scheme, self.units[0]) if len(self.units) == 1 else size
         return Estimand("smooth", (size,), dependence=self.dependence, scheme=self.schemes[0])
+
+    def in_buckets(self, rule: Bucketing) -> "Estimator":
+        """One with the same estimates that draws buckets, where they pay; or else itself.
+
+        An estimator that has influence values can return a `buckets.Linearized`.
+        """
+        return self.without_buckets(rule, "this kind of estimate needs every unit")
+
+    def worth_hashing(self, rule: Bucketing, sample: int, rows: int = 0) -> bool:
+        """`rows` are those that a resample passes over, if they are more than its units."""
+        units = len(self.units[sample])
+        return units > MOST_DELETIONS and rule.pays(max(units, rows))
+
+    def without_buckets(self, rule: Bucketing, reason: str) -> "Estimator":
+        """Itself, unless a number of buckets was asked for and would have applied."""
+        if rule.is_required and any(self.worth_hashing(rule, i) for i in range(len(self.units))):
+            if not self.scheme.allows_buckets:
+                reason = f"{self.scheme.name} needs every unit"
+            raise rule.refusal(reason)
+        return self
 
     def notes(self, place: int, estimand: Estimand, error: float) -> Iterable[Note]:
         """Checks of the data behind an estimate whose standard error is `error`."""

@@ -47,6 +47,8 @@ class Scheme(ABC):
         bootstrap-t may divide by it.
     models_tail : bool
         Whether it assumes enough to say what lies beyond the largest value.
+    allows_buckets : bool
+        Whether units are drawn alike and independently, so that buckets of them may stand in.
     memory : float
         Numbers held for each unit of a resample, when only its totals are read.
 
@@ -76,6 +78,7 @@ class Scheme(ABC):
     is_multinomial: ClassVar[bool] = False
     keeps_variance: ClassVar[bool] = False
     models_tail: ClassVar[bool] = False
+    allows_buckets: ClassVar[bool] = False
     memory: ClassVar[float] = 1.0
 
     @abstractmethod

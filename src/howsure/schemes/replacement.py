@@ -33,6 +33,7 @@ class Efron(Scheme):
     assumption = _NOT_FOR_SERIES
     is_multinomial = True
     keeps_variance = True
+    allows_buckets = True
     memory = 0.0
 
     def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
@@ -71,6 +72,7 @@ class Poisson(Scheme):
     designs = ("cluster", "counts", "weights", "pair")
     assumption = "Poisson counts keep neither strata's sizes nor a series' order. Use the default"
     keeps_variance = True
+    allows_buckets = True
     memory = 0.0
 
     def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
@@ -92,6 +94,7 @@ class Bayesian(Scheme):
     draws = "weights"
     designs = _INDEPENDENT
     assumption = _NOT_FOR_SERIES
+    allows_buckets = True
 
     def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
         return DirichletWeights(units, key)

@@ -64,6 +64,7 @@ class Wild(Scheme):
     designs = ("cluster", "weights")
     assumption = "it keeps every row in place, and units independent. Use the default scheme"
     keeps_variance = True
+    allows_buckets = True
 
     def __post_init__(self) -> None:
         if self.weights not in (kinds := ("auto", "rademacher", "webb")):

@@ -31,3 +31,8 @@ def refuse_scheme(settings: Settings, unsuited: Callable[[Scheme], bool], reason
 def refuse_residuals(settings: Settings) -> None:
     reason = "that scheme needs a model's residuals. Use it with regression"
     refuse_scheme(settings, lambda s: s.draws in ("residuals", "multipliers"), reason)
+
+
+def refuse_buckets(settings: Settings, reason: str) -> None:
+    if settings.bucketing.is_required:
+        raise settings.bucketing.refusal(reason)

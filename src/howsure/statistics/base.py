@@ -120,6 +120,32 @@ class Domain:
         return {}
 
 
+class Linearization(NamedTuple):
+    """A statistic of a large sample, as a function of means, to first order or better.
+
+    `finish` is given the weighted means of the `features` (feature, replicate), and the sample's
+    own (feature, 1). Each feature has a value for each row, and is 0 in as many rows as it can be,
+    so that it shows how many rows the approximation rests on.
+    """
+
+    features: list[Array]
+    finish: Callable[[Floats, Floats], Floats]
+
+    @classmethod
+    def combined(
+        cls, parts: Sequence["Linearization"], combine: Callable[[list[Floats]], Floats]
+    ) -> "Linearization":
+        """A function of several statistics' values."""
+        ends = np.cumsum([len(part.features) for part in parts])[:-1]
+        finishes = [part.finish for part in parts]  # So that this does not keep the features.
+
+        def finish(means: Floats, own: Floats) -> Floats:
+            each = zip(finishes, np.split(means, ends), np.split(own, ends), strict=True)
+            return combine([function(*arguments) for function, *arguments in each])
+
+        return cls([feature for part in parts for feature in part.features], finish)
+
+
 class Direct(ABC):
     """The rule of a statistic that totals do not determine, which reads each whole draw.
 
@@ -167,6 +193,10 @@ class Direct(ABC):
 
     def left_out(self) -> Floats | None:
         """The value without each unit, where there is a quick way. Only asked of plain rows."""
+        return None
+
+    def linearization(self) -> Linearization | None:
+        """What lets buckets be drawn in place of its units, if it has one."""
         return None
 
     def of_rows(self, *columns: Floats) -> Floats | None:

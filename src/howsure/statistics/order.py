@@ -5,11 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, narrow
+from howsure.arrays import Array, Bools, Floats, Ints, narrow
 from howsure.design.draws import Draw, Original
 from howsure.kernels import order as kernels
 from howsure.lazy import lazy
-from howsure.statistics.base import NON_NEGATIVE, Direct, Domain, Parameter, Statistic
+from howsure.statistics.base import (
+    NON_NEGATIVE,
+    Direct,
+    Domain,
+    Linearization,
+    Parameter,
+    Statistic,
+)
 
 
 class SortedColumn:
@@ -51,6 +58,59 @@ class SortedColumn:
 
     def place_of(self, ranks: Ints) -> Ints:
         return ranks if self._ends is None else np.searchsorted(self._ends, ranks, side="right")
+
+
+class QuantileBand:
+    """The sorted values around a quantile, from which a large resample's own is read.
+
+    As in Woodruff's interval: if a resample has d more of its weight below the quantile than the
+    sample has, its quantile is the sample's at level q - d. Shares are compared on the arcsine
+    scale, on which their variance does not depend on the level.
+    """
+
+    def __init__(self, column: SortedColumn, q: float) -> None:
+        domain, self.q = column.domain, q
+        is_even = domain.mass is None and domain.units.copies is None
+        weights = np.ones(len(column.values), bool)
+        if not is_even:
+            weights = column.weigh(Original(domain.units))[0]
+        shares = np.cumsum(weights, dtype=np.float64)
+        shares /= shares[-1]
+        reach = min(q, 1 - q) / 2  # Over ten standard errors, wherever the approximation is used.
+        first, last = np.searchsorted(shares, [q - reach, q + reach])
+        self._values = column.values[first : last + 1]
+        self._shares = np.append(shares[first - 1] if first else 0, shares[first : last + 1])
+        self.value = float(self._at(np.array(q)))
+        # Ties give it two edges, and a resample is likelier to cross the nearer.
+        edges = [np.searchsorted(self._values, self.value, side) for side in ("left", "right")]
+        inside = [edge for edge in edges if 0 < edge < len(self._values)]
+        edge = min(inside, key=lambda edge: abs(self._shares[edge] - q), default=None)
+        self._above = np.nan if edge is None else self._values[edge]
+
+    def in_tail(self, x: Floats) -> Bools:
+        """The rows on its smaller side. None are, if ties fill the band."""
+        return x < self._above if self.q <= 0.5 else x >= self._above
+
+    def _level(self, tail: Floats, own: Floats) -> Floats:
+        shift = np.arcsin(np.sqrt(tail.clip(0, 1))) - np.arcsin(np.sqrt(own))
+        angle = np.arcsin(np.sqrt(self.q)) - (shift if self.q <= 0.5 else -shift)
+        return np.asarray(np.square(np.sin(angle)))
+
+    def _at(self, levels: Floats) -> Floats:
+        return self._values.take(np.searchsorted(self._shares, levels) - 1, mode="clip")
+
+    def quantiles(self, tail: Floats, own: Floats) -> Floats:
+        """Of resamples with these shares `in_tail`, where the sample has its `own`."""
+        return self._at(self._level(tail[0], own[0]))
+
+    @lazy
+    def _areas(self) -> Floats:
+        return np.cumsum(np.append(0, (self._values - self.value) * np.diff(self._shares)))
+
+    def area(self, tail: Floats, own: Floats) -> Floats:
+        """The integral of the quantile function less `value`, from q to each resample's level."""
+        areas = np.interp(np.append(self._level(tail, own), self.q), self._shares, self._areas)
+        return np.asarray(areas[:-1] - areas[-1])
 
 
 class Sorted(Direct):
@@ -129,6 +189,13 @@ class Quantiles(Sorted):
             here, above = self.column.at(ranks), self.column.at(ranks + 1)
             quantiles.append(_between(np.where(x[:, None] <= here, above, here), part))
         return self._combine(quantiles)
+
+    def linearization(self) -> Linearization | None:
+        if not all(0 < q < 1 for q in self.levels):
+            return None
+        x, bands = self.column.unsorted(), [QuantileBand(self.column, q) for q in self.levels]
+        parts = [Linearization([band.in_tail(x)], band.quantiles) for band in bands]
+        return Linearization.combined(parts, self._combine)
 
     def of_rows(self, *columns: Floats) -> Floats:
         return self._combine(list(np.quantile(columns[0], self.levels, axis=1)))
@@ -215,6 +282,21 @@ class TrimmedMean(Sorted):
         nearest = np.clip(self.column.unsorted(), *self.column.at(np.array([cut, n - cut - 1])))
         return np.asarray(wide + (wide - nearest) / (n - 2 * cut - 1))
 
+    def linearization(self) -> Linearization | None:
+        """By the winsorized mean, with a term for each cut in case it falls at a gap."""
+        if not self.proportion:
+            return None
+        low, high = (QuantileBand(self.column, q) for q in (self.proportion, 1 - self.proportion))
+        x, estimate, kept = self.column.unsorted(), self.estimate, 1 - 2 * self.proportion
+        winsorized = x.clip(low.value, high.value)
+        winsorized -= low.value
+
+        def finish(means: Floats, own: Floats) -> Floats:
+            cuts = high.area(means[2], own[2]) - low.area(means[1], own[1])
+            return np.asarray(estimate + (means[0] - own[0] + cuts) / kept)
+
+        return Linearization([winsorized, low.in_tail(x), high.in_tail(x)], finish)
+
     def of_rows(self, *columns: Floats) -> Floats:
         n, cut = columns[0].shape[1], int(self._cut(columns[0].shape[1]))
         return np.asarray(np.sort(columns[0])[:, cut : n - cut].mean(axis=1))
@@ -244,6 +326,9 @@ class MedianDeviation(Quantiles):
             distances = Quantiles(replace(self.domain), np.abs(x - centre), 0.5)
             np.copyto(out, distances.left_out(), where=centres == centre)
         return out
+
+    def linearization(self) -> None:
+        """Its influence values would need estimates of the density."""
 
     def of_rows(self, *columns: Floats) -> Floats:
         return super().of_rows(np.abs(columns[0] - super().of_rows(*columns)[:, None]))

@@ -5,10 +5,18 @@ from functools import partial
 import numpy as np
 
 from howsure.arrays import Floats, Ints, distinct, narrow
-from howsure.design.draws import Draw
+from howsure.design.draws import Draw, Original
 from howsure.kernels import order as kernels
 from howsure.statistics import encoding
-from howsure.statistics.base import WITHIN_ONE, ZERO_TO_ONE, Direct, Domain, Product, Statistic
+from howsure.statistics.base import (
+    WITHIN_ONE,
+    ZERO_TO_ONE,
+    Direct,
+    Domain,
+    Linearization,
+    Product,
+    Statistic,
+)
 from howsure.statistics.metrics import of_scores, rarest_class
 from howsure.statistics.moments import centred, correlation_product
 
@@ -22,6 +30,15 @@ def balance(levels: Ints, weights: Floats) -> Floats:
     """Twice each row's centred midrank: the weight at lower levels less that at higher ones."""
     mass = np.bincount(levels, weights)
     return np.asarray((2 * np.cumsum(mass) - mass - mass.sum())[levels])
+
+
+def _by_jackknife(rule: Direct) -> Linearization | None:
+    """The estimate plus the mean of the jackknife's influence values."""
+    if not rule.domain.rows.plain:
+        return None
+    estimate = rule.estimate
+    influence = (rule.domain.units.total - 1) * (estimate - np.asarray(rule.left_out()))
+    return Linearization([influence], lambda means, own: estimate + means[0] - own[0])
 
 
 def centred_ranks(values: Floats) -> Floats:
@@ -50,6 +67,9 @@ class RankCorrelation(Direct):
         x, y = self.x, self.y
         spreads = self._crossed_without(x, x) * self._crossed_without(y, y)
         return np.clip(self._crossed_without(x, y) / np.sqrt(spreads), -1, 1)
+
+    def linearization(self) -> Linearization | None:
+        return _by_jackknife(self)
 
     def _crossed_without(self, x: Ints, y: Ints) -> Floats:
         """The sum of products of centred ranks without each row.
@@ -90,8 +110,8 @@ class _Ranking(Direct):
         return np.asarray(np.clip(out[self.score_row], 0, 1))
 
     def tallies(self) -> tuple[Floats, Floats]:
-        """Positive and negative rows at each score, from the highest."""
-        weights = self.domain.units.repeats()[self._order]
+        """The weight of positive and of negative rows at each score, from the highest."""
+        weights = self._weigh(Original(self.domain.units))[0].astype(np.float64)
         starts = np.flatnonzero(np.roll(self._last, 1))
         hits = np.add.reduceat(weights * self._positive, starts)
         return hits, np.add.reduceat(weights, starts) - hits
@@ -103,16 +123,41 @@ class _Ranking(Direct):
         return out
 
 
+def _outranking(weights: Floats) -> Floats:
+    """The weight at higher scores than each, and half of that at the same."""
+    return np.cumsum(weights) - weights / 2
+
+
 class AreaUnderCurve(_Ranking):
     score_row = 0
 
     def left_out(self) -> Floats:
         hits, misses = self.tallies()
         p, n = hits.sum(), misses.sum()
-        beaten, beating = n - np.cumsum(misses) + misses / 2, np.cumsum(hits) - hits / 2
+        beaten, beating = n - _outranking(misses), _outranking(hits)
         area = (hits * beaten).sum()
         less_hit, less_miss = (area - beaten) / ((p - 1) * n), (area - beating) / (p * (n - 1))
         return self.by_row(less_hit, less_miss)
+
+    def linearization(self) -> Linearization:
+        """By DeLong's placements: the share of its pairs that each row has in the rarer order."""
+        hits, misses = self.tallies()
+        of_hits, of_misses = _outranking(misses) / misses.sum(), 1 - _outranking(hits) / hits.sum()
+        estimate, sign = self.estimate, -1
+        if estimate < 0.5:
+            of_hits, of_misses, sign = 1 - of_hits, 1 - of_misses, 1
+        placements, positive = self.by_row(of_hits, of_misses), np.empty_like(self._positive)
+        positive[self._order] = self._positive
+
+        def both_means(means: Floats) -> Floats:
+            return np.asarray(means[1] / means[0] + means[2] / (1 - means[0]))
+
+        def finish(means: Floats, own: Floats) -> Floats:
+            return np.clip(estimate + sign * (both_means(means) - both_means(own)), 0, 1)
+
+        of_positives = placements * positive
+        placements -= of_positives
+        return Linearization([positive, of_positives, placements], finish)
 
 
 class AveragePrecision(_Ranking):
@@ -132,6 +177,9 @@ class AveragePrecision(_Ranking):
         less_hit /= found[-1] - 1
         return self.by_row(less_hit, less_miss)
 
+    def linearization(self) -> Linearization | None:
+        return _by_jackknife(self)
+
 
 class OneAgainstRest(Direct):
     """The mean of a ranking score over the classes, each with its own column of scores."""
@@ -145,6 +193,10 @@ class OneAgainstRest(Direct):
 
     def left_out(self) -> Floats:
         return np.asarray(sum(np.asarray(e.left_out()) for e in self._each) / len(self._each))
+
+    def linearization(self) -> Linearization | None:
+        parts = [part for each in self._each if (part := each.linearization())]
+        return Linearization.combined(parts, lambda v: np.mean(v, axis=0)) if parts else None
 
 
 def _ranking(kind: type[_Ranking], domain: Domain, truth: Floats, *scores: Floats) -> Direct:

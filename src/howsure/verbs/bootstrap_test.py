@@ -24,6 +24,7 @@ from howsure.permutations.equivariance import check_signed
 from howsure.permutations.statistics import TestStatistic, permutation_statistics
 from howsure.results.values import Test, filled
 from howsure.schemes.keys import derive, generator
+from howsure.sources.combinations import refuse_buckets
 from howsure.sources.groups import GroupPair
 from howsure.sources.memory import shares_units
 from howsure.sources.selection import Segment
@@ -57,6 +58,8 @@ def bootstrap_test(
     True
     """
     settings = settle("bootstrap_test", statistic, options, **changed(bootstrap_test, locals()))
+    if pooled:
+        refuse_buckets(settings, "a pooled test draws every unit")
     kind = _Pooled if pooled else _Shifted
     test = kind(data, statistic, settings, baseline, null, tails, adjust)
     test.studentize = studentize
@@ -95,7 +98,8 @@ class _Shifted(Hypothesis):
     def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:
         self.check_size(resamples)
         plan = (self.group_rows or self.sample_rows).plan(segment)
-        found = plan.estimator.bootstrap(resamples, lambda estimand: self.studentize)
+        drawn = plan.estimator.in_buckets(self.settings.bucketing)
+        found = drawn.bootstrap(resamples, lambda estimand: self.studentize)
         return [
             Finding(row) if i is None else self._test(row, plan.estimator, i, found[i], segment)
             for row, i in plan.places()
@@ -128,6 +132,7 @@ class _Shifted(Hypothesis):
             standard_error=found.standard_error,
             unit=UNIT_NAMES[estimand.dependence],
             units=units_of(estimand),
+            buckets=estimand.buckets,
             block_length=estimand.block,
             intervals=StoredIntervals(found),
             notes=merged(

@@ -165,4 +165,5 @@ class _Experiment:
         if len(estimator.names) > 1:
             raise HowsureError("coverage takes a function that returns one number.")
         [self.term] = estimator.names
-        return distributions_of(estimator, self.resamples, self.methods, strict=False)[0]
+        drawn = estimator.in_buckets(settings.bucketing)
+        return distributions_of(drawn, self.resamples, self.methods, strict=False)[0]

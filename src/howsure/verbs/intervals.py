@@ -47,7 +47,8 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
     def analyse(self, segment: Segment, resamples: int) -> list[Finding[Row]]:
         plan = self.plan(segment)
         self.check_memory(len(plan.rows), resamples)
-        found = distributions_of(plan.estimator, resamples, [self.method])
+        drawn = plan.estimator.in_buckets(self.settings.bucketing)
+        found = distributions_of(drawn, resamples, [self.method])
         return [
             Finding(row)
             if place is None

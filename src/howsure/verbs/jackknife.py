@@ -25,7 +25,7 @@ from howsure.inference.stored_intervals import Classical
 from howsure.options import Options, SampleOptions, Settings, settle, with_options
 from howsure.results.values import Jackknife, Results, filled
 from howsure.sources.base import Source
-from howsure.sources.combinations import refuse_scheme
+from howsure.sources.combinations import refuse_buckets, refuse_scheme
 from howsure.sources.designs import check_units
 from howsure.sources.memory import MemorySource, bind_terms
 from howsure.sources.selection import Segment
@@ -82,6 +82,7 @@ def jackknife(data: Any, statistic: Any = "mean", **options: Unpack[Options]) ->
     settings = settle("jackknife", statistic, {**options, "seed": 0 if seed is None else seed})
     reason = "the jackknife deletes units, and draws none. Use bootstrap"
     refuse_scheme(settings, lambda s: not (s.is_multinomial or s.is_serial), reason)
+    refuse_buckets(settings, "the jackknife draws nothing")
     source = MemorySource(to_table(data), statistic, settings)
     return deliver(_Jackknife(source, settings).run(), lone_term(statistic, source))
 

@@ -21,7 +21,7 @@ from howsure.permutations.statistics import permutation_statistics
 from howsure.results.values import Test
 from howsure.schemes.keys import derive
 from howsure.sources import designs
-from howsure.sources.combinations import refuse_scheme
+from howsure.sources.combinations import refuse_buckets, refuse_scheme
 from howsure.sources.groups import GroupPair
 from howsure.sources.memory import shares_units
 from howsure.sources.selection import Segment
@@ -97,6 +97,7 @@ def permutation_test(
     choice("value for exact", exact, ("auto", True, False))
     reason = "it shuffles independent units, and takes no scheme. Use compare or bootstrap_test"
     refuse_scheme(settings, lambda scheme: not scheme.is_multinomial, reason)
+    refuse_buckets(settings, "a permutation test shuffles every unit")
     test = _Permutation(
         data, statistic, settings, baseline, null, tails, adjust, shuffle is not None
     )

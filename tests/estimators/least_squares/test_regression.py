@@ -127,9 +127,12 @@ def test_working_in_parts_changes_no_answer(options, formula, monkeypatch):
         ("y ~ x + C(c) * C(s) + C(t % 11)", {}, 5),
     ],
 )
-def test_memory_is_within_four_times_the_columns(formula, options, columns):
+@pytest.mark.parametrize("buckets", [None, "auto"])
+def test_memory_is_within_four_times_the_columns(formula, options, columns, buckets):
     data = simulate(n := 1_000_000)
-    call = partial(hs.regression, formula=formula, resamples=39, workers=1, **options)
+    call = partial(
+        hs.regression, formula=formula, resamples=39, workers=1, buckets=buckets, **options
+    )
     call(simulate())
     tracemalloc.start()
     try:

@@ -8,12 +8,14 @@ from functools import partial
 import numpy as np
 
 from howsure.arrays import EPSILON, Floats
+from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw, Original
 from howsure.design.units import UNIT_NAMES, Dependence, Design
 from howsure.diagnostics import data as checks
 from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Task, replicate
 from howsure.estimators.base import Estimator, Replicates, Work
+from howsure.estimators.buckets import Linearized
 from howsure.estimators.least_squares.events import rare_events
 from howsure.estimators.least_squares.fit import least_squares
 from howsure.estimators.models.algebra import one_blas_thread
@@ -109,6 +111,19 @@ class LeastSquares(Estimator):
     ) -> BootstrapDistribution:
         """Each resample's own standard errors are at hand, so none is approximated."""
         return replace(super().distribution(place, estimand, found), find_linear_errors=None)
+
+    def in_buckets(self, rule: Bucketing) -> Estimator:
+        fit = self.fit
+        if not (self.scheme.allows_buckets and self.worth_hashing(rule, 0)):
+            return self.without_buckets(rule, "")
+        if fit.fitted_exactly.any() or fit.units_behind_regressors() < rule.fewest_behind:
+            unit = UNIT_NAMES[self.dependence]
+            return self.without_buckets(rule, f"some coefficient rests on too few {unit}s")
+
+        def influence() -> Iterator[tuple[slice, Floats]]:
+            return ((chunk.span, fit.loadings @ chunk.scores) for chunk in fit.chunks())
+
+        return Linearized(self, influence, rule)
 
     def columns(self, sample: int) -> Iterable[Floats]:
         return map(self.fit.influence_on, range(len(self.fit)))

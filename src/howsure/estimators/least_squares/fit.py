@@ -153,6 +153,18 @@ class Fit:
         """The coefficients that could not be estimated without some one unit."""
         return np.asarray(np.isnan(self._high_leverage[1]).any(axis=1))
 
+    def units_behind_regressors(self) -> float:
+        """The effective number of units that fix the regressors' least known direction.
+
+        Along any direction, a resample's Gram matrix varies by at most 1 / sqrt(this) of itself.
+        For a category of m rows it is about m.
+        """
+        squares = np.zeros((len(self), len(self)))
+        for chunk in self.chunks():
+            copies = 1 if self.units.copies is None else self.units.copies[chunk.span]
+            squares += (chunk.basis * chunk.by_row(chunk.leverage * copies)) @ chunk.basis.T
+        return float(1 / np.linalg.eigvalsh(squares)[-1])
+
     @lazy
     def _high_leverage(self) -> tuple[Ints, Floats]:
         # Leverages add up to the number of coefficients, so at most that many reach 1.

@@ -1,19 +1,22 @@
 """The estimator of quantities that are arithmetic over built-in statistics and functions."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints
+from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw
 from howsure.design.features import Streamed
 from howsure.diagnostics.notes import Note
-from howsure.engine.runner import Task, replicate
+from howsure.engine.runner import Task, active_runner, replicate
 from howsure.estimators.base import Estimator, Replicates, Work
 from howsure.estimators.plug_in import checks
+from howsure.estimators.plug_in.buckets import BucketedSample, NeedsUnits
 from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimands import describe
 from howsure.estimators.plug_in.evaluation import Evaluation
@@ -26,6 +29,7 @@ from howsure.inference.distribution import BootstrapDistribution, Estimand, Side
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler
+from howsure.schemes.keys import derive
 from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked
 from howsure.statistics.base import Direct, Sums, Undefined
 from howsure.statistics.order import Sorted
@@ -96,6 +100,44 @@ class PlugIn(Estimator):
             model.dependence,
         )
         self._deleted: dict[int, dict[Sums | Direct, Array]] = {}
+        self._bucketed: dict[int, BucketedSample] = {}
+        self._exact: PlugIn | None = None  # If this draws buckets, the one that draws units.
+
+    def in_buckets(self, rule: Bucketing) -> Estimator:
+        """Each large sample is hashed, unless it has a quicker way that is exact."""
+        large = [
+            index
+            for index, sample in enumerate(self.samples)
+            if sample.holds_units
+            and self.worth_hashing(rule, index, sample.row_count if sample.direct else 0)
+            and sample.needs.form != "ranks"
+        ]
+        if not large:
+            return self
+        if not self.scheme.allows_buckets or self.model.functions:
+            return self.without_buckets(rule, "a function needs every row")
+
+        def hashed(index: int) -> BucketedSample | str:
+            key = derive(self.keys[index], "buckets")
+            try:
+                with np.errstate(all="ignore"):
+                    return BucketedSample(self.samples[index], rule, key)
+            except NeedsUnits as reason:  # Raised in a worker, it would stop the whole call.
+                return str(reason)
+
+        other = copy(self)
+        other._bucketed = {}
+        for index, found in zip(large, active_runner().map(hashed, large), strict=True):
+            if isinstance(found, str):
+                return self.without_buckets(rule, found)
+            other._bucketed[index] = found
+        other.units = [each.units for each in other._drawn]
+        other._exact = self
+        return other
+
+    @property
+    def _drawn(self) -> list[Sample | BucketedSample]:
+        return [self._bucketed.get(index, sample) for index, sample in enumerate(self.samples)]
 
     @lazy
     def _evaluation(self) -> Evaluation:
@@ -108,34 +150,36 @@ class PlugIn(Estimator):
         return rescales or self.scheme.draws == "values"
 
     def replicates(self, draws: Sequence[Draw]) -> Floats:
-        batches = [sample.batch(draw) for sample, draw in zip(self.samples, draws, strict=True)]
+        batches = [sample.batch(draw) for sample, draw in zip(self._drawn, draws, strict=True)]
         return self._evaluation(batches, max(draw.length for draw in draws))[: len(self.names)]
 
     def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
         chosen = [self.quantities[place] for place in studentized]
         delta = DeltaMethod(self.samples, chosen, series=self.scheme.is_serial)
         evaluate, rows = self._evaluation, len(self._evaluation.rows)
-        each = zip(self.samples, self.schemes, self.keys, strict=True)
+        each = zip(self._drawn, self.schemes, self.keys, strict=True)
         samplers = [sample.sampler(s, key, resamples, bool(chosen)) for sample, s, key in each]
 
         def work(first: int, count: int) -> Floats:
             batches = [
-                self._batch(sample, sampler(first, count), pairs, delta.needs_counts)
-                for sample, sampler, pairs in zip(self.samples, samplers, delta.pairs, strict=True)
+                self._batch(index, samplers[index](first, count), pairs, delta.needs_counts)
+                for index, pairs in enumerate(delta.pairs)
             ]
             out = evaluate(batches, count, spare=len(chosen))
             if chosen:
                 out[rows:] = delta(batches, count)
             return out
 
-        found = replicate(task_for(self.samples, work, delta.needs_counts), resamples)
+        task = task_for(self.samples, work, delta.needs_counts, self._bucketed)
+        found = replicate(task, resamples)
         errors = zip(studentized, delta.of_sample().tolist(), found[rows:], strict=True)
         return Replicates(found, {place: (own, each.copy()) for place, own, each in errors})
 
-    def _batch(self, sample: Sample, draw: Draw, pairs: Ints | None, counts: bool) -> Batch:
+    def _batch(self, index: int, draw: Draw, pairs: Ints | None, counts: bool) -> Batch:
+        sample = self.samples[index]
         if draw.values is not None:
             return simulated_batch(sample, draw.values)
-        batch = sample.batch(draw, pairs, counts)
+        batch = self._bucketed.get(index, sample).batch(draw, pairs, counts)
         for bound in sample.statistics if self._changes_values else ():
             scale = self.scheme.scale(batch.fraction, bound.call.statistic.kind == "extreme")
             estimate = bound.values(sample.original)
@@ -145,7 +189,13 @@ class PlugIn(Estimator):
     def estimand(self, place: int) -> Estimand:
         quantity = self.quantities[place]
         smooth = quantity.smooth and self.scheme.keeps_variance
-        return describe(quantity, self.samples, self.summary, self.schemes[0], smooth)
+        found = describe(quantity, self.samples, self.summary, self.schemes[0], smooth)
+        if not self._bucketed:
+            return found
+        counts = {index: each.buckets.count for index, each in self._bucketed.items()}
+        sides = zip(found.groups, quantity.sides or (quantity,), strict=True)
+        groups = (replace(g, buckets=counts.get(side.operands[0].sample)) for g, side in sides)
+        return replace(found, groups=tuple(groups))
 
     def distribution(
         self, place: int, estimand: Estimand, found: Replicates
@@ -176,6 +226,8 @@ class PlugIn(Estimator):
         return value if math.isfinite(value) else None
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
+        if self._exact:
+            return self._exact.leave_one_out(place)
         quantity = self.quantities[place]
         with np.errstate(all="ignore"):
             return {index: self._without_units(quantity, index) for index in quantity.features}
@@ -200,7 +252,7 @@ class PlugIn(Estimator):
         yield from checks.of_design(*about)
 
     def needs(self, sample: int) -> Needs:
-        return self.samples[sample].needs
+        return self._bucketed.get(sample, self.samples[sample]).needs
 
     def columns(self, sample: int) -> Iterable[Floats]:
         own = self.samples[sample]
@@ -221,7 +273,7 @@ class PlugIn(Estimator):
         return super().picks(sample, draw)
 
     def task(self, work: Work, passes: int = 1) -> Task:
-        rows = passes * sum(max(sample.row_count, sample.units.total) for sample in self.samples)
+        rows = passes * sum(max(sample.row_count, sample.units.total) for sample in self._drawn)
         return Task(work, 8 * rows, rows, bool(self.model.functions))
 
 
@@ -248,8 +300,16 @@ def _cost(sample: Sample, counts: bool) -> tuple[int, int]:
     return passes * len(sample.units), 4 * features * strata + held
 
 
-def task_for(samples: Sequence[Sample], work: Work, counts: bool = False) -> Task:
+def task_for(
+    samples: Sequence[Sample],
+    work: Work,
+    counts: bool = False,
+    bucketed: Mapping[int, BucketedSample] | None = None,
+) -> Task:
     """The cost of one replicate of these samples. `counts` says that its counts are needed."""
-    rows, cells = (1 + sum(each) for each in zip(*(_cost(s, counts) for s in samples), strict=True))
-    model, streamed = samples[0].model, any(isinstance(s.features, Streamed) for s in samples)
+    bucketed, model = bucketed or {}, samples[0].model
+    whole = [sample for index, sample in enumerate(samples) if index not in bucketed]
+    costs = [*(_cost(s, counts) for s in whole), *(each.cost() for each in bucketed.values())]
+    rows, cells = (1 + sum(each) for each in zip(*costs, strict=True))
+    streamed = any(isinstance(sample.features, Streamed) for sample in whole)
     return Task(work, rows, cells, bool(model.functions), model.vectorized, 32 * streamed)
