@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from howsure.arrays import Array, Ints
-from howsure.data import series
+from howsure.data import frames, series
 from howsure.data.columns import Column, to_column
 from howsure.data.table import Table
 from howsure.errors import HowsureError
@@ -103,11 +103,11 @@ class UserData:
         index = self.index.take(rows) if self.keeps_labels else None
         if self.frame is None:
             return self._arguments([series.take(column, rows, index) for column in self.columns])
-        if not self._is_pandas:
-            return (self.frame[rows].to_native(),)
-        taken = self.frame.to_native().take(rows)
-        taken.index = range(len(rows)) if index is None else index
-        return (taken,)
+        return (self._take(rows, index),)
+
+    @lazy
+    def _take(self) -> frames.Take:
+        return frames.taker_of(self.frame)
 
     @lazy
     def _batched(self) -> list[Array]:
