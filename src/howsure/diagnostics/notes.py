@@ -176,6 +176,11 @@ WORDING = {
         "on it for any value to be rejected.",
         "Lower the level, use Webb's weights if signs were asked for, or collect more {unit}s.",
     ),
+    "separated-resamples": (
+        "{count:,} of {total:,} resamples had no finite fit, for separation or a missing category. "
+        "They were fitted with a little weight on the rows that they lacked.",
+        "If many were, use scheme=Bayesian(), which leaves no row out, or merge rare categories.",
+    ),
     "other-baseline": (
         "This segment has no {usual!r} in {factor}, so its levels are measured from {used!r}.",
         "To compare segments, choose a baseline that all have, as in C(group, baseline='a').",

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import keyword
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -147,6 +148,12 @@ class _Reader:
         if type(operator) not in _OPERATORS:
             raise _refusal(self.text, "it has an operator that is not allowed")
         return _OPERATORS[type(operator)]
+
+
+def quoted(name: str) -> str:
+    """A name as an expression must write it."""
+    is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    return name if is_plain else f"`{name}`"
 
 
 def walk(node: Node) -> Iterator[Node]:

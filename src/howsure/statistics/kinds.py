@@ -21,6 +21,7 @@ Kind = Literal[
     "spread",  # Of quantiles.
     "ranked",  # A smooth function of the sorted values or ranks.
     "rough",  # An expression that has a quantile in it.
+    "model",  # A coefficient of a model that is not linear, or a function of any coefficients.
     "opaque",  # A callable.
 ]
 

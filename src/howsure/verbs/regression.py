@@ -1,4 +1,4 @@
-"""Least-squares regression, with an interval and a p-value for each coefficient."""
+"""Linear, logistic and Poisson regression, with an interval and a p-value for each coefficient."""
 
 from dataclasses import replace
 from typing import Any, Unpack, cast
@@ -8,13 +8,20 @@ import numpy as np
 from howsure.arrays import Ints, among, at
 from howsure.data.table import Table, to_table
 from howsure.design.layout import with_weightless_rows
+from howsure.design.units import Design
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError
+from howsure.estimators.equations.estimator import (
+    EstimatingEquations,
+    ScoreBootstrap,
+    default_scheme,
+)
 from howsure.estimators.least_squares.estimator import LeastSquares
 from howsure.estimators.least_squares.pairs import PairsBootstrap
 from howsure.estimators.least_squares.residuals import ResidualBootstrap, WildBootstrap
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.coding import build_matrix
+from howsure.estimators.models.families import Family, family_named
 from howsure.estimators.models.formula import read_formula
 from howsure.estimators.models.matrix import INTERCEPT, Matrix
 from howsure.inference.adjustment import adjustment_named
@@ -39,6 +46,7 @@ _ESTIMATORS: dict[str, type[LeastSquares]] = {
     "residuals": ResidualBootstrap,
     "multipliers": WildBootstrap,
 }
+_NONLINEAR_ESTIMATORS: dict[str, type[LeastSquares]] = {"multipliers": ScoreBootstrap}
 
 
 @with_options(without=("vectorized",))
@@ -46,14 +54,16 @@ def regression(
     data: Any,
     formula: str,
     *,
+    family: str = "gaussian",
     method: Method = "auto",
     adjust: str | None = None,
     **options: Unpack[Options],
 ) -> Results[Coefficient]:
-    """Fit a linear model by least squares, and say how sure each coefficient is.
+    """Fit a linear, logistic or Poisson model, and say how sure each coefficient is.
 
-    Rows are resampled, unless `cluster` calls for the wild cluster bootstrap (never narrower than
-    the cluster jackknife's t interval), `time` for blocks, or `scheme` names another way.
+    A linear model resamples rows, unless `cluster` calls for the wild cluster bootstrap (never
+    narrower than the cluster jackknife's t interval). The others put Dirichlet weights on the rows
+    or clusters. `time` calls for blocks, and `scheme` names any other way.
 
     Parameters
     ----------
@@ -61,6 +71,9 @@ def regression(
         A tuple's columns are called x, y and z.
     formula : str
         Such as "y ~ x + C(year)" or "log(price) ~ size * shop".
+    family : {"gaussian", "binomial", "poisson"}
+        Least squares; logistic regression, for a response from 0 to 1; or a model of the logarithm
+        of the mean, for counts. There `offset(log(years))` in the formula gives rates.
     method : str or IntervalMethod, default "auto"
         The interval method. Each p-value inverts its interval.
     adjust : {None, "max-t", "holm", "bh"}
@@ -82,11 +95,15 @@ def regression(
     >>> round(slope.estimate, 1), round(slope.low, 1), round(slope.high, 1)
     (2.0, 1.8, 2.2)
     """
-    method = method_named(method)
+    method, chosen = method_named(method), family_named(family)
     settings = settle("regression", formula, options, **changed(regression, locals()))
     refuse_scheme(settings, lambda s: s.models_tail, "use the default scheme, Wild or Residual")
+    if not chosen.is_linear:
+        reason = f"family={family!r} has no residuals to exchange. Use the default scheme"
+        refuse_scheme(settings, lambda s: s.draws == "residuals", reason)
     check_combination(settings)
-    analysis = _Regression(to_table(data), formula, settings, method, adjustment_named(adjust))
+    adjust = adjustment_named(adjust)
+    analysis = _Regression(to_table(data), formula, chosen, settings, method, adjust)
     with one_blas_thread():
         return cast(Results[Coefficient], deliver(analysis.run()))
 
@@ -111,7 +128,13 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
     null = 0.0
 
     def __init__(
-        self, table: Table, text: str, settings: Settings, method: str, adjust: str | None
+        self,
+        table: Table,
+        text: str,
+        family: Family,
+        settings: Settings,
+        method: str,
+        adjust: str | None,
     ) -> None:
         if table.form == "array":
             raise HowsureError(
@@ -121,9 +144,10 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         self._scheme_is_default = settings.scheme is None
         named, settings = with_clusters(designs.named_columns(table, settings), settings)
         # Wild weights cannot keep to strata, so clusters within strata are drawn whole.
-        if settings.scheme is None and settings.cluster is not None and settings.strata is None:
+        plain_clusters = settings.cluster is not None and settings.strata is None
+        if settings.scheme is None and plain_clusters and family.is_linear:
             settings = replace(settings, scheme=Wild())
-        self._scheme = designs.scheme_of(settings)
+        self._family, self._scheme = family, designs.scheme_of(settings)
         self._formula = read_formula(text, table.resolve)
         self._label_notes = of_labels(self._formula.nodes, table)
         selection = selection_of(table, needed_by(self._formula.nodes, table), named, settings)
@@ -144,7 +168,19 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
 
     def _matrix(self, rows: Ints | None, segment: bool) -> Matrix:
         kept = self._kept if rows is None else among(self._kept, rows)
-        return build_matrix(self._formula, lambda name: self._table[name].take(kept), segment)
+        return build_matrix(
+            self._formula, lambda name: self._table[name].take(kept), segment, self._family
+        )
+
+    def _estimator(self, matrix: Matrix, design: Design, key: int) -> LeastSquares:
+        scheme, dependence = self._scheme, designs.dependence_of(self.settings)
+        if self._family.is_linear:
+            kind = _ESTIMATORS.get(scheme.draws, PairsBootstrap)
+        else:
+            kind = _NONLINEAR_ESTIMATORS.get(scheme.draws, EstimatingEquations)
+            if self.settings.scheme is None and not scheme.is_serial:
+                scheme = default_scheme(design)
+        return kind(matrix, design, key, scheme, dependence, self._scheme_is_default, self.method)
 
     def plan(self, segment: Segment) -> Plan[LeastSquares, Coefficient]:
         dependence = designs.dependence_of(self.settings)
@@ -154,15 +190,7 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         if segment.rows is not None:
             matrix, lost = self._matrix(weighted, segment=True).without_constants()
             design = design.take(segment.rows)
-        estimator = _ESTIMATORS.get(self._scheme.draws, PairsBootstrap)(
-            matrix,
-            with_weightless_rows(design),
-            self.key(segment),
-            self._scheme,
-            dependence,
-            self._scheme_is_default,
-            self.method,
-        )
+        estimator = self._estimator(matrix, with_weightless_rows(design), self.key(segment))
         notes = [
             note("other-baseline", factor=factor, used=level, usual=self._whole.baselines[factor])
             for factor, level in matrix.baselines.items()

@@ -17,7 +17,7 @@ from howsure.engine.runner import Task, replicate
 from howsure.estimators.base import Estimator, Replicates, Work
 from howsure.estimators.buckets import Linearized
 from howsure.estimators.least_squares.events import rare_events
-from howsure.estimators.least_squares.fit import least_squares
+from howsure.estimators.least_squares.fit import Fit, least_squares
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.matrix import Matrix
 from howsure.inference.distribution import (
@@ -57,9 +57,10 @@ class LeastSquares(Estimator):
             weighted = design.take(np.flatnonzero(design.weights))
             # Any finite values will do in a row of weight 0, so it repeats a neighbour's.
             every_row = matrix.copy(np.maximum(np.cumsum(design.weights > 0) - 1, 0))
-        self.fit = fit = least_squares(every_row, design)
+        self.fit = fit = self.solve(every_row, design)
         super().__init__(fit.names, fit.estimates, [fit.units], [key], scheme, dependence)
         self.method = method
+        self.family = matrix.family
         self._scheme_is_default = scheme_is_default
         self._weighted_units = fit.units.total if weighted is design else _count_units(weighted)
         # These read the matrix, which a result must not keep.
@@ -68,6 +69,10 @@ class LeastSquares(Estimator):
             *checks.of_strata(dependence, [fit.units]),
             *self._of_order(matrix, weighted),
         ]
+
+    def solve(self, matrix: Matrix, design: Design) -> Fit:
+        """A model that is not linear gives its last weighted step, with its own estimates."""
+        return least_squares(matrix.with_response(matrix.response, matrix.offset), design)
 
     @abstractmethod
     def refit(self, draw: Draw, errors: bool) -> Floats:
@@ -191,7 +196,9 @@ class LeastSquares(Estimator):
         strata = None if design.strata is None else design.strata[first]
         response = matrix.response[first]
         regressors = matrix.columns(first)[:-1]
-        residuals = response - fit.estimates @ regressors
+        predictor = fit.estimates @ regressors
+        predictor += 0 if matrix.offset is None else matrix.offset[first]
+        residuals = response - matrix.family.mean(predictor)
         rounding = 32 * EPSILON * (np.abs(fit.estimates) @ np.abs(regressors)).max()
         residuals[np.abs(residuals) <= rounding] = (
             0  # Or exactly fitted rows would be ranked by it.

@@ -21,7 +21,8 @@ def rare_events(
     matrix: Matrix, fit: Fit, design: Design, block: float | None
 ) -> list[tuple[RareEvents, ...]]:
     """For each coefficient. An event is a response other than the commonest."""
-    usual = _commonest(matrix.response, design)
+    is_plain = matrix.family.is_linear and matrix.offset is None
+    usual = _commonest(matrix.response, design) if is_plain else None
     if usual is None:
         return [()] * len(fit)
     sums, (down, up), design_effect = _sums(matrix, fit, design, usual, block)

@@ -10,14 +10,14 @@ from functools import partial
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Bools, Floats, Ints, at, order_of
+from howsure.arrays import EPSILON, Bools, Floats, Ints, at
 from howsure.arrays import spans as even_spans
-from howsure.design.layout import arrange
 from howsure.design.units import Design, Units
 from howsure.errors import HowsureError, listing
 from howsure.estimators.models import algebra
 from howsure.estimators.models.algebra import Rows, condensed, padded, r_factor, refit, spans
 from howsure.estimators.models.matrix import Matrix, Recomputed, Stored
+from howsure.estimators.models.rows import arranged, mass_in_unit, mass_of
 from howsure.kernels.linear import LONE
 from howsure.lazy import lazy
 
@@ -216,17 +216,9 @@ def least_squares(matrix: Matrix, design: Design) -> Fit:
     return Fit(matrix.names, estimates, loadings, columns, units, edges, rounding)
 
 
-def _mass(design: Design) -> Floats | None:
-    """Each row's count times its weight, if either is given. The largest weight counts as 1."""
-    weights = None if design.weights is None else design.weights / design.weights.max()
-    return (
-        weights if design.counts is None else design.counts * (1.0 if weights is None else weights)
-    )
-
-
 def _means(matrix: Matrix, design: Design) -> tuple[Floats, float]:
     """The means that an intercept takes from the regressors and response; and the total weight."""
-    mass = _mass(design)
+    mass = mass_of(design)
     total = float(design.length if mass is None else mass.sum())
     means = matrix.totals(mass) / total * matrix.intercept
     means[0] = 0
@@ -237,7 +229,7 @@ def _centred(
     matrix: Matrix, means: Floats, design: Design
 ) -> tuple[Stored | Recomputed, Units, Ints | None]:
     """Weighted regressors and response, unit by unit; and the edges of units of several rows."""
-    units, order, edges = _arranged(design)
+    units, order, edges = arranged(design)
     width, roots = len(means), _roots(design)
     source = partial(_weighted, matrix, means, roots)
     if edges is not None and np.diff(edges).max() > width:
@@ -250,18 +242,9 @@ def _centred(
     return Recomputed(source, np.eye(width), design.length), units, edges
 
 
-def _arranged(design: Design) -> tuple[Units, Ints | None, Ints | None]:
-    """The units; the rows unit by unit, unless they are so already; and any edges."""
-    layout = arrange(design, [None])
-    [rows], units = layout.parts, layout.units
-    if rows.unit is None:
-        return units, rows.index, None
-    return units, order_of(rows.unit, len(units)), np.cumsum(np.r_[0, np.bincount(rows.unit)])
-
-
 def _roots(design: Design) -> Floats | None:
-    """What multiplies each row. Outside clusters, counts are a unit's copies instead."""
-    mass = _mass(design if design.cluster is not None else replace(design, counts=None))
+    """What multiplies each row."""
+    mass = mass_in_unit(design)
     return None if mass is None else np.sqrt(mass)
 
 

@@ -4,15 +4,18 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Floats
 from howsure.data.column_types import Column, Dates, TimesOfDay
 from howsure.errors import HowsureError, unknown
+from howsure.estimators.models.families import GAUSSIAN, Family
 from howsure.estimators.models.formula import Coding, Factor, Formula, codings
 from howsure.estimators.models.matrix import INTERCEPT, Matrix, Product
 from howsure.expressions.rows import Lookup, evaluate
+from howsure.expressions.syntax import quoted
 from howsure.statistics.encoding import finite
 
 MAX_COEFFICIENTS = 200
@@ -25,12 +28,12 @@ class _Variable:
 
     text: str
     values: Array
-    levels: list[str] | None = None
+    levels: list[Any] | None = None
 
     def labels(self, reduced: bool) -> Sequence[tuple[str, int | None]]:
         if self.levels is None:
             return [(self.text, None)]
-        named = [f"{self.text}[{'T.' * reduced}{level}]" for level in self.levels]
+        named = [f"{self.text}[{'T.' * reduced}{level!s}]" for level in self.levels]
         return list(zip(named, range(len(named)), strict=True))[reduced:]
 
 
@@ -46,7 +49,7 @@ def _variable(factor: Factor, lookup: Lookup, segment: bool) -> _Variable:
         codes = np.where(codes == first, 0, codes + (codes < first))
         levels = [levels[first], *levels[:first], *levels[first + 1 :]]
     narrow = codes.astype(np.min_scalar_type(len(levels)))
-    return _Variable(factor.text, narrow, [str(level) for level in levels])
+    return _Variable(factor.text, narrow, list(levels))
 
 
 def _numbers(factor: Factor, column: Column) -> Floats:
@@ -58,12 +61,31 @@ def _numbers(factor: Factor, column: Column) -> Floats:
     return finite(column)
 
 
-def build_matrix(formula: Formula, lookup: Lookup, segment: bool = False) -> Matrix:
+def _response(factor: Factor, lookup: Lookup, family: Family) -> Floats:
+    column = evaluate(factor.node, lookup)
+    if column.labels is not None and len(levels := column.factor()[1]) == 2:
+        raise HowsureError(
+            f"The response {factor.text} holds the labels {levels[0]!r} and {levels[1]!r}. Say "
+            f"which counts as 1, as in I({quoted(factor.text)} == {levels[1]!r}) ~ ..."
+        )
+    values = _numbers(factor, column)
+    family.check(factor.text, values)
+    return values
+
+
+def _offset(formula: Formula, lookup: Lookup) -> Floats | None:
+    each = [_numbers(factor, evaluate(factor.node, lookup)) for factor in formula.offsets]
+    return np.sum(each, axis=0) if each else None
+
+
+def build_matrix(
+    formula: Formula, lookup: Lookup, segment: bool = False, family: Family = GAUSSIAN
+) -> Matrix:
     """Categories get a column only for the levels that these rows have.
 
     A `segment` of the rows may lack a chosen baseline, or have only one level.
     """
-    response = _numbers(formula.response, evaluate(formula.response.node, lookup))
+    response = _response(formula.response, lookup, family)
     variables = [_variable(factor, lookup, segment) for factor in formula.factors]
     coded = _codings(formula, variables)
     count = sum(math.prod(len(variables[at].labels(lost)) for at, lost in each) for each in coded)
@@ -76,7 +98,10 @@ def build_matrix(formula: Formula, lookup: Lookup, segment: bool = False) -> Mat
         _distinct([name for name, _ in regressors]),
         [product for _, product in regressors],
         [*(variable.values for variable in variables), response],
-        {each.text: each.levels[0] for each in reduced if each.levels},
+        {each.text: str(each.levels[0]) for each in reduced if each.levels},
+        family,
+        _offset(formula, lookup),
+        [variable.levels for variable in variables],
     )
     for name, product in regressors:
         if len(product) > 1:  # Finite factors can overflow.
@@ -96,8 +121,8 @@ def _check_levels(variables: list[_Variable]) -> None:
     for variable in variables:
         if variable.levels and len(variable.levels) == 1:
             raise HowsureError(
-                f"{variable.text} is {variable.levels[0]!r} in every row used, so it has no effect "
-                "to estimate. Take it out of the formula."
+                f"{variable.text} is {str(variable.levels[0])!r} in every row used, so it has no "
+                "effect to estimate. Take it out of the formula."
             )
 
 

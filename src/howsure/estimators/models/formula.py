@@ -8,7 +8,7 @@ import functools
 import importlib
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class Factor:
     node: Node
     categories: bool = False
     baseline: Any = None
+    is_offset: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Formula:
 
     response: Factor
     terms: tuple[tuple[Factor, ...], ...]
+    offsets: tuple[Factor, ...] = ()
 
     @property
     def factors(self) -> list[Factor]:
@@ -50,7 +52,7 @@ class Formula:
     @property
     def nodes(self) -> list[Node]:
         """Every row expression that it reads."""
-        return [factor.node for factor in (self.response, *self.factors)]
+        return [factor.node for factor in (self.response, *self.factors, *self.offsets)]
 
     @property
     def columns(self) -> list[str]:
@@ -66,9 +68,7 @@ def read_formula(text: object, resolve: Callable[[str], str] = str) -> Formula:
     if not isinstance(text, str):
         raise HowsureError(f"A formula is text, not {type(text).__name__}. {_EXAMPLE}")
     response, *pieces = (
-        Factor(p.text, _respelled(p.node, resolve), p.categories, p.baseline)
-        if isinstance(p, Factor)
-        else p
+        replace(p, node=_respelled(p.node, resolve)) if isinstance(p, Factor) else p
         for p in _pieces(text)
     )
     assert isinstance(response, Factor)
@@ -80,7 +80,14 @@ def read_formula(text: object, resolve: Callable[[str], str] = str) -> Formula:
         raise _refusal(text, str(error)) from None
     if (response,) in terms:
         raise _refusal(text, f"{response.text} is on both sides")
-    return Formula(response, terms)
+    offsets = [term for term in terms if any(factor.is_offset for factor in term)]
+    if any(len(term) > 1 for term in offsets):
+        raise _refusal(text, "an offset has no coefficient, so it cannot be part of a product")
+    if len(offsets) < sum(factor.is_offset for factor in factors):
+        raise _refusal(text, "an offset can only be added. To subtract x, write + offset(-x)")
+    if not (terms := tuple(term for term in terms if term not in offsets)):
+        raise _refusal(text, "it leaves no coefficient to estimate")
+    return Formula(response, terms, tuple(term[0] for term in offsets))
 
 
 def _refusal(text: str, cause: str) -> HowsureError:
@@ -123,7 +130,7 @@ def _pieces(text: str) -> tuple[Factor | str, ...]:
         raise _refusal(text, "it needs one response, then ~, then the regressors")
     sign = [("operator", tokens[1][1][1:])] if tokens[1][1] != "~" else []
     response, *others = (_piece(text, *token) for token in (tokens[0], *sign, *tokens[2:]))
-    if not isinstance(response, Factor) or response.categories:
+    if not isinstance(response, Factor) or response.categories or response.is_offset:
         raise _refusal(text, "the response must be a column of numbers, or an expression of them")
     return response, *others
 
@@ -148,14 +155,17 @@ def _factor(text: str) -> Factor:
     match node:
         case Call("i", (inner,), ()):
             return Factor(text, inner)
+        case Call("offset", (inner,), ()):
+            return Factor(text, inner, is_offset=True)
         case Call("c", (inner,), ()):
             return Factor(text, inner, categories=True)
         case Call("c", (inner,), (("baseline", Constant(value)),)):
             named = text[: text.rindex(",", 0, text.rindex("baseline"))] + ")"
             return Factor(named, inner, categories=True, baseline=value)
-        case Call("c" | "i"):
+        case Call("c" | "i" | "offset"):
             raise HowsureError(
-                f"Cannot read {text!r}. Write I(x ** 2), C(group) or C(group, baseline='a')."
+                f"Cannot read {text!r}. Write I(x ** 2), C(group), C(group, baseline='a') or "
+                "offset(log(years))."
             )
     return Factor(text, node)
 

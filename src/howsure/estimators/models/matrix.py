@@ -1,12 +1,15 @@
 """A model's regressors as recipes, and a fit's columns: stored, or recomputed at each reading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Floats
 from howsure.design.features import Streamed
 from howsure.estimators.models.algebra import ColumnsOf, Rows, spans
+from howsure.estimators.models.families import GAUSSIAN, Family
 
 INTERCEPT = "Intercept"
 Product = tuple[tuple[int, int | None], ...]  # Each factor's variable, and any level to pick out.
@@ -24,6 +27,17 @@ class Matrix:
     products: list[Product]
     variables: list[Array]
     baselines: dict[str, str]  # The level that each factor's others are measured from.
+    family: Family = GAUSSIAN
+    offset: Floats | None = None  # Added to the linear predictor, with no coefficient.
+    levels: Sequence[Sequence[Any] | None] = ()  # Of each variable that holds categories.
+
+    @classmethod
+    def plain(
+        cls, names: Sequence[str], regressors: Sequence[Array], response: Floats, family: Family
+    ) -> "Matrix":
+        """With no formula: one array for each name, and no intercept but any among them."""
+        products: list[Product] = [((place, None),) for place in range(len(names))]
+        return cls(list(names), products, [*regressors, response], {}, family)
 
     @property
     def intercept(self) -> bool:
@@ -35,7 +49,27 @@ class Matrix:
 
     def copy(self, rows: Rows) -> "Matrix":
         """Of these rows, and safe from later changes to the user's arrays."""
-        return replace(self, variables=[values[rows].copy() for values in self.variables])
+        offset = None if self.offset is None else self.offset[rows].copy()
+        return replace(
+            self, variables=[each[rows].copy() for each in self.variables], offset=offset
+        )
+
+    def with_response(self, response: Floats, less: Floats | None = None) -> "Matrix":
+        """The linear model, with no offset, of another response on these regressors."""
+        variables = [*self.variables[:-1], response if less is None else response - less]
+        return replace(self, variables=variables, family=GAUSSIAN, offset=None)
+
+    def times(self, coefficients: Floats) -> Floats:
+        """Each row's regressors times these."""
+        values = np.empty(len(self.response))
+        for span in spans(len(self.names) + 1, len(values)):
+            values[span] = coefficients @ self.columns(span)[:-1]
+        return values
+
+    def predictor(self, coefficients: Floats) -> Floats:
+        """Each row's linear predictor."""
+        values = self.times(coefficients)
+        return values if self.offset is None else np.add(values, self.offset, out=values)
 
     def columns(self, rows: Rows = slice(None)) -> Floats:
         """A new array of the regressors, and then the response, in these rows."""
