@@ -153,3 +153,82 @@ def earlier_balance(x: Ints, y: Ints, weights: Array, kinds: int, out: Floats) -
             while node > 0:
                 out[i] += tree[node]
                 node -= node & -node
+
+
+@kernel
+def rank_influence(weights: Array, x: Ints, y: Ints, kinds: Ints, out: Array) -> None:
+    """The derivative of Spearman's correlation by each row's weight, times the total weight.
+
+    A row adds its own products, and moves every other rank half a step away from its own.
+    """
+    r, s = np.empty(kinds[0]), np.empty(kinds[1])
+    _midranks(weights, x, r)
+    _midranks(weights, y, s)
+    total, rr, ss, rs = 0.0, 0.0, 0.0, 0.0
+    for i in range(len(x)):
+        total += weights[i]
+        rr += weights[i] * r[x[i]] ** 2
+        ss += weights[i] * s[y[i]] ** 2
+        rs += weights[i] * r[x[i]] * s[y[i]]
+    out[:] = 0
+    scale, pulls, moves = total / np.sqrt(rr * ss), np.empty(len(x)), np.empty(kinds.max())
+    for own, levels, other, others, slope in ((r, x, s, y, rs / rr), (s, y, r, x, rs / ss)):
+        for i in range(len(x)):
+            pulls[i] = weights[i] * (other[others[i]] - slope * own[levels[i]])
+        _midranks(pulls, levels, moves)
+        for i in range(len(x)):
+            rank = own[levels[i]]
+            out[i] += scale * (rank * (other[others[i]] - slope * rank) / 2 - moves[levels[i]])
+
+
+@kernel
+def _tie(weights: Array, positive: Bools, last: Bools, start: int) -> tuple[int, float, float]:
+    """The end of the run of equal scores from `start`, and its positive and negative weight."""
+    hits, misses, stop = 0.0, 0.0, start
+    while stop == start or not last[stop - 1]:
+        hits += weights[stop] * positive[stop]
+        misses += weights[stop] * (not positive[stop])
+        stop += 1
+    return stop, hits, misses
+
+
+@kernel
+def placements(
+    weights: Array, positive: Bools, last: Bools, order: Ints, wrongly: bool, out: Array
+) -> None:
+    """Into `out` (truth, row): the share of each row's pairs in the right order, or `wrongly`."""
+    all_hits, all_misses = 0.0, 0.0
+    for i in range(len(order)):
+        all_hits += weights[i] * positive[i]
+        all_misses += weights[i] * (not positive[i])
+    start, hits_above, misses_above = 0, 0.0, 0.0
+    while start < len(order):
+        stop, hits, misses = _tie(weights, positive, last, start)
+        of_hit = (misses_above + misses / 2) / all_misses
+        of_miss = 1 - (hits_above + hits / 2) / all_hits
+        for i in range(start, stop):
+            wrong = of_hit if positive[i] else of_miss
+            out[int(positive[i]), order[i]] = wrong if wrongly else 1 - wrong
+        start, hits_above, misses_above = stop, hits_above + hits, misses_above + misses
+
+
+@kernel
+def precision_influence(
+    weights: Array, positive: Bools, last: Bools, order: Ints, estimate: float, out: Array
+) -> None:
+    """The derivative of average precision by each row's weight, times the positives' weight.
+
+    A row changes the precision at its own score and every lower one. The first pass totals those
+    changes, and the second takes away the part above each row.
+    """
+    by_hit, by_row = 0.0, 0.0
+    for sign in (1.0, -1.0):
+        start, found, seen = 0, 0.0, 1e-300
+        while start < len(order):
+            stop, hits, misses = _tie(weights, positive, last, start)
+            found, seen = found + hits, seen + hits + misses
+            for i in range(start, stop if sign < 0 else start):
+                out[order[i]] = positive[i] * (found / seen - estimate + by_hit) - by_row
+            by_hit += sign * hits / seen
+            by_row += sign * (hits / seen) * (found / seen)
+            start = stop

@@ -195,7 +195,7 @@ class Direct(ABC):
         """The value without each unit, where there is a quick way. Only asked of plain rows."""
         return None
 
-    def linearization(self) -> Linearization | None:
+    def linearization(self, *columns: Floats) -> Linearization | None:
         """What lets buckets be drawn in place of its units, if it has one."""
         return None
 

@@ -56,6 +56,18 @@ class SortedColumn:
         """The sample's order statistics, from 0, counting copies."""
         return self.values[self.place_of(ranks)]
 
+    def between(self, low: float, high: float) -> tuple[Floats, Floats]:
+        """The values between two levels, and the share of the weight below each of their edges."""
+        n = len(self.values)
+        if self.domain.mass is None and self.domain.units.copies is None:
+            first, last = int(low * n), min(int(high * n), n - 1)
+            return self.values[first : last + 1], np.arange(first, last + 2) / n
+        shares = np.zeros(n + 1)
+        np.cumsum(self.weigh(Original(self.domain.units))[0], dtype=np.float64, out=shares[1:])
+        shares /= shares[-1]
+        first, last = np.searchsorted(shares[1:], [low, high])
+        return self.values[first : last + 1], shares[first : last + 2].copy()
+
     def place_of(self, ranks: Ints) -> Ints:
         return ranks if self._ends is None else np.searchsorted(self._ends, ranks, side="right")
 
@@ -69,17 +81,9 @@ class QuantileBand:
     """
 
     def __init__(self, column: SortedColumn, q: float) -> None:
-        domain, self.q = column.domain, q
-        is_even = domain.mass is None and domain.units.copies is None
-        weights = np.ones(len(column.values), bool)
-        if not is_even:
-            weights = column.weigh(Original(domain.units))[0]
-        shares = np.cumsum(weights, dtype=np.float64)
-        shares /= shares[-1]
-        reach = min(q, 1 - q) / 2  # Over ten standard errors, wherever the approximation is used.
-        first, last = np.searchsorted(shares, [q - reach, q + reach])
-        self._values = column.values[first : last + 1]
-        self._shares = np.append(shares[first - 1] if first else 0, shares[first : last + 1])
+        self.q = q
+        reach = min(q, 1 - q) / 2  # Over ten standard errors, wherever buckets="auto" uses it.
+        self._values, self._shares = column.between(q - reach, q + reach)
         self.value = float(self._at(np.array(q)))
         # Ties give it two edges, and a resample is likelier to cross the nearer.
         edges = [np.searchsorted(self._values, self.value, side) for side in ("left", "right")]
@@ -190,11 +194,11 @@ class Quantiles(Sorted):
             quantiles.append(_between(np.where(x[:, None] <= here, above, here), part))
         return self._combine(quantiles)
 
-    def linearization(self) -> Linearization | None:
+    def linearization(self, *columns: Floats) -> Linearization | None:
         if not all(0 < q < 1 for q in self.levels):
             return None
-        x, bands = self.column.unsorted(), [QuantileBand(self.column, q) for q in self.levels]
-        parts = [Linearization([band.in_tail(x)], band.quantiles) for band in bands]
+        bands = [QuantileBand(self.column, q) for q in self.levels]
+        parts = [Linearization([band.in_tail(columns[0])], band.quantiles) for band in bands]
         return Linearization.combined(parts, self._combine)
 
     def of_rows(self, *columns: Floats) -> Floats:
@@ -282,12 +286,14 @@ class TrimmedMean(Sorted):
         nearest = np.clip(self.column.unsorted(), *self.column.at(np.array([cut, n - cut - 1])))
         return np.asarray(wide + (wide - nearest) / (n - 2 * cut - 1))
 
-    def linearization(self) -> Linearization | None:
+    def linearization(self, *columns: Floats) -> Linearization | None:
         """By the winsorized mean, with a term for each cut in case it falls at a gap."""
         if not self.proportion:
             return None
         low, high = (QuantileBand(self.column, q) for q in (self.proportion, 1 - self.proportion))
-        x, estimate, kept = self.column.unsorted(), self.estimate, 1 - 2 * self.proportion
+        x = columns[0]
+        estimate = self.estimate
+        kept = 1 - 2 * self.proportion
         winsorized = x.clip(low.value, high.value)
         winsorized -= low.value
 
@@ -327,7 +333,7 @@ class MedianDeviation(Quantiles):
             np.copyto(out, distances.left_out(), where=centres == centre)
         return out
 
-    def linearization(self) -> None:
+    def linearization(self, *columns: Floats) -> None:
         """Its influence values would need estimates of the density."""
 
     def of_rows(self, *columns: Floats) -> Floats:

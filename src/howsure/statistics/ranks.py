@@ -1,10 +1,11 @@
 """Statistics of the ranks of two columns: Spearman's correlation, AUC and average precision."""
 
+from abc import abstractmethod
 from functools import partial
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints, distinct, narrow
+from howsure.arrays import Array, Bools, Floats, Ints, distinct, narrow
 from howsure.design.draws import Draw, Original
 from howsure.kernels import order as kernels
 from howsure.statistics import encoding
@@ -30,15 +31,6 @@ def balance(levels: Ints, weights: Floats) -> Floats:
     """Twice each row's centred midrank: the weight at lower levels less that at higher ones."""
     mass = np.bincount(levels, weights)
     return np.asarray((2 * np.cumsum(mass) - mass - mass.sum())[levels])
-
-
-def _by_jackknife(rule: Direct) -> Linearization | None:
-    """The estimate plus the mean of the jackknife's influence values."""
-    if not rule.domain.rows.plain:
-        return None
-    estimate = rule.estimate
-    influence = (rule.domain.units.total - 1) * (estimate - np.asarray(rule.left_out()))
-    return Linearization([influence], lambda means, own: estimate + means[0] - own[0])
 
 
 def centred_ranks(values: Floats) -> Floats:
@@ -68,8 +60,14 @@ class RankCorrelation(Direct):
         spreads = self._crossed_without(x, x) * self._crossed_without(y, y)
         return np.clip(self._crossed_without(x, y) / np.sqrt(spreads), -1, 1)
 
-    def linearization(self) -> Linearization | None:
-        return _by_jackknife(self)
+    def linearization(self, *columns: Floats) -> Linearization:
+        """The estimate plus the mean of the influence values."""
+        estimate, influence = self.estimate, np.empty(len(self.x), np.float32)
+        weights = self._weigh(Original(self.domain.units))[0]
+        kernels.rank_influence(weights, self.x, self.y, self._kinds, influence)
+        return Linearization(
+            [influence], lambda means, own: (estimate + means - own)[0].clip(-1, 1)
+        )
 
     def _crossed_without(self, x: Ints, y: Ints) -> Floats:
         """The sum of products of centred ranks without each row.
@@ -109,9 +107,16 @@ class _Ranking(Direct):
         kernels.ranking_scores(self._weigh(draw), self._positive, self._last, out)
         return np.asarray(np.clip(out[self.score_row], 0, 1))
 
+    @abstractmethod
+    def linearization(self, *columns: Floats) -> Linearization: ...
+
+    def ranked_rows(self) -> tuple[Array, Bools, Bools, Ints]:
+        """By falling score: each row's weight, truth, whether it ends a tie, and its position."""
+        return self._weigh(Original(self.domain.units))[0], self._positive, self._last, self._order
+
     def tallies(self) -> tuple[Floats, Floats]:
-        """The weight of positive and of negative rows at each score, from the highest."""
-        weights = self._weigh(Original(self.domain.units))[0].astype(np.float64)
+        """Positive and negative rows at each score, from the highest."""
+        weights = self.domain.units.repeats()[self._order]
         starts = np.flatnonzero(np.roll(self._last, 1))
         hits = np.add.reduceat(weights * self._positive, starts)
         return hits, np.add.reduceat(weights, starts) - hits
@@ -123,31 +128,23 @@ class _Ranking(Direct):
         return out
 
 
-def _outranking(weights: Floats) -> Floats:
-    """The weight at higher scores than each, and half of that at the same."""
-    return np.cumsum(weights) - weights / 2
-
-
 class AreaUnderCurve(_Ranking):
     score_row = 0
 
     def left_out(self) -> Floats:
         hits, misses = self.tallies()
         p, n = hits.sum(), misses.sum()
-        beaten, beating = n - _outranking(misses), _outranking(hits)
+        beaten, beating = n - np.cumsum(misses) + misses / 2, np.cumsum(hits) - hits / 2
         area = (hits * beaten).sum()
         less_hit, less_miss = (area - beaten) / ((p - 1) * n), (area - beating) / (p * (n - 1))
         return self.by_row(less_hit, less_miss)
 
-    def linearization(self) -> Linearization:
+    def linearization(self, *columns: Floats) -> Linearization:
         """By DeLong's placements: the share of its pairs that each row has in the rarer order."""
-        hits, misses = self.tallies()
-        of_hits, of_misses = _outranking(misses) / misses.sum(), 1 - _outranking(hits) / hits.sum()
-        estimate, sign = self.estimate, -1
-        if estimate < 0.5:
-            of_hits, of_misses, sign = 1 - of_hits, 1 - of_misses, 1
-        placements, positive = self.by_row(of_hits, of_misses), np.empty_like(self._positive)
-        positive[self._order] = self._positive
+        estimate, placements = self.estimate, np.zeros((2, len(self._order)), np.float32)
+        is_high = bool(estimate[0] >= 0.5)
+        kernels.placements(*self.ranked_rows(), is_high, placements)
+        sign = -1 if is_high else 1
 
         def both_means(means: Floats) -> Floats:
             return np.asarray(means[1] / means[0] + means[2] / (1 - means[0]))
@@ -155,9 +152,7 @@ class AreaUnderCurve(_Ranking):
         def finish(means: Floats, own: Floats) -> Floats:
             return np.clip(estimate + sign * (both_means(means) - both_means(own)), 0, 1)
 
-        of_positives = placements * positive
-        placements -= of_positives
-        return Linearization([positive, of_positives, placements], finish)
+        return Linearization([columns[0] > 0, placements[1], placements[0]], finish)
 
 
 class AveragePrecision(_Ranking):
@@ -177,8 +172,15 @@ class AveragePrecision(_Ranking):
         less_hit /= found[-1] - 1
         return self.by_row(less_hit, less_miss)
 
-    def linearization(self) -> Linearization | None:
-        return _by_jackknife(self)
+    def linearization(self, *columns: Floats) -> Linearization:
+        """The estimate plus the total of the influence values, over the weight of positives."""
+        estimate, influence = self.estimate, np.empty(len(self._order), np.float32)
+        kernels.precision_influence(*self.ranked_rows(), float(estimate[0]), influence)
+
+        def finish(means: Floats, own: Floats) -> Floats:
+            return np.asarray(estimate + means[1] / means[0] - own[1] / own[0]).clip(0, 1)
+
+        return Linearization([columns[0] > 0, influence], finish)
 
 
 class OneAgainstRest(Direct):
@@ -194,9 +196,9 @@ class OneAgainstRest(Direct):
     def left_out(self) -> Floats:
         return np.asarray(sum(np.asarray(e.left_out()) for e in self._each) / len(self._each))
 
-    def linearization(self) -> Linearization | None:
-        parts = [part for each in self._each if (part := each.linearization())]
-        return Linearization.combined(parts, lambda v: np.mean(v, axis=0)) if parts else None
+    def linearization(self, *columns: Floats) -> Linearization:
+        parts = [each.linearization(columns[0] == k) for k, each in enumerate(self._each)]
+        return Linearization.combined(parts, lambda values: np.mean(values, axis=0))
 
 
 def _ranking(kind: type[_Ranking], domain: Domain, truth: Floats, *scores: Floats) -> Direct:

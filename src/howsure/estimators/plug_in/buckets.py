@@ -54,8 +54,8 @@ class BucketedSample:
     def _linearize(self, bound: BoundStatistic, first: int, rule: Bucketing) -> Features:
         """Its features, which will be the totals' rows from `first`."""
         name, domain, units = bound.call.statistic.name, bound.domain, self._sample.units
-        found = bound.rule.linearization() if isinstance(bound.rule, Direct) else None
-        if found is None:
+        assert isinstance(bound.rule, Direct)
+        if (found := bound.rule.linearization(*bound.columns)) is None:
             raise NeedsUnits(f"{name} needs every row")
         columns = [*found.features, np.broadcast_to(1.0, len(found.features[0]))]
         collector, unit = Collector(len(units)), among(bound.positions, domain.rows.unit)
