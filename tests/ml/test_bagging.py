@@ -37,6 +37,7 @@ from sklearn.utils import estimator_checks
 
 import howsure as hs
 from howsure.ml import BaggingClassifier, BaggingRegressor
+from howsure.schemes.replacement import Efron
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(60, 3))
@@ -91,7 +92,7 @@ def test_column_names_are_kept_and_checked(kind):
     ],
 )
 def test_regressor_equals_a_plain_loop(estimator, design):
-    drawn = splits(30, 5, **design)
+    drawn = splits(30, 5, **design, **({"scheme": Efron()} if "strata" in design else {}))
     each = np.array([clone(estimator).fit(X[rows], Y[rows]).predict(X) for rows, _ in drawn])
     out = np.array([~np.isin(range(60), rows) for rows, _ in drawn])
     expected = (each * out).sum(axis=0) / out.sum(axis=0)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import howsure as hs
+from howsure.schemes.replacement import Efron
 
 BOOT = json.loads((Path(__file__).parent / "boot_values.json").read_text())
 METHODS = ["percentile", "basic", "normal", "bca", "studentized", "symmetric", "expanded"]
@@ -22,9 +23,10 @@ def codes(result):
 
 @pytest.mark.parametrize("case", BOOT.values(), ids=BOOT)
 def test_agrees_with_r_boot(case):
-    result = hs.bootstrap(
-        case["data"], case["statistic"], strata=case["strata"], resamples=200_000, seed=1
-    )
+    design = (
+        {"strata": case["strata"], "scheme": Efron()} if case["strata"] else {}
+    )  # As boot draws.
+    result = hs.bootstrap(case["data"], case["statistic"], resamples=200_000, seed=1, **design)
     assert result.estimate == pytest.approx(case["estimate"], rel=1e-9)
     assert result.standard_error == pytest.approx(case["standard_error"], rel=0.01)
     for method, ends in case["intervals"].items():
