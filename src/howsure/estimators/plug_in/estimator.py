@@ -20,7 +20,7 @@ from howsure.estimators.plug_in.buckets import BucketedSample, NeedsUnits
 from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimands import describe
 from howsure.estimators.plug_in.evaluation import Evaluation
-from howsure.estimators.plug_in.leave_one_out import quick_jackknife, slow_jackknife
+from howsure.estimators.plug_in.leave_one_out import of_domain, quick_jackknife, slow_jackknife
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.estimators.plug_in.simulated import population_batch, simulated_batch
@@ -241,10 +241,10 @@ class PlugIn(Estimator):
             not self.block
             and (values := quick_jackknife(quantity, self.samples, index)) is not None
         ):
-            return LeaveOneOut(values, sample.units)
+            return of_domain(LeaveOneOut(values, sample.units), quantity, index)
         deletions, known = self.deletions(index), self._deleted.setdefault(index, {})
         values = slow_jackknife(quantity, self.samples, index, deletions, known)
-        return LeaveOneOut(values, deletions.units, deletions.grouped)
+        return of_domain(LeaveOneOut(values, deletions.units, deletions.grouped), quantity, index)
 
     def notes(self, place: int, estimand: Estimand, error: float) -> Iterator[Note]:
         about = self.quantities[place], estimand, self.samples, self.summary

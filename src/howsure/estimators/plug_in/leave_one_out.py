@@ -1,6 +1,7 @@
 """The jackknife of a quantity, in linear time where its statistics allow."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from howsure.engine.runner import Task, replicate
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.inference.jackknife import LeaveOneOut, centre_within_strata
+from howsure.lazy import lazy
 from howsure.statistics.base import Direct, Sums
 
 _FAR = 2.0**60
@@ -50,6 +52,35 @@ def slow_jackknife(
         found = replicate(task, len(deletions.units))
         known[bound.rule] = found[0] if bound.part is None else found
     return _value(quantity, samples, index, Batch((), 0, known=known))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OfDomain(LeaveOneOut):
+    """Any one deletion may shift an order statistic alike, as when it changes how many are trimmed.
+
+    That is no influence, so the units outside the domain are given the mean of those `inside`.
+    """
+
+    inside: Ints
+
+    @lazy
+    def influence(self) -> Floats:
+        own, copies = self.values[self.inside], self.units.repeats()[self.inside]
+        values = np.full(len(self.values), np.average(own, weights=copies))
+        values[self.inside] = own
+        return LeaveOneOut(values, self.units).influence
+
+
+def of_domain(found: LeaveOneOut, quantity: Quantity, index: int) -> LeaveOneOut:
+    """Allow for units that hold none of the rows of a quantity that has no totals or functions."""
+    statistics = _statistics(quantity, index)
+    inside = statistics[0].positions
+    ordered = all(
+        not b.is_of_totals and b.part is None and b.positions is inside for b in statistics
+    )
+    if inside is None or found.grouped or not ordered or not np.isfinite(found.values).all():
+        return found
+    return _OfDomain(found.values, found.units, inside=inside)
 
 
 def _statistics(quantity: Quantity, index: int) -> list[BoundStatistic]:
