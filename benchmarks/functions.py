@@ -1,4 +1,4 @@
-"""Count how many typical functions are traced, and time functions beside plain loops.
+"""Count how many typical functions are traced, and set their processor time beside plain loops.
 
     python benchmarks/functions.py
 
@@ -154,9 +154,9 @@ def count_traced():
 
 def best(job, repeats):
     def seconds():
-        started = time.perf_counter()
+        started = time.process_time()
         job()
-        return time.perf_counter() - started
+        return time.process_time() - started
 
     return min(seconds() for _ in range(repeats))
 

@@ -219,7 +219,8 @@ JOBS |= {
         statistic="mean(t) - mean(p)",
         method="padded",
     ),
-    "function": job(looped, statistic=lambda x: x.std()),
+    "function": job(looped, statistic=lambda x: x.std(), trace=False),
+    "traced function": job(gathered(STATISTICS["std(x)"]), statistic=lambda x: x.std()),
     "vectorized function": job(
         gathered(STATISTICS["std(x)"]), statistic=lambda x, axis: x.std(axis), vectorized=True
     ),

@@ -21,7 +21,7 @@ TABLE = {"x": VALUES, "my col": [0, 1] * 6, "kind": list("abc") * 4}
 
 
 def ask(data, statistic="mean", **options):
-    return hs.bootstrap(data, statistic, **{"resamples": 99, "seed": 1} | options)
+    return hs.bootstrap(data, statistic, **{"resamples": 99, "seed": 1, "trace": False} | options)
 
 
 @pytest.mark.parametrize(
