@@ -117,8 +117,8 @@ def _check_meaning(
         return
     masks = np.array([_any(each.values(), table.length) for each in calls])
     chosen = True if (rows := wanted()) is None else rows
-    usable = table.count(chosen & ~masks.all(axis=0))
-    unshared = table.count(chosen & masks.any(axis=0) & ~masks.all(axis=0))
+    usable = table.count(np.asarray(chosen & ~masks.all(axis=0)))
+    unshared = table.count(np.asarray(chosen & masks.any(axis=0) & ~masks.all(axis=0)))
     if unshared > MOST_UNSHARED * usable:
         names = [column.name for column in _columns(table, (n for each in calls for n in each))]
         name = names[0] if names[0].isidentifier() else f"`{names[0]}`"
