@@ -14,6 +14,8 @@ from howsure.data.table import Table
 from howsure.errors import HowsureError
 from howsure.lazy import lazy
 
+_WIDE = 16  # With more columns, a matrix's rows are taken whole, and not column by column.
+
 
 class ClusterIds(NamedTuple):
     """The columns and levels of the index that hold cluster ids, and each row's cluster."""
@@ -98,6 +100,8 @@ class UserData:
         """The arguments for a function: these rows, or a batch of them (replicate, row)."""
         if self.ids is not None:
             return self._renumbered(rows, self.ids)
+        if self.kind == "matrix" and len(self.names) > _WIDE:
+            return (self._matrix[rows] if rows.ndim == 1 else self._matrix.T.take(rows, axis=1),)
         if rows.ndim > 1:
             return self._arguments([column.take(rows) for column in self._batched])
         index = self.index.take(rows) if self.keeps_labels else None
@@ -108,6 +112,10 @@ class UserData:
     @lazy
     def _take(self) -> frames.Take:
         return frames.taker_of(self.frame)
+
+    @lazy
+    def _matrix(self) -> Array:
+        return np.stack(self.columns, axis=-1)
 
     @lazy
     def _batched(self) -> list[Array]:

@@ -52,6 +52,11 @@ class NullDistribution:
         most = 2 if self.tails == "doubled" else 1
         return 0.0 if self.exact else math.sqrt(p * (most - p) / len(self.replicates))
 
+    @property
+    def observed_pivot(self) -> float:
+        """The observed statistic, on the scale of `pivots`."""
+        return abs(self.observed - self.centre) if self.tails == "absolute" else self.observed
+
     def pivots(self) -> tuple[Floats, str]:
         """The replicates and their tails, in the form that `null_p_values` takes."""
         if self.tails == "absolute":

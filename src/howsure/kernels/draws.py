@@ -351,6 +351,29 @@ def counted_totals(
 
 
 @kernel
+def labelled_totals(
+    labels: Array, bounds: Ints, origin: int, features: Floats, pairs: Ints, totals: Floats
+) -> None:
+    """As `counted_totals`, for all groups: `totals` is by replicate, stratum, moment and label."""
+    kinds = len(features)
+    for b in range(len(labels)):
+        for stratum in range(len(bounds) - 1):
+            start, out = bounds[stratum], totals[b, stratum]
+            own, base = labels[b, start : bounds[stratum + 1]], _U(start - origin)
+            for a in range(kinds):
+                for i in range(_U(len(own))):
+                    term = features[a, base + i]
+                    out[a, own[i]] += term
+                    out[kinds + a, own[i]] += term * term
+            for j in range(len(pairs)):
+                left, right = _U(pairs[j, 0]), _U(pairs[j, 1])
+                for i in range(_U(len(own))):
+                    out[2 * kinds + j, own[i]] += (
+                        features[left, base + i] * features[right, base + i]
+                    )
+
+
+@kernel
 def pool_strata(
     sums: Floats, sizes: Floats, factors: Floats, pairs: Ints, totals: Floats, scatter: Floats
 ) -> None:

@@ -1,35 +1,37 @@
 """Rearrange the data as the null hypothesis allows: shuffle labels, flip signs, or pool groups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at, distinct
+from howsure.arrays import Array, Ints, at, distinct, spans
 from howsure.design.draws import CountDraw, Draw, Original
-from howsure.design.features import Features
 from howsure.design.units import Units
 from howsure.estimators.plug_in.model_frame import ModelFrame
-from howsure.estimators.plug_in.quantities import Quantity, quantities_of
 from howsure.estimators.plug_in.samples import Sample
 from howsure.schemes import subsets
 from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import Replacement
 
+BLOCK = 256  # Terms that are scored together, so that their replicates stay in the cache.
+
 
 @dataclass(frozen=True)
 class Permutations:
     """`draw(first, count)` gives a batch of the sample for each group; `observed` is the data's.
 
-    `groups` has each group's quantities. `ways` counts the arrangements, if all are enumerated.
+    `ways` counts the arrangements, if all are enumerated. The `sample` holds the first block of
+    terms, and the `others` follow on the same units and the same arrangements.
     """
 
     sample: Sample
-    groups: list[list[Quantity]]
     observed: list[Draw]
     draw: Callable[[int, int], list[Draw]]
     ways: int | None = None
+    others: Sequence[ModelFrame] = ()
     overall: bool = False  # The groups are judged together, with no baseline.
 
     @property
@@ -37,26 +39,39 @@ class Permutations:
         """The units in each group."""
         return [int(draw.sizes.sum()) for draw in self.observed]
 
+    @property
+    def places(self) -> list[tuple[int, int]]:
+        """For each group, the part of the sample and the draw that it reads."""
+        return list(product(range(len(self.sample.by_group)), range(len(self.observed))))
 
-def _membership(sample: Sample, member: Array, kinds: int) -> tuple[Array, Ints]:
-    """The copies of each unit in each group, and their sums by stratum and group."""
+    def block(self, number: int) -> "Permutations":
+        """Those of one block of terms, from 0."""
+        return (
+            replace(self, sample=self.sample.holding(self.others[number - 1])) if number else self
+        )
+
+
+def _in_blocks(
+    model: ModelFrame, groups: list[Ints | None], merge: bool, size: int = BLOCK
+) -> tuple[Sample, list[ModelFrame]]:
+    """The sample of the first terms, and the others. Rows may differ in those, so stay apart."""
+    if len(model.terms) <= size:
+        return Sample(model, groups, merge), []
+    first, *others = (model.of_terms(model.terms[some]) for some in spans(len(model.terms), size))
+    return Sample(first, groups, merge=False), others
+
+
+def _membership(sample: Sample, member: Array) -> tuple[list[Draw], Ints]:
+    """The copies of each unit in each of two groups, and their sums by stratum and group."""
     design, units, home = sample.model.design, sample.units, sample.layout.home
-    held = np.empty((kinds, len(units)), np.uint8 if units.copies is None else np.float64)
-    for kind in range(kinds):
+    held = np.empty((2, len(units)), np.uint8 if units.copies is None else np.float64)
+    for kind in range(2):
         own = member == kind
         if home is not None:
             own = np.bincount(home[own], at(design.counts, own), len(units))
         held[kind] = own if design.cluster is None else own > 0
-    return held, CountDraw(units, held).sizes.T.astype(np.int64)
-
-
-def _permutations(
-    sample: Sample, held: Array, draw: Callable[[int, int], list[Draw]], ways: int | None = None
-) -> Permutations:
-    groups = [quantities_of(sample, 0, batch) for batch in range(len(held))]
-    return Permutations(
-        sample, groups, [CountDraw(sample.units, row[None]) for row in held], draw, ways
-    )
+    observed: list[Draw] = [CountDraw(units, row[None]) for row in held]
+    return observed, np.concatenate([draw.sizes for draw in observed]).T.astype(np.int64)
 
 
 def _counted(units: Units, counts: Array, sizes: Ints, key: int, first: int) -> subsets.Taken:
@@ -69,28 +84,13 @@ def shuffled_labels(
     model: ModelFrame, member: Array, kinds: int, key: int, most: int
 ) -> Permutations:
     """Shuffle which group each unit is in, within strata. Up to `most` ways are enumerated."""
-    sample = Sample(model, [None], merge=kinds == 2)
-    held, sizes = _membership(sample, member, kinds)
-    exact = (ways := subsets.count_arrangements(sizes, most)) <= most
-    if sample.units.copies is not None and (exact or kinds > 2):
-        model, origin = model.expanded()
-        sample = Sample(model, [None], merge=False)
-        held, sizes = _membership(sample, at(member, origin), kinds)
-    units, wholes = sample.units, {}
-    given = held.argmax(axis=0).astype(np.uint16) if kinds > 2 else held[1]
-
-    def by_labels(first: int, count: int) -> list[Draw]:
-        if exact:
-            labels = subsets.arrangements(sizes, first, count)
-        else:
-            labels = subsets.shuffled(given, units.bounds, key, first, count)
-        marks = [(labels == kind).view(np.uint8) for kind in range(kinds)]
-        return [_counted(units, m, sizes[:, kind], key, first) for kind, m in enumerate(marks)]
-
-    def whole(features: Features, pairs: Ints) -> Floats:
-        if len(pairs) not in wholes:
-            wholes[len(pairs)] = Original(units).sums(features, pairs)
-        return np.asarray(wholes[len(pairs)])
+    if kinds > 2:
+        return _dealt_labels(model, member, kinds, key, most)
+    sample, others = _in_blocks(model, [None], merge=True)
+    observed, sizes = _membership(sample, member)
+    if subsets.count_arrangements(sizes, most) <= most:
+        return _dealt_labels(model, member, kinds, key, most)
+    units, whole = sample.units, subsets.remembered(Original(sample.units).sums)
 
     def by_subset(first: int, count: int) -> list[Draw]:
         chosen = np.ascontiguousarray(sizes[:, smaller])
@@ -100,15 +100,37 @@ def shuffled_labels(
         return [taken, subsets.Remainder(taken, whole)][:: -1 if smaller else 1]
 
     smaller = int(sizes.sum(axis=0).argmin())  # The other's totals lose least by subtraction.
-    return _permutations(
-        sample, held, by_labels if exact or kinds > 2 else by_subset, ways if exact else None
-    )
+    return Permutations(sample, observed, by_subset, None, others)
+
+
+def _dealt_labels(
+    model: ModelFrame, member: Array, kinds: int, key: int, most: int
+) -> Permutations:
+    """Each arrangement is a label for every unit, so its cost does not grow with the groups."""
+    model, origin = model.expanded()
+    sample, others = _in_blocks(model, [None], False, max(1, 2 * BLOCK // kinds))
+    units, home = sample.units, sample.layout.home
+    given = np.empty(len(units), np.uint16)
+    given[slice(None) if home is None else home] = at(member, origin)
+    strata = np.split(given, units.bounds[1:-1])
+    sizes = np.array([np.bincount(labels, minlength=kinds) for labels in strata])
+    exact = (ways := subsets.count_arrangements(sizes, most)) <= most
+
+    def draw(first: int, count: int) -> list[Draw]:
+        if exact:
+            labels = subsets.arrangements(sizes, first, count).astype(np.uint16)
+        else:
+            labels = subsets.shuffled(given, units.bounds, key, first, count)
+        return subsets.Deal(units, labels, sizes, (derive(key, "order"), first)).hands()
+
+    observed = subsets.Deal(units, given[None], sizes).hands()
+    return Permutations(sample, observed, draw, ways if exact else None, others)
 
 
 def pooled_draws(model: ModelFrame, member: Array, key: int) -> Permutations:
     """Draw both groups, with replacement, from their union."""
     sample = Sample(model, [None])
-    held, sizes = _membership(sample, member, 2)
+    observed, sizes = _membership(sample, member)
     needs = Needs("counts") if sample.needs.form == "ranks" else sample.needs
     samplers = [
         Replacement(
@@ -116,8 +138,8 @@ def pooled_draws(model: ModelFrame, member: Array, key: int) -> Permutations:
         )
         for kind in range(2)
     ]
-    return _permutations(
-        sample, held, lambda first, count: [each(first, count) for each in samplers]
+    return Permutations(
+        sample, observed, lambda first, count: [each(first, count) for each in samplers]
     )
 
 
@@ -136,10 +158,11 @@ def flipped_signs(
         n, cluster = len(present), np.concatenate([unit, unit + len(present)])
     both = replace(both, design=replace(both.design, cluster=cluster, strata=None))
     if member is None:
-        sample = Sample(both, [None], merge=False)
+        groups: list[Ints | None] = [None]
     else:
         side = np.concatenate([at(member, origin), 1 - at(member, origin)])
-        sample = Sample(both, [np.flatnonzero(side == kind) for kind in range(2)], merge=False)
+        groups = [np.flatnonzero(side == kind) for kind in range(2)]
+    sample, others = _in_blocks(both, groups, merge=False)
     ways = 2**n if n < most.bit_length() else None
 
     def flipped(flips: Array, first: int) -> Draw:
@@ -153,11 +176,10 @@ def flipped_signs(
         bits = np.arange(first, first + count)[:, None] >> np.arange(n) & 1
         return [flipped(bits.astype(np.uint8), first)]
 
-    groups = [quantities_of(sample, part, 0) for part in range(len(sample.by_group))]
     return Permutations(
         sample,
-        groups,
         [CountDraw(sample.units, np.repeat(np.array([[1, 0]], np.uint8), n, axis=1))],
         draw,
         ways,
+        others,
     )

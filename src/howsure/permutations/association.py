@@ -14,8 +14,9 @@ from howsure.estimators.plug_in.simulated import value_of_rows
 from howsure.expressions.syntax import names_in
 from howsure.kernels import order as kernels
 from howsure.lazy import lazy
-from howsure.permutations.statistics import TestStatistic, tie_tolerance
+from howsure.permutations.statistics import TestStatistic
 from howsure.permutations.tails import only_tail, opposite_orders
+from howsure.permutations.ties import Precision, precisions, tie_tolerance, worst
 from howsure.schemes import subsets
 from howsure.statistics.base import Product
 from howsure.statistics.functions import Function
@@ -192,12 +193,17 @@ class Association:
         found = zip(self.quantities, observed.tolist(), drawn, strict=True)
         return [self._test_statistic(*each, exact=bool(ways)) for each in found]
 
+    @lazy
+    def _precision(self) -> Precision:
+        model = self.sample.model
+        return worst(precisions(model.columns(), model.operands).values())
+
     def _test_statistic(
         self, quantity: Quantity, observed: float, drawn: Floats, exact: bool
     ) -> TestStatistic:
-        model, product = self.sample.model, self.product(quantity)
+        product = self.product(quantity)
         estimate = float(quantity.value([self.sample.original])[0])
-        tolerance = tie_tolerance(abs(observed), model.columns(), model.operands, drawn, observed)
+        tolerance = tie_tolerance(abs(observed), self._precision, drawn, observed)
         centre, error = 0.0, None
         if product is None:
             centre = float(np.nanmedian(drawn))

@@ -1,24 +1,23 @@
 """Score the data and each rearrangement of it in the same way, to get null distributions."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Array, Floats, largest, once_each, spans
-from howsure.data.numbers import rounded_to
+from howsure.arrays import EPSILON, Floats
 from howsure.design.draws import CountDraw, Draw
 from howsure.engine.runner import Task, replicate
-from howsure.estimators.plug_in.centring import centred, offset_of
+from howsure.estimators.plug_in.centring import centred
 from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimator import task_for
+from howsure.estimators.plug_in.evaluation import Evaluation
 from howsure.estimators.plug_in.quantities import Quantity, contrast, quantities_of
-from howsure.estimators.plug_in.samples import Batch
-from howsure.inference.distribution import spread_of
+from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.permutations.arrangements import Permutations
+from howsure.permutations.ties import Precision, precisions, tie_tolerance, worst
 
-_EPSILON_32 = float(np.finfo(np.float32).eps)
+_MANY_GROUPS = 8  # From here, it is quicker to gather a group's rows than to weigh all the rows.
 
 
 @dataclass(frozen=True)
@@ -40,215 +39,186 @@ class TestStatistic:
     shuffled: str | None = None  # The columns that a test of association moved.
 
 
-def _deviation(column: Floats) -> float:
-    mean = column.mean()
-    squares = sum(float(np.square(column[rows] - mean).sum()) for rows in spans(len(column)))
-    return math.sqrt(squares / len(column))
-
-
-def tie_tolerance(
-    size: float, columns: Sequence[Floats], operands: float, drawn: Floats, observed: float
-) -> float:
-    """How far rounding can move a statistic of this `size`.
-
-    The data's own rounding counts too, and that of the `operands` that it was worked out from.
-    """
-    spread = spread_of(drawn)
-    finite = abs(observed) if math.isfinite(observed) else 0.0
-    of_data = max([32 * EPSILON, *(_relative_rounding(column, operands) for column in columns)])
-    of_result = 8 * EPSILON * size
-    if spread / 500 < of_result < spread and all(map(_is_whole, columns)):
-        of_result = spread / 500  # So coarse a bound would tie arrangements that plainly differ.
-    return of_result + of_data * (spread + finite)
-
-
-def _is_whole(column: Floats) -> bool:
-    return all((column[rows] == np.rint(column[rows])).all() for rows in spans(len(column)))
-
-
-def _relative_rounding(column: Floats, operands: float) -> float:
-    """The rounding error of a column, and of sums of it, as a share of its standard deviation."""
-    if not (deviation := _deviation(column)) > 0:
-        return 0.0
-    offset = offset_of(column)
-    size = np.ptp(column) if offset else largest(column)
-    rounding = 32 * EPSILON * max(size / deviation, min(operands / deviation, 1e7))
-    if offset and not _is_whole(column):  # A whole number is exact, however large.
-        rounding += 4 * EPSILON * abs(offset) / deviation
-    head = column[: min(len(column) // 2 + 1, 1000)]  # The second half may be its mirror image.
-    if not _is_whole(head) and (rounded_to(np.dtype(np.float32), head) == head).all():
-        rounding += min(8 * _EPSILON_32 * max(largest(column), operands) / deviation, 1e-3)
-    return float(rounding)
-
-
-def _tested(groups: Sequence[Quantity], overall: bool) -> Quantity:
-    alone = overall or len(groups) == 1
-    return groups[0] if alone else contrast(groups[0], groups[1], "difference")
+def _precision_by_rule(sample: Sample) -> dict[Hashable, Precision]:
+    """Of the columns that each statistic reads. A function may read any."""
+    model, statistics = sample.model, sample.statistics
+    every = [] if all(bound.columns for bound in statistics) else model.columns()
+    found = precisions([*every, *(c for b in statistics for c in b.columns)], model.operands)
+    return {b.rule: worst([found[id(c)] for c in b.columns or every]) for b in statistics}
 
 
 class _Scorer:
-    """Takes one term of each group to a difference, a lone value, or a measure of disagreement."""
+    """Takes each term to a difference of two groups, a lone value, or a measure of disagreement.
 
-    def __init__(
-        self,
-        permutations: Permutations,
-        groups: Sequence[Quantity],
-        centre: float,
-        studentize: bool,
-    ):
-        self.groups, self.overall = groups, permutations.overall
-        self.quantity = _tested(groups, self.overall)
-        self._expected = [0.0] * len(groups)
-        self.studentized = studentize and self.quantity.smooth
-        self.parts = list(groups) if self.overall else [self.quantity]
-        self._permutations, self.centre, self.size = permutations, centre, 0.0
+    All terms are scored at once, so arrays have a row for each. A term's `parts` are each group's
+    value in an overall test, and otherwise only the quantity that is `tested`.
+    """
 
-    def calibrate(self, observed: list[Batch]) -> None:
+    def __init__(self, permutations: Permutations, sample: Sample, studentize: bool) -> None:
+        self.sample, self._permutations = sample, permutations
+        self.samples = [sample] * len(permutations.observed)
+        self.terms = list(
+            zip(*(quantities_of(sample, *p) for p in permutations.places), strict=True)
+        )
+        self.overall = permutations.overall
+        alone = self.overall or len(permutations.places) == 1
+        self.tested = [t[0] if alone else contrast(t[0], t[1], "difference") for t in self.terms]
+        self.parts = self.terms if self.overall else [(each,) for each in self.tested]
+        self.studentized = np.array([studentize and each.smooth for each in self.tested])
+        self._evaluation = Evaluation(self.samples, [q for t in self.parts for q in t], True)
+        chosen = zip(self.parts, self.studentized.tolist(), strict=True)
+        self.delta = DeltaMethod(self.samples, [q for parts, is_t in chosen if is_t for q in parts])
+        self._shape = len(self.parts), len(self.parts[0])
+        self.centres = np.zeros((*self._shape, 1))  # Of each part, under the null.
+        self.sizes = np.zeros((len(self.parts), 1))  # Of the numbers involved.
+
+    def batches_of(self, draws: Sequence[Draw]) -> list[Batch]:
+        sample, delta = self.sample, self.delta
+        batches = [sample.batch(draw, delta.pairs[0], delta.needs_counts) for draw in draws]
+        for bound in sample.direct if len(draws) >= _MANY_GROUPS else ():
+            if bound.columns and bound.domain.rows.plain and bound.positions is None:
+                for batch, draw in zip(batches, draws, strict=True):
+                    values = bound.rule.of_rows(*(c[draw.picks] for c in bound.columns))  # type: ignore[union-attr]
+                    if values is None:
+                        break
+                    batch.known[bound.rule] = values
+        return batches
+
+    def calibrate(self, observed: list[Batch], precision: dict[Hashable, Precision]) -> None:
         """Find the size of the numbers involved, and where the null distribution is centred."""
-        for bound, batch in (operand for quantity in self.parts for operand in quantity.operands):
-            located = bound.kind == "opaque" or bound.call.statistic.location
-            columns = bound.columns or self._permutations.sample.model.columns()
-            sizes = [bound.value(observed[batch]), *(columns if located else ())]
-            self.size = max(self.size, *map(largest, sizes))
-        sample, units = self._permutations.sample, self._permutations.sample.units
-        uneven = len(units.sizes) > 1 or any(s.bound.kind == "sum" for s in self.quantity.operands)
-        can_centre = not sample.model.functions if self.overall else self.quantity.smooth
-        if uneven and can_centre and len(observed) > 1:
-            # Groups that differ in size, or in their mix of strata, differ even under the null.
-            shares = [
+        sizes = []
+        for parts in self.parts:
+            size = 0.0
+            for bound, batch in (operand for part in parts for operand in part.operands):
+                located = bound.call.statistic.location  # Then its value is among the data's.
+                if located or bound.kind == "opaque":
+                    size = max(size, precision[bound.rule].largest)
+                if not located:
+                    size = max(size, abs(float(bound.value(observed[batch])[0])))
+            sizes.append(size)
+        self.sizes[:, 0] = sizes
+        # Groups that differ in size, or in their mix of strata, differ even under the null.
+        if len(observed) > 1 and (uneven := [i for i in range(len(sizes)) if self._is_uneven(i)]):
+            units = self.sample.units
+            shares = (
                 (d.sizes / units.sizes)[:, units.stratum] for d in self._permutations.observed
-            ]
-            even = [sample.batch(CountDraw(units, units.repeats() * share)) for share in shares]
-            self._expected = [float(part.value(even)[0]) for part in self.parts]
-            self.centre = self.centre if self.overall else self._expected[0]
+            )
+            even = [self.sample.batch(CountDraw(units, units.repeats() * x)) for x in shares]
+            for place in uneven:
+                self.centres[place] = [part.value(even) for part in self.parts[place]]
 
-    def __call__(self, batches: list[Batch], known: Mapping[Quantity, Floats]) -> Array:
-        """`known` has the standard errors of the parts that are studentized."""
-        values = [part.value(batches) for part in self.parts]
-        errors = [known[part] for part in self.parts] if self.studentized else None
+    def _is_uneven(self, place: int) -> bool:
+        tested = self.tested[place]
+        if not (not self.sample.model.functions if self.overall else tested.smooth):
+            return False
+        stratified = len(self.sample.units.sizes) > 1
+        return stratified or any(bound.kind == "sum" for bound, _ in tested.operands)
+
+    def evaluate(self, batches: list[Batch], count: int) -> tuple[Floats, Floats]:
+        """The rows of the `Evaluation`, and the errors of the studentized terms' parts."""
+        errors = self.delta(batches, count).reshape(-1, self._shape[1], count)
+        return self._evaluation(batches, count), errors
+
+    def sides(self, rows: Floats) -> Floats:
+        """Each term's value in each group, given the rows of one replicate."""
+        return rows[[[self._evaluation.rows[group] for group in term] for term in self.terms], 0]
+
+    def scores(self, batches: list[Batch], rows: Floats, errors: Floats) -> Floats:
+        values = rows[: self._shape[0] * self._shape[1]].reshape(*self._shape, -1)
+        is_t = slice(None) if len(errors) == len(values) else self.studentized
+        rounding = 8 * EPSILON * self.sizes
         if self.overall:
-            values = [value - usual for value, usual in zip(values, self._expected, strict=True)]
-            return _disagreement(values, errors, [batch.drawn for batch in batches], self.size)
-        return values[0] if errors is None else self._over(values[0] - self.centre, errors[0])
+            sizes = np.array([batch.drawn for batch in batches], np.float64)
+            weights = np.broadcast_to(sizes, values.shape).copy()
+            weights[is_t] = _welch_weights(errors, sizes, rounding[is_t])
+            return _disagreement(values - self.centres, weights, rounding)
+        scores = values[:, 0].copy()
+        scores[is_t] = _over(scores[is_t] - self.centres[is_t, 0], errors[:, 0], rounding[is_t])
+        return scores
 
-    def _over(self, distance: Array, error: Array) -> Array:
-        """A rounding error over a rounding error is taken as 0."""
-        rounding = 8 * EPSILON * self.size
-        return np.where((np.abs(distance) <= rounding) & ~(error > rounding), 0, distance / error)
+
+def _over(distance: Floats, error: Floats, rounding: Floats) -> Floats:
+    """A rounding error over a rounding error is taken as 0."""
+    ratio = distance / error
+    if np.count_nonzero(real := error > rounding) < real.size:
+        ratio[(np.abs(distance) <= rounding) & ~real] = 0
+    return ratio
 
 
-def _disagreement(
-    values: list[Array], errors: list[Array] | None, sizes: list[Array], size: float
-) -> Array:
-    """Squared distances from the weighted mean: weighted by precision (Welch), or else by size."""
-    weights = sizes
-    if errors is not None:
-        # A group with no spread is taken to have a small one, or it would outweigh all the rest.
-        typical = sum(n * e * e for n, e in zip(sizes, errors, strict=True)) / len(sizes)
-        typical = np.maximum(typical, (8 * EPSILON * size) ** 2 + 1e-300)
-        weights = [
-            1 / np.where(e > 0, e * e, typical / n**2) for n, e in zip(sizes, errors, strict=True)
-        ]
-    shifts = [
-        np.where(np.abs(v - values[0]) <= 8 * EPSILON * size, 0, v - values[0]) for v in values
-    ]
-    mean = sum(w * s for w, s in zip(weights, shifts, strict=True)) / sum(weights)
-    return np.asarray(sum(w * (s - mean) ** 2 for w, s in zip(weights, shifts, strict=True)))
+def _welch_weights(errors: Floats, sizes: Floats, rounding: Floats) -> Floats:
+    """A group with no spread is taken to have a small one, or it would outweigh all the rest."""
+    variances = errors * errors
+    typical = np.maximum((sizes * variances).mean(axis=1), rounding**2 + 1e-300)
+    return 1 / np.where(errors > 0, variances, typical[:, None] / sizes**2)
+
+
+def _disagreement(values: Floats, weights: Floats, rounding: Floats) -> Floats:
+    """Weighted squared distances from the groups' weighted mean. Axis 1 is that of the groups."""
+    shifts = values - values[:, :1]
+    shifts[np.abs(shifts) <= rounding[:, None]] = 0
+    shifts -= (weights * shifts).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    return np.asarray((weights * shifts * shifts).sum(axis=1))
+
+
+def _task(permutations: Permutations, scorer: _Scorer) -> Task:
+    def work(first: int, count: int) -> Floats:
+        batches = scorer.batches_of(permutations.draw(first, count))
+        return scorer.scores(batches, *scorer.evaluate(batches, count))
+
+    sample, groups = scorer.sample, len(scorer.samples)
+    task = task_for(scorer.samples, work, counts=True)
+    if groups > 2:  # One row of labels serves them all, and each costs time in every batch.
+        totals = groups * len(sample.features) * len(sample.units.sizes)
+        cells = (task.cells // groups + 8 * totals) // 16 + 1
+        task = replace(task, rows=task.rows // groups + 1, cells=cells, least=256)
+    elif sample.needs.form == "totals" and not (permutations.ways or scorer.delta.needs_counts):
+        cells = task.cells // 32 + 4 * len(sample.features) + 16  # Marks take a byte each.
+        task = Task(work, task.rows // 8 + 1, cells)
+    return replace(task, cells=task.cells + len(scorer.terms) * groups // 32)
 
 
 def permutation_statistics(
-    permutations: Permutations,
-    resamples: int,
-    centre: float,
-    studentize: bool,
+    permutations: Permutations, resamples: int, centre: float, studentize: bool
 ) -> list[TestStatistic]:
-    given = permutations
-    sample, offsets = centred(given.sample)
-    if offsets:
-        groups = [quantities_of(sample, *place) for place in _places(given)]
-        permutations = replace(given, sample=sample, groups=groups)
-    alone = len(given.groups) == 1  # Otherwise the offsets cancel.
-    scorers = [
-        _Scorer(permutations, term, centre - alone * offsets.get(term[0].name, 0), studentize)
-        for term in zip(*permutations.groups, strict=True)
-    ]
-    studentized = [part for scorer in scorers if scorer.studentized for part in scorer.parts]
-    samples = [sample] * len(permutations.observed)
-    delta = DeltaMethod(samples, studentized)
+    """A test for each term of the sample. `centre` is a lone sample's value under the null."""
+    sample, by_name = centred(permutations.sample)
+    scorer, overall = _Scorer(permutations, sample, studentize), permutations.overall
+    offsets = [by_name.get(quantity.name, 0.0) for quantity in scorer.tested]
+    alone = len(permutations.places) == 1  # Otherwise the offsets cancel.
+    scorer.centres[:, 0, 0] = [centre - alone * offset for offset in offsets]
+    batches, precision = scorer.batches_of(permutations.observed), _precision_by_rule(sample)
+    scorer.calibrate(batches, precision)
+    drawn = replicate(_task(permutations, scorer), permutations.ways or resamples)
 
-    def batches_of(draws: list[Draw]) -> list[Batch]:
-        return [sample.batch(d, delta.pairs[0], delta.needs_counts) for d in draws]
+    rows, errors = scorer.evaluate(batches, 1)
+    observed, sides = scorer.scores(batches, rows, errors)[:, 0].tolist(), scorer.sides(rows)
+    estimates = (np.ptp(sides, axis=1) if overall else rows[: len(sides), 0]).tolist()
+    each_error = iter(errors[:, 0, 0].tolist())
+    tested = scorer.tested
+    if by_name:  # The scorer measured from the offsets. What is reported has the values as given.
+        tested = _Scorer(permutations, permutations.sample, False).tested
+        precision = _precision_by_rule(permutations.sample)
 
-    def work(first: int, count: int) -> Floats:
-        batches = batches_of(permutations.draw(first, count))
-        errors = dict(zip(studentized, delta(batches, count), strict=True))
-        return np.array([scorer(batches, errors) for scorer in scorers])
+    def test_of(place: int) -> TestStatistic:
+        quantity, offset = tested[place], offsets[place]
+        error = next(each_error) if scorer.studentized[place] else None
+        size = float(scorer.sizes[place, 0])
+        size = size if error is None else size / error if error > 0 else 0.0
+        data = worst([precision[bound.rule] for bound, _ in quantity.operands])
+        if offset and not quantity.smooth and not data.is_whole:
+            size += abs(offset) / 4  # In a quantile, the values' own rounding does not average out.
+        shift = offset if alone and error is None else 0.0
+        usual = 0.0 if overall or error is not None else float(scorer.centres[place, 0, 0])
+        return TestStatistic(
+            quantity,
+            estimates[place] + alone * offset,
+            observed[place] + shift,
+            drawn[place] + shift if shift else drawn[place],
+            usual + shift,
+            tie_tolerance(0 if overall else size, data, drawn[place], observed[place]),
+            error,
+            () if overall else tuple([side + offset for side in sides[place].tolist()]),
+            bool(permutations.ways),
+        )
 
-    observed = batches_of(permutations.observed)
-    for scorer in scorers:
-        scorer.calibrate(observed)
-    task = task_for(samples, work, counts=True)
-    if (
-        sample.needs.form == "totals"
-        and len(samples) <= 2
-        and not (permutations.ways or delta.needs_counts)
-    ):
-        task = Task(work, task.rows // 8 + 1, task.cells // 32 + 16)  # Marks take a byte each.
-    drawn = replicate(task, permutations.ways or resamples)
-    errors = dict(zip(studentized, delta(observed, 1), strict=True))
-    terms = zip(scorers, zip(*given.groups, strict=True), drawn, strict=True)
-    return [
-        _test_statistic(scorer, observed, errors, row, given, term, offsets.get(term[0].name, 0.0))
-        for scorer, term, row in terms
-    ]
-
-
-def _places(permutations: Permutations) -> list[tuple[int, int]]:
-    """For each group, the part of the sample and the draw that it reads."""
-    batches = [terms[0].operands[0].sample for terms in permutations.groups]
-    parted = len(permutations.sample.by_group) > 1
-    return [(place if parted else 0, batch) for place, batch in enumerate(batches)]
-
-
-def _test_statistic(
-    scorer: _Scorer,
-    batches: list[Batch],
-    errors: Mapping[Quantity, Floats],
-    drawn: Floats,
-    permutations: Permutations,
-    term: Sequence[Quantity],
-    offset: float,
-) -> TestStatistic:
-    """`scorer` measures values from `offset`. `permutations` and `term` have them as given."""
-    quantity, observed = scorer.quantity, float(scorer(batches, errors)[0])
-    sides = tuple(float(group.value(batches)[0]) for group in scorer.groups)
-    estimate = max(sides) - min(sides) if scorer.overall else float(quantity.value(batches)[0])
-    error = float(errors[quantity][0]) if scorer.studentized else None
-    size = scorer.size if error is None else scorer.size / error if error > 0 else 0.0
-    model = permutations.sample.model
-    quantity = _tested(term, scorer.overall)
-    columns = (
-        once_each(c for bound, _ in quantity.operands for c in bound.columns) or model.columns()
-    )
-    if offset and not quantity.smooth and not all(map(_is_whole, columns)):
-        size += abs(offset) / 4  # In a quantile, the values' own rounding does not average out.
-    tolerance = tie_tolerance(
-        0 if scorer.overall else size, columns, model.operands, drawn, observed
-    )
-    centre = 0.0 if scorer.studentized else scorer.centre
-    sides = () if scorer.overall else tuple(side + offset for side in sides)
-    if len(term) == 1 and offset:
-        estimate += offset
-        if not scorer.studentized:
-            observed, drawn, centre = observed + offset, drawn + offset, centre + offset
-    return TestStatistic(
-        quantity,
-        estimate,
-        observed,
-        drawn,
-        centre,
-        tolerance,
-        error,
-        sides,
-        bool(permutations.ways),
-    )
+    return [test_of(place) for place in range(len(tested))]

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints
 from howsure.design.draws import CountDraw, Draw
-from howsure.design.features import Features
+from howsure.design.features import Features, pieces
 from howsure.design.units import Units
 from howsure.errors import HowsureError
 from howsure.kernels import draws as kernels
@@ -99,6 +100,68 @@ class Taken(CountDraw):
         if self._sums is None:
             self._sums = super().sums(features, pairs)
         return self._sums
+
+
+def remembered(sums: Callable[[Features, Ints], Floats]) -> Callable[[Features, Ints], Floats]:
+    """The same function, but working out each answer once."""
+    known: dict[tuple[int, int], tuple[Floats, Features]] = {}
+
+    def once(features: Features, pairs: Ints) -> Floats:
+        if (key := (id(features), len(pairs))) not in known:
+            known[key] = sums(features, pairs), features  # Kept, so that its id is not reused.
+        return known[key][0]
+
+    return once
+
+
+class Deal:
+    """Units dealt to groups: `labels` by replicate and unit, and `sizes` by stratum and group."""
+
+    def __init__(
+        self, units: Units, labels: Array, sizes: Ints, shuffle: tuple[int, int] | None = None
+    ) -> None:
+        self.units, self.labels, self.sizes, self.shuffle = units, labels, sizes, shuffle
+        self.sums = remembered(partial(_dealt_sums, units, labels, sizes.shape[1]))
+
+    def hands(self) -> list[Draw]:
+        """A draw for each group."""
+        return [_Hand(self, group) for group in range(self.sizes.shape[1])]
+
+    @lazy
+    def picks(self) -> list[Ints]:
+        ends = np.cumsum(self.sizes.sum(axis=0))[:-1]
+        return np.split(np.argsort(self.labels, axis=1, kind="stable"), ends, axis=1)
+
+
+def _dealt_sums(
+    units: Units, labels: Array, groups: int, features: Features, pairs: Ints
+) -> Floats:
+    """`Draw.sums` of every group, in one pass over the units."""
+    out = np.zeros((len(labels), len(units.sizes), 2 * len(features) + len(pairs), groups))
+    for span, own in pieces(features):
+        bounds = np.minimum(np.maximum(units.bounds, span.start), span.stop)
+        kernels.labelled_totals(labels, bounds, span.start, np.ascontiguousarray(own), pairs, out)
+    return np.ascontiguousarray(out.transpose(3, 1, 2, 0)).transpose(0, 3, 1, 2)
+
+
+class _Hand(Draw):
+    """One group's units in a `Deal`."""
+
+    def __init__(self, deal: Deal, group: int) -> None:
+        self.units, self.length, self.shuffle = deal.units, len(deal.labels), deal.shuffle
+        self.sizes, self._deal, self._group = deal.sizes[None, :, group], deal, group
+
+    @property
+    def counts(self) -> Array:
+        """Not kept, as each of many groups would hold a count for every unit."""
+        return np.asarray(self._deal.labels == self._group).view(np.uint8)
+
+    @property
+    def picks(self) -> Ints:
+        return self._deal.picks[self._group]
+
+    def sums(self, features: Features, pairs: Ints) -> Floats:
+        return np.asarray(self._deal.sums(features, pairs)[self._group])
 
 
 def count_arrangements(sizes: Iterable[Ints], cap: int) -> int:

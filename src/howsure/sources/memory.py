@@ -58,7 +58,15 @@ def bare_columns(table: Table, settings: Settings) -> list[str]:
 
 def terms_of(table: Table, statistic: Any, settings: Settings) -> list[Term]:
     check_quoting(statistic, None, table.names)
-    return read_terms(statistic, bare_columns(table, settings))
+    columns = bare_columns(table, settings)
+    return read_terms(statistic, columns, lambda: _are_measures(table, columns))
+
+
+def _are_measures(table: Table, columns: Sequence[str]) -> bool:
+    """Whether each column is a variable of numbers. A tuple, or a few rows, may be samples."""
+    if table.form == "tuple" or (table.form == "matrix" and table.length < min(4, len(columns))):
+        return False
+    return all(table[name].is_number for name in columns)
 
 
 class MemorySource(Source):

@@ -1,7 +1,7 @@
 """Catch a column's name that, for want of backticks, would be read as a number or as arithmetic."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from howsure.errors import HowsureError
@@ -12,10 +12,11 @@ from howsure.statistics.catalog import STATISTICS
 _ARITHMETIC = ("+", "-", "*", "/")
 
 
-def check_quoting(statistic: Any, where: Any, columns: Sequence[str]) -> None:
+def check_quoting(statistic: Any, where: Any, columns: Collection[str]) -> None:
     """Refuse sum(2019) if a column is named 2019, and name the remedy for mean(J-D)."""
-    if not (awkward := [name for name in columns if not name.isidentifier()]):
+    if not (awkward := dict.fromkeys(name for name in columns if not name.isidentifier())):
         return
+    columns = dict.fromkeys(columns)  # There may be thousands to look names up in.
     items = statistic.values() if isinstance(statistic, Mapping) else statistic
     items = items if isinstance(statistic, Mapping | list | tuple) else [statistic]
     for text in (item for item in items if isinstance(item, str)):
@@ -25,7 +26,7 @@ def check_quoting(statistic: Any, where: Any, columns: Sequence[str]) -> None:
         _check(parse(where), where, awkward, columns)
 
 
-def _check(node: Node, text: str, awkward: Sequence[str], columns: Sequence[str]) -> None:
+def _check(node: Node, text: str, awkward: Collection[str], columns: Collection[str]) -> None:
     for number in (str(each) for each in _bare_numbers(node) if str(each) in awkward):
         raise HowsureError(
             f"{number} could be a column or a number. Write `{number}`, with backticks, "

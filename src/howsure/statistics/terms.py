@@ -13,7 +13,7 @@ from howsure.lazy import lazy
 from howsure.statistics.base import REQUIRED
 from howsure.statistics.catalog import STATISTICS, Statistic
 
-MAX_TERMS = 10_000
+MAX_TERMS = 100_000
 
 
 @dataclass(frozen=True)
@@ -64,22 +64,51 @@ class Term:
     why_called: str | None = None  # Or why it was not.
 
 
-def read_terms(statistic: Any, columns: Sequence[str]) -> list[Term]:
-    """`columns` are those that a bare name such as "median" applies to."""
+class _SeveralColumns(HowsureError):
+    """A statistic of one column names none, and the data has several."""
+
+
+def read_terms(
+    statistic: Any, columns: Sequence[str], are_measures: Callable[[], bool] = bool
+) -> list[Term]:
+    """`columns` are those that a bare name such as "median" applies to.
+
+    If they `are_measures`, a bare statistic of one column gives a term for each.
+    """
     if isinstance(statistic, Mapping):
         named = list(statistic.items())
     else:
         items = statistic if isinstance(statistic, list | tuple) else [statistic]
         named = [(_name_of(item), item) for item in items]
-    if not 0 < len(named) <= MAX_TERMS:
-        raise HowsureError(f"Give from 1 to {MAX_TERMS:,} statistics, not {len(named):,}.")
+    _check_count(len(named))
+    trees: list[tuple[Any, Tree]] = []
+    for name, item in named:
+        try:
+            trees.append((name, _read(item, columns)))
+        except _SeveralColumns as error:
+            _check_count(len(trees) + len(columns))
+            if not are_measures():
+                raise HowsureError(str(error)) from None
+            trees += [(_name_for(name, item, each), _read(item, [each])) for each in columns]
+    _check_count(len(trees))
     seen: dict[str, int] = {}
     terms = []
-    for name, item in named:
+    for name, tree in trees:
         seen[name] = seen.get(name, 0) + 1
-        unique = str(name) if seen[name] == 1 else f"{name} ({seen[name]})"
-        terms.append(Term(unique, _read(item, columns)))
+        terms.append(Term(str(name) if seen[name] == 1 else f"{name} ({seen[name]})", tree))
     return terms
+
+
+def _check_count(terms: int) -> None:
+    if not 0 < terms <= MAX_TERMS:
+        raise HowsureError(f"Give from 1 to {MAX_TERMS:,} statistics, not {terms:,}.")
+
+
+def _name_for(name: Any, item: str, column: str) -> str:
+    """One column's term, as it would be written; or else with the column in square brackets."""
+    if name != item.strip() or not name.isidentifier():
+        return f"{name}[{column}]"
+    return f"{name}({column})" if column.isidentifier() else f"{name}(`{column}`)"
 
 
 def calls_in(terms: Sequence[Term]) -> list[AnyCall]:
@@ -179,7 +208,7 @@ def _statistic_call(call: Call, columns: Sequence[str]) -> StatisticCall:
     arguments = arguments or tuple(map(Name, columns))
     if len(arguments) != wanted and not (statistic.more_columns and len(arguments) > wanted):
         found = f"got {count}" if count else f"the data has {len(columns)}: {listing(columns)}"
-        raise HowsureError(
+        raise (_SeveralColumns if wanted == 1 and not count and columns else HowsureError)(
             f"{call.name} takes {wanted} column{'s' * (wanted > 1)}, but {found}. "
             f"Name {'them' if wanted > 1 else 'it'}, as in {statistic.usage}."
         )

@@ -21,7 +21,7 @@ from howsure.inference.stored_intervals import StoredIntervals
 from howsure.options import Options, changed, settle
 from howsure.permutations.arrangements import pooled_draws
 from howsure.permutations.equivariance import check_signed
-from howsure.permutations.statistics import TestStatistic, permutation_statistics
+from howsure.permutations.statistics import TestStatistic
 from howsure.results.values import Test, filled
 from howsure.schemes.keys import derive, generator
 from howsure.sources.combinations import refuse_buckets
@@ -69,8 +69,6 @@ def bootstrap_test(
 class _Pooled(Hypothesis):
     """Both groups are drawn from their union."""
 
-    studentize = True
-
     def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:
         if self.grouping is None:
             raise HowsureError(
@@ -85,15 +83,11 @@ class _Pooled(Hypothesis):
             raise HowsureError("pooled needs separate groups and the default scheme. Leave it out.")
         key = derive(self.key(arm.segment), "group", str(arm.labels[1]))
         drawn = pooled_draws(*self.two_groups(*groups), key)
-        trials = permutation_statistics(drawn, resamples, 0.0, self.studentize)
-        method = "pooled bootstrap"
-        return self.rearranged(trials, row, drawn.sample, groups, drawn.sizes, "groups", method)
+        return self.permuted(drawn, resamples, row, groups, "groups", "pooled bootstrap")
 
 
 class _Shifted(Hypothesis):
     """The ordinary resamples, moved so that the null hypothesis holds."""
-
-    studentize = True
 
     def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:
         self.check_size(resamples)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,19 +14,21 @@ from howsure.design import buckets
 from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics import replicates as checks
 from howsure.diagnostics.notes import Note, note
-from howsure.engine.runner import part_of_work
+from howsure.engine.runner import active_runner, part_of_work
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.checks import of_design
-from howsure.estimators.plug_in.estimands import describe
+from howsure.estimators.plug_in.estimands import kind_of
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import MemorySummary
 from howsure.inference import auto
 from howsure.inference.adjustment import adjustment_named
+from howsure.inference.distribution import Estimand
 from howsure.inference.null_distribution import NullDistribution, tails_for
 from howsure.options import Settings, choice, finite_number
+from howsure.permutations.arrangements import Permutations
 from howsure.permutations.equivariance import check_shift
-from howsure.permutations.statistics import TestStatistic
+from howsure.permutations.statistics import TestStatistic, permutation_statistics
 from howsure.results.values import Test, filled
 from howsure.sources.groups import Grouping, GroupPair, holds_columns, open_groups
 from howsure.sources.memory import MemorySource, bare_columns
@@ -42,6 +44,8 @@ RowMaker = Callable[[Term, str], Test]  # The blank row of a term, given the row
 
 class Hypothesis(Analysis[Test]):
     """The data, as one sample or as groups, and how its tests are to be judged."""
+
+    studentize = True
 
     def __init__(
         self,
@@ -158,7 +162,30 @@ class Hypothesis(Analysis[Test]):
             p_error=buckets.p_error(null.error(null.p_value), null.p_value, two_sided, row.buckets),
             notes=merged(checks.of_null(null), row.notes),
         )
-        return Finding(row, Member(null.p_value, null.least, null.pivots, null.exact))
+        member = Member(null.p_value, null.least, null.pivots, null.exact, null.observed_pivot)
+        return Finding(row, member)
+
+    def permuted(
+        self,
+        found: Permutations,
+        resamples: int,
+        row: RowMaker,
+        groups: Sequence[Ints | None],
+        design: str,
+        method: str = "permutation",
+    ) -> list[Finding[Test]]:
+        """Test every term on these rearrangements of the groups, a block of terms at a time."""
+        centre, sizes = self.null if design == "one sample" else 0.0, found.sizes
+        blocks = range(len(found.others) + 1)
+
+        def test(number: int) -> list[Finding[Test]]:
+            block = found.block(number)
+            with part_of_work(1 / len(blocks)), np.errstate(all="ignore"):
+                trials = permutation_statistics(block, resamples, centre, self.studentize)
+                return self.rearranged(trials, row, block.sample, groups, sizes, design, method)
+
+        each = map(test, blocks) if self.in_turn else active_runner().map(test, blocks)
+        return [finding for findings in each for finding in findings]
 
     def rearranged(
         self,
@@ -173,23 +200,25 @@ class Hypothesis(Analysis[Test]):
         """The tests that rearranged these groups, each of so many units."""
         summary, samples, found = MemorySummary(self.model, groups), [sample] * len(groups), []
         unequal = max(sizes) >= auto.UNEQUAL * min(sizes) or len(sample.units.sizes) > 1
+        dependence, uneven = self.model.dependence, design != "pairs" and len(set(sizes)) > 1
+        estimands = cache(lambda kind: Estimand(kind, (), dependence))  # All that the checks read.
         for tested in trials:
             quantity, blank = tested.quantity, row(tested.quantity.term, tested.quantity.name)
             notes: list[Note] = []
             if math.isfinite(tested.estimate):
-                estimand = describe(quantity, samples, MemorySummary(sample.model, ()))
-                notes += of_design(quantity, estimand, samples, summary)
-                if estimand.kind == "sum" and design != "pairs" and len(set(sizes)) > 1:
+                kind = kind_of(quantity.sides[0] if quantity.sides else quantity)
+                notes += of_design(quantity, estimands(kind), samples, summary)
+                if kind == "sum" and uneven:
                     notes.append(note("uneven-sums"))
             blank = filled(
                 blank,
                 design=design,
                 method=method,
-                unit=UNIT_NAMES[self.model.dependence],
+                unit=UNIT_NAMES[dependence],
                 units=min(sum(sizes), blank.n),
                 notes=merged(notes, blank.notes),
             )
-            tested = self._moved_back(tested) if len(tested.sides) == 2 else tested
+            tested = self._moved_back(tested) if self.null and len(tested.sides) == 2 else tested
             found.append(self.finding(blank, tested, unequal))
         return found
 

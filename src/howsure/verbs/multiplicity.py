@@ -1,6 +1,6 @@
 """Adjust the p-values of all the rows of one call together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,8 @@ from howsure.inference import adjustment
 from howsure.lazy import lazy
 from howsure.schemes.keys import generator
 
+COARSE = 0.01  # The least adjusted p-value, from which ties at the floor are worth breaking.
+
 
 @dataclass(frozen=True)
 class Member:
@@ -18,8 +20,9 @@ class Member:
 
     p_value: float
     least: float  # The smallest p-value that it could have had.
-    pivots: Callable[[], tuple[Floats, str]]
+    pivots: adjustment.Null
     exact: bool = False
+    observed: float | None = None  # Its own pivot, if it has one on the same scale.
 
     @property
     def at_floor(self) -> bool:
@@ -49,14 +52,15 @@ class Family:
         )
 
     @lazy
-    def _nulls(self) -> list[Floats]:
-        rng = generator(self.seed, "ties")
-        return [adjustment.null_p_values(*member.pivots(), rng) for member in self.members]
+    def _nulls(self) -> list[adjustment.Null]:
+        return [member.pivots for member in self.members]
 
     def _adjust(self, p: Floats) -> Floats:
         match self.method:
             case "max-t":
-                return adjustment.max_t(p, self._nulls, self.single_step)
+                return adjustment.max_t(
+                    p, self._nulls, generator(self.seed, "ties"), self.single_step
+                )
             case "holm":
                 return np.minimum(1, p * len(p)) if self.single_step else adjustment.holm(p)
             case "bh":
@@ -65,21 +69,32 @@ class Family:
 
     @lazy
     def adjusted(self) -> list[float]:
-        return [float(p) for p in self._adjust(np.array([m.p_value for m in self.members]))]
+        adjusted: list[float] = self._adjust(np.array([m.p_value for m in self.members])).tolist()
+        at_floor = {i: m.observed for i, m in enumerate(self.members) if m.at_floor}
+        beyond = {place: pivot for place, pivot in at_floor.items() if pivot is not None}
+        if beyond and self._breaks_ties:
+            for place, p in adjustment.max_t_of_records(self._nulls, beyond).items():
+                adjusted[place] = max(min(adjusted[place], p), self.members[place].p_value)
+        return adjusted
+
+    @lazy
+    def _breaks_ties(self) -> bool:
+        """Whether there are so many tests that those at the floor must be ranked."""
+        coarse = min(member.least for member in self.members) * len(self.members) >= COARSE
+        return coarse and self.method == "max-t" and self.members[0].observed is not None
 
     def joint_level(self, level: float) -> float:
         """The level of each interval at which all of them hold together."""
         if self.method == "max-t":
-            return 1 - adjustment.joint_tail(1 - level, self._nulls)
+            return 1 - adjustment.joint_tail(1 - level, self._nulls, generator(self.seed, "ties"))
         return 1 - (1 - level) / len(self.members)
 
     def notes(self, level: float, resamples: int) -> tuple[Note, ...]:
         """Say so if no row could have been found significant."""
         floors = np.array([member.least for member in self.members])
-        if (
-            floors.min() * len(floors) < 1 - level
-            or (least := self._adjust(floors).min()) < 1 - level
-        ):
+        if floors.min() * len(floors) < 1 - level:
+            return ()
+        if (least := (floors if self._breaks_ties else self._adjust(floors)).min()) < 1 - level:
             return ()
         exact = all(member.exact for member in self.members)
         facts = {

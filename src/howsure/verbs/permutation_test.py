@@ -17,7 +17,6 @@ from howsure.options import Options, changed, choice, settle, with_options
 from howsure.permutations.arrangements import Permutations, flipped_signs, shuffled_labels
 from howsure.permutations.association import Association, count_orders
 from howsure.permutations.equivariance import check_mirror
-from howsure.permutations.statistics import permutation_statistics
 from howsure.results.values import Test
 from howsure.schemes.keys import derive
 from howsure.sources import designs
@@ -155,7 +154,7 @@ class _Permutation(Hypothesis):
     def configure(
         self, studentize: bool, exact: bool | str, shuffled: list[str], has_no_baseline: bool
     ) -> None:
-        self._studentize, self._exact, self._shuffled = studentize, exact, shuffled
+        self.studentize, self._exact, self._shuffled = studentize, exact, shuffled
         if self.grouping and has_no_baseline and len(self.grouping.labels) > 2:
             self.group_rows = None  # One overall test.
 
@@ -182,9 +181,7 @@ class _Permutation(Hypothesis):
         self, found: Permutations, resamples: int, row: RowMaker, groups: list[Any], design: str
     ) -> list[Finding[Test]]:
         self._check_exact(found.ways)
-        centre = self.null if design == "one sample" else 0.0
-        trials = permutation_statistics(found, resamples, centre, self._studentize)
-        return self.rearranged(trials, row, found.sample, groups, found.sizes, design)
+        return self.permuted(found, resamples, row, groups, design)
 
     def _two_groups(self, resamples: int, arm: GroupPair, row: RowMaker) -> list[Finding[Test]]:
         model, member = self.two_groups(arm.base, arm.rows)
@@ -251,7 +248,7 @@ class _Permutation(Hypothesis):
             designs.check_units(part.design, part.dependence, None, f" for {part.terms[0].name}")
             sample = Sample(part.expanded()[0], [None], merge=False)
             self._check_exact(ways := count_orders(sample, self._most(resamples)))
-            test = Association(sample, self._shuffled, self.table.resolve, self._studentize)
+            test = Association(sample, self._shuffled, self.table.resolve, self.studentize)
             with part_of_work(1 / len(parts)):
                 trials = test.run(resamples, self.key(segment), ways)
             if self.tails == "auto" and self.settings.alternative == "two-sided":

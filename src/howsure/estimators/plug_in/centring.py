@@ -5,6 +5,7 @@ quarter. With the offset taken away, which is exact, their difference keeps ever
 """
 
 from dataclasses import replace
+from typing import Any
 
 from howsure.arrays import Floats
 from howsure.estimators.plug_in.samples import Sample
@@ -14,10 +15,17 @@ from howsure.statistics.moments import centre_of
 FAR = 1e4  # An offset of this many times the range costs four of float64's sixteen digits.
 
 
+def is_far(low: Any, high: Any) -> Any:
+    """Whether values from `low` to `high` lie far from 0 for their range."""
+    return (low < high) & (FAR * (high - low) < abs(low))
+
+
 def offset_of(column: Floats) -> float:
     """A middle value, if all values lie far from 0 for their range; otherwise 0."""
-    low, high = column.min(), column.max()
-    return centre_of(column) if 0 < FAR * (high - low) < abs(low) else 0.0
+    ends = sorted([float(column[0]), float(column[-1])])
+    if ends[0] < ends[1] and not is_far(*ends):  # Two values settle it for most columns.
+        return 0.0
+    return centre_of(column) if is_far(column.min(), column.max()) else 0.0
 
 
 def centred(sample: Sample) -> tuple[Sample, dict[str, float]]:

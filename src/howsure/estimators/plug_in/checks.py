@@ -16,8 +16,17 @@ from howsure.inference.distribution import Estimand
 
 def of_design(
     quantity: Quantity, estimand: Estimand, samples: Sequence[Sample], summary: Summary
+) -> list[Note]:
+    """What any verb should mention. It is the same for all of a term's groups and parts."""
+    key = estimand.kind, *dict.fromkeys([bound.call for bound, _ in quantity.operands])
+    if key not in summary.design_notes:
+        summary.design_notes[key] = list(_of_design(quantity, estimand, samples, summary))
+    return summary.design_notes[key]
+
+
+def _of_design(
+    quantity: Quantity, estimand: Estimand, samples: Sequence[Sample], summary: Summary
 ) -> Iterator[Note]:
-    """What any verb should mention."""
     inputs = samples[0].model.inputs
     calls = [operand.bound.call for operand in quantity.operands]
     guesses = {inputs[call].assumed for call in calls if call in inputs} - {None}  # type: ignore[index]

@@ -36,7 +36,7 @@ def describe(
     lone = arithmetic.rescaling(sides[0].tree)
     groups = tuple(_group(side, samples, summary, bool(quantity.sides)) for side in sides)
     trials = groups[0].trials if all(group.trials for group in groups) else None
-    kind, scheme = _kind(sides[0]), fitted_scheme or model.scheme
+    kind, scheme = kind_of(sides[0]), fitted_scheme or model.scheme
     matched = len(sides) > 1 and len(quantity.features) == 1
     simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
     one_quantile = simple and not quantity.sides and kind in ("quantile", "extreme")
@@ -60,7 +60,7 @@ def describe(
     )
 
 
-def _kind(quantity: Quantity) -> Kind:
+def kind_of(quantity: Quantity) -> Kind:
     tree, kinds = quantity.tree, {operand.bound.kind for operand in quantity.operands}
     if arithmetic.rescaling(tree) or kinds == {"extreme"}:
         return kinds.pop()

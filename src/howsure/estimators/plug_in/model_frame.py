@@ -76,6 +76,17 @@ class ModelFrame:
         both = {key: own & self.complete[key][partners] for key, own in model.complete.items()}
         return replace(model, complete=both)
 
+    def of_terms(self, terms: list[Term]) -> "ModelFrame":
+        """The same rows, with only some of the terms."""
+        calls: list[Any] = calls_in(terms)
+        return replace(
+            self,
+            terms=terms,
+            inputs={call: self.inputs[call] for call in calls if call in self.inputs},
+            functions=[call for call in calls if isinstance(call, FunctionCall)],
+            conditions={call: self.conditions[call] for call in calls if call in self.conditions},
+        )
+
     def apart(self, rows: Ints | None, conditions: bool = False) -> Iterator["ModelFrame"]:
         """A frame for each set of terms with the same complete rows, holding only those `rows`.
 
@@ -87,15 +98,8 @@ class ModelFrame:
             mask = self.domains.get(call) if conditions else self.complete.get(call.complete_rows)
             alike.setdefault(id(mask), (mask, []))[1].append(term)
         for mask, terms in alike.values():
-            calls = set(calls_in(terms))
-            model = replace(
-                self,
-                terms=terms,
-                inputs={call: each for call, each in self.inputs.items() if call in calls},
-                functions=[call for call in self.functions if call in calls],
-                complete={},
-                conditions={} if conditions else self.conditions,
-            )
+            model = replace(self.of_terms(terms), complete={})
+            model = replace(model, conditions={}) if conditions else model
             kept = rows if mask is None else among(rows, np.flatnonzero(at(mask, rows)))
             yield model if kept is None else model.take(kept)
 
@@ -125,8 +129,8 @@ class ModelFrame:
     def _with_columns(self, change: Callable[[Floats], Floats]) -> "ModelFrame":
         changed = _once_each(change, (c for each in self.inputs.values() for c in each.columns))
         inputs = {
-            call: replace(encoded, columns=[changed[id(column)] for column in encoded.columns])
-            for call, encoded in self.inputs.items()
+            call: Encoded([changed[id(c)] for c in each.columns], each.parameters, each.assumed)
+            for call, each in self.inputs.items()
         }
         return replace(self, inputs=inputs)
 

@@ -1,13 +1,14 @@
 """What the choice of method and the diagnostics need to know of the rows behind a statistic."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Floats, Ints, among, at, once_each
 from howsure.diagnostics.data import SERIAL_COLUMNS, SERIAL_ROWS, neighbour_correlation
+from howsure.diagnostics.notes import Note
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic
@@ -18,6 +19,11 @@ from howsure.statistics.moments import centre_of
 
 class Summary(ABC):
     """Of one segment's groups. Every answer can be merged from those of parts of the rows."""
+
+    @lazy
+    def design_notes(self) -> dict[Hashable, list[Note]]:
+        """What `checks.of_design` has found so far."""
+        return {}
 
     @abstractmethod
     def size(self, bound: BoundStatistic) -> SampleSize:
