@@ -210,25 +210,3 @@ def placements(
             wrong = of_hit if positive[i] else of_miss
             out[int(positive[i]), order[i]] = wrong if wrongly else 1 - wrong
         start, hits_above, misses_above = stop, hits_above + hits, misses_above + misses
-
-
-@kernel
-def precision_influence(
-    weights: Array, positive: Bools, last: Bools, order: Ints, estimate: float, out: Array
-) -> None:
-    """The derivative of average precision by each row's weight, times the positives' weight.
-
-    A row changes the precision at its own score and every lower one. The first pass totals those
-    changes, and the second takes away the part above each row.
-    """
-    by_hit, by_row = 0.0, 0.0
-    for sign in (1.0, -1.0):
-        start, found, seen = 0, 0.0, 1e-300
-        while start < len(order):
-            stop, hits, misses = _tie(weights, positive, last, start)
-            found, seen = found + hits, seen + hits + misses
-            for i in range(start, stop if sign < 0 else start):
-                out[order[i]] = positive[i] * (found / seen - estimate + by_hit) - by_row
-            by_hit += sign * hits / seen
-            by_row += sign * (hits / seen) * (found / seen)
-            start = stop

@@ -1,11 +1,10 @@
 """Statistics of the ranks of two columns: Spearman's correlation, AUC and average precision."""
 
-from abc import abstractmethod
 from functools import partial
 
 import numpy as np
 
-from howsure.arrays import Array, Bools, Floats, Ints, distinct, narrow
+from howsure.arrays import Floats, Ints, distinct, narrow
 from howsure.design.draws import Draw, Original
 from howsure.kernels import order as kernels
 from howsure.statistics import encoding
@@ -107,13 +106,6 @@ class _Ranking(Direct):
         kernels.ranking_scores(self._weigh(draw), self._positive, self._last, out)
         return np.asarray(np.clip(out[self.score_row], 0, 1))
 
-    @abstractmethod
-    def linearization(self, *columns: Floats) -> Linearization: ...
-
-    def ranked_rows(self) -> tuple[Array, Bools, Bools, Ints]:
-        """By falling score: each row's weight, truth, whether it ends a tie, and its position."""
-        return self._weigh(Original(self.domain.units))[0], self._positive, self._last, self._order
-
     def tallies(self) -> tuple[Floats, Floats]:
         """Positive and negative rows at each score, from the highest."""
         weights = self.domain.units.repeats()[self._order]
@@ -143,7 +135,8 @@ class AreaUnderCurve(_Ranking):
         """By DeLong's placements: the share of its pairs that each row has in the rarer order."""
         estimate, placements = self.estimate, np.zeros((2, len(self._order)), np.float32)
         is_high = bool(estimate[0] >= 0.5)
-        kernels.placements(*self.ranked_rows(), is_high, placements)
+        weights = self._weigh(Original(self.domain.units))[0]
+        kernels.placements(weights, self._positive, self._last, self._order, is_high, placements)
         sign = -1 if is_high else 1
 
         def both_means(means: Floats) -> Floats:
@@ -172,16 +165,6 @@ class AveragePrecision(_Ranking):
         less_hit /= found[-1] - 1
         return self.by_row(less_hit, less_miss)
 
-    def linearization(self, *columns: Floats) -> Linearization:
-        """The estimate plus the total of the influence values, over the weight of positives."""
-        estimate, influence = self.estimate, np.empty(len(self._order), np.float32)
-        kernels.precision_influence(*self.ranked_rows(), float(estimate[0]), influence)
-
-        def finish(means: Floats, own: Floats) -> Floats:
-            return np.asarray(estimate + means[1] / means[0] - own[1] / own[0]).clip(0, 1)
-
-        return Linearization([columns[0] > 0, influence], finish)
-
 
 class OneAgainstRest(Direct):
     """The mean of a ranking score over the classes, each with its own column of scores."""
@@ -196,9 +179,10 @@ class OneAgainstRest(Direct):
     def left_out(self) -> Floats:
         return np.asarray(sum(np.asarray(e.left_out()) for e in self._each) / len(self._each))
 
-    def linearization(self, *columns: Floats) -> Linearization:
-        parts = [each.linearization(columns[0] == k) for k, each in enumerate(self._each)]
-        return Linearization.combined(parts, lambda values: np.mean(values, axis=0))
+    def linearization(self, *columns: Floats) -> Linearization | None:
+        found = (each.linearization(columns[0] == k) for k, each in enumerate(self._each))
+        parts = [part for part in found if part]
+        return Linearization.combined(parts, lambda v: np.mean(v, axis=0)) if parts else None
 
 
 def _ranking(kind: type[_Ranking], domain: Domain, truth: Floats, *scores: Floats) -> Direct:
