@@ -119,6 +119,7 @@ TRACED = [
     (PANDAS, lambda d: [d[["x", "y"]].corr().iloc[0, 1], d.x.corr(d.y, method="spearman")]),
     (PANDAS, lambda d: len(d[d.g.isin(["u"])]) / d.shape[0] + d.flag.astype(int).var()),
     (PANDAS, with_a_new_column),
+    (pd.DataFrame({1: X, 0: Y}), lambda d: d[0].mean() / d[1].std()),
     (PANDAS, lambda d: d.groupby("g")["x"].std()["u"] - d.groupby("flag").y.mean().loc[True]),
     (PANDAS, lambda d: d.x.fillna(0).div(d.k)[d.y.notna() & d.k.ge(2)].agg(["mean", "var"])),
     (X, lambda x, axis=-1: stats.skew(x, axis=axis) + x[~np.isnan(x)].mean(axis=axis)),
@@ -284,10 +285,11 @@ def test_what_treats_functions_differently_calls_them():
         hs.bootstrap(X, average, scheme=hs.Bayesian(), **RUN),
         hs.bootstrap(X, lambda x: x.sum(), scheme=hs.Subsample(), **RUN),
         hs.bootstrap(X, lambda x, axis: x.mean(axis), vectorized=True, **RUN),
+        hs.bootstrap(X, lambda x: np.median(x), **RUN | {"method": "influence"}),
         hs.jackknife(X, lambda x: x.std() / np.sqrt(len(x))),
         hs.permutation_test(X, lambda x: x.mean(), resamples=39),
     ]
-    assert [row.traced for row in found] == [False] * 6
+    assert [row.traced for row in found] == [False] * 7
 
 
 def test_a_class_that_is_rare_in_one_segment_keeps_the_library_answer():

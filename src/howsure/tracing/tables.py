@@ -93,7 +93,8 @@ class Frame(Mutable):
             whole = isinstance(rows, slice) and rows == slice(None)
             chosen = self if whole else self.filter(rows)
             return chosen._column(list(self._columns)[column]) if is_matrix else chosen[column]
-        named = all(isinstance(each, str) for each in (key if isinstance(key, list) else [key]))
+        labels = (str, int) if self._library == "pandas" else (str,)
+        named = all(type(each) in labels for each in (key if isinstance(key, list) else [key]))
         require(named and not is_matrix, "it picks rows or columns by position")
         if isinstance(key, list):
             return replace(self, _columns={name: self._columns[name] for name in key})
@@ -113,7 +114,10 @@ class Frame(Mutable):
     def copy(self) -> "Frame":
         return replace(self)
 
-    loc = property(copy)
+    @property
+    def loc(self) -> "Frame":
+        require(all(isinstance(name, str) for name in self._columns), "it may pick rows by label")
+        return self.copy()
 
     def assign(self, **columns: Any) -> "Frame":
         frame = self.copy()

@@ -76,6 +76,7 @@ class Tracer:
                 whole = column.missing is None or not column.missing[rows].any()
                 require(whole, f"it reads missing values in {column.name!r}")
             model = self.model_of(terms, rows)
+            self._check_statistics(model)
             self._check_resamples(model, own)
             self._check_answers(call.function, layout, model, rows)
         except HowsureError:
@@ -96,11 +97,16 @@ class Tracer:
         assert scheme is not None
         require(scheme.is_multinomial or scheme.is_serial, f"the scheme is {scheme.name}")
 
+    def _check_statistics(self, model: ModelFrame) -> None:
+        kinds, asked = {call.statistic.kind for call in model.inputs}, self.settings.call
+        if asked.verb == "jackknife":  # It scales a built-in total back up to n rows.
+            require("sum" not in kinds, "the jackknife of a total or a count differs")
+        if asked.options.get("method") == "influence":
+            require(kinds.isdisjoint(("quantile", "extreme")), "the method takes no quantile")
+
     def _check_resamples(self, model: ModelFrame, own: Ints) -> None:
         """Refuse where they would differ on rare resamples, which no spot check could find."""
         names = {call: call.statistic.name for call in model.inputs}
-        if self.settings.call.verb == "jackknife":  # It scales a built-in total back up to n rows.
-            require("sum" not in names.values(), "the jackknife of a total or a count differs")
         fragile = [call for call, name in names.items() if name in _MUST_VARY]
         if not (fragile or model.conditions):
             return
