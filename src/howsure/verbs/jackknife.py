@@ -131,8 +131,10 @@ class _Jackknife(Analysis[Jackknife]):
         estimand, estimate = given.estimand(place), float(given.estimates[place])
         found, unit = deleting.leave_one_out(place)[0], UNIT_NAMES[estimand.dependence]
         if not np.isfinite(found.values).all():
+            failure = deleting.quantities[place].failure
+            cause = f' (the function raised "{failure}")' if failure else ""
             raise HowsureError(
-                f"{row.statistic} is undefined without one of the {unit}s, so it has no "
+                f"{row.statistic} is undefined without one of the {unit}s{cause}, so it has no "
                 "jackknife. Give more data, or use bootstrap."
             )
         middle = float(deleting.estimates[place])

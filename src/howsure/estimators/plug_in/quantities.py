@@ -58,6 +58,12 @@ class Quantity:
         return [Quantity(self.name, self.term, tree) for tree in trees]
 
     @property
+    def failure(self) -> str | None:
+        """An error that a function in it has raised for a resample."""
+        rules = (operand.bound.rule for operand in self.operands)
+        return next((r.failure for r in rules if isinstance(r, Function) and r.failure), None)
+
+    @property
     def companions(self) -> list["Quantity"]:
         """What is evaluated beside it, because inference needs their replicates too."""
         return [*self.sides, *self.denominators]
