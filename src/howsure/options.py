@@ -210,7 +210,8 @@ class Settings:
         python_help="A function is told the fraction done, and may raise to cancel.",
     )] = None
 
-    group: Annotated[Any, _column(section="own", role="label")] = None
+    group: Annotated[Any, _columns(section="own", role="label")] = None
+    columns: Annotated[Any, _columns(section="own")] = None
     pair: Annotated[Any, _column(section="own", role="label", aliases=("paired",))] = None
 
     @property

@@ -119,10 +119,13 @@ def compare(
     simultaneous
         Widen the intervals so that all hold together.
     """
-    if groups.group is None:
-        raise HowsureError("Say which column holds the groups, as in --group arm.")
+    if groups.group is None and groups.columns is None:
+        raise HowsureError(
+            "Say which column holds the groups, as in --group arm. If each group has a column of "
+            "its own, give --columns for each."
+        )
     own = {"effect": effect, "matters": matters, "simultaneous": simultaneous, "method": method}
-    options = vars(groups) | own | shared.options
+    options = groups.options | own | shared.options
     _answer(Request("compare", statistics, options, reading), file, outputs, scheduler)
 
 
@@ -177,7 +180,7 @@ def hypothesis_test(
         raise HowsureError("Only a permutation test shuffles. Leave out --shuffle or --bootstrap.")
     own = {"null": null, "pooled": pooled or None, "studentize": studentize, "tails": tails}
     permuting = {"exact": exact, "shuffle": shuffle[0] if shuffle and not shuffle[1:] else shuffle}
-    options = vars(groups) | own | permuting | shared.options
+    options = groups.options | own | permuting | shared.options
     _answer(Request(verb, statistics, options, reading), file, outputs)
 
 

@@ -26,14 +26,18 @@ def convert_exactly(hint: Any, tokens: Sequence[Token]) -> Any:
     return value
 
 
+def _unlisted(given: dict[str, Any]) -> dict[str, Any]:
+    """A flag that may be repeated, and was not, gives its one value."""
+    return {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in given.items()}
+
+
 class _Flags:
     @property
     def options(self) -> dict[str, Any]:
         """The flags' values, as the verbs take them."""
         given = vars(self)
-        lone = {k: v[0] for k, v in given.items() if isinstance(v, list) and len(v) == 1}
         scheme = None if given["scheme"] is None else scheme_from(given["scheme"])
-        return given | lone | {"scheme": scheme}
+        return _unlisted(given) | {"scheme": scheme}
 
 
 def _from_table(without: Collection[str] = ()) -> Callable[[Flags], Flags]:
@@ -77,19 +81,35 @@ class Groups:
     Parameters
     ----------
     group
-        The column that says which group a row is in.
+        The column that says which group a row is in. Repeat it for their combinations.
+    columns
+        In place of --group, where each group has a column of its own: repeat it for each.
     baseline
         The group that the others are set against. Default: the first in sorted order.
     pair
         The column of ids that match rows across groups.
+    paired
+        Match rows by position, as when each row of --columns is a pair.
     adjust
         How to adjust p-values for their number: max-t (the default), holm, bh or none.
     """
 
-    group: str | None = None
+    group: list[str] | None = None
+    columns: list[str] | None = None
     baseline: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     pair: str | None = None
+    paired: bool = False
     adjust: str | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The flags' values, as the verbs take them."""
+        given = _unlisted(vars(self))
+        if not given.pop("paired"):
+            return given
+        if self.pair is not None:
+            raise HowsureError("Match rows by their ids with --pair, or by position with --paired.")
+        return given | {"pair": True}
 
 
 @Parameter(name="*", group=OUTPUT)

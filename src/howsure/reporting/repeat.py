@@ -52,7 +52,7 @@ def shell_command(call: Call, file: str, more: Mapping[str, Any]) -> str:
 
 
 def _flag(name: str, value: Any) -> Iterator[str]:
-    flag = name.replace("_", "-")
+    flag = "paired" if name == "pair" and value is True else name.replace("_", "-")
     if isinstance(value, bool) and name != "baseline":
         yield from [f"--{flag}"] if value else [f"--no-{flag}"] * (name in _ON_BY_DEFAULT)
     elif (name, value) == ("exact", "auto"):

@@ -38,7 +38,10 @@ def roles_of(
     ]
     named = {fold(name) for name, _ in uses}
     free = [name for name in columns if fold(name) not in named]
-    uses += _of_formula(statistic) if verb == "regression" else _of_statistics(statistic, free)
+    if stacked := names_of(options.get("columns")):  # The statistic reads each in turn.
+        uses += [(name, role) for _, role in _of_statistics(statistic, ["x"]) for name in stacked]
+    else:
+        uses += _of_formula(statistic) if verb == "regression" else _of_statistics(statistic, free)
     if "where" in options:
         uses += _of_expression(parse(options["where"]), "number")
     roles: Roles = {}
@@ -49,7 +52,7 @@ def roles_of(
 
 def names_of(value: Any) -> list[str]:
     """The columns that an option names: none, one or several."""
-    return [value] if isinstance(value, str) else list(value or ())
+    return [value] if isinstance(value, str) else [] if value is True else list(value or ())
 
 
 def _of_statistics(statistic: str | list[str], free: Sequence[str]) -> Iterator[tuple[str, Role]]:

@@ -16,6 +16,7 @@ from howsure.request.roles import names_of
 from howsure.results.presentable import Presentable
 from howsure.results.values import Contrast, Result, Results
 from howsure.sources.designs import factor
+from howsure.sources.groups import label_of
 from howsure.sources.rows import KeptRows, sift
 
 Counts = dict[str, int]
@@ -39,7 +40,7 @@ class Tally:
 
     def of_answer(self, counts: Mapping[str, int], result: Presentable, data: Any) -> Counts:
         """Unmatched pairs, and the rows of unusable groups and segments, count as dropped."""
-        if not isinstance(result, Result | Results):
+        if not isinstance(result, Result | Results) or "columns" in self.options:
             return {"read": counts["read"]}
         if "counts" in self.options:  # Then a result's n is not a number of rows.
             return dict(counts)
@@ -73,8 +74,9 @@ class Tally:
     def _pair_ids(self, frame: pl.DataFrame) -> dict[Place, Ints]:
         """The ids of the rows in use, for each group of each segment."""
         table, kept = to_table(frame), self._select(frame).kept
-        names = [*names_of(self.options.get("by")), self.options["group"]]
-        codes, places = factor([table[name].take(kept) for name in names])
+        by, group = (names_of(self.options.get(option)) for option in ("by", "group"))
+        codes, cells = factor([table[name].take(kept) for name in (*by, *group)])
+        places = [(*each[: len(by)], label_of(each[len(by) :])) for each in cells]
         ids, _ = table[self.options["pair"]].take(kept).factor()
         return {
             place: ids[rows] for place, rows in zip(places, split(codes, len(places)), strict=True)

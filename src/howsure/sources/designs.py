@@ -25,12 +25,12 @@ OPTIONS = tuple(COLUMN_OPTIONS)
 MAX_COUNT = 10**15
 
 
-def named_columns(table: Table, settings: Settings) -> Named:
-    """The columns of each option that is set."""
-    named = {}
+def named_columns(table: Table, settings: Settings, known: Named | None = None) -> Named:
+    """The columns of each option that is set. Some may be `known` already."""
+    named = dict(known or {})
     for option, entry in COLUMN_OPTIONS.items():
         value = getattr(settings, option)
-        if value is not None and not isinstance(value, bool):
+        if option not in named and value is not None and not isinstance(value, bool):
             several = entry.several and lists_names(table, value)
             named[option] = [_column(table, option, v) for v in (value if several else [value])]
     return named

@@ -1,6 +1,6 @@
 """Find the groups that a comparison or test is about, and match their pairs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,10 +15,11 @@ from howsure.errors import HowsureError, listing, unknown
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.options import Settings
 from howsure.sources.base import Source
-from howsure.sources.designs import Named, check_units
+from howsure.sources.designs import check_units, combined, factor, named_columns
 from howsure.sources.memory import MemorySource
 from howsure.sources.opening import open_source
 from howsure.sources.selection import Segment
+from howsure.sources.wide import stack_columns
 from howsure.statistics.terms import columns_in, read_terms
 
 MAX_GROUPS = 1000
@@ -117,42 +118,62 @@ def holds_columns(data: Mapping[Any, Any], statistic: Any) -> bool:
 def open_groups(
     data: Any, statistic: Any, settings: Settings, baseline: Any, needs_rows: bool = False
 ) -> Grouping:
-    """The groups of a column, or of a mapping of names to samples."""
-    if settings.group is not None and settings.pair is not True and not needs_rows:
-        return _grouping(open_source(data, statistic, settings, baseline), baseline)
-    more: Named = {}
-    if settings.group is not None:
+    """The groups of one or more columns of labels, of `columns`, or of a mapping's samples."""
+    if settings.group is not None and settings.columns is None:
+        if settings.pair is not True and not needs_rows:
+            return _grouping(open_source(data, statistic, settings, baseline), baseline)
         table, given = to_table(data), None
+        more = named_columns(table, settings)
+    elif settings.columns is not None:
+        table, more, settings, given = stack_columns(data, statistic, settings)
     elif isinstance(data, Mapping):
         if settings.pair is True:
             shared_index(data)
         table, column = stack_groups(data)
-        more["group"], given = [column], list(data)
+        more, given = {"group": [column]}, list(data)
     else:
         raise HowsureError(
-            "Say which rows are in which group: set group to a column, or give the samples as a "
-            "mapping, as in {'old': a, 'new': b}."
+            "Say which rows are in which group: set group to a column of labels, set columns if "
+            "each group has a column of its own, or give the samples as a mapping, as in "
+            "{'old': a, 'new': b}."
         )
-    if settings.pair is True:
-        more["pair"] = [
-            _positions(more["group"][0] if given else table.option("group", settings.group))
-        ]
+    if settings.pair is True and "pair" not in more:
+        more["pair"] = [_positions(combined(more["group"]))]
     return _grouping(MemorySource(table, statistic, settings, more), baseline, given)
 
 
 def _grouping(source: Source, baseline: Any, given: list[Any] | None = None) -> Grouping:
     selection = source.selection
-    [column] = selection.named["group"]
-    codes, labels = (column.values, given) if given else column.factor()
-    if not given and (
-        lost := selection.lost_groups
-    ):  # A group stays, though all its rows are gone.
-        everyone = sorted({*labels, *lost.present().factor()[1]}, key=column.type.sort_key)
-        if len(everyone) > len(labels):
-            codes, labels = np.array([everyone.index(each) for each in labels])[codes], everyone
-    _check_count(labels, column)
+    column, *others = columns = selection.named["group"]
+    if given:
+        codes, labels = column.values, given
+    elif others:
+        codes, combinations = factor(columns)
+        labels = list(map(label_of, combinations))
+        if len(set(labels)) < len(labels):
+            raise HowsureError("Two groups have the same name once joined by ':'. Rename a label.")
+        baseline = label_of(baseline) if isinstance(baseline, list | tuple) else baseline
+    else:
+        codes, labels = _with_lost_groups(column, selection.lost_groups)
+    _check_count(labels, ":".join(each.name for each in columns))
     pair = selection.named["pair"][0] if "pair" in selection.named else None
     return Grouping(source, narrow(codes), labels, baseline_among(baseline, labels), pair)
+
+
+def label_of(cells: Sequence[Any]) -> Any:
+    """The name of the group that has these cells in the columns of `group`."""
+    return cells[0] if len(cells) == 1 else ":".join(map(str, cells))
+
+
+def _with_lost_groups(column: Column, lost: Column | None) -> tuple[Ints, list[Any]]:
+    """A group stays, though all its rows are gone."""
+    codes, labels = column.factor()
+    if not lost:
+        return codes, labels
+    everyone = sorted({*labels, *lost.present().factor()[1]}, key=column.type.sort_key)
+    if len(everyone) == len(labels):
+        return codes, labels
+    return np.array([everyone.index(each) for each in labels])[codes], everyone
 
 
 def _positions(group: Column) -> Column:
@@ -169,15 +190,15 @@ def _positions(group: Column) -> Column:
     return Column("position", places)
 
 
-def _check_count(labels: list[Any], column: Column) -> None:
+def _check_count(labels: list[Any], name: str) -> None:
     if len(labels) < 2:
         raise HowsureError(
-            f"There is only one group, {labels[0]!r}, in the rows in use. Check {column.name!r} "
+            f"There is only one group, {labels[0]!r}, in the rows in use. Check {name!r} "
             "and any where; for one sample, use bootstrap."
         )
     if len(labels) > MAX_GROUPS:
         raise HowsureError(
-            f"{column.name!r} has {len(labels):,} groups, and the limit is {MAX_GROUPS:,}. "
+            f"{name!r} has {len(labels):,} groups, and the limit is {MAX_GROUPS:,}. "
             "For ids, use cluster or pair instead."
         )
 

@@ -79,7 +79,7 @@ class MemorySource(Source):
         settings = _with_scheme(settings, calls_in(terms))
         refuse_residuals(settings)
         check_combination(settings)
-        named = designs.named_columns(table, settings) | (more or {})
+        named = designs.named_columns(table, settings, more)
         named, settings = with_clusters(named, settings)
         has_functions = any(isinstance(call, FunctionCall) for call in calls_in(terms))
         form = user_data_of(table, isinstance(settings.weights, str)) if has_functions else None

@@ -1,5 +1,6 @@
 """Bootstrap tests: resample the data as it would be if the null hypothesis held."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Unpack
@@ -39,6 +40,7 @@ def bootstrap_test(
     statistic: Any = "mean",
     *,
     group: Any = None,
+    columns: Sequence[str] | None = None,
     baseline: Any = None,
     pair: Any = None,
     null: float = 0,

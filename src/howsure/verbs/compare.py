@@ -36,6 +36,7 @@ def compare(
     statistic: Any = "mean",
     *,
     group: Any = None,
+    columns: Sequence[str] | None = None,
     baseline: Any = None,
     pair: Any = None,
     effect: Effect = "difference",
@@ -54,11 +55,14 @@ def compare(
     statistic : str, callable, list or dict, default "mean"
         A name such as "median", an expression such as "sum(revenue) / sum(visits)", or a
         function of the data. A list gives several terms, and a dict names them.
-    group : str or array, optional
-        The column that says which group a row is in.
+    group : str, list of str or array, optional
+        The column that says which group a row is in. Several give a group for each combination.
+    columns : list of str, optional
+        In place of `group`, where each group has a column of its own. The statistic is bare, as
+        in "mean", or calls the values x.
     baseline : label, optional
-        The group that the others are set against. By default the first of a mapping, or the
-        group that sorts first.
+        The group that the others are set against. By default the first of a mapping or of
+        `columns`, or the group that sorts first.
     pair : str, array or bool, optional
         The column of ids that match rows across groups. True matches them by position.
     effect : {"difference", "ratio", "lift"}, default "difference"

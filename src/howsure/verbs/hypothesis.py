@@ -62,12 +62,14 @@ class Hypothesis(Analysis[Test]):
         choice("tails", tails, ("auto", "absolute", "doubled"))
         self.null, self.tails = float(null), tails
         self.grouping: Grouping | None = None
+        named = settings.group is not None or settings.columns is not None
         samples = isinstance(data, Mapping) and not (
-            is_table
+            named
+            or is_table
             or holds_columns(data, statistic)
             or needs_whole_table(data, statistic, settings.vectorized)
         )
-        if settings.group is not None or samples:
+        if named or samples:
             self.grouping = open_groups(data, statistic, settings, baseline, needs_rows=True)
             source = self.grouping.source
         elif baseline is not None or settings.pair is not None:

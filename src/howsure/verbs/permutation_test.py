@@ -39,6 +39,7 @@ def permutation_test(
     statistic: Any = "mean",
     *,
     group: Any = None,
+    columns: Sequence[str] | None = None,
     baseline: Any = None,
     pair: Any = None,
     shuffle: str | int | Sequence[str | int] | None = None,
@@ -63,6 +64,8 @@ def permutation_test(
         A name, an expression, a function, or a list of them.
     group, baseline, pair
         The column of groups, the group to test the others against, and the ids that match rows.
+    columns
+        In place of `group`, where each group has a column of its own.
     shuffle
         The column to shuffle when there are no groups, or several to move together: by name, or
         by position from 0. A function of a table needs it. Otherwise the first column is shuffled.

@@ -1,0 +1,89 @@
+"""Stack a table that has one column for each group, as the `columns` option asks."""
+
+from collections.abc import Mapping, Sized
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Ints
+from howsure.data.column_types import Column, concatenate
+from howsure.data.table import Table, stack_groups, to_table
+from howsure.errors import HowsureError, listing
+from howsure.names import find_column
+from howsure.options import Settings
+from howsure.sources.designs import Named, named_columns
+from howsure.sources.rows import wanted_rows
+from howsure.statistics.terms import columns_in, read_terms
+
+VALUES = "x"  # What expressions call the stacked column.
+
+
+class Stacked(NamedTuple):
+    """One column of values, the options' columns beside it, and the groups in the order given."""
+
+    table: Table
+    named: Named
+    settings: Settings
+    labels: list[Any]
+
+
+def stack_columns(data: Any, statistic: Any, settings: Settings) -> Stacked:
+    """Options name columns of the table as it came, so they apply to a row in every group."""
+    given = _names(settings)
+    if (
+        isinstance(data, Mapping)
+        and len({len(c) for c in data.values() if isinstance(c, Sized)}) > 1
+    ):
+        samples = {str(name): sample for name, sample in data.items()}
+        names = [find_column(name, samples) for name in given]
+        _check(names, statistic, list(samples))
+        table, group = stack_groups({name: samples[name] for name in names})
+        return Stacked(table, {"group": [group]}, settings, names)
+    wide = to_table(data)
+    names = [wide.resolve(name) for name in given]
+    _check(names, statistic, wide.names)
+    columns = [wide[name] for name in names]
+    parts = [_rows_of(column, settings.pair is not None) for column in columns]
+    rows = np.concatenate(parts)
+    values = concatenate(VALUES, [c.take(own) for c, own in zip(columns, parts, strict=True)])
+    table = Table("array", {VALUES: lambda: replace(values, name=listing(names))}, len(rows))
+    table.given = {VALUES: None}
+    named = {o: [c.take(rows) for c in each] for o, each in named_columns(wide, settings).items()}
+    codes = np.repeat(np.arange(len(names)), [len(own) for own in parts])
+    named["group"] = [Column("group", codes, np.array(names, dtype=object))]
+    if settings.pair is True:
+        named["pair"] = [Column("position", rows)]
+    wanted = wanted_rows(wide, settings.where)
+    where = None if wanted is None else wanted[rows]
+    return Stacked(table, named, replace(settings, where=where), names)
+
+
+def _names(settings: Settings) -> list[str]:
+    given = settings.columns
+    if settings.group is not None:
+        raise HowsureError("Give group or columns, not both: with columns, each one is a group.")
+    if isinstance(given, str | Mapping) or not isinstance(given, Sized) or len(given) < 2:
+        raise HowsureError(
+            "columns lists two or more columns, one for each group, as in ['control', 'treated']."
+        )
+    return [str(name) for name in settings.columns]
+
+
+def _check(names: list[str], statistic: Any, every: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise HowsureError(f"columns names one column twice: {listing(names)}. Give each once.")
+    read = columns_in(read_terms(statistic, [VALUES]))
+    if len(read) > 1 or (read and read[0] != VALUES and read[0] in every):
+        raise HowsureError(
+            f"With columns, a statistic reads each of them in turn, so it cannot name "
+            f"{next(name for name in read if name != VALUES)!r}. Write it bare, as in 'mean', or "
+            f"call the values {VALUES}, as in 'mean({VALUES} > 0)'."
+        )
+
+
+def _rows_of(column: Column, paired: bool) -> Ints:
+    """Blanks that only pad a shorter column to the table's length are not missing values."""
+    if paired or column.missing is None or column.is_blank:
+        return np.arange(len(column))
+    return np.arange(np.flatnonzero(~column.missing)[-1] + 1)

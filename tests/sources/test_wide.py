@@ -1,0 +1,82 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import howsure as hs
+from howsure.request import Request
+
+RNG = np.random.default_rng(5)
+A, B = RNG.normal(10, 2, 24).round(2), RNG.normal(11, 2, 24).round(2)
+SITE = ["north", "south"] * 12
+WIDE = pl.DataFrame({"site": SITE, "treated": B, "control": A, "w": RNG.uniform(1, 2, 24)})
+BOTH = {"columns": ["treated", "control"], "seed": 1, "resamples": 499}
+
+
+@pytest.mark.parametrize("verb", [hs.compare, hs.permutation_test, hs.bootstrap_test])
+@pytest.mark.parametrize("statistic", ["mean", "mean(x > 10)", lambda x: np.sort(x)[5:].mean()])
+@pytest.mark.parametrize("pair", [None, True])
+def test_columns_are_the_samples_of_a_mapping(verb, statistic, pair):
+    found = verb(WIDE, statistic, pair=pair, **BOTH)
+    known = verb({"treated": B, "control": A}, statistic, pair=pair, seed=1, resamples=499)
+    assert (found.baseline, found.estimate, found.p_value) == (
+        "treated", known.estimate, known.p_value
+    )  # fmt: skip
+
+
+def test_padding_is_not_missing_but_a_gap_is():
+    short = [*A[:3], None, *A[4:15], *[None] * 9]
+    found = hs.compare(WIDE.with_columns(control=pl.Series(short)), **BOTH)
+    assert (found.group_n, found.baseline_n, found.dropped) == (14, 24, 1)
+    assert found.group_estimate == pytest.approx(np.delete(A[:15], 3).mean())
+    uneven = hs.compare({"control": A[:15], "treated": B, "id": range(3)}, **BOTH)
+    assert uneven.estimate == pytest.approx(A[:15].mean() - B.mean())
+
+
+def test_a_blank_costs_its_own_pair_and_shifts_no_other():
+    data = WIDE.with_columns(control=pl.Series([None, *A[1:]]))
+    found = hs.compare(data, pair=True, method="t", **BOTH | {"resamples": 9999})
+    known = stats.ttest_rel(A[1:], B[1:]).confidence_interval()
+    assert found.estimate == pytest.approx((A - B)[1:].mean())
+    assert (found.low, found.high) == pytest.approx(known, abs=0.05)
+
+
+def test_options_name_the_wide_table():
+    found = hs.compare(WIDE, by="site", weights="w", where="treated > 8", pair=True, **BOTH)
+    rows = (np.array(SITE) == "south") & (B > 8)
+    known = np.average((A - B)[rows], weights=WIDE["w"].to_numpy()[rows])
+    assert found["south"].estimate == pytest.approx(known)
+
+
+@pytest.mark.parametrize(
+    ("statistic", "options", "words"),
+    [
+        ("mean(x / w)", {}, "cannot name 'w'"),
+        ("mean(control)", {}, "cannot name 'control'"),
+        ("mean", {"group": "site"}, "not both"),
+        ("mean", {"columns": "control"}, "two or more"),
+        ("mean", {"columns": ["control", "control"]}, "twice"),
+        ("mean", {"columns": ["control", "treatd"]}, "treated"),
+    ],
+)
+def test_refusals(statistic, options, words):
+    with pytest.raises(hs.HowsureError, match=words):
+        hs.compare(WIDE, statistic, **BOTH | options)
+
+
+def test_several_group_columns_mean_their_combinations():
+    data = WIDE.with_columns(dose=pl.Series([10] * 12 + [2] * 12))
+    found = hs.compare(data, "mean(control)", group=["dose", "site"], seed=1)
+    assert [(row.baseline, row.group) for row in found] == [
+        ("2:north", each) for each in ("2:south", "10:north", "10:south")
+    ]
+    assert found["10:south"].estimate == pytest.approx(A[1:12:2].mean() - A[12::2].mean())
+    other = hs.compare(data, "mean(control)", group=["dose", "site"], baseline=(10, "south"))
+    assert other[0].baseline == "10:south"
+
+
+def test_the_shell_repeats_it():
+    options = {"columns": ["control", "treated"], "pair": True, "seed": 1}
+    answer = Request("compare", (), options).run(WIDE.write_csv().encode(), "a.csv")
+    assert answer.result.estimate == pytest.approx((B - A).mean())
+    assert answer.shell.endswith("mean --columns control --columns treated --paired --seed 1")
