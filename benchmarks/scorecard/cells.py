@@ -177,10 +177,20 @@ CELLS = {
     "Clusters": [
         Cell("mean", one("mean(x)"), d.EQUAL_CLUSTERS, (4, 6)),
         Cell("mean", one("mean(x)"), d.CLUSTERS, (4, 10, 30)),
+        Cell("share", one("mean(b)"), d.CLUSTERS, (8, 30)),
         Cell("median", one("median(x)"), d.CLUSTERS, (10, 30)),
         Cell("0.9 quantile", one("quantile(x, 0.9)"), d.CLUSTERS, (15, 40)),
         Cell("mean deviation, a function", function(mean_deviation), d.EQUAL_CLUSTERS, (15,)),
-        Cell("difference of means", two("mean(x)"), d.CLUSTER_TRIAL, (8, 30)),
+        Cell("difference of means", two("mean(x)"), d.CLUSTER_TRIAL, (8, 14, 30)),
+        Cell("mean", one("mean(x)"), d.CROSSED, (10, 20)),
+    ],
+    "Surveys": [
+        Cell("mean", one("mean(x)"), d.STRATA, (100,)),
+        Cell("total of a domain", one("sum(x)", where="b == 1"), d.STRATA, (100, 300)),
+        Cell("share", one("mean(b)"), d.SMALL_STRATA, (200,)),
+        Cell("median", one("median(x)"), d.SMALL_STRATA, (200,)),
+        Cell("mean", one("mean(x)"), d.TWO_IN_A_STRATUM, (12, 30)),
+        Cell("mean of a domain", one("mean(x)", where="b == 1"), d.TWO_IN_A_STRATUM, (30,)),
     ],
     "Series": [
         Cell("mean", one("mean(x)"), d.SERIES, (100, 400)),

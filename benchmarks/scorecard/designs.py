@@ -32,7 +32,7 @@ class Design(NamedTuple):
         """The whole population, and the options that its true values need."""
         size = len(table["x"])
         whole = table | {"w": np.full(size, 1 / size)}
-        if "arm" in self.layout(20, np.random.default_rng(0)):
+        if "arm" in self.layout(100, np.random.default_rng(0)):
             whole = {name: np.tile(column, 2) for name, column in whole.items()}
             whole["arm"] = np.repeat([0, 1], size)
         kept = {key: value for key, value in self.options.items() if key == "weights"}

@@ -85,7 +85,7 @@ def experiments(run, folder, count):
             if cell.is_test:
                 continue
             if not ends:
-                has_errors = result and result.method in (*STUDENTIZED, "stretched")
+                has_errors = result and result.intervals.distribution.estimand.smooth
                 ends = {name: [] for name in (None, *RIVALS, *STUDENTIZED * bool(has_errors))}
             for method in ends.keys() - {"textbook"}:
                 ends[method].append(_ends(result, method))

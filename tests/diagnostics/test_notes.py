@@ -25,6 +25,9 @@ def evenly(source, n):
         ("sparse", [0] * 60 + [5, 9, 40], "mean", {}),
         ("skewed", evenly(stats.lognorm(1.5), 25), "mean", {}),
         ("heavy-tail", evenly(stats.lognorm(1), 100), "var", {}),
+        ("heavy-tail", evenly(stats.lognorm(1), 100), "std(x) / mean(x)", {}),
+        ("shape", NORMAL[:100], "kurtosis", {}),
+        ("serial", NORMAL + np.repeat(NORMAL[:20], 10), "mean", {}),
         ("extreme", NORMAL, "max", {}),
         ("extreme", NORMAL, lambda x: x.max(), {}),
         ("tied", NORMAL.round(), "iqr", {}),
@@ -57,7 +60,19 @@ def test_sorted_rows_are_not_taken_for_a_series():
         assert not hs.bootstrap(NORMAL + 5 * strata, strata=strata, resamples=99).notes
 
 
-@pytest.mark.parametrize("statistic", ["mean(x)", "var(x)", "median(x)", "corr(x, y)"])
+@pytest.mark.parametrize("column", ["bill_length_mm", "flipper_length_mm", "body_mass_g"])
+def test_a_file_sorted_by_species_is_not_doubted(column):
+    penguins = hs.read(Path(__file__).parents[2] / "examples/penguins.csv")
+    alone = hs.bootstrap(penguins, f"mean({column})", resamples=99)
+    compared = hs.compare(penguins, f"mean({column})", group="sex", resamples=99)
+    for result in (alone, compared):
+        assert "sorted" in [note.code for note in result.notes]
+        assert not any(note.doubt for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    "statistic", ["mean(x)", "var(x)", "std(x) / mean(x + 9)", "median(x)", "corr(x, y)"]
+)
 def test_clean_data_is_rarely_doubted(statistic, rng):
     runs = (
         hs.bootstrap(tuple(rng.normal(size=(2, 30))), statistic, resamples=199, seed=1)

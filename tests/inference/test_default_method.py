@@ -70,8 +70,8 @@ CASES = {
     "a constant group's quantile": ("percentile", two(RARE, "quantile(0.8)")),
     "three rows": ("t", one(X[:3])),
     "four rows": ("studentized", one(X[:4])),
-    "a function": ("influence", one(X, mean)),
-    "a function of 1,000 rows": ("influence", one(LONG[0, :1000], mean)),
+    "a function": ("stretched_bca", one(X, mean)),
+    "a function of 1,000 rows": ("stretched_bca", one(LONG[0, :1000], mean)),
     "a function of more": ("expanded_bca", one(LONG[0, :1001], mean)),
     "a function with ties": ("expanded", one(np.round(X), lambda x: np.sort(x)[30])),
     "a function with few resamples": ("expanded", one(X, mean, resamples=49)),
@@ -93,8 +93,16 @@ CASES = {
     "a clustered deviation": ("stretched", one(X, "std", cluster=SIXES)),
     "two variances": ("symmetric", two(TWO, "var")),
     "a square near 0": ("expanded", one(X - X.mean() + 0.05, "mean(x) ** 2")),
-    "a square far from 0": ("symmetric", one(X, "mean(x) ** 2")),
-    "clusters": ("symmetric", one(X, cluster=SIXES)),
+    "a square far from 0": ("stretched_bca", one(X, "mean(x) ** 2")),
+    "clusters": ("stretched_bca", one(X, cluster=SIXES)),
+    "five clusters' mean": ("t", one(X, cluster=TIME // 12)),
+    "clusters in strata, for a mean": ("symmetric", one(X, cluster=SIXES, strata=TIME // 12)),
+    "a clustered upper quantile": ("envelope", one(X, "quantile(0.8)", cluster=SIXES)),
+    "a median of small strata": ("envelope", one(X, "median", strata=SIXES)),
+    "a slope": ("stretched_bca", one((X, Y), "slope")),
+    "a function of a table of counts": ("expanded_bca", one(COIN, mean)),
+    "a product of shares": ("expanded_bca", one((COIN, Y > 10), "mean(x) * mean(y) ** 0.5")),
+    "the logarithm of a median": ("order", one(X, "log(median(x))")),
     "two groups": ("symmetric", two({"a": X[:49], "b": X[50:]})),
     "two unequal groups": ("studentized", two({"a": X[:50], "b": X[50:]})),
     "a mean": ("studentized", one(X)),
@@ -102,9 +110,9 @@ CASES = {
     "a loss": ("studentized", one((X, Y), "mae")),
     "a ratio": ("studentized", one((X, Y), "mean(x) / mean(y)")),
     "a correlation": ("symmetric", one(tuple(LONG[:, 1:]), "corr")),
-    "a long correlation": ("bca", one(tuple(LONG), "corr")),
+    "a long correlation": ("expanded_bca", one(tuple(LONG), "corr")),
     "a one-sided correlation": ("studentized", one((X, Y), "corr", alternative="less")),
-    "a one-sided function": ("expanded_bca", one(X, mean, alternative="greater")),
+    "a one-sided function": ("stretched_bca", one(X, mean, alternative="greater")),
     "one-sided by name": ("studentized", one(X, method="symmetric", alternative="less")),
     "a coefficient": ("symmetric", slope()),
     "a one-sided coefficient": ("studentized", slope(alternative="less")),
@@ -139,6 +147,75 @@ CASES = {
 def test_the_default_method(case):
     method, run = CASES[case]
     assert run().method == method
+
+
+def odds_ratio(x, y):
+    cells = np.bincount((2 * x + y).astype(int), minlength=4)
+    return cells[0] * cells[3] / (cells[1] * cells[2])
+
+
+def table_of(*counts):
+    return np.repeat([1, 1, 0, 0], counts), np.repeat([1, 0, 1, 0], counts)
+
+
+ODDS = "sum(x * y) * sum((1 - x) * (1 - y)) / (sum(x * (1 - y)) * sum((1 - x) * y))"
+
+
+@pytest.mark.parametrize("statistic", [odds_ratio, ODDS])
+def test_an_odds_ratio_gets_about_woolfs_interval(statistic):
+    counts = np.array([40, 10, 15, 35])
+    woolf = np.log(28 / 3) + stats.norm.ppf([0.025, 0.975]) * np.sqrt((1 / counts).sum())
+    result = one(table_of(*counts), statistic, resamples=4999)()
+    assert np.log(result.interval()) == pytest.approx(woolf, abs=0.12)
+
+
+@pytest.mark.parametrize("statistic", [odds_ratio, ODDS])
+def test_an_odds_ratio_whose_cell_may_be_empty_has_no_upper_end(statistic):
+    with np.errstate(divide="ignore"):
+        result = one(table_of(40, 1, 15, 35), statistic)()
+    assert 1 < result.low < result.estimate and result.high == np.inf
+
+
+@pytest.mark.parametrize("statistic", ["mean(x)", "std(x)", "median(x)", "mean(x > 10)"])
+@pytest.mark.parametrize(
+    ("name", "function"), [("log", np.log), ("exp", np.exp), ("sqrt", np.sqrt)]
+)
+def test_a_rising_function_of_a_statistic_has_that_function_of_its_interval(
+    statistic, name, function
+):
+    plain, changed = one({"x": X}, [statistic, f"{name}({statistic})"])()
+    assert changed.interval() == pytest.approx(function(plain.interval()))
+
+
+def test_a_function_that_jumps_stays_within_its_replicates():
+    def sensitivity(x, y):
+        return np.mean(x > np.sort(y)[len(y) // 5])
+
+    result = one((X, Y), sensitivity)()
+    assert result.replicates.min() <= result.low < result.high <= result.replicates.max()
+
+
+def test_a_small_samples_spread_may_lie_beyond_every_replicate():
+    result = one(np.exp(X[:12] - 10), lambda x: np.abs(x - x.mean()).mean())()
+    assert result.replicates.min() < result.low and result.replicates.max() < result.high
+
+
+def test_four_equal_clusters_get_the_exact_t_interval():
+    exact = stats.ttest_1samp(X.reshape(4, 15).mean(axis=1), 0).confidence_interval()
+    assert one(X, cluster=TIME // 15)().interval() == pytest.approx(tuple(exact))
+
+
+def test_a_coefficient_that_rests_on_one_cluster_gets_no_verdict():
+    data = {"x": SIXES == 0, "y": Y + 50 * (SIXES == 0)}
+    for scheme in (None, hs.Wild()):
+        result = slope(data, cluster=SIXES, scheme=scheme)()
+        assert (*result.interval(), result.p_value) == (-np.inf, np.inf, 1)
+
+
+def test_a_small_skewed_group_gets_the_larger_of_two_p_values(rng):
+    data = {"a": rng.lognormal(size=600), "b": rng.uniform(0.3, 1.8, size=20)}
+    default, pooled = (hs.bootstrap_test(data, pooled=each, **RUN) for each in (False, True))
+    assert default.p_value == pooled.p_value > hs.compare(data, **RUN).p_value
 
 
 def test_an_extreme_is_open_on_its_far_side():

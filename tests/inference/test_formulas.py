@@ -279,3 +279,17 @@ def test_a_p_value_is_the_level_at_which_an_end_meets_the_null(rng, method):
     result = hs.compare(data, method=method, **RUN)
     assert 0.01 < result.p_value < 0.9
     assert min(np.abs(result.interval(level=1 - result.p_value))) < 1e-5
+
+
+def test_stretched_bca_follows_its_formula():
+    x = np.random.default_rng(2).lognormal(size=25)
+    result = hs.bootstrap(x, method="stretched_bca", resamples=1999, seed=1)
+    values, n = result.replicates, len(x)
+    degrees = min(n - 1, 2 * n / (stats.kurtosis(x, fisher=False) - 1))
+    z0 = stats.norm.ppf(np.mean(values < x.mean()))
+    z = z0 + np.sqrt(n / (n - 1)) * stats.t.ppf([0.025, 0.975], degrees)
+    a = stats.skew(x) / (6 * np.sqrt(n)) * np.array([1, 1 + 15 / n])
+    low, high = z0 + z / (1 - a * z)
+    end, median, knee = np.quantile(values, stats.norm.cdf([low, 0, 2.3]), method="weibull")
+    assert low > -2.3 and 3.5 < high < 8
+    assert result.interval() == pytest.approx((end, median + (knee - median) * high / 2.3))

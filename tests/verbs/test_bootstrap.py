@@ -91,8 +91,7 @@ def test_influence_is_the_symmetric_interval_for_a_mean(rng):
     built_in, function = hs.bootstrap(
         rng.exponential(size=40) + 5, ["mean", lambda x: x.mean()], trace=False
     )
-    assert function.method == "influence"
-    assert function.interval() == pytest.approx(built_in.interval("symmetric"))
+    assert function.interval("influence") == pytest.approx(built_in.interval("symmetric"))
 
 
 @pytest.mark.parametrize("statistic", ["mean", "median", "corr(x, y)", "iqr", lambda x: x.std()])
@@ -107,12 +106,10 @@ def test_another_method_afterwards_equals_asking_for_it(statistic, method, rng):
 
 def test_one_sided_bounds_are_ends_of_a_wider_level(rng):
     data = tuple(rng.normal(size=(2, 30)))
-    less, greater = (
-        hs.bootstrap(data, "slope", alternative=a, seed=1) for a in ("less", "greater")
-    )
+    less, greater = (hs.bootstrap(data, "corr", alternative=a, seed=1) for a in ("less", "greater"))
     assert (less.low, greater.high, less.method) == (-np.inf, np.inf, "studentized")
     assert (greater.low, less.high) == pytest.approx(
-        hs.bootstrap(data, "slope", seed=1).interval("studentized", 0.9)
+        hs.bootstrap(data, "corr", seed=1).interval("studentized", 0.9)
     )
 
 

@@ -14,15 +14,23 @@ from howsure.kernels import ranks as kernels
 from howsure.schemes.blocks import block_error
 
 SERIAL_ROWS, SERIAL_COLUMNS = 5000, 8  # Enough to see any dependence that matters.
+MOST_RUNS = 4  # More runs than this look like clusters.
+MANY_FOR_SHAPE = 200
 _MEANS = ("mean", "sum", "loss")
 
 Powers = tuple[tuple[float, float], float]  # Sums of squares and of cubes, and the largest size.
 
 
-def of_sparsity(count: int, n: int) -> Iterator[Note]:
+def of_sparsity(count: int, n: int, enough: int = 10) -> Iterator[Note]:
     """`count` of `n` values differ from the usual one."""
-    if 0 < count < 10 and count <= n / 4:
+    if 0 < count < enough and count <= n / 4:
         yield note("sparse", count=count, n=n)
+
+
+def of_kurtosis(kurtosis: float, n: int) -> Iterator[Note]:
+    """Of the data behind a variance. Few rows cannot show much; many have seen the tail."""
+    if kurtosis > (5.25 if n < 50 else max(6, n / 500)):
+        yield note("heavy-tail", kurtosis=kurtosis)
 
 
 def of_influence(estimand: Estimand, samples: Sequence[tuple[Floats, Units]]) -> Iterator[Note]:
@@ -43,7 +51,10 @@ def of_powers(estimand: Estimand, samples: Sequence[Powers]) -> Iterator[Note]:
         return
     skew = skewness_term(sums)
     if is_mean and abs(skew) > 0.07 and estimand.dependence != "series":
-        yield note("skewed", side="upper" if skew > 0 else "lower")
+        side, values = ("upper", "largest") if skew > 0 else ("lower", "smallest")
+        yield note("skewed", abs(skew) > 0.085, side=side, values=values)
+    if estimand.kind == "shape" and (estimand.fewest < MANY_FOR_SHAPE or most**2 > 0.3 * variance):
+        yield note("shape")
     # In a small sample of normal data, one unit often carries half.
     if most**2 / variance > max(0.5, 1 - estimand.fewest / (60 if is_mean else 250)):
         unit = UNIT_NAMES[estimand.dependence]
@@ -55,6 +66,10 @@ def lag_correlation(centred: Floats) -> float:
     return float(np.einsum("i,i", centred[1:], centred[:-1])) / spread if spread > 0 else 0.0
 
 
+class OfSorting(float):
+    """A correlation between neighbours that sorting into a few groups would explain."""
+
+
 def neighbour_correlation(values: Floats, strata: Ints | None) -> float | None:
     """Of the ranks of neighbouring rows, within strata. None if the rows are sorted by value."""
     bounds = np.array([0, len(values)])
@@ -62,17 +77,59 @@ def neighbour_correlation(values: Floats, strata: Ints | None) -> float | None:
         values = values[np.argsort(strata, kind="stable")]
         bounds = np.concatenate([[0], np.cumsum(np.bincount(strata))])
     values = np.array(values, np.float64)  # One kind of array, so that the kernel compiles once.
-    found = kernels.neighbour_correlation(values, values.argsort(), bounds, np.empty(len(values)))
-    return None if math.isnan(found) else found
+    ranks = np.empty(len(values))
+    found = kernels.neighbour_correlation(values, values.argsort(), bounds, ranks)
+    if math.isnan(found):
+        return None
+    return (
+        OfSorting(found) if _is_beyond_chance(found, len(ranks)) and _is_sorting(ranks) else found
+    )
+
+
+def _is_beyond_chance(correlation: float, n: int, z: float = 2.58) -> bool:
+    return correlation > 0.05 and (correlation + 1 / n) * math.sqrt(n) > z
+
+
+def _is_sorting(ranks: Floats) -> bool:
+    """Whether a few long runs, each at its own level, are all that makes neighbours alike."""
+    runs = [ranks]
+    for _ in range(MOST_RUNS - 1):  # Binary segmentation.
+        gains, cuts = zip(*map(_best_cut, runs), strict=True)
+        place = int(np.argmax(gains))
+        runs[place : place + 1] = np.split(runs[place], [cuts[place]])
+    rest = np.concatenate([run - run.mean() for run in runs if len(run)])
+    left = np.square(rest).sum()
+    mostly_steps = len(rest) >= 100 and left < 0.4 * len(rest) * ranks.var()
+    if mostly_steps and not _is_beyond_chance(lag_correlation(rest), len(rest)):
+        return True
+    # In a series, likeness fades with distance. In a run it does not.
+    near, far = (np.mean(np.square(ranks[lag:] - ranks[:-lag])) for lag in (1, 4))
+    fades = near < 0.85 * far and _is_beyond_chance(1 - near / far, len(ranks), 2)
+    # Ten neighbours vary as the sum of ten independent rows would, unless they are alike.
+    tens = np.convolve(rest, np.ones(10))
+    alike = np.square(tens).sum() > 12 * left
+    return not (fades or alike)
+
+
+def _best_cut(run: Floats) -> tuple[float, int]:
+    """The most that one change of level cuts from the sum of squares, and where."""
+    if len(run) < 2:
+        return 0.0, 0
+    before = np.arange(1, len(run))
+    gains = np.cumsum(run - run.mean())[:-1] ** 2 * len(run) / (before * (len(run) - before))
+    return float(gains.max()), int(gains.argmax()) + 1
 
 
 def of_order(groups: Sequence[tuple[int, list[float | None]]]) -> Iterator[Note]:
     """`groups` has each one's length, and the `neighbour_correlation` of each of its columns."""
     # Sorting by one column puts like values of the others together.
     found = [(n, r) for n, each in groups if None not in each for r in each if r is not None]
-    threshold = 2.58 if len(found) == 1 else 2.9
-    if alike := [r for n, r in found if r > 0.05 and (r + 1 / n) * math.sqrt(n) > threshold]:
-        yield note("serial", r=max(alike))
+    z = 2.58 if len(found) == 1 else 2.9
+    alike = [r for n, r in found if _is_beyond_chance(r, n, z)]
+    if serial := [r for r in alike if not isinstance(r, OfSorting)]:
+        yield note("serial", r=max(serial))
+    elif alike:
+        yield note("sorted", False)
 
 
 def of_series(signals: Sequence[Floats], length: float | None, error: float) -> Iterator[Note]:

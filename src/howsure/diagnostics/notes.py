@@ -43,15 +43,21 @@ WORDING = {
     ),
     "sparse": (
         "Only {count} of {n:,} values differ from the rest, so the answer rests on those few.",
-        "Collect more data, or ask how often a value differs, as in mean(x != 0).",
+        "Collect more data, or rest the question on a more common outcome.",
     ),
     "skewed": (
         "The data is too skewed for a sample of this size, so the {side} end may fall short.",
-        "Collect more data; or, if it suits the question, use the median or the mean of logs.",
+        "Collect more data. Capping the {values} values, with clip, also steadies it, but changes "
+        "what is measured.",
+    ),
+    "shape": (
+        "Skew and kurtosis rest on the far tails, which a sample of this size often misses. The "
+        "truth may well be more extreme than this interval.",
+        "Describe the shape by quantiles, or collect much more data.",
     ),
     "heavy-tail": (
-        "The data has long tails (kurtosis about {kurtosis:.0f}), so its variance may well be "
-        "above this interval.",
+        "The data has long tails (kurtosis about {kurtosis:.0f}), so its spread may well be "
+        "greater than this interval allows.",
         "Measure spread by iqr or mad, or collect much more data.",
     ),
     "extreme": (
@@ -69,7 +75,7 @@ WORDING = {
     ),
     "tied": (
         "{share:.0%} of resamples give exactly the estimate, so {what} coarse.",
-        "With few distinct values, a mean or a share such as mean(x >= 4) says more.",
+        "{remedy}",
     ),
     "constant": (
         "Every resample gives the same value, but the population may still vary.",
@@ -98,8 +104,12 @@ WORDING = {
     ),
     "serial": (
         "Neighbouring rows are alike (rank correlation {r:.2f}), so they may not be independent, "
-        "and the answer may be too sure. Sorting a file by group does this too, and is harmless.",
+        "and the answer may be too sure.",
         "Set time for a series, or set cluster for repeated measures. If only sorted, go on.",
+    ),
+    "sorted": (
+        "The rows come in a few long runs at different levels, as in a file sorted by group.",
+        "If it is only sorted, go on. If the runs are periods or clusters, set time or cluster.",
     ),
     "persistent": (
         "The series changes so slowly that it is worth only about {count:.0f} independent values.",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from howsure.design.units import UNIT_NAMES
+from howsure.diagnostics.data import of_kurtosis
 from howsure.diagnostics.notes import Note, note
 from howsure.inference.base import Interval
 from howsure.inference.closed_form import rows_to_bound
@@ -99,7 +100,15 @@ def _of_replicates(distribution: BootstrapDistribution, exact: bool) -> Iterator
         yield note("extreme", what="the estimate")
     if below + above < 0.75 and not share and not any(estimand.open_ends):
         what = "the standard error is" if exact else "the interval is"
-        yield note("tied", not exact, share=1 - below - above, what=what)
+        doubt = not exact and below + above < 0.5
+        yield note("tied", doubt, share=1 - below - above, what=what, remedy=_for_ties(estimand))
+
+
+def _for_ties(estimand: Estimand) -> str:
+    if estimand.kind not in ("quantile", "spread", "rough"):
+        return "The statistic moves in steps, so read each end as right to about one step."
+    smoother = "std" if estimand.kind == "spread" else "The mean, or the share of rows beyond it,"
+    return f"The data has few values near it. {smoother} would show smaller changes."
 
 
 def _is_flat(estimand: Estimand) -> bool:
@@ -116,9 +125,7 @@ def _of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
     power = 2 if estimand.kind == "deviation" else 1
     sides = zip(estimand.groups, distribution.sides, strict=True)
     found = [1 + g.effective * (power * s.error / s.estimate) ** 2 for g, s in sides if s.estimate]
-    # With many rows the tail has been seen, and the variance is known well in spite of it.
-    if found and max(found) > max(6, estimand.fewest / 500):
-        yield note("heavy-tail", kurtosis=max(found))
+    yield from of_kurtosis(max(found, default=0), estimand.fewest)
 
 
 def _of_order(bounds: ConfidenceBounds, interval: Interval, tail: float) -> Iterator[Note]:

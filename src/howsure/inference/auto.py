@@ -9,23 +9,26 @@ from howsure.inference.bootstrap_intervals import (
     BCa,
     Expanded,
     ExpandedBCa,
-    Influence,
     Percentile,
     Stretched,
+    StretchedBCa,
     Studentized,
     Symmetric,
 )
 from howsure.inference.closed_form import Envelope, Newcombe, Order, Pooled, T, Wilson
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.inverted import Inverted
-from howsure.inference.jackknife import MOST_DELETIONS
+from howsure.inference.jackknife import MOST_DELETIONS, distinct_values, standard_error
 from howsure.inference.padded import Padded
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
 FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test only adds width.
+TOO_FEW_CLUSTERS = 5  # Up to here they have too few different resamples to improve on t.
+FEW_VALUES = 8  # The influence values of a table of counts, or of a quantile, take no more.
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
+_MEANS = ("mean", "sum", "loss", "ratio", "proportion", "f1")
 
 
 class Rule(NamedTuple):
@@ -72,6 +75,49 @@ def _jackknife_helps(found: BootstrapDistribution) -> bool:
     ):
         return False
     return all(each.influence.any() for each in found.jackknife)
+
+
+def _has_any_form(estimand: Estimand) -> bool:
+    """A statistic of sums that may be skewed either way, such as an odds ratio."""
+    known = estimand.smooth and estimand.scheme.is_multinomial
+    return known and estimand.kind in ("smooth", "shape")
+
+
+def _is_of_clusters(estimand: Estimand) -> bool:
+    """Not in strata, where a few clusters in each leave the replicates too short a tail."""
+    known = estimand.smooth and estimand.scheme.is_multinomial and estimand.groups[0].strata == 1
+    return known and estimand.dependence == "clusters"
+
+
+def _is_small(estimand: Estimand) -> bool:
+    return all(group.units <= MOST_DELETIONS for group in estimand.groups)
+
+
+def _is_continuous(found: BootstrapDistribution) -> bool:
+    """Whether the influence values have a tail to judge, and agree with the replicates.
+
+    Those of a function that jumps take few values, or give a very different standard error.
+    """
+    if not _jackknife_helps(found) or not all(each.is_complete for each in found.jackknife):
+        return False
+    varied = any(
+        distinct_values(each) > min(FEW_VALUES, each.units.total / 2) for each in found.jackknife
+    )
+    return varied and 2 / 3 < standard_error(found.jackknife) / found.robust_error < 2
+
+
+def _has_too_few_units(estimand: Estimand) -> bool:
+    is_symmetric = estimand.kind in _MEANS and estimand.effect in (None, "difference")
+    few_clusters = estimand.dependence == "clusters" and estimand.fewest <= TOO_FEW_CLUSTERS
+    return estimand.fewest <= 3 or (few_clusters and is_symmetric)
+
+
+def _is_coarse_quantile(estimand: Estimand) -> bool:
+    """Few units lie near it, so its replicates stop short of where the truth may be."""
+    if estimand.kind == "quantile" and estimand.groups[0].degrees is not None:
+        return True
+    far = estimand.far_quantile
+    return estimand.dependence == "clusters" and far is not None and abs(far.q - 0.5) > 0.25
 
 
 def _compares_quantiles(estimand: Estimand) -> bool:
@@ -173,7 +219,12 @@ RULES = (
         Symmetric,
         lambda e: e.dependence == "series" and e.smooth and e.kind in ("mean", "sum", "loss"),
     ),
-    Rule("Anything else of a series", Envelope, lambda e: e.dependence == "series"),
+    Rule(
+        "Anything else of a series; a quantile of small strata or crossed clusters, or one of "
+        "clusters that is outside the quartiles",
+        Envelope,
+        lambda e: e.dependence == "series" or _is_coarse_quantile(e),
+    ),
     Rule(
         "A share or a model score, such as a mean of 0/1 data, `f1` or `auc`; with clusters, "
         "only if it is not of sums",
@@ -185,14 +236,31 @@ RULES = (
         Newcombe,
         lambda e: _has_independent_trials(e) and not Newcombe.objection(e),
     ),
-    Rule("2 or 3 units in a group", T, lambda e: e.fewest <= 3),
     Rule(
-        f"A function of up to {MOST_DELETIONS:,} units, without heavy ties",
-        Influence,
-        lambda e: _is_function(e) and not Influence.objection(e),
-        _jackknife_helps,
+        f"2 or 3 units in a group; a mean, or a difference of means, of up to {TOO_FEW_CLUSTERS} "
+        "clusters",
+        T,
+        _has_too_few_units,
     ),
-    Rule("A function of more, without heavy ties", ExpandedBCa, _is_function, _jackknife_helps),
+    Rule(
+        "One variance, standard deviation or `rmse`",
+        Stretched,
+        lambda e: e.smooth and not Stretched.objection(e),
+    ),
+    Rule(
+        "A square, product or absolute value within 3 standard errors of 0",
+        Expanded,
+        lambda e: e.is_flat_at_zero,
+        lambda d: abs(d.estimate) < 3 * d.robust_error,  # Standard errors vanish at 0.
+    ),
+    Rule(
+        f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
+        "unstratified clusters' sums, or another such as `slope`, `skew` or `std(x) / mean(x)`",
+        StretchedBCa,
+        lambda e: _is_small(e) and (_is_function(e) or _has_any_form(e) or _is_of_clusters(e)),
+        _is_continuous,
+    ),
+    Rule("Any other function, without heavy ties", ExpandedBCa, _is_function, _jackknife_helps),
     Rule(
         f"Medians of two groups of under {LARGE:,} unweighted rows, with few ties",
         BCa,
@@ -202,39 +270,26 @@ RULES = (
     Rule("Other quantiles of two groups of rows", Percentile, _compares_quantiles),
     Rule("Any other statistic that is not of sums", Expanded, lambda e: not e.smooth),
     Rule(
-        "One variance, standard deviation or `rmse`",
-        Stretched,
-        lambda e: not Stretched.objection(e),
-    ),
-    Rule(
-        f"Two groups of rows, one {UNEQUAL} or more times the size of the other",
-        Studentized,
-        lambda e: e.dependence != "clusters" and are_unequal(e),
-    ),
-    Rule(
-        "One mean, sum, mean loss or ratio of them, without clusters",
+        "Without clusters: one mean, sum, mean loss or ratio of them; or two groups, one "
+        f"{UNEQUAL} or more times the size of the other",
         Studentized,
         lambda e: (
-            _is_one_of_rows(e) and e.kind in ("mean", "sum", "loss", "ratio", "proportion", "f1")
+            e.dependence != "clusters" and (are_unequal(e) or (not e.effect and e.kind in _MEANS))
         ),
     ),
     Rule(
-        f"One other statistic of {LARGE:,} rows or more, without clusters",
-        BCa,
-        lambda e: _is_one_of_rows(e) and e.fewest >= LARGE,
+        f"Any other expression, such as an odds ratio; one statistic of {LARGE:,} rows or more",
+        ExpandedBCa,
+        lambda e: _has_any_form(e) or (_is_one_of_rows(e) and e.fewest >= LARGE),
     ),
-    Rule(
-        "A square, product or absolute value within 3 standard errors of 0",
-        Expanded,
-        lambda e: e.is_flat_at_zero,
-        lambda d: abs(d.estimate) < 3 * d.robust_error,  # Standard errors vanish at 0.
-    ),
-    Rule("Anything else, such as `corr`, two groups' means or clusters", Symmetric, lambda e: True),
+    Rule("Anything else, such as `corr` or two groups' means", Symmetric, lambda e: True),
 )
 
 
 def expected_method(estimand: Estimand) -> type[IntervalMethod]:
     """The choice before any resample is drawn, which says what the resamples must supply."""
+    if estimand.transformed:
+        return expected_method(estimand.transformed.inner)
     return next(rule.method for rule in RULES if not rule.confirmation and rule.condition(estimand))
 
 

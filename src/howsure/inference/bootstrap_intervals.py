@@ -1,16 +1,16 @@
 """Interval methods that read the replicates: percentile, BCa, bootstrap-t and their relatives."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from howsure.arrays import Floats
 from howsure.inference.base import IntervalMethod, Shift
 from howsure.inference.distribution import BootstrapDistribution, Estimand, quantiles
-from howsure.inference.jackknife import MOST_DELETIONS, acceleration
+from howsure.inference.jackknife import MOST_DELETIONS, acceleration, satterthwaite_degrees
+from howsure.inference.transforms import FISHER_Z, IDENTITY, SQUARE, Transform, logarithm
 from howsure.lazy import lazy
 
 _HUGE = 1e150  # Stands for an infinite t statistic, so that quantiles can be interpolated.
@@ -90,15 +90,20 @@ class BCa(IntervalMethod):
     def _acceleration(self) -> float:
         return acceleration(self.distribution.jackknife)
 
-    def _level(self, z: Floats, z0: float) -> Floats:
-        return np.asarray(ndtr(z0 + (z0 + z) / np.maximum(1 - self._acceleration * (z0 + z), 1e-9)))
+    def _skew(self, z: Floats) -> Floats:
+        return self._acceleration * z
+
+    def _score(self, z: Floats, z0: float) -> Floats:
+        """The normal score of the replicate that is the bound."""
+        return np.asarray(z0 + (z0 + z) / np.maximum(1 - self._skew(z0 + z), 1e-9))
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         z = self._z(p)
         z0, z0_error = self._bias
-        level = self._level(z, z0)
+        level = ndtr(self._score(z, z0))
         # The Monte Carlo error of z0 adds to that of the quantile.
-        added = np.square(self._level(z, z0 + z0_error) - level) * len(self.distribution.replicates)
+        moved = ndtr(self._score(z, z0 + z0_error))
+        added = np.square(moved - level) * len(self.distribution.replicates)
         inflation = np.sqrt(1 + added / np.maximum(level * (1 - level), 1e-300))
         return self.distribution.quantiles(level, shift * inflation)
 
@@ -112,23 +117,51 @@ class ExpandedBCa(BCa):
         return self.distribution.expanded_z(p)
 
 
-class Transform(NamedTuple):
-    """A scale on which a statistic is more nearly pivotal."""
+class StretchedBCa(ExpandedBCa):
+    """`expanded_bca`, for a small sample that may have missed its population's tail.
 
-    forward: Callable[[Floats], Floats]
-    inverse: Callable[[Floats], Floats]
-    derivative: Callable[[Floats], Floats | float]
+    - The degrees of freedom are Satterthwaite's, from the kurtosis of the influence values.
+    - On the long side the acceleration is 1 + 15 / n times as large, as n rows understate skew.
+    - Resamples cannot pass the data. So beyond a normal score of 2.3, an end follows the line
+      from the replicates' median through their quantile at that score.
+    """
+
+    name = "stretched_bca"
+    description = "corrects for bias and skew, and allows for a tail that the sample may not show"
+    _KNEE = 2.3
+    _FARTHEST = 8.0
+
+    @lazy
+    def _degrees(self) -> float:
+        found = self.distribution
+        return min(found.freedom.degrees, satterthwaite_degrees(found.jackknife))
+
+    def _z(self, p: Floats) -> Floats:
+        return np.asarray(self.distribution.freedom.factor * stdtrit(self._degrees, p))
+
+    def _skew(self, z: Floats) -> Floats:
+        skew = super()._skew(z)
+        factor = 1 + 15 / self.estimand.fewest if self.estimand.dependence == "rows" else 1
+        return np.where(skew > 0, skew * factor, skew)
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        found, within = self.distribution, super().bounds(p, shift)
+        score = np.clip(self._score(self._z(p), self._bias[0]), -self._FARTHEST, self._FARTHEST)
+        median = found.quantiles(np.array([0.5]))
+        knee = found.quantiles(ndtr(np.sign(score) * self._KNEE), shift)
+        line = median + (knee - median) * np.abs(score) / self._KNEE
+        farther = (np.abs(score) > self._KNEE) & ((line - within) * score > 0)
+        return _within_likely_range(found, np.where(farther, line, within))
 
 
-def _logarithm(floor: float) -> Transform:
-    return Transform(
-        lambda x: np.log(x - floor), lambda y: np.exp(y) + floor, lambda x: 1 / (x - floor)
-    )
-
-
-_IDENTITY = Transform(lambda x: x, lambda y: y, lambda x: 1.0)
-_FISHER_Z = Transform(np.arctanh, np.tanh, lambda r: 1 / (1 - r * r))
-_SQUARE = Transform(np.square, lambda y: np.sqrt(np.maximum(y, 0)), lambda x: 2 * x)
+def _within_likely_range(found: BootstrapDistribution, bounds: Floats) -> Floats:
+    """A function's range is unknown, so take it to end at 0, 1 or -1 if the replicates do."""
+    if found.estimand.kind != "opaque" or found.estimand.effect is not None:
+        return bounds
+    least = min(found.replicates.min(), found.estimate)
+    most = max(found.replicates.max(), found.estimate)
+    limit = 1 if max(-least, most) <= 1 else math.inf
+    return np.clip(bounds, 0 if least >= 0 else -limit, 0 if most <= 0 else limit)
 
 
 def _transform_for(found: BootstrapDistribution) -> Transform:
@@ -136,13 +169,13 @@ def _transform_for(found: BootstrapDistribution) -> Transform:
     if estimand.effect in ("ratio", "lift"):
         floor = 0.0 if estimand.effect == "ratio" else -1.0
         positive = found.estimate > floor and np.mean(found.replicates <= floor) < 0.005
-        return _logarithm(floor) if positive and found.compared[0].estimate > 0 else _IDENTITY
+        return logarithm(floor) if positive and found.compared[0].estimate > 0 else IDENTITY
     if estimand.effect is None and estimand.rescaled == (0, 1):
         if estimand.kind == "correlation" and abs(found.estimate) < 1:
-            return _FISHER_Z
+            return FISHER_Z
         if estimand.kind == "deviation":
-            return _SQUARE
-    return _IDENTITY
+            return SQUARE
+    return IDENTITY
 
 
 class Pivots(NamedTuple):
@@ -278,16 +311,5 @@ class Influence(Symmetric):
     def _t(self) -> Pivots:
         return pivots_of(self.distribution, self.distribution.linear_errors)
 
-    @lazy
-    def _range(self) -> tuple[float, float]:
-        """A function's range is unknown, so take it to end at 0, 1 or -1 if the replicates do."""
-        found = self.distribution
-        least = min(found.replicates.min(), found.estimate)
-        most = max(found.replicates.max(), found.estimate)
-        limit = 1 if max(-least, most) <= 1 else math.inf
-        return 0 if least >= 0 else -limit, 0 if most <= 0 else limit
-
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        bounds = super().bounds(p, shift)
-        is_function = self.estimand.effect is None and self.estimand.kind == "opaque"
-        return np.clip(bounds, *self._range) if is_function else bounds
+        return _within_likely_range(self.distribution, super().bounds(p, shift))

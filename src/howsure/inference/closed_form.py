@@ -9,7 +9,7 @@ from scipy.special import betaincc, ndtri, stdtrit
 
 from howsure.arrays import Floats, Ints
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
-from howsure.inference.bootstrap_intervals import Expanded
+from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.distribution import Estimand, Quantile, SampleSize, Side, freedom_of
 from howsure.inference.jackknife import standard_error
 from howsure.lazy import lazy
@@ -43,14 +43,22 @@ class T(Z):
 
 
 class Envelope(Expanded):
-    """The percentiles have the shape, and the t interval has a sure centre."""
+    """The percentiles have the shape, and the t interval has a sure centre.
+
+    A series' variance is too skewed for either. It has `stretched`, and its logarithm's t interval.
+    """
 
     name = "envelope"
-    description = "takes the farther of the expanded and the t interval's ends"
+    description = "takes the farther ends of a resampled interval and a t interval"
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        both = super().bounds(p, shift), T(self.distribution).bounds(p, shift)
-        return np.where(p < 0.5, np.minimum(*both), np.maximum(*both))
+        found = self.distribution
+        resampled, t = super().bounds(p, shift), T(found).bounds(p, shift)
+        plain = self.estimand.smooth and self.estimand.rescaled == (0, 1) and found.estimate > 0
+        if plain and self.estimand.block and not Stretched.objection(self.estimand):
+            resampled = Stretched(found).bounds(p, shift)
+            t = found.estimate * np.exp(t / found.estimate - 1)
+        return np.where(p < 0.5, np.minimum(resampled, t), np.maximum(resampled, t))
 
 
 def score_bound(share: float, trials: float, z: Floats) -> Floats:

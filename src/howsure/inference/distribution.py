@@ -88,6 +88,13 @@ class SumOfShares(NamedTuple):
     largest_weight: float
 
 
+class Transformed(NamedTuple):
+    """The quantity is a rising function of another: "log", "exp" or "sqrt"."""
+
+    function: str
+    inner: "Estimand"
+
+
 @dataclass(frozen=True)
 class Estimand:
     """What is known of a quantity before any resample is drawn.
@@ -107,6 +114,7 @@ class Estimand:
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
     is_total: bool = False  # It adds over rows, so its variance grows with their number.
     is_flat_at_zero: bool = False  # It is a square, a product or the like.
+    transformed: Transformed | None = None
     # Its range.
     limits: tuple[float, float] = UNBOUNDED
     observed_limits: tuple[float, float] = UNBOUNDED  # If columns keep the signs that they show.
@@ -220,6 +228,14 @@ class BootstrapDistribution:
     @lazy
     def replicates(self) -> Floats:
         return defined(self.all_replicates)
+
+    @lazy
+    def infinite_shares(self) -> tuple[float, float]:
+        """Of the replicates at minus and at plus infinity, as an odds ratio with an empty cell."""
+        values = self.all_replicates
+        if len(self.replicates) == len(values):
+            return 0.0, 0.0
+        return float(np.isneginf(values).mean()), float(np.isposinf(values).mean())
 
     @lazy
     def standard_error(self) -> float:

@@ -8,8 +8,9 @@ from scipy.special import ndtr
 from howsure.arrays import Bools, Floats
 from howsure.design.buckets import end_error
 from howsure.inference import auto, methods
-from howsure.inference.base import Interval, Shift, opened
+from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution, Estimand
+from howsure.inference.transforms import UNDOING, inner_distribution
 
 
 class ConfidenceBounds:
@@ -17,12 +18,19 @@ class ConfidenceBounds:
 
     `formula` is the method really used, and `method` is its name. A method that is asked for by
     name keeps its textbook ends. The default leaves an end infinite if the data cannot bound it.
+    For the log, exp or sqrt of a statistic, it is that function of the statistic's own interval.
     """
 
     def __init__(self, distribution: BootstrapDistribution, asked: str, alternative: str) -> None:
         self.distribution = distribution
         self.alternative = alternative
         self._is_default = asked == "auto"
+        self.inner: ConfidenceBounds | None = None
+        if self._is_default and _can_undo(distribution):
+            self.inner = ConfidenceBounds(inner_distribution(distribution), asked, alternative)
+            self.method: str = self.inner.method
+            self.formula: IntervalMethod = self.inner.formula
+            return
         chosen = auto.default_method(distribution) if self._is_default else methods.METHODS[asked]
         chosen = chosen.variant(distribution.estimand, alternative)
         methods.check_method(chosen.name, distribution.estimand)
@@ -32,6 +40,8 @@ class ConfidenceBounds:
     def at(self, p: Floats, shift: Shift = 0.0) -> Floats:
         """For each p, the bound that lies above the truth with that chance."""
         found, formula = self.distribution, self.formula
+        if self.inner and (transformed := found.estimand.transformed):
+            return UNDOING[transformed.function].inverse(self.inner.at(p, shift))
         no_width = formula.needs_variation and found.constant
         bounds = np.full(len(p), found.estimate) if no_width else formula.bounds(p, shift)
         if self._is_default:
@@ -53,6 +63,9 @@ class ConfidenceBounds:
         if far := estimand.far_quantile:  # It may lie beyond all the data.
             low = low | (far.chances[0] > tail)
             high = high | (far.chances[1] > tail)
+        if self.formula.needs_variation and any(shares := found.infinite_shares):
+            low = low | (shares[0] >= tail)
+            high = high | (shares[1] >= tail)
         if found.zero_denominators:  # A denominator may be 0.
             lost = self.loses_denominator(tail)
             can_fall, can_rise = _directions_of_a_pole(found)
@@ -106,6 +119,11 @@ class ConfidenceBounds:
         if self.alternative != "two-sided":
             return self.formula.pivots(), self.alternative
         return self.formula.pivots(), "greater" if self.formula.is_symmetric else "doubled"
+
+
+def _can_undo(found: BootstrapDistribution) -> bool:
+    """Not if the inner statistic left the function's domain, as its value there is lost."""
+    return bool(found.estimand.transformed) and not np.isnan(found.all_replicates).any()
 
 
 def _directions_of_a_pole(found: BootstrapDistribution) -> tuple[bool, bool]:

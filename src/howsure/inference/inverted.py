@@ -61,7 +61,7 @@ class Inverted(Studentized):
 
     @property
     def is_uninformative(self) -> bool:
-        return self.distribution.under_null is None
+        return super().is_uninformative or self.distribution.under_null is None
 
     @lazy
     def _second_test(self) -> PaddedT | None:

@@ -74,6 +74,11 @@ class LeaveOneOut:
         """Of what each unit adds to the estimate, over `scale`."""
         return power_sums(self.influence, self.units, scale * self.units.total)
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether `influence` has a value for every unit. Of very many, only sums are kept."""
+        return len(self.influence) == len(self.units)
+
     def bias(self, estimate: float) -> float:
         units = self.units
         shifts = _by_stratum(self.values - estimate, units)
@@ -124,3 +129,20 @@ def acceleration(samples: Sequence[LeaveOneOut]) -> float:
     # Scaled, so that cubes do not overflow.
     scale = max(largest(sample.influence) for sample in samples) or 1.0
     return skewness_term([sample.power_sums(scale) for sample in samples])
+
+
+def satterthwaite_degrees(samples: Sequence[LeaveOneOut]) -> float:
+    """Of the jackknife's variance: 2n / (kurtosis - 1), with the influence values' kurtosis."""
+    if not all(sample.is_complete for sample in samples):
+        return math.inf
+    shares = np.concatenate([each.influence / each.units.total for each in samples])
+    shares /= largest(shares) or 1.0
+    counts = np.concatenate([each.units.repeats() for each in samples])
+    squares, fourths = (float((counts * shares**power).sum()) for power in (2, 4))
+    excess = fourths - squares**2 / counts.sum()
+    return 2 * squares**2 / excess if excess > 0 else math.inf
+
+
+def distinct_values(sample: LeaveOneOut) -> int:
+    """How many different influence values there are, rounding apart."""
+    return len(np.unique(np.round(sample.influence / (largest(sample.influence) or 1.0), 6)))

@@ -34,6 +34,8 @@ from howsure.verbs.intervals import check_replicates, units_of
 from howsure.verbs.pipeline import Finding, deliver, merged
 from howsure.verbs.rows import lone_term
 
+SMALL_GROUP = 200  # From this many rows, a group shows enough of its own tails.
+
 
 def bootstrap_test(
     data: Any,
@@ -53,7 +55,8 @@ def bootstrap_test(
     """Test whether a statistic, or each group's difference from the baseline, equals `null`.
 
     The resamples are shifted so that the null holds. With `pooled`, both groups are drawn from
-    their union instead, as courses teach.
+    their union instead, as courses teach. A small group beside a large one is tested both ways,
+    and gets the larger p-value.
 
     >>> import howsure as hs
     >>> hs.bootstrap_test([1] * 16 + [0] * 4, null=0.5, seed=1).p_value < 0.02
@@ -88,20 +91,36 @@ class _Pooled(Hypothesis):
         return self.permuted(drawn, resamples, row, groups, "groups", "pooled bootstrap")
 
 
-class _Shifted(Hypothesis):
-    """The ordinary resamples, moved so that the null hypothesis holds."""
+class _Shifted(_Pooled):
+    """The ordinary resamples, moved so that the null hypothesis holds.
+
+    A small group may have missed a tail that a larger one shows. Then both groups are drawn
+    from their union too, and the larger p-value stands.
+    """
 
     def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:
         self.check_size(resamples)
         plan = (self.group_rows or self.sample_rows).plan(segment)
         drawn = plan.estimator.in_buckets(self.settings.bucketing)
         found = drawn.bootstrap(resamples, lambda estimand: self.studentize)
+        places = plan.places()
+        shifted = [
+            Finding(row) if i is None else self._shift(row, plan.estimator, i, found[i], segment)
+            for row, i in places
+        ]
+        lopsided = [i is not None and _has_small_group(found[i]) for _, i in places]
+        if not (self.studentize and any(lopsided)):
+            return shifted
+        try:
+            pooled = {each.row.term: each for each in super().analyse(segment, resamples)}
+        except HowsureError:  # The groups cannot be pooled, as when the null would move 0/1 data.
+            return shifted
         return [
-            Finding(row) if i is None else self._test(row, plan.estimator, i, found[i], segment)
-            for row, i in plan.places()
+            _more_cautious(each, pooled.get(each.row.term)) if doubtful else each
+            for each, doubtful in zip(shifted, lopsided, strict=True)
         ]
 
-    def _test(
+    def _shift(
         self,
         row: Test,
         estimator: PlugIn,
@@ -140,6 +159,25 @@ class _Shifted(Hypothesis):
             ),
         )
         return self.finding(row, tested, lopsided)
+
+
+def _has_small_group(found: BootstrapDistribution) -> bool:
+    """Of a difference that is studentized, so that pooling does not assume equal variances."""
+    estimand = found.estimand
+    varies = all(side.error for side in found.sides)  # Or it has borrowed a variance already.
+    separate = estimand.effect and not estimand.matched and estimand.dependence == "rows"
+    largest = max(group.units for group in estimand.groups)
+    small = estimand.fewest < SMALL_GROUP and largest >= 2 * estimand.fewest
+    return bool(separate and small and varies and estimand.smooth and not estimand.is_share)
+
+
+def _more_cautious(shifted: Finding[Test], pooled: Finding[Test] | None) -> Finding[Test]:
+    """The test with the larger p-value. The interval and notes are those of the shifted one."""
+    if not (pooled and pooled.test and shifted.test) or pooled.test.p_value <= shifted.test.p_value:
+        return shifted
+    own = shifted.row
+    kept = {"intervals": own.intervals, "standard_error": own.standard_error, "notes": own.notes}
+    return Finding(filled(pooled.row, **kept), pooled.test)
 
 
 def _check_null(name: str, distribution: BootstrapDistribution, null: float) -> None:

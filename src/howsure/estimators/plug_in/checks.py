@@ -12,6 +12,7 @@ from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.inference.distribution import Estimand
+from howsure.inference.jackknife import MOST_DELETIONS
 
 
 def of_design(
@@ -56,10 +57,25 @@ def of_values(
         bound for bound, _ in quantity.operands if bound.is_of_totals and len(bound.columns) == 1
     )
     counts = filter(None, map(summary.uncommon, statistics))
-    yield from islice((found for each in counts for found in diagnostics.of_sparsity(*each)), 1)
+    is_compound = estimand.kind == "smooth" and len(quantity.operands) > 1
+    enough = 5 if is_compound else 10  # As for the cells of an odds ratio.
+    yield from islice((n for each in counts for n in diagnostics.of_sparsity(*each, enough)), 1)
     if quantity.smooth:
         powers = [_powers(quantity, samples, index) for index in quantity.features]
         yield from diagnostics.of_powers(estimand, powers)
+        if is_compound and estimand.dependence == "rows" and estimand.fewest <= MOST_DELETIONS:
+            kurtosis = max(_kurtoses(quantity, samples, summary), default=0)
+            yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest)
+
+
+def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -> Iterator[float]:
+    """Behind each variance in an expression, whose relative variance is (kurtosis - 1) / n."""
+    for operand in quantity.operands:
+        power = {"variance": 1, "deviation": 2}.get(operand.bound.kind)
+        alone = Quantity(quantity.name, quantity.term, operand)
+        if power and (estimate := alone.estimate(samples)):
+            (variance, _), _ = _powers(alone, samples, operand.sample)
+            yield 1 + summary.size(operand.bound).effective * variance * (power / estimate) ** 2
 
 
 def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagnostics.Powers:
@@ -71,12 +87,17 @@ def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagno
 
 
 def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
-    """One value for each time point: its influence on the quantity, or else the columns in use."""
-    if quantity.smooth:
-        return [np.nan_to_num(quantity.linear_terms([sample], 0), copy=False)]
+    """One value for each time point: its influence on the quantity, and the columns in use.
+
+    A mean's influence is its column. A variance's is noisier than the column, and hides how long
+    the dependence lasts.
+    """
     found = []
+    if quantity.smooth:
+        found.append(np.nan_to_num(quantity.linear_terms([sample], 0), copy=False))
     for bound, _ in quantity.operands:
-        rows, units = bound.domain.rows, len(bound.domain.units)
-        columns = bound.columns or [rows.of(column) for column in sample.model.columns()]
-        found += [rows.by_unit(column - column.mean(), units) for column in columns]
+        if not quantity.smooth or bound.kind in ("variance", "deviation", "shape"):
+            rows, units = bound.domain.rows, len(bound.domain.units)
+            columns = bound.columns or [rows.of(column) for column in sample.model.columns()]
+            found += [rows.by_unit(column - column.mean(), units) for column in columns]
     return found

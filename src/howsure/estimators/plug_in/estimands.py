@@ -17,7 +17,9 @@ from howsure.inference.distribution import (
     Quantile,
     SampleSize,
     SumOfShares,
+    Transformed,
 )
+from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.kinds import Kind
 from howsure.statistics.order import Quantiles
@@ -40,6 +42,11 @@ def describe(
     matched = len(sides) > 1 and len(quantity.features) == 1
     simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
     one_quantile = simple and not quantity.sides and kind in ("quantile", "extreme")
+    transformed = None
+    function = getattr(quantity.tree, "operation", None)
+    if function in UNDOING and scheme.keeps_variance:
+        inner = replace(quantity, tree=quantity.tree.arguments[0])
+        transformed = Transformed(function, describe(inner, samples, summary, scheme, smooth))
     return Estimand(
         kind,
         groups,
@@ -51,6 +58,7 @@ def describe(
         rescaled=lone[1:] if lone else (0.0, 1.0),
         is_total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
         is_flat_at_zero=arithmetic.is_folded(quantity.tree),
+        transformed=transformed,
         limits=_limits(sides[0], trials),
         observed_limits=_observed_limits(sides, summary),
         open_ends=_open_ends(quantity, samples),

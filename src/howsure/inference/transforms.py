@@ -1,0 +1,64 @@
+"""Rising functions of a statistic, and its bootstrap distribution on their scale."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.jackknife import LeaveOneOut
+
+
+class Transform(NamedTuple):
+    """A rising function, its inverse and its derivative."""
+
+    forward: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
+    derivative: Callable[[Floats], Floats | float]
+
+
+def logarithm(floor: float = 0.0) -> Transform:
+    return Transform(
+        lambda x: np.log(x - floor), lambda y: np.exp(y) + floor, lambda x: 1 / (x - floor)
+    )
+
+
+IDENTITY = Transform(lambda x: x, lambda y: y, lambda x: 1.0)
+FISHER_Z = Transform(np.arctanh, np.tanh, lambda r: 1 / (1 - r * r))
+SQUARE = Transform(np.square, lambda y: np.sqrt(np.maximum(y, 0)), lambda x: 2 * x)
+
+# Each function of the expression language that rises, as the transform that undoes it.
+UNDOING = {
+    "log": Transform(np.exp, lambda y: np.log(np.maximum(y, 0)), np.exp),
+    "exp": logarithm(),
+    "sqrt": SQUARE,
+}
+
+
+def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
+    """That of s, given that of f(s)."""
+    assert found.estimand.transformed
+    function, inner = found.estimand.transformed
+    undo, estimate = UNDOING[function], np.array(found.estimate)
+
+    def errors() -> tuple[float, Floats]:
+        own, each = found.errors
+        return float(own * undo.derivative(estimate)), each * undo.derivative(found.all_replicates)
+
+    def jackknife() -> list[LeaveOneOut]:
+        """Of many units, only the acceleration is read, which no transform changes."""
+        return [
+            replace(each, values=undo.forward(each.values)) if each.is_complete else each
+            for each in found.jackknife
+        ]
+
+    return BootstrapDistribution(
+        inner,
+        float(undo.forward(estimate)),
+        undo.forward(found.all_replicates),
+        errors,
+        jackknife,
+        zero_denominators=found.zero_denominators,
+    )
