@@ -20,7 +20,7 @@ def cohens_d(table):
 
 @pytest.mark.parametrize("method", ["auto", "bca", "percentile", "influence"])
 def test_wild_replicates_make_no_ties(method):
-    table = {"g": np.repeat([0, 1], 3), "v": np.array([4.1, 5.3, 4.7, 5.9, 6.6, 5.2])}
+    table = {"g": np.repeat([0, 1], [3, 4]), "v": np.array([4.1, 5.3, 4.7, 5.9, 6.6, 5.2, 6.1])}
     result = hs.bootstrap(table, cohens_d, strata="g", method=method, **RUN)
     assert result.standard_error > 1e12 and not codes(result) & {"tied", "constant"}
     assert result.low < result.estimate - 0.3 and result.estimate + 0.3 < result.high < 1000

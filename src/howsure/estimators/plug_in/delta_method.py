@@ -12,6 +12,7 @@ from howsure.estimators.plug_in.evaluation import SharedTape, Totals
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.expressions import arithmetic
+from howsure.inference.transforms import UNDOING
 from howsure.kernels import autodiff as kernels
 
 FEW_UNITS = 500  # Beyond this, no unit is likely to have much leverage.
@@ -118,5 +119,7 @@ def _has_leverage(quantity: Quantity) -> bool:
         return True
     by_rows = all(bound.domain.rows.unit is None for bound in statistics)
     sides = [side.tree for side in quantity.sides or (quantity,)]
+    if getattr(quantity.tree, "operation", None) in UNDOING:  # It has its argument's interval.
+        sides = list(quantity.tree.arguments)
     parts = [p for t in sides for p in (t.arguments if by_rows and arithmetic.is_ratio(t) else [t])]
     return not all(map(arithmetic.is_linear, parts))
