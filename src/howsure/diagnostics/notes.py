@@ -137,7 +137,8 @@ WORDING = {
         "Merge each with a similar stratum.",
     ),
     "undefined-replicates": (
-        "The statistic was undefined in {count:,} of {total:,} resamples, which were left out.",
+        "The statistic was undefined in {count:,} of {total:,} resamples, which were left "
+        "out{cause}.",
         "If many are, the answer is doubtful. If a class is rare, set strata to its column.",
     ),
     "dropped-rows": (

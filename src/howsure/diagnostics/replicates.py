@@ -8,6 +8,7 @@ import numpy as np
 from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics.data import of_kurtosis
 from howsure.diagnostics.notes import Note, note
+from howsure.errors import HowsureError
 from howsure.inference.base import Interval
 from howsure.inference.closed_form import rows_to_bound
 from howsure.inference.distribution import BootstrapDistribution, Estimand
@@ -33,16 +34,26 @@ def of_extremes(estimand: Estimand) -> Iterator[Note]:
         yield note("extreme", what="its minimum or maximum")
 
 
-def of_undefined(defined: int, total: int) -> Iterator[Note]:
+def of_undefined(defined: int, total: int, failure: str | None) -> Iterator[Note]:
     if defined < total:
-        yield note(
-            "undefined-replicates", defined < 0.99 * total, count=total - defined, total=total
+        cause = f' (the function raised "{failure}")' if failure else ""
+        facts = {"count": total - defined, "total": total, "cause": cause}
+        yield note("undefined-replicates", defined < 0.99 * total, **facts)
+
+
+def check_failures(name: str, defined: int, total: int, failure: str | None) -> None:
+    """Where most resamples make a function fail, the rest cannot stand for them."""
+    if failure and defined < total / 2:
+        raise HowsureError(
+            f"{name} is undefined in {total - defined:,} of {total:,} resamples. The function "
+            f'raised "{failure}". A resample repeats some rows and leaves others out: make the '
+            "function allow for that, or set strata to keep rare classes."
         )
 
 
-def of_null(null: NullDistribution) -> Iterator[Note]:
+def of_null(null: NullDistribution, failure: str | None = None) -> Iterator[Note]:
     values = null.replicates
-    yield from of_undefined(len(values), len(null.drawn))
+    yield from of_undefined(len(values), len(null.drawn), failure)
     if len(values) and values.max() - values.min() <= null.tolerance:
         yield note("constant")
 
@@ -55,7 +66,8 @@ def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> I
     if not bounds.formula.lends_variance:
         yield from _of_replicates(distribution, not bounds.formula.needs_variation)
     yield from _of_tails(distribution)
-    yield from of_undefined(len(distribution.replicates), len(distribution.all_replicates))
+    defined, total = len(distribution.replicates), len(distribution.all_replicates)
+    yield from of_undefined(defined, total, distribution.failure)
     yield from of_guards(bounds, level, interval)
     if bounds.formula.needs_jackknife and not distribution.constant:
         yield from of_grouping(distribution.estimand, distribution.jackknife)

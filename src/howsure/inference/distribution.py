@@ -224,6 +224,7 @@ class BootstrapDistribution:
     population_value: float | None = None  # An extreme's, in the fitted distribution.
     under_null: Floats | None = None  # The restricted wild bootstrap's rows a to e.
     is_enumerated: bool = False  # It holds every possible resample once.
+    failure: str | None = None  # An error that left a replicate undefined.
 
     @lazy
     def replicates(self) -> Floats:

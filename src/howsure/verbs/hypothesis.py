@@ -145,6 +145,8 @@ class Hypothesis(Analysis[Test]):
         null = NullDistribution(
             tested.observed, tested.drawn, tails, tested.tolerance, tested.centre, tested.exact
         )
+        failure = tested.quantity.failure
+        checks.check_failures(row.statistic, len(null.replicates), len(null.drawn), failure)
         two_sided = self.settings.alternative == "two-sided"
         baseline, group = tested.sides if len(tested.sides) == 2 else (None, None)
         row = filled(
@@ -162,7 +164,7 @@ class Hypothesis(Analysis[Test]):
             replicates=null.replicates,
             resamples=len(null.drawn),
             p_error=buckets.p_error(null.error(null.p_value), null.p_value, two_sided, row.buckets),
-            notes=merged(checks.of_null(null), row.notes),
+            notes=merged(checks.of_null(null, failure), row.notes),
         )
         member = Member(null.p_value, null.least, null.pivots, null.exact, null.observed_pivot)
         return Finding(row, member)

@@ -123,6 +123,7 @@ def distributions_of(
 
 def check_replicates(name: str, found: BootstrapDistribution) -> None:
     defined, total = len(found.replicates), len(found.all_replicates)
+    checks.check_failures(name, defined, total, found.failure)
     if defined < max(2, total / 10):
         raise HowsureError(
             f"{name} is undefined in {total - defined:,} of {total:,} resamples. Give more data, "
