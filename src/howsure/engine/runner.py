@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self, TypeVar
 
 import numpy as np
@@ -25,6 +26,7 @@ _TRIALS = 2  # Replicates of the user's function that are timed, one by one, to 
 _BATCH_SECONDS = 0.1
 _LONG_SECONDS = 60.0  # A call that will take longer says so at its start.
 _MOST_CELLS = 2**24  # Over all threads, so that more cores take no more memory.
+_STRETCH_CELLS = 2**21
 _WORTH_THREADS = 2_500_000  # Rows passed over, below which threads only wait for each other.
 _WORTH_PROCESSES = 3.0  # Seconds of work, below which starting processes costs more than it saves.
 
@@ -87,6 +89,28 @@ def active_runner() -> "Runner":
 def replicate(task: Task, total: int) -> Floats:
     """Replicates 0 to `total`, by the active runner."""
     return active_runner().run(task, total)
+
+
+def replicate_rows(task: Task, total: int, lengths: Sequence[int]) -> list[Floats]:
+    """As `replicate`, with each row an array of its own, which keeps only so many replicates.
+
+    They are drawn a stretch at a time, so that little more than the rows is ever held.
+    """
+    stretch = max(_STRETCH_CELLS // len(lengths), 4 * task.batch(total))
+    if total <= stretch:
+        return [row[:n].copy() for row, n in zip(replicate(task, total), lengths, strict=True)]
+    rows = [np.empty(length) for length in lengths]
+    for part in _cut(0, total, stretch):
+        with part_of_work(len(part) / total):
+            found = replicate(replace(task, work=partial(_from, part.start, task.work)), len(part))
+        for row, values in zip(rows, found, strict=True):
+            room = row[part.start : part.stop]
+            room[:] = values[: len(room)]
+    return rows
+
+
+def _from(start: int, work: Callable[[int, int], Floats], first: int, count: int) -> Floats:
+    return work(start + first, count)
 
 
 @contextmanager

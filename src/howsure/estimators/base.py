@@ -39,7 +39,7 @@ StandardErrors = tuple[float, Floats]  # The sample's, and each resample's.
 class Replicates:
     """`values` has a row for each estimate, and then any that the estimator keeps for itself."""
 
-    values: Floats
+    values: Floats | Sequence[Floats]
     errors: Mapping[int, StandardErrors] = field(default_factory=dict)
 
 
@@ -155,14 +155,14 @@ class Estimator(ABC):
     def _scaled(self, found: Replicates) -> Replicates:
         """With the variances that the scheme asks for, if it does."""
 
-        def variances(values: Floats) -> Floats:
+        def variances(values: Iterable[Floats]) -> Floats:
             return np.square([spread_of(row) for row in values])
 
         def under(scheme: Scheme, count: int | None) -> Floats:
             other = copy.copy(self)
             other.__dict__["schemes"] = [scheme] * len(self.units)
             with part_of_work(0):
-                return variances(other.resample(count or found.values.shape[1], ()).values)
+                return variances(other.resample(count or len(found.values[0]), ()).values)
 
         if (wanted := self.scheme.variances(self.units[0], under, self.prefers_jackknife)) is None:
             return found
@@ -171,9 +171,10 @@ class Estimator(ABC):
             defined(row).mean() if np.isfinite(row).any() else 0
             for row in values[len(self.names) :]
         ]
-        centres = np.concatenate([self.estimates, others])[:, None]
+        centres = np.concatenate([self.estimates, others])
         scales = np.sqrt(np.divide(wanted, own, out=np.ones(len(own)), where=own > 0))
-        return Replicates(centres + scales[:, None] * (values - centres))
+        each = zip(centres, scales, values, strict=True)
+        return Replicates([centre + scale * (row - centre) for centre, scale, row in each])
 
     def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
         """Draw and evaluate. Only an estimate whose estimand is `smooth` is ever `studentized`."""
@@ -191,7 +192,8 @@ class Estimator(ABC):
         self, place: int, estimand: Estimand, found: Replicates
     ) -> BootstrapDistribution:
         """One estimate's replicates, with the means to find what only some methods need."""
-        values, errors = found.values[place].copy(), found.errors.get(place)
+        values, errors = found.values[place], found.errors.get(place)
+        values = values if values.base is None else values.copy()  # A view would keep all rows.
         return BootstrapDistribution(
             estimand,
             float(self.estimates[place]),

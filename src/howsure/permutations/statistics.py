@@ -166,11 +166,11 @@ def _task(permutations: Permutations, scorer: _Scorer) -> Task:
         return scorer.scores(batches, *scorer.evaluate(batches, count))
 
     sample, groups = scorer.sample, len(scorer.samples)
-    task = task_for(scorer.samples, work, counts=True)
+    task = task_for(scorer.samples if groups <= 2 else [sample], work, counts=True)
     if groups > 2:  # One row of labels serves them all, and each costs time in every batch.
         totals = groups * len(sample.features) * len(sample.units.sizes)
-        cells = (task.cells // groups + 8 * totals) // 16 + 1
-        task = replace(task, rows=task.rows // groups + 1, cells=cells, least=256)
+        cells = (task.cells + 8 * totals) // 16 + 1
+        task = replace(task, cells=cells, least=256)
     elif sample.needs.form == "totals" and not (permutations.ways or scorer.delta.needs_counts):
         cells = task.cells // 32 + 4 * len(sample.features) + 16  # Marks take a byte each.
         task = Task(work, task.rows // 8 + 1, cells)

@@ -4,6 +4,7 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, TypeVar
@@ -11,6 +12,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from howsure.diagnostics.notes import Note, note
+from howsure.engine.garbage import without_full_collections
 from howsure.engine.runner import Runner, active_runner, part_of_work
 from howsure.errors import HowsureError, HowsureWarning, listing
 from howsure.inference.intervals import ConfidenceBounds
@@ -103,7 +105,9 @@ class Analysis(ABC, Generic[Row]):
 
     def run(self) -> list[Row]:
         settings = self.settings
-        with Runner(settings.workers, settings.progress), np.errstate(all="ignore"):
+        # The user's code may leave garbage of its own, which should not pile up.
+        collecting = nullcontext() if self.in_turn else without_full_collections()
+        with Runner(settings.workers, settings.progress), np.errstate(all="ignore"), collecting:
             if settings.resamples == "auto":
                 return self._until_steady()
             return self._attempt(settings.resamples)

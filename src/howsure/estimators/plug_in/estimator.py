@@ -13,7 +13,7 @@ from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw
 from howsure.design.features import Streamed
 from howsure.diagnostics.notes import Note
-from howsure.engine.runner import Task, active_runner, replicate
+from howsure.engine.runner import Task, active_runner, replicate_rows
 from howsure.estimators.base import Estimator, Replicates, Work
 from howsure.estimators.plug_in import checks
 from howsure.estimators.plug_in.buckets import BucketedSample, NeedsUnits
@@ -33,6 +33,8 @@ from howsure.schemes.keys import derive
 from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked
 from howsure.statistics.base import Direct, Sums, Undefined
 from howsure.statistics.order import Sorted
+
+_ENOUGH_FOR_SPREAD = 2**20  # Replicates, which give a standard deviation to 0.1%.
 
 
 @dataclass(frozen=True)
@@ -171,9 +173,14 @@ class PlugIn(Estimator):
             return out
 
         task = task_for(self.samples, work, delta.needs_counts, self._bucketed)
-        found = replicate(task, resamples)
+        # Of a side, only the spread is needed. Denominators count in every replicate.
+        lengths = [resamples] * (rows + len(chosen))
+        if resamples > _ENOUGH_FOR_SPREAD:
+            for row in (evaluate.rows[side] for q in self.quantities for side in q.sides):
+                lengths[row] = resamples if row < len(self.names) else _ENOUGH_FOR_SPREAD
+        found = replicate_rows(task, resamples, lengths)
         errors = zip(studentized, delta.of_sample().tolist(), found[rows:], strict=True)
-        return Replicates(found, {place: (own, each.copy()) for place, own, each in errors})
+        return Replicates(found[:rows], {place: (own, each) for place, own, each in errors})
 
     def _batch(self, index: int, draw: Draw, pairs: Ints | None, counts: bool) -> Batch:
         sample = self.samples[index]
@@ -297,6 +304,7 @@ def _cost(sample: Sample, counts: bool) -> tuple[int, int]:
     only_totals, strata = form == "totals" and not counts, len(sample.units.sizes)
     strata = min(strata, STRATA_AT_ONCE) if only_totals and scheme.is_multinomial else strata
     held = int(sample.row_count * (scheme.memory if only_totals else 1))
+    features = min(features, 256 + features // 32)  # Tapes need many replicates at a time.
     return passes * len(sample.units), 4 * features * strata + held
 
 
@@ -311,5 +319,7 @@ def task_for(
     whole = [sample for index, sample in enumerate(samples) if index not in bucketed]
     costs = [*(_cost(s, counts) for s in whole), *(each.cost() for each in bucketed.values())]
     rows, cells = (1 + sum(each) for each in zip(*costs, strict=True))
+    if len(costs) > 16:  # Each costs time in every batch, and only one is worked on at once.
+        cells = max(own for _, own in costs) + 256 + cells // 32
     streamed = any(isinstance(sample.features, Streamed) for sample in whole)
     return Task(work, rows, cells, bool(model.functions), model.vectorized, 32 * streamed)
