@@ -26,7 +26,7 @@ _TRIALS = 2  # Replicates of the user's function that are timed, one by one, to 
 _BATCH_SECONDS = 0.1
 _LONG_SECONDS = 60.0  # A call that will take longer says so at its start.
 _MOST_CELLS = 2**24  # Over all threads, so that more cores take no more memory.
-_STRETCH_CELLS = 2**21
+_STRETCH_CELLS = 2**20  # Numbers in one stretch of `replicate_rows`.
 _WORTH_THREADS = 2_500_000  # Rows passed over, below which threads only wait for each other.
 _WORTH_PROCESSES = 3.0  # Seconds of work, below which starting processes costs more than it saves.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from howsure.arrays import Floats
+from howsure.arrays import Floats, spans
 from howsure.inference.base import IntervalMethod, Shift
 from howsure.inference.distribution import BootstrapDistribution, Estimand, quantiles
 from howsure.inference.jackknife import MOST_DELETIONS, acceleration, satterthwaite_degrees
@@ -203,10 +203,13 @@ def pivots_of(found: BootstrapDistribution, errors: tuple[float, Floats] | None 
     estimate = np.array(found.estimate)
     centre = float(scale.forward(estimate))
     error = float(error * scale.derivative(estimate))
-    each = each * scale.derivative(found.all_replicates)
-    # A resample with no spread is taken to have a small one, or the interval would be infinite.
-    each = np.where(each > 1e-9 * error, each, error / math.sqrt(found.estimand.fewest))
-    values = (scale.forward(found.all_replicates) - centre) / each
+    values = np.empty(len(each))
+    for part in spans(len(each), 2**18):
+        replicates = found.all_replicates[part]
+        own = each[part] * scale.derivative(replicates)
+        # A resample with no spread is taken to have a small one, or the interval would be infinite.
+        own[~(own > 1e-9 * error)] = error / math.sqrt(found.estimand.fewest)
+        np.divide(scale.forward(replicates) - centre, own, out=values[part])
     if not np.isfinite(values).all():
         beyond = np.where(
             np.isfinite(found.all_replicates),
@@ -225,20 +228,27 @@ class Studentized(IntervalMethod):
     needs_errors = True
     is_pivotal = True
 
-    @lazy
-    def _t(self) -> Pivots:
+    def _find_pivots(self) -> Pivots:
         return pivots_of(self.distribution)
 
+    def _folded(self, values: Floats) -> Floats:
+        return np.abs(values, out=values) if self.is_symmetric else values
+
     @lazy
-    def _sorted(self) -> Floats:
-        return np.sort(self.pivots())[: len(self.distribution.replicates)]  # NaN sorts last.
+    def _t(self) -> Pivots:
+        """With its values sorted. Those in their own order are found again, to spare memory."""
+        found = self._find_pivots()
+        values = self._folded(found.values)
+        values.sort()
+        return found._replace(values=values[: len(self.distribution.replicates)])  # NaN is last.
 
     def pivots(self) -> Floats:
-        values = self.distribution.all_replicates if self.distribution.constant else self._t.values
-        return np.abs(values) if self.is_symmetric else values
+        if self.distribution.constant:
+            return self._folded(self.distribution.all_replicates.copy())
+        return self._folded(self._find_pivots().values)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        return self._t.bound(-quantiles(self._sorted, 1 - p, -shift))
+        return self._t.bound(-quantiles(self._t.values, 1 - p, -shift))
 
 
 class Symmetric(Studentized):
@@ -254,7 +264,7 @@ class Symmetric(Studentized):
         return cls if alternative == "two-sided" else Studentized
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        return self._t.bound(np.sign(p - 0.5) * quantiles(self._sorted, np.abs(2 * p - 1), shift))
+        return self._t.bound(np.sign(p - 0.5) * quantiles(self._t.values, np.abs(2 * p - 1), shift))
 
 
 class Stretched(Studentized):
@@ -307,8 +317,7 @@ class Influence(Symmetric):
     def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
         return cls if alternative == "two-sided" else ExpandedBCa
 
-    @lazy
-    def _t(self) -> Pivots:
+    def _find_pivots(self) -> Pivots:
         return pivots_of(self.distribution, self.distribution.linear_errors)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:

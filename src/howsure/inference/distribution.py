@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from howsure.arrays import Floats, Ints, largest
+from howsure.arrays import Floats, Ints, largest, spans
 from howsure.design.units import Dependence, Units
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
@@ -244,7 +244,8 @@ class BootstrapDistribution:
 
     @lazy
     def bias(self) -> float:
-        return float((self.replicates - self.estimate).sum()) / len(self.replicates)
+        values, estimate = self.replicates, self.estimate
+        return sum(float((values[x] - estimate).sum()) for x in spans(len(values))) / len(values)
 
     @lazy
     def _sorted(self) -> Floats:
