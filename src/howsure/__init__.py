@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from howsure.files import read
     from howsure.inference.methods import IntervalMethod
     from howsure.results.coverage import Coverage, MethodCoverage
+    from howsure.results.pairs import PairComparison
+    from howsure.results.ranks import Rank
     from howsure.results.values import (
         Coefficient,
         Comparison,
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from howsure.verbs.coverage import coverage
     from howsure.verbs.jackknife import jackknife
     from howsure.verbs.permutation_test import permutation_test
+    from howsure.verbs.rank import rank
     from howsure.verbs.regression import regression
     from howsure.verbs.resample import Split, resample
 
@@ -56,9 +59,11 @@ __all__ = [
     "Jackknife",
     "MethodCoverage",
     "Note",
+    "PairComparison",
     "Parameter",
     "Parametric",
     "Poisson",
+    "Rank",
     "Residual",
     "Result",
     "Results",
@@ -75,6 +80,7 @@ __all__ = [
     "coverage",
     "jackknife",
     "permutation_test",
+    "rank",
     "read",
     "regression",
     "resample",
@@ -100,6 +106,8 @@ _HOMES = SCHEMES | {
     "Note": "diagnostics.notes",
     "Coverage": "results.coverage",
     "MethodCoverage": "results.coverage",
+    "PairComparison": "results.pairs",
+    "Rank": "results.ranks",
     "Result": "results.values",
     "Results": "results.values",
     "Coefficient": "results.values",

@@ -149,6 +149,10 @@ WORDING = {
         "Dropped the ids that one of the two groups lacks, {count:,} in all: {ids}.",
         "Check the ids. If they differ from the rest, the answer is biased.",
     ),
+    "lacking-units": (
+        "It is scored on only {count:,} of the {total:,} {unit}s.",
+        "If those that it lacks are harder or easier, its rank is biased. Keep the shared ones.",
+    ),
     "positive-class": (
         "The class {label!r} was taken as positive.",
         "To choose, add positive= inside the brackets, or compare the truth as in y == 'a'.",

@@ -13,6 +13,7 @@ COMMANDS = {
     "compare": "compare",
     "permutation_test": "test",
     "bootstrap_test": "test",
+    "rank": "rank",
     "regression": "regress",
     "coverage": "coverage",
 }

@@ -36,6 +36,10 @@ def by_statistic(rows: Sequence[Row]) -> dict[str, list[Row]]:
     return grouped(rows, lambda row: [row.statistic])
 
 
+def by_statistic_and_segment(rows: Sequence[Row]) -> list[list[Row]]:
+    return list(grouped(rows, lambda row: [repr((row.statistic, segment_name(row)))]).values())
+
+
 def doubts_of(row: Result) -> str:
     """For a chart, which may travel without its notes."""
     codes = dict.fromkeys(note.code for note in row.notes if note.doubt)

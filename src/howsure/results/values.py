@@ -132,6 +132,10 @@ class Result(Presentable):
         """The group that the term is about, as text. `Results` can be indexed by it."""
         return None
 
+    @property
+    def _group_keys(self) -> set[str]:
+        return set() if self.group_name is None else {self.group_name}
+
     def interval(
         self, method: str | None = None, level: float | None = None
     ) -> tuple[float, float]:
@@ -516,4 +520,4 @@ def grouped(rows: Sequence[Row], names_of: Callable[[Row], Iterable[str]]) -> di
 
 def _names(row: Result) -> set[str]:
     names = {str(name) for name in (row.statistic, *row.segment.values())}
-    return names if row.group_name is None else names | {row.group_name}
+    return names | row._group_keys

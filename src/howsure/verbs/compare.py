@@ -1,9 +1,10 @@
 """Compare each group with a baseline: the whole A/B readout."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack, cast
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 
@@ -17,13 +18,14 @@ from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import tail_of
 from howsure.options import Options, Settings, changed, choice, finite_number, settle, with_options
+from howsure.results.pairs import PairComparison
 from howsure.results.values import Comparison, Verdict, filled
 from howsure.sources.groups import Grouping, open_groups
 from howsure.sources.selection import Segment
 from howsure.statistics.kinds import Effect
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.multiplicity import Family
-from howsure.verbs.pipeline import Finding, deliver
+from howsure.verbs.pipeline import MAX_REPLICATES, Finding, deliver
 from howsure.verbs.returns import Comparisons
 from howsure.verbs.rows import GroupRows, Plan, lone_term
 
@@ -38,6 +40,7 @@ def compare(
     group: Any = None,
     columns: Sequence[str] | None = None,
     baseline: Any = None,
+    versus: Literal["baseline", "all"] = "baseline",
     pair: Any = None,
     effect: Effect = "difference",
     method: methods.Method = "auto",
@@ -63,6 +66,8 @@ def compare(
     baseline : label, optional
         The group that the others are set against. By default the first of a mapping or of
         `columns`, or the group that sorts first.
+    versus : {"baseline", "all"}, default "baseline"
+        With "all", every pair of groups is compared, adjusted together and shown as a matrix.
     pair : str, array or bool, optional
         The column of ids that match rows across groups. True matches them by position.
     effect : {"difference", "ratio", "lift"}, default "difference"
@@ -95,7 +100,10 @@ def compare(
     settings = settle("compare", statistic, options, **own)
     method, adjust = methods.method_named(method), adjustment_named(adjust)
     _check(effect, adjust, simultaneous, matters)
-    grouping = open_groups(data, statistic, settings, baseline)
+    choice("value for versus", versus, ("baseline", "all"))
+    grouping = open_groups(data, statistic, settings, baseline, needs_rows=versus == "all")
+    if versus == "all":
+        settings = _for_all_pairs(settings, grouping)
     analysis = _Compare(grouping, settings, effect, method, adjust, simultaneous, matters)
     return cast(Comparisons, deliver(analysis.run(), lone_term(statistic, grouping.source)))
 
@@ -108,6 +116,21 @@ def _check(effect: Effect, adjust: str | None, simultaneous: bool, matters: floa
             raise HowsureError("matters is the smallest change of interest. Give one above 0.")
     if simultaneous and adjust not in ("max-t", "holm"):
         raise HowsureError("Simultaneous intervals need adjust='max-t' (the default) or 'holm'.")
+
+
+def _for_all_pairs(settings: Settings, grouping: Grouping) -> Settings:
+    """Unless they were set, enough resamples for one pair among so many to stand out."""
+    tests = math.comb(len(grouping.labels), 2) * len(grouping.model.terms)
+    tests *= len(grouping.source.selection.segments)
+    if "resamples" in settings.call.options:
+        return settings
+    needed = math.ceil(1.5 * tests / (1 - settings.level) / 1000) * 1000 - 1
+    if tests * needed > MAX_REPLICATES:
+        raise HowsureError(
+            f"{tests:,} comparisons are too many to adjust together. Use rank, which compares "
+            "every pair of up to 1,000 groups, or keep fewer groups with where."
+        )
+    return replace(settings, resamples=max(int(settings.resamples), needed))
 
 
 class _Compare(IntervalAnalysis[PlugIn, Comparison]):
@@ -125,8 +148,10 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
         super().__init__(settings, source.selection.segments, method, adjust, source.runs_in_turn)
         self.null = 1.0 if effect == "ratio" else 0.0
         self._simultaneous = simultaneous
-        kind = partial(Comparison, null=self.null, matters=matters, simultaneous=simultaneous)
-        self._rows = GroupRows(kind, grouping, settings, effect)
+        all_pairs = settings.call.options.get("versus") == "all"
+        own = PairComparison if all_pairs else Comparison
+        kind = partial(own, null=self.null, matters=matters, simultaneous=simultaneous)
+        self._rows = GroupRows(kind, grouping, settings, effect, all_pairs)
 
     def plan(self, segment: Segment) -> Plan[PlugIn, Comparison]:
         return self._rows.plan(segment)

@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from howsure.arrays import Ints
 from howsure.errors import HowsureError
 from howsure.estimators.base import Estimator
 from howsure.estimators.plug_in.estimator import BoundTerms, PlugIn
@@ -61,7 +62,7 @@ def blank_row(
     )
 
 
-def _how_run(term: Term) -> dict[str, Any]:
+def how_run(term: Term) -> dict[str, Any]:
     """The fields that say whether a function was traced."""
     traced = bool(term.expression) if term.expression or term.why_called else None
     return {"traced": traced, "expression": term.expression, "why_called": term.why_called}
@@ -82,7 +83,7 @@ class SampleRows(Generic[Row]):
 
     def row(self, segment: Segment, term: Term, name: str) -> Row:
         usage = self.source.usage(term, segment, [segment.rows])
-        return blank_row(self.kind, self.settings, segment, name, usage, **_how_run(term))
+        return blank_row(self.kind, self.settings, segment, name, usage, **how_run(term))
 
     def blank(self, segment: Segment) -> list[Row]:
         return [self.row(segment, term, term.name) for term in self.source.model.terms]
@@ -106,6 +107,7 @@ class GroupRows(Generic[Row]):
     grouping: Grouping
     settings: Settings
     effect: Effect = "difference"
+    all_pairs: bool = False  # Each group is against every other too.
 
     def row(self, arm: GroupPair, term: Term, name: str) -> Row:
         (baseline, group), source = arm.labels, self.grouping.source
@@ -123,56 +125,82 @@ class GroupRows(Generic[Row]):
             effect=self.effect,
             baseline_n=usage.sizes[0],
             group_n=usage.sizes[1],
-            **_how_run(term),
+            **how_run(term),
         )
         return unusable(row, arm.unusable) if arm.unusable else row
 
     def blank(self, segment: Segment) -> list[Row]:
-        grouping, rows = self.grouping, self.grouping.split(segment)
+        rows = self.grouping.split(segment)
+        pairs = itertools.combinations(rows, 2)  # The baseline comes first.
         arms = [
-            GroupPair((grouping.baseline, other), segment, rows[grouping.baseline], rows[other])
-            for other in grouping.others
+            GroupPair((base, other), segment, rows[base], rows[other])
+            for base, other in itertools.islice(pairs, None if self.all_pairs else len(rows) - 1)
         ]
-        return [self.row(arm, term, term.name) for term in grouping.model.terms for arm in arms]
+        return [self.row(arm, t, t.name) for t in self.grouping.model.terms for arm in arms]
 
     def plan(self, segment: Segment) -> Plan[PlugIn, Row]:
-        arms = self.grouping.arms(segment)
-        groups, baselines = self._groups([arm for arm in arms.values() if not arm.unusable])
-        pairs = [(own, other) for other, own in baselines.items() if self.grouping.pair is not None]
+        arms = self._every_pair(segment) if self.all_pairs else self.grouping.arms(segment).values()
+        groups, sides = self._groups([arm for arm in arms if not arm.unusable])
+        pairs = list(sides.values()) if self.grouping.pair is not None else []
         terms = self.grouping.source.bind(groups, key_of(self.settings, segment), pairs)
-        found, first = terms.quantities, terms.quantities[self.grouping.baseline]
+        found = terms.quantities
+        first = found[next(iter(groups))]
         if any([q.name for q in each] != [q.name for q in first] for each in found.values()):
             raise HowsureError("The function returns different parts for different groups.")
 
-        def effect(place: int, other: Any) -> Quantity | None:
-            if other not in baselines:
+        def effect(place: int, arm: GroupPair) -> Quantity | None:
+            if arm.unusable:
                 return None
-            return contrast(found[baselines[other]][place], found[other][place], self.effect)
+            base, other = sides[arm.labels]
+            return contrast(found[base][place], found[other][place], self.effect)
 
         rows = [
-            (self.row(arm, quantity.term, quantity.name), effect(place, other))
+            (self.row(arm, quantity.term, quantity.name), effect(place, arm))
             for place, quantity in enumerate(first)
-            for other, arm in arms.items()
+            for arm in arms
         ]
         return _plan(terms, rows, segment)
 
-    def _groups(self, arms: Sequence[GroupPair]) -> tuple[dict[Any, Any], dict[Any, Any]]:
-        """The rows of each group, and the label under which each other group's baseline is.
+    def _every_pair(self, segment: Segment) -> list[GroupPair]:
+        """Each group in turn is the baseline of those after it."""
+        rows = self.grouping.split(segment)
+        labels, arms = list(rows), list[GroupPair]()
+        for place, base in enumerate(labels[:-1]):
+            later = labels[place + 1 :]
+            try:
+                found = replace(self.grouping, baseline=base).arms(segment)
+                arms += [found[other] for other in later]
+            except HowsureError as error:
+                why = str(error)
+                arms += [GroupPair((base, x), segment, rows[base], rows[x], why) for x in later]
+        if all(arm.unusable for arm in arms):
+            raise HowsureError(arms[0].unusable)
+        return arms
 
-        Where pairs are incomplete, each group is matched with different rows of the baseline.
+    def _groups(self, arms: Sequence[GroupPair]) -> tuple[dict[Any, Any], dict[Any, Any]]:
+        """The rows of each group, and the labels under which each arm's two sides are.
+
+        Where pairs are incomplete, a group has different rows for each that it is matched with.
         """
         groups: dict[Any, Any] = {}
-        baselines: dict[Any, Any] = {}
-        apart = self.grouping.pair is not None and bool(self.grouping.model.complete)
-        for arm in arms:
-            known = () if apart else dict.fromkeys(baselines.values())
-            same = (
-                b for b in known if groups[b] is arm.base or np.array_equal(groups[b], arm.base)
-            )
-            own = next(same, arm.labels if baselines else arm.labels[0])
-            baselines[arm.labels[1]] = own
-            groups |= {own: arm.base, arm.labels[1]: arm.rows}
-        return groups, baselines
+        versions: dict[Any, list[Any]] = {}
+        is_paired = self.grouping.pair is not None
+        apart = is_paired and bool(self.grouping.model.complete)
+
+        def held(label: Any, rows: Ints, arm: GroupPair) -> Any:
+            known = versions.setdefault(label, [])
+            for own in () if apart else known:
+                if not is_paired or np.array_equal(groups[own], rows):
+                    return own
+            known.append((label, *arm.labels) if known else label)
+            groups[known[-1]] = rows
+            return known[-1]
+
+        sides = {
+            arm.labels: (held(arm.labels[0], arm.base, arm), held(arm.labels[1], arm.rows, arm))
+            for arm in arms
+        }
+        return groups, sides
 
 
 def _plan(

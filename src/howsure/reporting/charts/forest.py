@@ -57,7 +57,7 @@ def chart(
             if _is_crowded(lines):
                 lines = [lines[i] for i in np.argsort([ln.value for ln in lines], kind="stable")]
             scale(each, lines)
-            _dots_and_names(each, lines)
+            dots_and_names(each, lines)
             if panel.title:
                 style.title(each, panel.title, width=60, lines=2)
         axes[-1].set_xlabel("\n".join(style.label(line, 80) for line in key if line), size=9)
@@ -97,7 +97,7 @@ def _is_crowded(lines: Sequence[Line]) -> bool:
     return len(lines) > MOST_NAMED
 
 
-def _dots_and_names(ax: Axes, lines: Sequence[Line]) -> None:
+def dots_and_names(ax: Axes, lines: Sequence[Line]) -> None:
     crowded = _is_crowded(lines)
     places = np.arange(len(lines))
     values = np.array([line.value for line in lines])
