@@ -56,7 +56,9 @@ def of_powers(estimand: Estimand, samples: Sequence[Powers]) -> Iterator[Note]:
     if estimand.kind == "shape" and (estimand.fewest < MANY_FOR_SHAPE or most**2 > 0.3 * variance):
         yield note("shape")
     # In a small sample of normal data, one unit often carries half.
-    if most**2 / variance > max(0.5, 1 - estimand.fewest / (60 if is_mean else 250)):
+    # So does one cluster of many, if their sizes differ.
+    units_to_settle = 60 if is_mean and estimand.dependence != "clusters" else 250
+    if most**2 / variance > max(0.5, 1 - estimand.fewest / units_to_settle):
         unit = UNIT_NAMES[estimand.dependence]
         yield note("dominant-row", unit=unit, share=most**2 / variance)
 
@@ -124,7 +126,7 @@ def of_order(groups: Sequence[tuple[int, list[float | None]]]) -> Iterator[Note]
     """`groups` has each one's length, and the `neighbour_correlation` of each of its columns."""
     # Sorting by one column puts like values of the others together.
     found = [(n, r) for n, each in groups if None not in each for r in each if r is not None]
-    z = 2.58 if len(found) == 1 else 2.9
+    z = {1: 2.58, 2: 2.9}.get(len(found), 3.1)  # About 1 false alarm in 200, over all columns.
     alike = [r for n, r in found if _is_beyond_chance(r, n, z)]
     if serial := [r for r in alike if not isinstance(r, OfSorting)]:
         yield note("serial", r=max(serial))
