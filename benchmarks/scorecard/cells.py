@@ -201,6 +201,8 @@ CELLS = {
         Cell("slope", coefficient("y ~ x", "x"), d.ROWS, (20, 100)),
         Cell("slope", coefficient("y ~ x", "x"), d.CLUSTERS, (8, 25)),
         Cell("treatment", coefficient("x ~ arm", "arm"), d.CLUSTER_TRIAL, (8, 25)),
+        Cell("slope", coefficient("y ~ x", "x"), d.ONE_GIANT, (12,)),
+        Cell("treatment", coefficient("x ~ arm", "arm"), d.FEW_TREATED, (15,)),
         Cell("slope", coefficient("y ~ x", "x"), d.SERIES, (100,)),
     ],
     "Tests": [

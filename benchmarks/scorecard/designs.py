@@ -79,6 +79,16 @@ def _unequal(n, rng):
     return 2 + rng.lognormal(2, 0.8, n).astype(int)
 
 
+def _one_giant(n, rng):
+    sizes = rng.integers(8, 30, n)
+    return np.r_[sizes[1:].sum(), sizes[1:]]
+
+
+def _few_treated(n, rng):
+    columns = _clusters(_unequal)(n, rng)
+    return columns | {"arm": 1 * (columns["id"] < max(2, n // 5))}
+
+
 def _series(coefficient):
     def layout(n, rng):
         shocks = np.sqrt(1 - coefficient**2) * rng.standard_normal(n + 100)
@@ -118,6 +128,8 @@ PAIRS = Design("pairs", _pairs, {"pair": "id"})
 EQUAL_CLUSTERS = Design("equal clusters", _clusters(_equal), {"cluster": "id"})
 CLUSTERS = Design("clusters", _clusters(_unequal), {"cluster": "id"})
 CLUSTER_TRIAL = Design("clusters in two groups", _clusters(_unequal, True), {"cluster": "id"})
+ONE_GIANT = Design("half the rows in one cluster", _clusters(_one_giant), {"cluster": "id"})
+FEW_TREATED = Design("a fifth of clusters treated", _few_treated, {"cluster": "id"})
 CROSSED = Design("crossed clusters", _crossed, {"cluster": ["firm", "year"]})
 SERIES = Design("AR(0.6) series", _series(0.6), {"time": "t"})
 STRATA = Design("four strata", _strata(lambda n: np.array([1, 2, 3, 4]) * n // 10), _SURVEY)
