@@ -59,7 +59,7 @@ def of_null(null: NullDistribution, failure: str | None = None) -> Iterator[Note
 
 
 def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> Iterator[Note]:
-    distribution = bounds.distribution
+    distribution = bounds.innermost.distribution
     yield from of_size(distribution.estimand)
     if bounds.is_uninformative:
         return

@@ -37,6 +37,11 @@ class ConfidenceBounds:
         self.method = chosen.name
         self.formula = chosen(distribution, alternative)
 
+    @property
+    def innermost(self) -> "ConfidenceBounds":
+        """Those of the statistic within any log, exp or sqrt."""
+        return self.inner.innermost if self.inner else self
+
     def at(self, p: Floats, shift: Shift = 0.0) -> Floats:
         """For each p, the bound that lies above the truth with that chance."""
         found, formula = self.distribution, self.formula
