@@ -166,12 +166,12 @@ def test_any_expression_gives_an_answer_or_a_refusal(text):
         assert np.isfinite(result.estimate) and result.low <= result.high
 
 
-def test_a_list_of_dask_series_is_not_collected():
+def test_a_dask_column_is_not_collected_in_silence():
     import dask.dataframe as dd
 
     frame = dd.from_dict({"x": [1.0, 2, 3]}, npartitions=1)
-    with pytest.raises(hs.HowsureError, match="cannot use Dask"):
-        hs.bootstrap([frame.x, frame.x], "mean(x)")
+    with pytest.raises(hs.HowsureError, match="A Dask column cannot"):
+        hs.bootstrap([1, 2, 3], weights=frame.x)
 
 
 def test_a_column_named_by_a_number_is_not_taken_for_that_number():

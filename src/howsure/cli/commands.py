@@ -26,7 +26,7 @@ from howsure.cli.values import distribution_from, is_distribution
 from howsure.errors import HowsureError
 from howsure.files import ReadOptions, open_table
 from howsure.request import Request
-from howsure.sources.dask import is_dataset
+from howsure.sources.folders import is_dataset
 
 app = App(
     name="howsure",

@@ -34,7 +34,7 @@ def check_held(data: object) -> None:
     """NumPy would collect a Dask frame or array without a word."""
     if is_dask(data):
         raise HowsureError(
-            "This call cannot use Dask data. Only bootstrap and compare can, as one frame whose "
+            "A Dask column cannot go with data that is in memory. Give one Dask frame whose "
             "columns are given by name. Or, if it fits in memory, call its compute() first."
         )
 

@@ -11,7 +11,7 @@ from howsure.arrays import Array, at
 from howsure.data.column_types import Column, concatenate
 from howsure.data.columns import (
     as_array,
-    check_held,
+    is_dask,
     is_instance,
     is_plain,
     to_column,
@@ -21,6 +21,14 @@ from howsure.errors import HowsureError, listing
 from howsure.names import find_column
 
 Container = Literal["array", "tuple", "matrix", "mapping", "frame"]
+_LAZY = (
+    ("polars", "LazyFrame"),
+    ("duckdb", "DuckDBPyRelation"),
+    ("pyspark.sql", "DataFrame"),
+    ("ibis.expr.types", "Table"),
+    ("narwhals", "LazyFrame"),
+    ("howsure.data.engines", "Engine"),
+)
 
 
 class Table:
@@ -163,24 +171,35 @@ def _as_frame(data: Any) -> Any:
     except nw.exceptions.DuplicateError as error:
         raise HowsureError(f"Two columns share a name. Rename one. {error}") from error
     if isinstance(frame, nw.LazyFrame):
-        raise HowsureError("This frame is lazy, and this call needs its rows. Collect it first.")
+        raise HowsureError("howsure cannot query this kind of lazy frame. Collect it first.")
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
-def _first_item(data: Any) -> list[Any]:
-    return data[:1] if isinstance(data, list) else []
+def is_lazy(data: object) -> bool:
+    """Whether an engine holds its rows."""
+    return not is_plain(data) and (is_dask(data) or any(is_instance(data, *k) for k in _LAZY))
+
+
+def _held(data: Any) -> Any:
+    """A lazy table is fetched if it is small, and otherwise refused."""
+    if not is_lazy(data):
+        return data
+    from howsure.data.partitions import engine_of  # It imports Polars.
+
+    return engine_of(data).held()
 
 
 def to_table(data: Any) -> Table:
     """Read an array, a tuple of columns, a matrix, a mapping of columns or a frame."""
     if isinstance(data, Table):
         return data
-    for part in data.values() if isinstance(data, Mapping) else (data, *_first_item(data)):
-        check_held(part)
+    data = _held(data)
+    if isinstance(data, list | tuple) and data and is_lazy(data[0]):
+        data = type(data)(map(_held, data))
     if isinstance(data, str | os.PathLike):
         raise HowsureError(f"The data is the text {str(data)!r}. For a file, use hs.read(path).")
     if isinstance(data, Mapping):
-        return _of_columns("mapping", {str(name): column for name, column in data.items()})
+        return _of_columns("mapping", {str(name): _held(each) for name, each in data.items()})
     data = list(data) if isinstance(data, Iterator) else data
     if isinstance(data, tuple) and data and _is_sequence(data[0]):
         return _of_columns("tuple", _positional(data))

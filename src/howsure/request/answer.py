@@ -77,7 +77,7 @@ class FromFolder:
         options = function_call("ReadOptions", [], settings)
         arguments = f"{self.path!r}, {self.roles}, {self.scheduler!r}, {options}"
         imports = (
-            "from howsure.sources.dask import open_dataset",
+            "from howsure.sources.folders import open_dataset",
             "from howsure.files import ReadOptions",
         )
         return DataStatement(f"with open_dataset({arguments}) as data:", imports, indent="    ")

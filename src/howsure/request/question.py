@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 import howsure
-from howsure.errors import HowsureError, counted, unknown
+from howsure.errors import counted, unknown
 from howsure.files import Loaded, OpenFile, ReadOptions, Role, open_table
 from howsure.files.labels import as_numbers
 from howsure.reporting import repeat
@@ -26,7 +26,7 @@ from howsure.request.roles import Roles, roles_of
 from howsure.results.call import Call
 from howsure.results.coverage import Coverage
 from howsure.results.presentable import Presentable
-from howsure.sources.dask.datasets import Folder
+from howsure.sources.folders.datasets import Folder
 
 if TYPE_CHECKING:
     from howsure.request.rows import Tally
@@ -88,16 +88,14 @@ class Request:
         return request._answer(result, FromFile(path, roles, source, loaded, keep_dropped), read)
 
     def run_dataset(self, path: str, scheduler: str | None, progress: Progress = None) -> Answer:
-        """Answer from a folder or glob of files, with Dask."""
-        if self.verb not in ("bootstrap", "compare"):
-            raise HowsureError("Only ci and compare read a folder or glob. Give one file.")
+        """Answer from a folder or glob of files, here or on a Dask `scheduler`."""
         folder = Folder(path, self.reading)
         roles, tally = self.roles(folder.columns), self._tally(folder.columns)
         with folder.load(roles, scheduler, tally.of_table) as loaded:
             request = self._with_baseline_in(loaded.schema)
             result = request.ask(loaded.frame, progress)
+            rows = tally.of_answer(loaded.rows, result, loaded.frame)
         name = f"{path} ({counted(len(folder.files), 'file')})"
-        rows = tally.of_answer(loaded.rows, result, loaded.frame)
         read = ReadSummary(name, rows, loaded.assumptions, loaded.warnings)
         return request._answer(result, FromFolder(path, roles, scheduler), read)
 

@@ -61,17 +61,3 @@ def _check_crossed(names: list[str], settings: Settings) -> None:
         f"{obstacle}. Cluster by one column; or if you mean each combination of them, write "
         f"{':'.join(names)!r}."
     )
-
-
-def refuse_several(settings: Settings) -> None:
-    """For a source that cannot tell whether cluster columns cross. The strata's are harmless."""
-
-    def names(value: object) -> list[str]:
-        listed = value if isinstance(value, list | tuple) else [value]
-        return [each for each in listed if isinstance(each, str)]
-
-    if len(own := [n for n in names(settings.cluster) if n not in names(settings.strata)]) > 1:
-        raise HowsureError(
-            f"Clustering by each of {listing(own)} needs the data in memory. Give the one column "
-            "that holds the others, or a column with an id for each combination."
-        )

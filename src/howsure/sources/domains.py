@@ -5,7 +5,7 @@ of any statistic under strata. Otherwise it changes nothing, and the rows are re
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,17 +29,17 @@ def as_domain(
     """`named` has the options' columns for the whole table."""
     if model.scheme.is_serial or model.scheme.draws == "values":
         return model
-    if not (_is_part(named, selection, settings) or "group" in named):
+    if not (is_part(named, selection, settings) or "group" in named):
         return model
     if model.design.factors:
         levels = (len(column.present().factor()[1]) for column in named["cluster"])
-        return replace(model, scheme=Multiway(tuple(levels))) if _has_totals(model) else model
-    if "strata" in named or _has_totals(model):
+        return replace(model, scheme=Multiway(tuple(levels))) if has_totals(model) else model
+    if "strata" in named or has_totals(model):
         return replace(model, design=whole_design(named, selection, settings))
     return model
 
 
-def _is_part(named: Named, selection: Selection, settings: Settings) -> bool:
+def is_part(named: Named, selection: Selection, settings: Settings) -> bool:
     """Under a design, rows with a missing value were sampled too."""
     has_design = any(option in named for option in ("strata", "cluster", "weights"))
     lost_rows = has_design and selection.kept is not None
@@ -49,8 +49,13 @@ def _is_part(named: Named, selection: Selection, settings: Settings) -> bool:
 def whole_design(named: Named, selection: Selection, settings: Settings) -> Design:
     """The design of the rows in use, with the size of each one's stratum if they are a domain."""
     design, length = selection.design, selection.table.length
-    joint = "group" in named and _groups_are_domains(named, settings, length)
-    if not (joint or _is_part(named, selection, settings)):
+    joint = "group" in named and groups_are_domains(
+        named,
+        settings,
+        "cluster" in named and not _nests(named["cluster"], named["group"]),
+        lambda: _units_in(named, named["group"], length)[1],
+    )
+    if not (joint or is_part(named, selection, settings)):
         return design
     fixed = [*named.get("strata", ()), *(() if joint else named.get("group", ()))]
     stratum, sizes = _units_in(named, fixed, length)
@@ -58,15 +63,17 @@ def whole_design(named: Named, selection: Selection, settings: Settings) -> Desi
     return replace(design, stratum_sizes=sizes, groups_are_domains=joint)
 
 
-def _groups_are_domains(named: Named, settings: Settings, length: int) -> bool:
+def groups_are_domains(
+    named: Named, settings: Settings, share_clusters: bool, sizes_of_groups: Callable[[], Ints]
+) -> bool:
     """Whether they fell as they did in one sample. Otherwise the design fixed their sizes."""
-    if "pair" in named or ("cluster" in named and not _nests(named["cluster"], named["group"])):
+    if "pair" in named or share_clusters:
         return True
     if settings.group is None:  # They came as separate samples.
         return False
     if "strata" in named:  # A survey has weights, and an experiment in blocks has none.
         return "weights" in named and not _nests(named["strata"], named["group"])
-    sizes = _units_in(named, named["group"], length)[1]
+    sizes = sizes_of_groups()
     return bool(sizes.min() < sizes.max())  # Equal sizes are seldom chance.
 
 
@@ -92,7 +99,7 @@ def _units_in(named: Named, fixed: Sequence[Column], length: int) -> tuple[Ints,
     return stratum, np.bincount(own, counts[0].floats()[known] if counts else None).astype(np.int64)
 
 
-def _has_totals(model: ModelFrame) -> bool:
+def has_totals(model: ModelFrame) -> bool:
     """Whether some term grows with the number of rows. A ratio of two sums does not."""
     if any(map(_is_total, model.terms)):
         return True

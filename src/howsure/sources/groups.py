@@ -121,7 +121,7 @@ def open_groups(
     """The groups of one or more columns of labels, of `columns`, or of a mapping's samples."""
     if settings.group is not None and settings.columns is None:
         if settings.pair is not True and not needs_rows:
-            return _grouping(open_source(data, statistic, settings, baseline), baseline)
+            return _grouping(open_source(data, statistic, settings), baseline)
         table, given = to_table(data), None
         more = named_columns(table, settings)
     elif settings.columns is not None:

@@ -11,6 +11,7 @@ from howsure.data.column_types import Column, concatenate
 from howsure.data.numbers import FLOAT_LIMIT, is_exact
 from howsure.errors import HowsureError, listing, unknown
 
+ROUNDING = 0.0051  # A probability may have been rounded to two decimals.
 LARGEST = 1e60  # A fourth power, and its total, must stay within float64.
 
 
@@ -151,7 +152,7 @@ def chances(columns: Sequence[Column], positive: Any) -> Encoded:
 def _check_complete(columns: Sequence[Column]) -> None:
     totals = np.sum([column.floats() for column in columns], axis=0)
     worst = totals[np.abs(totals - 1).argmax()]
-    if abs(worst - 1) > 0.0051 * len(columns):  # Each may have been rounded to two decimals.
+    if abs(worst - 1) > ROUNDING * len(columns):
         raise HowsureError(
             f"{listing(column.name for column in columns)} add up to {worst:g} in one row. "
             "Give each class's probability, so that they add up to 1."

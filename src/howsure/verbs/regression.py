@@ -6,7 +6,6 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from howsure.arrays import Ints, among, at
-from howsure.data.table import Table, to_table
 from howsure.design.layout import with_weightless_rows
 from howsure.design.units import Design
 from howsure.diagnostics.notes import Note, note
@@ -36,6 +35,8 @@ from howsure.sources.clusters import with_clusters
 from howsure.sources.combinations import check_combination, refuse_scheme
 from howsure.sources.domains import whole_design
 from howsure.sources.missing import needed_by
+from howsure.sources.models import ModelRows
+from howsure.sources.opening import open_model
 from howsure.sources.selection import Segment, of_labels, selection_of
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.pipeline import Finding, deliver, is_usable, unusable
@@ -103,7 +104,9 @@ def regression(
         refuse_scheme(settings, lambda s: s.draws == "residuals", reason)
     check_combination(settings)
     adjust = adjustment_named(adjust)
-    analysis = _Regression(to_table(data), formula, chosen, settings, method, adjust)
+    rows = open_model(data, formula, chosen, settings)
+    with rows.choosing():
+        analysis = _Regression(rows, formula, chosen, settings, method, adjust)
     with one_blas_thread():
         return cast(Results[Coefficient], deliver(analysis.run()))
 
@@ -129,20 +132,23 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
 
     def __init__(
         self,
-        table: Table,
+        rows: ModelRows,
         text: str,
         family: Family,
         settings: Settings,
         method: str,
         adjust: str | None,
     ) -> None:
+        self._rows, table = rows, rows.table
         if table.form == "array":
             raise HowsureError(
                 "regression needs named columns. Give a data frame, a mapping such as "
                 "{'x': x, 'y': y}, or a tuple of columns, which are called x, y and z."
             )
         self._scheme_is_default = settings.scheme is None
-        named, settings = with_clusters(designs.named_columns(table, settings), settings)
+        named, settings = with_clusters(
+            designs.named_columns(table, settings) | rows.named, settings
+        )
         # Wild weights cannot keep to strata, so clusters within strata are drawn whole.
         plain_clusters = settings.cluster is not None and settings.strata is None
         if settings.scheme is None and plain_clusters and family.is_linear:
@@ -153,11 +159,12 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         selection = selection_of(table, needed_by(self._formula.nodes, table), named, settings)
         super().__init__(settings, selection.segments, method, adjust)
         self._table = table
-        self._design = (
-            whole_design(named, selection, settings) if "strata" in named else selection.design
-        )
+        self._design = selection.design
         self._kept = selection.kept
         self._whole = self._matrix(self._weighted(None), segment=False)
+        self._design = rows.prepare(selection, self._whole)
+        if "strata" in named:
+            self._design = whole_design(named, selection, settings)
         if not self.segments[0].label:
             self._kept = None  # It has served, and is as long as the data.
 
@@ -168,9 +175,10 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
 
     def _matrix(self, rows: Ints | None, segment: bool) -> Matrix:
         kept = self._kept if rows is None else among(self._kept, rows)
-        return build_matrix(
+        matrix = build_matrix(
             self._formula, lambda name: self._table[name].take(kept), segment, self._family
         )
+        return self._rows.checked(matrix, kept)
 
     def _estimator(self, matrix: Matrix, design: Design, key: int) -> LeastSquares:
         scheme, dependence = self._scheme, designs.dependence_of(self.settings)
@@ -190,7 +198,9 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         if segment.rows is not None:
             matrix, lost = self._matrix(weighted, segment=True).without_constants()
             design = design.take(segment.rows)
-        estimator = self._estimator(matrix, with_weightless_rows(design), self.key(segment))
+        fitted, design, size = self._rows.for_fit(segment, matrix, with_weightless_rows(design))
+        estimator = self._estimator(fitted, design, self.key(segment))
+        estimator.stands_for = size
         notes = [
             note("other-baseline", factor=factor, used=level, usual=self._whole.baselines[factor])
             for factor, level in matrix.baselines.items()

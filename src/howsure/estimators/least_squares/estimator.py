@@ -40,6 +40,7 @@ class LeastSquares(Estimator):
     """
 
     prefers_jackknife = True
+    stands_for: SampleSize | None = None  # The real units, if a source has put them in buckets.
     borrows_residuals = False  # Whether each unit is given the residuals of others.
 
     def __init__(
@@ -153,6 +154,8 @@ class LeastSquares(Estimator):
         # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
         effective = self._weighted_units - (len(fit) - 1 if fit.edges is None else 0)
         size = SampleSize(fit.units.total, effective, len(fit.units.sizes))
+        if self.stands_for:
+            size = replace(self.stands_for, effective=effective)
         return Estimand(
             "smooth",
             (size.under(self.scheme, fit.units),),

@@ -12,7 +12,7 @@ from howsure.design.draws import Draw
 from howsure.design.features import Collector, FeatureMap, Features, pieces
 from howsure.design.units import UNIT_NAMES, Units
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
-from howsure.schemes.base import Needs, Sampler, Scheme
+from howsure.schemes.base import Needs
 from howsure.statistics.base import Direct, Sums, Undefined
 
 
@@ -68,9 +68,6 @@ class BucketedSample:
         rows = range(first, first + len(features))
         self._linearized[bound.rule] = _Linearized(rows, found.finish, _means(totals[:, None]))
         return features
-
-    def sampler(self, scheme: Scheme, key: int, resamples: int, with_errors: bool) -> Sampler:
-        return scheme.sampler(self.units, key, self.needs)
 
     def batch(self, draw: Draw, pairs: Ints | None = None, counts: bool = False) -> Batch:
         """As the sample's own. Only a small sample is ever asked for `counts`."""

@@ -28,7 +28,7 @@ from howsure.estimators.plug_in.summary import Summary
 from howsure.inference.distribution import BootstrapDistribution, Estimand, Side, spread_of
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
-from howsure.schemes.base import Needs, Sampler
+from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked
 from howsure.statistics.base import Direct, Sums, Undefined
@@ -110,7 +110,7 @@ class PlugIn(Estimator):
         large = [
             index
             for index, sample in enumerate(self.samples)
-            if sample.holds_units
+            if sample.holds_rows
             and self.worth_hashing(rule, index, sample.row_count if sample.direct else 0)
             and sample.needs.form != "ranks"
         ]
@@ -160,7 +160,7 @@ class PlugIn(Estimator):
         delta = DeltaMethod(self.samples, chosen, series=self.scheme.is_serial)
         evaluate, rows = self._evaluation, len(self._evaluation.rows)
         each = zip(self._drawn, self.schemes, self.keys, strict=True)
-        samplers = [sample.sampler(s, key, resamples, bool(chosen)) for sample, s, key in each]
+        samplers = [scheme.sampler(own.units, key, own.needs) for own, scheme, key in each]
 
         def work(first: int, count: int) -> Floats:
             batches = [
@@ -241,9 +241,6 @@ class PlugIn(Estimator):
 
     def _without_units(self, quantity: Quantity, index: int) -> LeaveOneOut:
         sample = self.samples[index]
-        if not sample.holds_units:
-            slopes = quantity.slopes(self.samples, index)
-            return sample.linear_jackknife(quantity.features[index], slopes)
         if (
             not self.block
             and (values := quick_jackknife(quantity, self.samples, index)) is not None
@@ -266,11 +263,6 @@ class PlugIn(Estimator):
         if self.model.fitted_column is not None:
             return [own.layout.parts[0].of(self.model.fitted_column)]
         return (series for each in self.quantities for series in checks.series_of(each, own))
-
-    def samplers(self) -> list[Sampler]:
-        for sample in self.samples:
-            sample.require_units("A studentized or influence interval for this statistic")
-        return super().samplers()
 
     def picks(self, sample: int, draw: Draw) -> Ints:
         if isinstance(draw, Ranked) and isinstance(
@@ -298,7 +290,7 @@ def _is_constant_by_chance(quantity: Quantity) -> bool:
 def _cost(sample: Sample, counts: bool) -> tuple[int, int]:
     """The rows that one replicate passes over, and the numbers that it holds."""
     scheme, features, form = sample.model.scheme, len(sample.features), sample.needs.form
-    if not sample.holds_units or (form == "ranks" and not counts):
+    if form == "ranks" and not counts:
         return 0, 8
     passes = 20 if scheme.draws == "values" else max(1, features)  # SciPy's draws are slow.
     only_totals, strata = form == "totals" and not counts, len(sample.units.sizes)

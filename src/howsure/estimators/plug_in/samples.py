@@ -8,13 +8,13 @@ import numpy as np
 
 from howsure.arrays import Array, Bools, Floats, Ints, among, once_each
 from howsure.design.draws import Draw, Original, Restricted
-from howsure.design.features import Collector, FeatureMap, Features, pieces
+from howsure.design.features import Collector, FeatureMap, pieces
 from howsure.design.layout import Layout, arrange, arrange_domains
 from howsure.design.units import Rows, Units
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
-from howsure.schemes.base import Needs, Sampler, Scheme
+from howsure.schemes.base import Needs
 from howsure.statistics.base import Direct, Domain, Size, Sums, Total, Undefined
 from howsure.statistics.functions import Function
 from howsure.statistics.kinds import Kind
@@ -135,11 +135,9 @@ class _Binding:
 
 
 class Sample:
-    """Units that are drawn together, their features, and the statistics of each group in them.
+    """Units that are drawn together, their features, and the statistics of each group in them."""
 
-    A source whose units are not in memory overrides `batch`, `sampler`, `linear_jackknife` and
-    `require_units`.
-    """
+    holds_rows = True  # Otherwise a source has added them up, into buckets where that pays.
 
     def __init__(
         self,
@@ -168,11 +166,8 @@ class Sample:
         self._collector = Collector(len(self.units))
         positions = layout.positions or [None] * len(layout.parts)
         self.by_group = list(map(self._bind, layout.parts, positions))
-        self.features = self._features_from(self._collector)
+        self.features = self._collector.lightest(borrowed=layout.parts[0].index is None)
         del self._collector
-
-    def _features_from(self, collector: Collector) -> Features:
-        return collector.lightest(borrowed=self.layout.parts[0].index is None)
 
     def _bind(self, rows: Rows, positions: Ints | None) -> dict[AnyCall, BoundStatistic]:
         group = Domain(rows, self.units if positions is None else self.units.take(positions))
@@ -201,7 +196,7 @@ class Sample:
     def _bind_statistic(self, call: StatisticCall, binding: _Binding) -> BoundStatistic:
         domain = binding.domain
         columns = [binding.column(each) for each in self.model.inputs[call].columns]
-        rule = self._rule(call, domain, columns)
+        rule = call.statistic.build(domain, *columns, **self.model.inputs[call].parameters)
         if not isinstance(rule, Sums):
             return BoundStatistic(call, rule, domain, self.units, binding.positions, columns)
         unit = among(binding.positions, domain.rows.unit)
@@ -213,9 +208,6 @@ class Sample:
             call, rule, domain, self.units, binding.positions, columns, span, *binding.amounts
         )
 
-    def _rule(self, call: StatisticCall, domain: Domain, columns: list[Floats]) -> Sums | Direct:
-        return call.statistic.build(domain, *columns, **self.model.inputs[call].parameters)
-
     def _amounts(self, domain: Domain, unit: Ints | None) -> tuple[Amount, Amount]:
         """The domain's weight and its number of rows. `unit` has each row's unit in the sample."""
         if unit is not domain.rows.unit:
@@ -226,12 +218,9 @@ class Sample:
         return self._amount(domain.rows.by_unit(domain.mass, len(self.units))), rows
 
     def _amount(self, by_unit: Floats | None) -> Amount:
-        if by_unit is None or self._is_even(by_unit):
+        if by_unit is None or by_unit.min() == by_unit.max():
             return Amount(None, 1.0 if by_unit is None else float(by_unit[0]))
         return Amount(self._collector.add(FeatureMap(lambda amounts: [amounts], [by_unit]))[0])
-
-    def _is_even(self, amounts: Floats) -> bool:
-        return bool(amounts.min() == amounts.max())
 
     @lazy
     def row_count(self) -> int:
@@ -264,10 +253,6 @@ class Sample:
         whole = one_column and self.direct[0].positions is None
         return np.unique(np.concatenate(wanted)) if whole else None
 
-    def sampler(self, scheme: Scheme, key: int, resamples: int, with_errors: bool) -> Sampler:
-        """For a run of so many resamples, which may need the covariance of their totals."""
-        return scheme.sampler(self.units, key, self.needs)
-
     def batch(self, draw: Draw, pairs: Ints | None = None, counts: bool = False) -> Batch:
         """`pairs` asks for the covariance of the totals too; `counts`, for the draw's counts."""
         drawn = draw.sizes.sum(axis=1)
@@ -289,13 +274,7 @@ class Sample:
             added[units] = np.einsum("i,ij->j", gradient, values)
         return added
 
+    holds_units = True
+
     def linear_jackknife(self, features: list[int], gradient: Floats) -> LeaveOneOut:
-        """The jackknife to first order. Only asked of a sample that does not hold its units."""
         raise NotImplementedError
-
-    @property
-    def holds_units(self) -> bool:
-        return True
-
-    def require_units(self, purpose: str) -> None:
-        """Refuse if single units cannot be read."""

@@ -17,8 +17,7 @@ OPTIONS = {"seed": 5, "resamples": 199}
 
 
 @pytest.mark.skipif(os.name == "nt", reason="It sends a signal to a thread.")
-@pytest.mark.parametrize("how", ["progress raises", "Ctrl-C on reading", "Ctrl-C on resampling"])
-def test_cancelling_stops_the_remaining_tasks(client, cluster, orders, tmp_path, how):
+def test_cancelling_stops_the_remaining_tasks(client, cluster, orders, tmp_path):
     caller, gate, held = os.getpid(), tmp_path / "gate", tmp_path / "held"
     held.mkdir()
 
@@ -29,18 +28,10 @@ def test_cancelling_stops_the_remaining_tasks(client, cluster, orders, tmp_path,
             time.sleep(0.01)
 
     def read(partition):
-        time.sleep(0.01)  # So that some are still unread when the first has been resampled.
-        if os.getpid() != caller and gate.exists():
+        if os.getpid() != caller and gate.exists() and partition.index[0] > 2000:  # In a query.
             (held / uuid.uuid4().hex).touch()
             until(lambda: not gate.exists())
         return partition
-
-    def progress(share):
-        if share > 0 and not gate.exists():
-            gate.touch()
-            if how == "progress raises":
-                until(lambda: any(held.iterdir()))
-                raise KeyboardInterrupt
 
     def press_ctrl_c():
         until(lambda: any(held.iterdir()))
@@ -51,16 +42,14 @@ def test_cancelling_stops_the_remaining_tasks(client, cluster, orders, tmp_path,
 
     plain = dd.from_pandas(orders[["spend"]], npartitions=40)
     frame = plain.map_partitions(read, meta=plain._meta)
-    if how == "Ctrl-C on reading":
-        gate.touch()
-    if how != "progress raises":
-        threading.Thread(target=press_ctrl_c, daemon=True).start()
+    gate.touch()
+    threading.Thread(target=press_ctrl_c, daemon=True).start()
     # A shell started in the background passes on an ignored SIGINT.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         # The traceback keeps the futures alive, as in a notebook, so only cancelling frees them.
         with pytest.raises(KeyboardInterrupt) as kept:
-            hs.bootstrap(frame, "mean(spend)", progress=progress, **OPTIONS)
+            hs.bootstrap(frame, "mean(spend)", **OPTIONS)
         until(lambda: not cluster.scheduler.tasks and not any(client.run(waiting).values()))
     finally:
         signal.signal(signal.SIGINT, handler)

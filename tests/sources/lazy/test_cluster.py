@@ -12,21 +12,21 @@ import pytest
 
 import howsure as hs
 from howsure.files import ReadOptions
-from howsure.sources.dask import clusters, open_dataset
+from howsure.sources.folders import open_dataset
 
-OPTIONS = {"seed": 5, "resamples": 499}
+OPTIONS = {"seed": 5, "resamples": 499, "buckets": 300}
 CALLS = [
     (["mean(spend)", "median(spend)", "f1(truth, guess)"], {"by": "size"}),
     ("sum(spend) / sum(visits)", {"strata": "size", "effect": "lift"}),
-    ("mean(spend)", {"cluster": "user"}),
+    (["sum(spend)", "median(spend)"], {"cluster": "user"}),
 ]
 
 
 @pytest.fixture(scope="module")
 def folder(orders, tmp_path_factory):
     """Sorted, with empty and very unequal files."""
-    path, rows = tmp_path_factory.mktemp("orders"), orders.sort_values("spend")
-    edges = [0, 0, 2, 90, 90, 1000, 1200, 5900, 6000]
+    path, rows = tmp_path_factory.mktemp("orders"), orders.iloc[:, :14]
+    edges = [0, 0, 2, 90, 90, 1000, 1200, 11_900, 12_000]
     for number, (start, stop) in enumerate(itertools.pairwise(edges)):
         rows[start:stop].to_parquet(path / f"{number}.parquet", index=False)
     return path
@@ -43,8 +43,7 @@ def on_one_thread(*arguments):
 
 
 @pytest.mark.parametrize(("statistic", "options"), CALLS)
-def test_workers_change_nothing(client, folder, monkeypatch, statistic, options):
-    monkeypatch.setattr(clusters, "EACH_BLOCK", 300)
+def test_workers_change_nothing(client, folder, statistic, options):
     frame, shares = dd.read_parquet(folder), []
     found = answers(frame, statistic, options, progress=shares.append)
     np.testing.assert_array_equal(found, on_one_thread(frame, statistic, options))
@@ -77,19 +76,18 @@ def test_killing_a_worker_changes_nothing(client, folder, tmp_path):
     caller, armed, killed = os.getpid(), tmp_path / "armed", tmp_path / "killed"
 
     def fatal(partition):
-        if os.getpid() != caller:
+        """On its second reading of a partition, which is once the aggregating has begun."""
+        seen = tmp_path / f"seen {len(partition)} {partition.spend.sum()}"
+        if os.getpid() != caller and len(partition) and seen.exists():
             with contextlib.suppress(FileNotFoundError):
                 armed.rename(killed)  # Only one worker can succeed.
                 os.kill(os.getpid(), signal.SIGKILL)
+        seen.touch()
         return partition
 
-    def arm(share):
-        if not killed.exists() and not armed.exists():
-            armed.touch()
-
-    # Enough partitions that some are still unread when the first has been resampled.
-    plain = dd.concat([dd.read_parquet(folder)] * 4)
+    armed.touch()
+    plain = dd.read_parquet(folder)
     frame = plain.map_partitions(fatal, meta=plain._meta)
-    found = answers(frame, *CALLS[1], progress=arm)
+    found = answers(frame, *CALLS[1])
     assert killed.exists()
     np.testing.assert_array_equal(found, on_one_thread(frame, *CALLS[1]))

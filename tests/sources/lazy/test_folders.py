@@ -9,7 +9,7 @@ import pytest
 
 import howsure as hs
 from howsure.files import ReadOptions
-from howsure.sources.dask import datasets, is_dataset, open_dataset, pieces
+from howsure.sources.folders import datasets, is_dataset, open_dataset, pieces
 
 NUMBER = {"x": "number"}
 
@@ -23,7 +23,7 @@ def write(folder, files):
 
 def load(path, roles=NUMBER, **options):
     with open_dataset(str(path), roles, None, ReadOptions(**options)) as frame:
-        return frame.compute()
+        return frame.held().to_pandas(use_pyarrow_extension_array=True)
 
 
 def test_what_is_a_dataset(tmp_path):
@@ -33,11 +33,20 @@ def test_what_is_a_dataset(tmp_path):
     assert not is_dataset("-")
 
 
-def test_asking_imports_no_dask():
-    code = (
-        "import sys, howsure.sources.dask as d; d.is_dataset('.'); sys.exit('dask' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_a_large_folder_needs_no_extra(tmp_path, orders):
+    orders[["spend", "arm"]].to_parquet(tmp_path / "a.parquet")
+    orders[["spend", "arm"]].to_csv(tmp_path / "b.csv", index=False)
+    code = f"""
+import sys
+sys.modules.update(dict.fromkeys(["dask", "distributed", "pyarrow", "pandas"]))
+from howsure import cli
+from howsure.data import engines
+engines.MOST_FETCHED_ROWS = 500
+sys.argv[1:] = ["compare", {str(tmp_path)!r}, "mean(spend)", "--group", "arm", "--buckets", "300"]
+cli.main()
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert "24,000 used" in run.stderr and "buckets" in run.stdout, run.stderr
 
 
 def test_every_data_file_is_read_in_its_own_dialect(tmp_path):
@@ -48,12 +57,12 @@ def test_every_data_file_is_read_in_its_own_dialect(tmp_path):
     assert sorted(load(tmp_path / "*.csv").x) == [1.5, 2, 3.5, 4]
 
 
-def test_row_groups_become_partitions_and_folders_columns(tmp_path, monkeypatch, orders):
+def test_parquet_is_read_in_slices_and_folders_give_columns(tmp_path, monkeypatch, orders):
     monkeypatch.setattr(pieces, "ROWS", 500)
-    orders.to_parquet(tmp_path, partition_cols=["arm"], row_group_size=250)
+    orders[["spend", "arm"]].to_parquet(tmp_path, partition_cols=["arm"], row_group_size=250)
     roles = {"Spend": "number", "arm": "label"}
     with open_dataset(str(tmp_path), roles, None, ReadOptions()) as frame:
-        assert frame.npartitions >= 12 and list(frame.columns) == ["Spend", "arm"]
+        assert frame.names == ["Spend", "arm"]
         found = hs.bootstrap(frame, "mean(Spend)", by="arm", resamples=99)
     assert [row.estimate for row in found] == pytest.approx(
         list(orders.groupby("arm").spend.mean())
@@ -126,6 +135,7 @@ def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
 
 
 def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "dask.dataframe", None)
-    with pytest.raises(hs.HowsureError, match=r"pip install .*\[dask\]"):
-        load(tmp_path)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    opened = open_dataset(write(tmp_path, {"a.csv": "x\n1\n"}), NUMBER, "here", ReadOptions())
+    with pytest.raises(hs.HowsureError, match=r"pip install .*\[dask\]"), opened:
+        pass

@@ -1,4 +1,4 @@
-"""Open a folder or glob of files as a Dask frame."""
+"""Open a folder or glob of files as a lazy table."""
 
 import contextlib
 import functools
@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from howsure.errors import HowsureError, HowsureWarning, listing, missing_extra
-from howsure.sources.dask.paths import data_files
+from howsure.sources.folders.paths import data_files
 
 if TYPE_CHECKING:
     import polars as pl
 
     from howsure.files import ReadOptions, Role
-    from howsure.sources.dask.pieces import Count, Findings, Piece
+    from howsure.sources.folders.pieces import Count, Findings, Piece
 
 CONNECT_SECONDS = 10
 _SHOWN = 10
@@ -26,7 +26,7 @@ _SHOWN = 10
 def open_dataset(
     path: str, roles: "Mapping[str, Role]", scheduler: str | None, options: "ReadOptions"
 ) -> Iterator[Any]:
-    """A Dask frame of the columns in `roles`, under the names as they were typed.
+    """A lazy table of the columns in `roles`, under the names as they were typed.
 
     Every file is first read once, so that a fault in any of them is refused before the work
     starts. Doubts are issued as `HowsureWarning`. With `scheduler`, the work inside the block
@@ -40,7 +40,7 @@ def open_dataset(
 
 @dataclass(frozen=True)
 class LoadedFolder:
-    """A Dask frame, what all its files were taken to mean, and the doubts about any of them."""
+    """A lazy table, what all its files were taken to mean, and the doubts about any of them."""
 
     frame: Any
     schema: "pl.Schema"
@@ -53,12 +53,7 @@ class Folder:
     """The files of a folder or glob, as one table."""
 
     def __init__(self, path: str, options: "ReadOptions") -> None:
-        try:
-            import dask.dataframe  # noqa: F401
-            import distributed  # noqa: F401
-        except ImportError:
-            raise HowsureError(missing_extra("Reading a folder or glob", "dask")) from None
-        from howsure.sources.dask.pieces import pieces_of
+        from howsure.sources.folders.pieces import pieces_of
 
         self.files, self._options = data_files(path), options
         self._pieces: list[Piece] = [p for file in self.files.items() for p in pieces_of(*file)]
@@ -75,24 +70,21 @@ class Folder:
         self, roles: "Mapping[str, Role]", scheduler: str | None, count: "Count" = lambda _: {}
     ) -> Iterator[LoadedFolder]:
         """Check every file. What `count` gives for each piece is added up as `rows`."""
-        import dask.dataframe as dd
-        from dask.base import compute
-        from dask.delayed import delayed
-
-        from howsure.sources.dask.pieces import Piece, shared_schema
+        from howsure.data.partitions import Partitioned
+        from howsure.sources.folders.pieces import shared_schema
 
         if not roles:
             raise HowsureError("For a folder or glob, name the column, as in mean(spend).")
         options, rows = self._options, Counter[str]()
         checks = (functools.partial(piece.check, roles, options, count) for piece in self._pieces)
         with _connected(scheduler):
-            findings = list(compute(*(delayed(check)() for check in checks)))
+            runner = Partitioned((), [], on_dask=scheduler is not None)
+            findings = runner.computed([runner.task(check) for check in checks])
             for each in findings:
                 rows.update(each.rows)
             schema = shared_schema(findings, roles)
-            reader = functools.partial(Piece.read, roles=roles, options=options, schema=schema)
-            meta = schema.to_frame().to_pandas()
-            frame = dd.from_map(reader, self._pieces, meta=meta, enforce_metadata=False)
+            parts = [functools.partial(p.read, roles, options, schema) for p in self._pieces]
+            frame = Partitioned(parts, list(roles), on_dask=scheduler is not None)
             shared = _shared_assumptions(findings)
             doubts = (*_lookalikes(findings, list(roles)), *_doubts(findings, shared))
             yield LoadedFolder(frame, schema, dict(rows), shared, doubts)
@@ -100,12 +92,14 @@ class Folder:
 
 @contextlib.contextmanager
 def _connected(scheduler: str | None) -> Iterator[None]:
-    from distributed import Client, KilledWorker
-    from distributed.comm.core import CommClosedError
-
     if scheduler is None:
         yield
         return
+    try:
+        from distributed import Client, KilledWorker
+        from distributed.comm.core import CommClosedError
+    except ImportError:
+        raise HowsureError(missing_extra("Running on a scheduler", "dask")) from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

@@ -1,14 +1,11 @@
 """The part of a file that becomes one partition. It is read with the care of a lone file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as parquet
 
 from howsure.errors import HowsureError
 from howsure.files import Loaded, OpenFile, ReadOptions, Role, open_table
@@ -19,20 +16,19 @@ from howsure.files.numbers import DecimalEvidence
 from howsure.files.tables import TableChoice
 from howsure.files.wording import RiskyAssumption
 
-ROWS = 1_000_000  # Row groups are joined up to about this many rows.
+ROWS = 2**20  # In a slice of a Parquet file.
 _FEW_LABELS = 1000  # More than this in a piece are ids, whose spellings are not compared.
 
 Count = Callable[[Loaded], Mapping[str, int]]
 
 
 @dataclass(frozen=True)
-class _RowGroups:
-    """Some row groups of a Parquet file. `first` is the number of their first row."""
+class _Slice:
+    """Some rows of a Parquet file, from `start`."""
 
     path: Path
     stored: list[str]
-    groups: tuple[int, ...]
-    first: int
+    start: int
     evidence = DecimalEvidence()
 
     @property
@@ -41,14 +37,18 @@ class _RowGroups:
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         names, notes = unique_names(self.stored)
-        wanted = [self.stored[names.index(name)] for name in roles]
-        try:
-            with parquet.ParquetFile(self.path) as file:
-                table = file.read_row_groups(self.groups, wanted, False).select(wanted)
-            frame = pl.DataFrame(table.rename_columns(list(roles)))
-        except (pa.ArrowException, OSError, KeyError) as error:  # The last is a repeated name.
-            raise damaged(str(self.path), "Parquet", error) from None
-        return Cells(frame, row_numbers(self.first, frame.height), notes)
+        with _as_parquet(self.path) as scan:
+            columns = [pl.nth(names.index(name)).alias(name) for name in roles]
+            frame = scan.slice(self.start, ROWS).select(columns).collect()
+        return Cells(frame, row_numbers(self.start + 1, frame.height), notes)
+
+
+@contextmanager
+def _as_parquet(path: Path) -> Iterator[pl.LazyFrame]:
+    try:
+        yield pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise damaged(str(path), "Parquet", error) from None
 
 
 class _NoRows(Exception):
@@ -87,15 +87,15 @@ class _WithFolders:
 
 @dataclass(frozen=True)
 class Piece:
-    """Row groups of a Parquet file, or the whole of any other file."""
+    """A slice of a Parquet file, or the whole of any other file."""
 
     path: Path
     constants: Mapping[str, str | None]
-    groups: _RowGroups | None = None
+    rows: _Slice | None = None
 
     def source(self, options: ReadOptions) -> OpenFile:
         name = str(self.path)
-        table = self.groups or open_table(self.path, options, name).reader
+        table = self.rows or open_table(self.path, options, name).reader
         return OpenFile(name, options, _WithFolders(table, self.constants))
 
     def _load(self, roles: Mapping[str, Role], options: ReadOptions) -> Loaded:
@@ -115,17 +115,13 @@ class Piece:
         few = {name: each.to_list() for name, each in labels.items() if len(each) <= _FEW_LABELS}
         return Findings(self.path, types, few, [*risky, *loaded.warnings], others, count(loaded))
 
-    def read(self, roles: Mapping[str, Role], options: ReadOptions, schema: pl.Schema) -> Any:
-        """As a pandas frame. Unreadable rows come back empty, so that they are counted."""
+    def read(
+        self, roles: Mapping[str, Role], options: ReadOptions, schema: pl.Schema, names: list[str]
+    ) -> pl.DataFrame:
+        """These of the columns. Unreadable rows come back empty, so that they are counted."""
         loaded = self._load(roles, options)
-        frame = loaded.frame.cast(schema)
-        return _to_pandas(pl.concat([frame, frame.clear(loaded.rows_dropped)]))
-
-
-def _to_pandas(frame: pl.DataFrame) -> Any:
-    """Whole numbers stay whole beside a missing value. As floats, long ids would run together."""
-    holed = any(column.has_nulls() for column in frame if column.dtype == pl.Int64)
-    return frame.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get if holed else None)
+        frame = pl.DataFrame([loaded.frame[name].cast(schema[name]) for name in names])
+        return pl.concat([frame, frame.clear(loaded.rows_dropped)])
 
 
 @dataclass(frozen=True)
@@ -144,22 +140,13 @@ def pieces_of(path: Path, constants: Mapping[str, str | None]) -> list[Piece]:
     try:
         with path.open("rb") as file:
             start = file.read(5)
-        if start != b"PAR1\x15" and not (start and path.suffix == ".parquet"):
-            return [Piece(path, constants)] if start else []
-        facts = parquet.read_metadata(path)
-    except pa.ArrowException as error:
-        raise damaged(str(path), "Parquet", error) from None
     except OSError as error:
         raise HowsureError(f"Cannot open {str(path)!r}: {error}. Check the file.") from None
-    names, pieces = facts.schema.to_arrow_schema().names, []
-    groups, first, end = list[int](), 1, 1
-    for group in range(facts.num_row_groups):
-        groups.append(group)
-        end += facts.row_group(group).num_rows
-        if end - first >= ROWS or group == facts.num_row_groups - 1:
-            pieces.append(Piece(path, constants, _RowGroups(path, names, tuple(groups), first)))
-            groups, first = [], end
-    return pieces
+    if start != b"PAR1\x15" and not (start and path.suffix == ".parquet"):
+        return [Piece(path, constants)] if start else []
+    with _as_parquet(path) as scan:
+        names, length = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
+    return [Piece(path, constants, _Slice(path, names, row)) for row in range(0, length, ROWS)]
 
 
 def shared_schema(findings: list[Findings], roles: Mapping[str, Role]) -> pl.Schema:

@@ -1,0 +1,138 @@
+"""Least squares on a lazy table, from each unit's Gram matrix.
+
+A fit reads a unit's rows only through their sums of products. So a few rows with the same sums
+stand for each bucket or cluster, and are fitted and resampled as a cluster.
+"""
+
+import functools
+import operator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from howsure.arrays import Array, Floats, Ints, among, at
+from howsure.data.engines import Engine
+from howsure.design.units import Design
+from howsure.estimators.models.formula import Factor, Formula
+from howsure.estimators.models.matrix import Matrix
+from howsure.inference.distribution import SampleSize
+from howsure.options import Settings
+from howsure.sources.lazy.survey import Reading, Survey, check_options
+from howsure.sources.lazy.units import Parts, Totals
+from howsure.sources.models import ModelRows
+from howsure.sources.selection import Segment, Selection
+
+MOST_COEFFICIENTS = 40
+_NEGLIGIBLE = 1e-13  # Of a unit's largest eigenvalue. Rounding must not hide collinearity.
+
+
+class GramRows(ModelRows):
+    def __init__(self, engine: Engine, formula: Formula, settings: Settings) -> None:
+        check_options(engine, settings)
+        if settings.strata is not None or (settings.counts is not None and not settings.cluster):
+            option = "counts" if settings.strata is None else "strata"
+            raise engine.refusal(f"A regression with {option}", f"Leave {option} out")
+        if settings.scheme and settings.scheme.draws == "residuals":
+            raise engine.refusal(f"The scheme {settings.scheme.name}", "Use the default scheme")
+        self._factors = [*formula.factors, formula.response]
+        reading = Reading(either=[f.node for f in self._factors if not f.categories])
+        reading.labels = [factor.node for factor in self._factors if factor.categories]
+        self._survey = Survey(engine, reading, settings)
+        self.table, self.named = self._survey.table, self._survey.counts()
+
+    def choosing(self) -> AbstractContextManager[None]:
+        return self._survey.as_sample()
+
+    def _is_number(self, factor: Factor) -> bool:
+        return not factor.categories and factor.node in self._survey.numbers
+
+    def checked(self, matrix: Matrix, rows: Ints | None) -> Matrix:
+        """With the table's extremes, so that a regressor that is seldom other than 0 varies."""
+        if len(matrix.names) > MOST_COEFFICIENTS:
+            what = f"Fitting over {MOST_COEFFICIENTS} coefficients"
+            raise self._survey.engine.refusal(what, "Use fewer terms")
+        rows, variables = among(rows, np.arange(len(matrix.response))), []
+        for factor, values in zip(self._factors, matrix.variables, strict=True):
+            if self._is_number(factor):
+                if not self._survey.agrees(factor.node, values, rows):
+                    raise self._survey.disagreement(factor.text)
+                values = self._survey.with_extremes(factor.node, values, rows)
+            variables.append(values)
+        return replace(matrix, variables=variables)
+
+    def prepare(self, selection: Selection, whole: Matrix) -> Design:
+        design = self._survey.with_clusters(selection.design, selection)
+        self._parts, self._whole = Parts(self._survey, selection, design), whole
+        weights = np.ones(design.length) if design.weights is None else design.weights
+        self._weighted = weights > 0
+        self._fetched = self._fetch(whole, np.flatnonzero(self._weighted))
+        return design
+
+    def _fetch(self, matrix: Matrix, rows: Ints) -> tuple[Totals, Floats]:
+        """Sums of products of 1 and the centred columns; and each cell's centres."""
+        parts, survey, query = self._parts, self._survey, self._parts.query()
+
+        def constant(values: Array) -> nw.Expr:
+            spread = np.zeros(len(parts.cell))
+            spread[rows] = values
+            return parts.constant(query, spread)
+
+        def factor(place: int, level: int | None) -> nw.Expr:
+            if level is None:
+                return survey.number(self._factors[place].node)
+            return constant(matrix.variables[place] == level)
+
+        cell, sampled = parts.cell[rows], matrix.columns()
+        centres = np.zeros((len(parts.cell_rows), len(sampled) + 1))
+        for own in np.unique(cell):
+            centres[own, 1:] = np.median(sampled[:, cell == own], axis=1)
+        query.columns["z0"] = nw.lit(1.0)
+        for place, product in enumerate([*matrix.products, ((-1, None),)], 1):
+            column = functools.reduce(
+                operator.mul, (factor(*each) for each in product), nw.lit(1.0)
+            )
+            query.columns[f"z{place}"] = column - constant(centres[cell, place])
+        products = (nw.col(f"z{a}") * nw.col(f"z{b}") for a, b in _pairs(len(sampled) + 1).T)
+        sums = (survey.times("counts", survey.times("weights", each)) for each in products)
+        return parts.totals(query, {f"g{place}": each for place, each in enumerate(sums)}), centres
+
+    def for_fit(
+        self, segment: Segment, matrix: Matrix, design: Design
+    ) -> tuple[Matrix, Design, SampleSize | None]:
+        parts, whole = self._parts, self._whole
+        rows = among(segment.rows, np.flatnonzero(at(self._weighted, segment.rows)))
+        is_alike = matrix.baselines == whole.baselines and set(matrix.names) <= set(whole.names)
+        totals, centres = self._fetched if is_alike else self._fetch(matrix, rows)
+        [part] = parts.of_cells([cell := parts.cell[rows[0]]])
+        columns, unit = _rows_with(totals.of(np.array([part])), centres[cell])
+        places = [1 + (whole if is_alike else matrix).names.index(name) for name in matrix.names]
+        variables = list(columns[[*places, -1]])
+        products = [((place, None),) for place in range(len(places))]
+        units, hashed = int(parts.sizes[part]), bool(parts.buckets[part])
+        return (
+            replace(matrix, products=list(products), variables=variables),
+            Design(
+                len(unit), unit if hashed or parts.has_clusters else None, counts=np.ones_like(unit)
+            ),
+            SampleSize(units, units, buckets=parts.most_buckets if hashed else None),
+        )
+
+
+def _pairs(width: int) -> Ints:
+    return np.array(np.triu_indices(width))
+
+
+def _rows_with(totals: Totals, centres: Floats) -> tuple[Floats, Ints]:
+    """Columns whose rows have each unit's Gram matrix, by its eigenvectors; and each row's unit."""
+    left, right = _pairs(width := len(centres))
+    grams = np.empty((len(totals.key), width, width))
+    sums = np.transpose([totals.values[f"g{place}"] for place in range(len(left))])
+    grams[:, left, right] = grams[:, right, left] = sums
+    scales = np.sqrt(np.einsum("uaa->ua", grams))
+    divisors = np.where(scales > 0, scales, 1)
+    values, vectors = np.linalg.eigh(grams / divisors[:, :, None] / divisors[:, None, :])
+    unit, place = np.nonzero(values > _NEGLIGIBLE * values[:, -1:])
+    rows = vectors[unit, :, place] * np.sqrt(values[unit, place, None]) * scales[unit]
+    return (rows + rows[:, :1] * centres).T, unit

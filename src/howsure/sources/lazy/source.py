@@ -1,0 +1,165 @@
+"""The source for built-in statistics of a lazy table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from howsure.arrays import Floats, Ints, at, once_each
+from howsure.data.engines import Engine
+from howsure.estimators.plug_in.estimator import BoundTerms
+from howsure.estimators.plug_in.quantities import Quantity, quantities_of
+from howsure.estimators.plug_in.samples import BoundStatistic, Sample
+from howsure.estimators.plug_in.summary import MemorySummary
+from howsure.inference.distribution import SampleSize
+from howsure.options import Settings
+from howsure.schemes.keys import derive
+from howsure.sources import domains
+from howsure.sources.base import Groups, Source
+from howsure.sources.combinations import refuse_residuals
+from howsure.sources.lazy.samples import OfRows, OfUnits, Ordering, TotalsSample, ordering_of
+from howsure.sources.lazy.statistics import Features, Statistics, classes_in, reading_of
+from howsure.sources.lazy.survey import Survey, check_options
+from howsure.sources.lazy.units import Parts
+from howsure.sources.memory import MemorySource
+from howsure.statistics.moments import centre_of
+from howsure.statistics.terms import Term, calls_in
+
+
+class LazySource(Source):
+    """The model frame holds a sample of the rows, with counts that add up to the table's."""
+
+    is_thread_safe = False  # A summary may query the engine.
+
+    def __init__(self, engine: Engine, terms: list[Term], statistic: Any, settings: Settings):
+        refuse_residuals(settings)
+        check_options(engine, settings)
+        reading = reading_of(engine, terms)
+        _check_counts(engine, terms, settings)
+        survey = Survey(engine, reading, settings)
+        with survey.as_sample():
+            sampled = MemorySource(survey.table, statistic, settings, survey.counts())
+        selection = sampled.selection
+        model = replace(sampled.model, design=survey.with_clusters(sampled.model.design, selection))
+        super().__init__(model, selection)
+        self.notes, self.lacking = sampled.notes, sampled.lacking
+        masks = once_each(model.domains.values())
+        parts = Parts(survey, selection, model.design, masks)
+        is_part = domains.is_part(selection.named, selection, settings)
+        sizes_matter = bool(settings.strata) or domains.has_totals(model)
+        if parts.has_clusters and sizes_matter and (is_part or settings.group is not None):
+            parts.count_whole_design(is_part)
+        self._statistics = Statistics(model, parts, [np.ones(model.design.length, bool), *masks])
+        alike: dict[Ordering | None, list[Term]] = {}
+        for term in model.terms:
+            ordering = ordering_of(self._statistics, calls_in([term])[0])
+            alike.setdefault(ordering if _needs_no_units(term, settings) else None, []).append(term)
+        self._fetched: dict[Ordering | None, OfRows | OfUnits] = {
+            key: (OfRows if key else OfUnits)(self._statistics, own) for key, own in alike.items()
+        }
+
+    def bind(self, groups: Groups, key: int, pairs: Sequence[tuple[Any, Any]] = ()) -> BoundTerms:
+        """Groups are one sample if they share units. Quantiles of plain rows are apart."""
+        parts = self._statistics.parts
+        firsts = [0 if rows is None else rows[0] for rows in groups.values()]
+        cells = dict(zip(groups, parts.cell[firsts].tolist(), strict=True))
+        joint = parts.are_joint or parts.shares_clusters[firsts[0]]
+        summary = _Summary(self._statistics, list(groups.values()))
+        samples: list[Sample] = []
+        keys = []
+        found: dict[Any, dict[str, Quantity]] = {label: {} for label in groups}
+        for place, (ordering, fetched) in enumerate(self._fetched.items()):
+            for labels in [list(cells)] if joint and not ordering else [[each] for each in cells]:
+                sample = fetched.sample(own := [cells[label] for label in labels])
+                sample.units.check_varied(self.model.dependence)
+                summary.add(sample, own)
+                for group, label in enumerate(labels):
+                    found[label] |= {q.name: q for q in quantities_of(sample, group, len(samples))}
+                samples.append(sample)
+                keys.append(derive(key, "group", str(labels[0]), place))
+        ordered = {label: [own[t.name] for t in self.model.terms] for label, own in found.items()}
+        return BoundTerms(samples, keys, ordered, summary)
+
+
+def _needs_no_units(term: Term, settings: Settings) -> bool:
+    """Whether it has only quantiles of one column of independent, unweighted rows."""
+    first, *others = {(c.statistic.needs, c.arguments, c.where) for c in calls_in([term])}
+    plain = settings.cluster is None and settings.weights is None
+    return plain and first[0] == "quantiles" and not others
+
+
+def _check_counts(engine: Engine, terms: Sequence[Term], settings: Settings) -> None:
+    """In a bucket, the copies of a row would be drawn together."""
+    for term in terms if settings.counts is not None and settings.cluster is None else ():
+        has_quantile = any(call.statistic.needs == "quantiles" for call in calls_in([term]))
+        if has_quantile and not _needs_no_units(term, settings):
+            remedy = "Ask for the quantiles of one column alone, without weights"
+            raise engine.refusal(f"{term.name} with counts", remedy)
+
+
+def _gaps(*_: Floats) -> Features:
+    return lambda part, whole: [whole < part, whole == part]
+
+
+def _not_binary(_: Floats) -> Features:
+    return lambda x: [(x != 0) * (x != 1)]
+
+
+def _unusual(sampled: Floats) -> Features:
+    return lambda x: [x != centre_of(sampled), x == x]
+
+
+class _Summary(MemorySummary):
+    """The sampled rows answer what they can, and the engine is asked for the rest."""
+
+    def __init__(self, statistics: Statistics, groups: Sequence[Ints | None]) -> None:
+        super().__init__(model := statistics.model, groups)
+        self._statistics = statistics
+        self._sizes: dict[BoundStatistic, SampleSize] = {}
+        self._cells: dict[BoundStatistic, int] = {}
+        first = at(statistics.survey.is_first, statistics.parts.kept)
+        starts = [np.flatnonzero(first) if rows is None else rows[first[rows]] for rows in groups]
+        if not statistics.survey.named["counts"]:
+            model = replace(model, design=replace(model.design, counts=None))
+        self._start = MemorySummary(model, [rows for rows in starts if len(rows)])
+
+    def add(self, sample: TotalsSample, cells: Sequence[int]) -> None:
+        self._sizes |= sample.sizes
+        for own, cell in zip(sample.by_group, cells, strict=True):
+            self._cells |= dict.fromkeys(own.values(), cell)
+
+    def _count(self, tests: Any, *statistics: BoundStatistic) -> Any:
+        found = self._statistics.count(tests, *(bound.call for bound in statistics))
+        return found[self._cells[statistics[0]]]
+
+    def size(self, bound: BoundStatistic) -> SampleSize:
+        size, units = self._sizes[bound], bound.sample_units
+        return size if len(units.sizes) == 1 else size.under(self._model.scheme, units)
+
+    def least_gap(self, part: BoundStatistic, whole: BoundStatistic) -> float:
+        """Only its sign."""
+        if part.columns[0].max() > whole.columns[0].max():
+            return -1.0
+        below, level = self._count(_gaps, part, whole)
+        return -1.0 if below else 0.0 if level else 1.0
+
+    def trials(self, bound: BoundStatistic) -> tuple[float, bool] | None:
+        if (found := super().trials(bound)) is None or classes_in(bound.call):
+            return found
+        is_whole = bound.call.arguments[0] in self._statistics.survey.whole
+        if not is_whole and self._count(_not_binary, bound)[0]:
+            return None
+        counts_rows = bound.kind == "sum" and bound.domain.rows.plain
+        return (bound.sample_units.total, found[1]) if counts_rows else found
+
+    def uncommon(self, bound: BoundStatistic) -> tuple[int, int] | None:
+        """None if even the sample has too many to be a concern."""
+        values = bound.columns[0]
+        if np.count_nonzero(values != centre_of(values)) > 12:
+            return None
+        count, rows = self._count(_unusual, bound)
+        return int(count), int(rows)
+
+    def serial_correlations(self, quantity: Quantity) -> list[tuple[int, list[float | None]]]:
+        return self._start.serial_correlations(quantity)

@@ -1,0 +1,366 @@
+"""What is resampled in place of a lazy table's rows: buckets, or units that are few enough.
+
+A cell is one group of one segment. A part has the units that share buckets: those of one cell in
+one stratum, or of all the segment's cells there if clusters span them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import polars as pl
+
+from howsure.arrays import Array, Bools, Floats, Ints, at
+from howsure.data.engines import Aggregation
+from howsure.design.buckets import FEWEST_BUCKETS, Bucketing
+from howsure.design.layout import arrange
+from howsure.design.units import Design, Units, split
+from howsure.sources.designs import check_nested, codes_of, named_columns, present_in
+from howsure.sources.domains import groups_are_domains
+from howsure.sources.lazy.survey import Query, Survey, changed_rows, with_columns
+from howsure.sources.selection import Selection
+
+MOST_CELLS = 10_000
+MOST_UNITS = 4_000_000  # Beyond this, `buckets="auto"` gives each cell fewer.
+MOST_TOTALS = 100_000_000
+_FEWEST_IN_A_STRATUM = 50
+
+
+@dataclass(frozen=True)
+class Totals:
+    """A column for each cell of each unit, in order of part. A bucket's `key` is 0 or more."""
+
+    part: Ints
+    key: Ints
+    cell: Ints
+    values: Mapping[str, Array]
+
+    def of(self, parts: Ints) -> "Totals":
+        starts, stops = (np.searchsorted(self.part, parts, side) for side in ("left", "right"))
+        rows = np.concatenate([np.arange(a, b) for a, b in zip(starts, stops, strict=True)])
+        values = {name: each[rows] for name, each in self.values.items()}
+        return Totals(self.part[rows], self.key[rows], self.cell[rows], values)
+
+    @property
+    def unit(self) -> Ints:
+        """Numbered from 0."""
+        return np.cumsum(np.r_[False, (np.diff(self.part) != 0) | (np.diff(self.key) != 0)])
+
+
+class Parts:
+    """Arrays are by the sample's rows in use, unless they say otherwise.
+
+    `domains` are the sets of rows in which to count clusters.
+    """
+
+    def __init__(
+        self, survey: Survey, selection: Selection, design: Design, domains: Sequence[Bools] = ()
+    ) -> None:
+        self.survey, self.kept = survey, selection.kept
+        self.has_clusters = bool(survey.named["cluster"])
+        self._chosen = survey.by_pattern(np.ones(design.length, bool), self.kept, False)
+        segment = np.zeros(design.length, np.int64)
+        for place, each in enumerate(selection.segments):
+            segment[slice(None) if each.rows is None else each.rows] = place
+        group, stratum = (at(self._codes(option), self.kept) for option in ("group", "strata"))
+        self._shape = (len(selection.segments), group.max() + 1, stratum.max() + 1)
+        self.cell = np.unique(segment * self._shape[1] + group, return_inverse=True)[1]
+        if self.cell.max() >= MOST_CELLS:
+            what = f"Using over {MOST_CELLS:,} segments times groups"
+            raise survey.engine.refusal(what, "Use fewer")
+        self.cell_rows = split(self.cell, int(self.cell.max()) + 1)
+        rule = survey.settings.bucketing
+        self._slots = max(rule.count, 1)
+        self._is_shared = np.zeros(len(selection.segments), bool)  # By segment.
+        if self.has_clusters:
+            census = self._count_clusters(segment, group, stratum, domains, self._slots)
+        keys = self._part_keys(segment, group, stratum)
+        keys, first, self.part = np.unique(keys, return_index=True, return_inverse=True)
+        self.shares_clusters = self._is_shared[segment]
+        self.stratum = stratum[first]  # By part, as are the next three.
+        self.sizes = np.bincount(self.part, design.counts).astype(np.int64)
+        if self.has_clusters:
+            own = np.searchsorted(keys, self._part_keys(*census["segment", "group", "stratum"]))
+            self.sizes = np.bincount(own, census["clusters"]).astype(np.int64)
+        self.most_buckets, self.buckets = self._allotted(rule, keys // self._shape[2])
+        self.whole_sizes = None if design.stratum_sizes is None else design.stratum_sizes[first]
+        self.are_joint = design.groups_are_domains  # Whether the groups were sampled together.
+        if self.has_clusters:
+            buckets = census["slot"].to_numpy() % np.maximum(self.buckets[own], 1)
+            self._members = _sums_by(own * 2**32 + buckets, census["clusters"].to_numpy())
+
+    def _codes(self, option: str) -> Ints:
+        """For every sampled row: -1 if it is missing, and 0 if the option is not set."""
+        columns = [self.survey.table[name] for name in self.survey.named[option]]
+        codes = np.zeros(self.survey.table.length, np.int64)
+        if columns:
+            known = present_in(columns)
+            codes[known], codes[~known] = codes_of(columns, known), -1
+        return codes
+
+    def _part_keys(self, segment: Array, group: Array, stratum: Array) -> Ints:
+        segment = np.asarray(segment)
+        sides = np.where(self._is_shared[segment], 0, group)
+        return np.ravel_multi_index((segment, sides, np.asarray(stratum)), self._shape)
+
+    def _allotted(self, rule: Bucketing, sides: Ints) -> tuple[int, Ints]:
+        """The buckets that a cell may have, and those of each part: 0 if it keeps its units."""
+        sides = np.unique(sides, return_inverse=True)[1]
+        sizes, strata = np.bincount(sides, self.sizes), np.bincount(sides)[sides]
+        units = np.where(sizes > rule.threshold, rule.count, sizes).sum()
+        if units > MOST_UNITS and self.survey.settings.buckets == "auto":
+            count = min(rule.count, max(MOST_UNITS // len(sizes), FEWEST_BUCKETS))
+            rule = Bucketing(count, count)
+        # A small stratum may carry much of the variance, so it gets more than its share.
+        shares = np.maximum(self.sizes / sizes[sides], np.minimum(3 / strata, 1))
+        buckets = np.maximum(np.ceil(rule.count * shares), _FEWEST_IN_A_STRATUM).astype(np.int64)
+        return rule.count, buckets * ((sizes[sides] > rule.threshold) & (self.sizes > buckets))
+
+    def _census(
+        self, rows: Ints | None, within: Ints, ranged: Mapping[str, Array], slots: int = 1
+    ) -> pl.DataFrame:
+        """Clusters, counted by the least and greatest of some codes of their rows.
+
+        A cluster counts once for each code of `within`. Its slot is its hash's remainder.
+        """
+        query = Query(self.survey, self.survey.by_pattern(np.ones(len(within), bool), rows, False))
+        codes = {"within": within} | {
+            f"{name}{end}": each for name, each in ranged.items() for end in ("", "_most")
+        }
+        columns = {
+            name: query.constant(self.survey.by_pattern(each.astype(np.int64), rows, 0))
+            for name, each in codes.items()
+        }
+        ends = {name: "max" if name.endswith("_most") else "min" for name in list(codes)[1:]}
+        return query.run(
+            [with_columns(**columns, slot=nw.col("cluster") % slots, clusters=nw.lit(1.0))],
+            Aggregation(["within", "cluster"], ends | {"slot": "min", "clusters": "min"}),
+            Aggregation([*codes, "slot"], {"clusters": "sum"}),
+        )
+
+    def _count_clusters(
+        self, segment: Ints, group: Ints, stratum: Ints, domains: Sequence[Bools], slots: int
+    ) -> pl.DataFrame:
+        inside = {f"in{place}": mask for place, mask in enumerate(domains)}
+        codes = {"group": group, "stratum": stratum, "cell": self.cell}
+        census = self._census(self.kept, segment, codes | inside, slots).rename(
+            {"within": "segment"}
+        )
+        ends = census["stratum", "stratum_most"].to_numpy()
+        check_nested(
+            np.arange(ends.size) // 2, ends.ravel(), ":".join(self.survey.named["cluster"])
+        )
+        self._is_shared[census.filter(pl.col("group") != pl.col("group_most"))["segment"]] = True
+        cells = census
+        if self._is_shared.any():
+            cells = self._census(self.kept, self.cell, inside).rename({"within": "cell"})
+        each = [cells["clusters"], *(cells["clusters"] * cells[f"{name}_most"] for name in inside)]
+        # By domain and cell. The first domain is all the rows in use.
+        self.clusters = np.array([np.bincount(cells["cell"], own) for own in each], np.int64)
+        return census
+
+    def count_whole_design(self, is_part: bool) -> None:
+        """As `domains.whole_design`, for clusters, of which the sample has only some."""
+        named = self.survey.named
+        group, stratum = self._codes("group"), self._codes("strata")
+        known = present_in([self.survey.table[n] for n in (*named["cluster"], *named["counts"])])
+        known &= self.survey.counts()["counts"][0].values > 0
+        rows = np.flatnonzero(known & (stratum >= 0) & (group >= 0))
+        census = self._census(rows, stratum[rows], {"group": group[rows]})
+        sizes = np.zeros((stratum.max() + 1, group.max() + 1), np.int64)
+        *places, clusters = census["within", "group", "clusters"].cast(pl.Int64).to_numpy().T
+        np.add.at(sizes, tuple(places), clusters)
+        spanned = (census["group"] != census["group_most"]).any()
+        columns = named_columns(self.survey.table, settings := self.survey.settings)
+        self.are_joint = "group" in columns and groups_are_domains(
+            columns, settings, spanned, sizes.ravel
+        )
+        own = np.zeros(len(self.sizes), np.int64)
+        own[self.part] = at(group, self.kept)
+        whole = sizes.sum(axis=1)[self.stratum] if self.are_joint else sizes[self.stratum, own]
+        self.whole_sizes = whole if is_part or self.are_joint else None
+
+    def of_cells(self, cells: Sequence[int]) -> Ints:
+        return np.unique(self.part[np.concatenate([self.cell_rows[cell] for cell in cells])])
+
+    def query(self) -> Query:
+        """Of the rows in use."""
+        return Query(self.survey, self._chosen)
+
+    def constant(self, query: Query, by_row: Array) -> nw.Expr:
+        return query.constant(self.survey.by_pattern(by_row, self.kept, 0))
+
+    def unit(self, query: Query) -> nw.Expr:
+        """Each row's bucket; or its cluster or itself, as a negative number."""
+        buckets, ids = self.buckets[self.part], nw.col("cluster" if self.has_clusters else "row")
+        if self.has_clusters:  # By way of the slots in which they were counted.
+            bucket = ids % self._slots % self.constant(query, np.maximum(buckets, 1))
+        else:  # A product is quicker than a remainder.
+            scale = self.constant(query, buckets * (1 - 1e-12) / 2**62)
+            bucket = (nw.col("random").cast(nw.Float64) * scale).floor().cast(nw.Int64)
+        if self.survey.named["counts"] and not self.has_clusters:
+            # A row that stands for more than a bucket does is a unit of its own.
+            most = np.where(buckets > 0, self.sizes[self.part] / np.maximum(buckets, 1), 0)
+            hashed = self.survey.times("counts", nw.lit(1.0)) <= self.constant(query, most)
+        elif buckets.all() or not buckets.any():
+            return bucket if buckets.all() else ids * -1 - 1
+        else:
+            hashed = self.constant(query, buckets) > 0
+        return nw.when(hashed).then(bucket).otherwise(ids * -1 - 1)
+
+    def totals(
+        self,
+        query: Query,
+        sums: Mapping[str, nw.Expr],
+        keys: Mapping[str, nw.Expr] | None = None,
+        ranged: Mapping[str, nw.Expr] | None = None,
+        by: str = "unit",
+    ) -> Totals:
+        """By "cell", its "stratum" or its "unit", and by any `keys`. `ranged` has min_ and max_."""
+        by_unit = by == "unit"
+        most = MOST_TOTALS // (len(sums) + 4)
+        units = np.where(self.buckets > 0, self.buckets, self.sizes).sum()
+        if by_unit and units > most and not self.survey.named["counts"]:
+            raise self._too_many()
+        joint = self.cell if by == "cell" else self.part * len(self.cell_rows) + self.cell
+        first, places = np.unique(joint, return_index=True, return_inverse=True)[1:]
+        keys = {"place": self.constant(query, places), **(keys or {})}
+        is_dense = by_unit and self.buckets.all() and not self.survey.named["counts"]
+        width = int(self.buckets.max()) if is_dense else 1
+        if is_dense:  # One key is quicker than two.
+            keys["place"] = keys["place"] * width + self.unit(query)
+        elif by_unit:
+            keys["unit"] = self.unit(query)
+        ends = {
+            f"{how}_{name}": (each, how)
+            for name, each in (ranged or {}).items()
+            for how in ("min", "max")
+        }
+        wanted = dict.fromkeys([*sums, "rows"], "sum") | {
+            name: how for name, (_, how) in ends.items()
+        }
+        columns = with_columns(**keys, **sums, **{name: each for name, (each, _) in ends.items()})
+        found = query.run([columns], Aggregation(list(keys), wanted, most + 1))
+        if len(found) > most:
+            raise self._too_many()
+        if found["rows"].sum() != self.survey.table.count(self.kept):
+            raise changed_rows()
+        place, key = np.divmod(found["place"].to_numpy(), width)
+        row, key = first[place], found["unit"].to_numpy() if "unit" in keys else key
+        if not all(found[name].is_finite().all() for name in sums):
+            raise self.survey.disagreement("a statistic's features")
+        order = np.lexsort((self.cell[row], key, self.part[row]))
+        values = {name: found[name].to_numpy()[order] for name in wanted}
+        return Totals(self.part[row[order]], key[order], self.cell[row[order]], values)
+
+    def _too_many(self) -> Exception:
+        what = f"Holding over {MOST_TOTALS:,} totals"
+        return self.survey.engine.refusal(
+            what, "Set a smaller number of buckets, or use fewer terms"
+        )
+
+    def members(self, totals: Totals) -> Array:
+        """The rows or clusters in each unit."""
+        unit = totals.unit
+        if not self.has_clusters:
+            return np.bincount(unit, totals.values.get("counts", totals.values["rows"]))
+        first = np.unique(unit, return_index=True)[1]
+        part, key = totals.part[first], totals.key[first]
+        places = np.searchsorted(self._members[0], part * 2**32 + np.maximum(key, 0))
+        return np.where(key < 0, 1.0, self._members[1].take(places, mode="clip"))
+
+    def outside(self, parts: Ints) -> tuple[Ints, Ints]:
+        """The strata of these parts, and the units of each that are in none of them."""
+        strata, first, codes = np.unique(
+            self.stratum[parts], return_index=True, return_inverse=True
+        )
+        if self.whole_sizes is None:
+            return strata, np.zeros_like(strata)
+        held = np.bincount(codes, self.sizes[parts]).astype(np.int64)
+        return strata, self.whole_sizes[parts[first]] - held
+
+
+def _sums_by(keys: Ints, values: Floats) -> tuple[Ints, Array]:
+    distinct, codes = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(codes, values)
+
+
+def laid_out(strata: Ints, copies: Ints) -> tuple[Units, Ints]:
+    """The units that have any copies, and where each of those that were given is among them."""
+    present = np.flatnonzero(copies)
+    design = Design(len(present), strata=strata[present], counts=copies[present])
+    layout = arrange(design, [None])
+    places = np.full(len(copies), -1)
+    places[at(present, layout.parts[0].index)] = np.arange(len(present))
+    return replace(layout.units, copies=None) if copies.max() == 1 else layout.units, places
+
+
+class Buckets:
+    """The units of one sample, given its parts' totals.
+
+    Buckets differ in size by chance, which must not add to the variance. So a bucket is one unit
+    that has its part's mean, plus its members' deviations from that. The other members are copies
+    of the mean. A resample then draws as many units as the table has, from each stratum.
+    """
+
+    def __init__(self, parts: Parts, totals: Totals) -> None:
+        self._totals, self._unit = totals, totals.unit
+        first = np.unique(self._unit, return_index=True)[1]
+        self._members, self._hashed = parts.members(totals), np.flatnonzero(totals.key[first] >= 0)
+        own, self._part = np.unique(totals.part[first][self._hashed], return_inverse=True)
+        self._counts = np.bincount(self._part, minlength=len(own))  # By part that has buckets.
+        self._sizes = np.bincount(self._part, self._members[self._hashed], len(own))
+        self._most = parts.most_buckets
+        outer, outside = parts.outside(np.unique(totals.part))
+        strata = np.concatenate([parts.stratum[totals.part[first]], parts.stratum[own], outer])
+        copies = np.concatenate([self._members, self._sizes - self._counts, outside])
+        copies[self._hashed] = 1
+        self.units, self.places = laid_out(strata, np.rint(copies).astype(np.int64))
+        self._means = self.places[len(first) : len(first) + len(own)]
+
+    def feature(self, name: str, cell: int) -> tuple[Floats, float]:
+        """One cell's feature for each unit, and its total.
+
+        A row that stands for c rows adds c times its squared deviation to the variance. So with
+        counts, deviations come from the totals of sqrt(c) times the feature, and of sqrt(c).
+        """
+        known, inside = self._totals.values, self._totals.cell == cell
+        values = known[name] * inside
+        scaled = (known[f"root_{name}"] * inside, known["root"]) if "root" in known else None
+        sums, hashed, part = np.bincount(self._unit, values), self._hashed, self._part
+        means = np.bincount(part, sums[hashed], len(self._sizes)) / self._sizes
+        own, sizes = (
+            (np.bincount(self._unit, v) for v in scaled) if scaled else (sums, self._members)
+        )
+        deviations = own[hashed] - means[part] * sizes[hashed]
+        deviations -= (np.bincount(part, deviations, len(means)) / self._counts)[part]
+        deviations *= np.sqrt(self._counts / np.maximum(self._counts - 1, 1))[part]
+        found = sums / self._members
+        found[hashed] = means[part] + deviations
+        features = np.zeros(len(self.units) + 1)  # The last is for units with no copies.
+        features[self.places[: len(found) + len(means)]] = np.concatenate([found, means])
+        return features[:-1], float(values.sum())
+
+    def effective_count(self, features: Sequence[Floats]) -> int | None:
+        """The number of buckets, or fewer if strata that have few carry most of the variance."""
+        if len(self._counts) < 2:
+            return self._most if len(self._counts) else None
+        part, hashed = self._part, (own[self.places[self._hashed]] for own in features)
+        each = [np.square(own - (np.bincount(part, own) / self._counts)[part]) for own in hashed]
+        shares = [np.bincount(self._part, own) / own.sum() for own in each if own.any()]
+        worth = min((1 / (own**2 / self._counts).sum() for own in shares), default=self._most)
+        return self._most if worth > 0.9 * self._most else round(worth)
+
+    def reweighted(self, counts: Array) -> Floats:
+        """For statistics that read rows: weights under which each part keeps its drawn size."""
+        from scipy.sparse import csr_array
+
+        found, places = counts.astype(np.float64), self.places[self._hashed]
+        if len(places):
+            drawn, cells = found[:, places], (np.arange(len(places)), self._part)
+            wanted = drawn @ csr_array((np.ones(len(places)), cells))
+            wanted += np.where(self._means >= 0, found[:, self._means], 0)
+            held = drawn @ csr_array((self._members[self._hashed], cells))
+            found[:, places] = drawn * (wanted / np.maximum(held, 1))[:, self._part]
+        return found
