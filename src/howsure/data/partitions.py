@@ -81,7 +81,7 @@ class Partitioned(Engine):
 
         last = functools.partial(_merge, aggregations[1:])
         rows: pl.DataFrame = self.computed([self.task(last, result(range(len(self._parts))))])[0]
-        return rows
+        return rows.sort(aggregations[-1].keys) if aggregations else rows
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """A call that is made at once, or left for Dask."""

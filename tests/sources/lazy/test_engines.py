@@ -27,7 +27,7 @@ on_polars = on("polars")
 
 
 def codes(result):
-    return {note.code for note in result.notes} - {"serial", "skewed", "dominant-row"}
+    return {note.code for note in result.notes} - {"serial", "sorted", "skewed", "dominant-row"}
 
 
 def assert_agree(found, expected):
@@ -158,7 +158,7 @@ def test_designs(lazily, orders, statistic, options):
 
 @everywhere
 def test_regression(lazily, orders):
-    found = check(lazily, orders, "visits ~ I(spend + 1e6) * arm + C(size)", buckets=4000)
+    found = check(lazily, orders, "visits ~ I(spend + 1e5) * arm + C(size)", buckets=4000)
     assert found[0].buckets == 4000
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from howsure.arrays import Floats, largest
+from howsure.arrays import Floats
 from howsure.diagnostics import data as diagnostics
 from howsure.diagnostics.notes import Note, note
 from howsure.estimators.plug_in.quantities import Quantity
@@ -79,11 +79,7 @@ def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -
 
 
 def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagnostics.Powers:
-    sample = samples[index]
-    if sample.holds_units:
-        return diagnostics.powers_of(quantity.linear_terms(samples, index), sample.units)
-    found = sample.linear_jackknife(quantity.features[index], quantity.slopes(samples, index))
-    return found.power_sums(1.0), largest(found.influence) / sample.units.total
+    return diagnostics.powers_of(quantity.linear_terms(samples, index), samples[index].units)
 
 
 def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:

@@ -12,7 +12,6 @@ from howsure.design.features import Collector, FeatureMap, pieces
 from howsure.design.layout import Layout, arrange, arrange_domains
 from howsure.design.units import Rows, Units
 from howsure.estimators.plug_in.model_frame import ModelFrame
-from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs
 from howsure.statistics.base import Direct, Domain, Size, Sums, Total, Undefined
@@ -273,8 +272,3 @@ class Sample:
         for units, values in pieces(self.features, features):
             added[units] = np.einsum("i,ij->j", gradient, values)
         return added
-
-    holds_units = True
-
-    def linear_jackknife(self, features: list[int], gradient: Floats) -> LeaveOneOut:
-        raise NotImplementedError

@@ -259,7 +259,7 @@ def _rank(label: nw.Expr, order: Sequence[str]) -> nw.Expr:
         * 2**bit
         for bit in range(max(len(order) - 1, 1).bit_length())
     )
-    return functools.reduce(operator.add, digits)
+    return sum(digits, nw.lit(0))
 
 
 def _any(conditions: Sequence[nw.Expr]) -> nw.Expr:

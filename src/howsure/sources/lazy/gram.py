@@ -70,8 +70,11 @@ class GramRows(ModelRows):
         self._fetched = self._fetch(whole, np.flatnonzero(self._weighted))
         return design
 
-    def _fetch(self, matrix: Matrix, rows: Ints) -> tuple[Totals, Floats]:
-        """Sums of products of 1 and the centred columns; and each cell's centres."""
+    def _fetch(self, matrix: Matrix, rows: Ints) -> tuple[Totals, Floats, Floats]:
+        """Sums of products of 1 and the columns, which are centred in each cell and decorrelated.
+
+        That keeps the digits that squaring would lose. The last two answers undo it.
+        """
         parts, survey, query = self._parts, self._survey, self._parts.query()
 
         def constant(values: Array) -> nw.Expr:
@@ -88,15 +91,21 @@ class GramRows(ModelRows):
         centres = np.zeros((len(parts.cell_rows), len(sampled) + 1))
         for own in np.unique(cell):
             centres[own, 1:] = np.median(sampled[:, cell == own], axis=1)
-        query.columns["z0"] = nw.lit(1.0)
+        centred = [nw.lit(1.0)]
         for place, product in enumerate([*matrix.products, ((-1, None),)], 1):
-            column = functools.reduce(
-                operator.mul, (factor(*each) for each in product), nw.lit(1.0)
-            )
-            query.columns[f"z{place}"] = column - constant(centres[cell, place])
+            column = functools.reduce(operator.mul, (factor(*each) for each in product), centred[0])
+            centred.append(column - constant(centres[cell, place]))
+        basis = _triangle(np.vstack([np.ones(len(rows)), sampled]).T - centres[cell])
+        for place, weights in enumerate(np.linalg.inv(basis).T.tolist()):
+            terms = (centred[at] * weights[at] for at in range(place) if weights[at])
+            query.columns[f"z{place}"] = sum(terms, centred[place])
         products = (nw.col(f"z{a}") * nw.col(f"z{b}") for a, b in _pairs(len(sampled) + 1).T)
         sums = (survey.times("counts", survey.times("weights", each)) for each in products)
-        return parts.totals(query, {f"g{place}": each for place, each in enumerate(sums)}), centres
+        return (
+            parts.totals(query, {f"g{place}": each for place, each in enumerate(sums)}),
+            basis,
+            centres,
+        )
 
     def for_fit(
         self, segment: Segment, matrix: Matrix, design: Design
@@ -104,9 +113,9 @@ class GramRows(ModelRows):
         parts, whole = self._parts, self._whole
         rows = among(segment.rows, np.flatnonzero(at(self._weighted, segment.rows)))
         is_alike = matrix.baselines == whole.baselines and set(matrix.names) <= set(whole.names)
-        totals, centres = self._fetched if is_alike else self._fetch(matrix, rows)
+        totals, basis, centres = self._fetched if is_alike else self._fetch(matrix, rows)
         [part] = parts.of_cells([cell := parts.cell[rows[0]]])
-        columns, unit = _rows_with(totals.of(np.array([part])), centres[cell])
+        columns, unit = _rows_with(totals.of(np.array([part])), basis, centres[cell])
         places = [1 + (whole if is_alike else matrix).names.index(name) for name in matrix.names]
         variables = list(columns[[*places, -1]])
         products = [((place, None),) for place in range(len(places))]
@@ -120,11 +129,19 @@ class GramRows(ModelRows):
         )
 
 
+def _triangle(columns: Floats) -> Floats:
+    """U, with 1 on its diagonal, for which the columns are orthogonal ones times U."""
+    r = np.linalg.qr(
+        np.vstack([columns, 1e-9 * np.diag(np.linalg.norm(columns, axis=0) + 1e-100)]), "r"
+    )
+    return np.asarray(r / np.diag(r)[:, None])
+
+
 def _pairs(width: int) -> Ints:
     return np.array(np.triu_indices(width))
 
 
-def _rows_with(totals: Totals, centres: Floats) -> tuple[Floats, Ints]:
+def _rows_with(totals: Totals, basis: Floats, centres: Floats) -> tuple[Floats, Ints]:
     """Columns whose rows have each unit's Gram matrix, by its eigenvectors; and each row's unit."""
     left, right = _pairs(width := len(centres))
     grams = np.empty((len(totals.key), width, width))
@@ -134,5 +151,5 @@ def _rows_with(totals: Totals, centres: Floats) -> tuple[Floats, Ints]:
     divisors = np.where(scales > 0, scales, 1)
     values, vectors = np.linalg.eigh(grams / divisors[:, :, None] / divisors[:, None, :])
     unit, place = np.nonzero(values > _NEGLIGIBLE * values[:, -1:])
-    rows = vectors[unit, :, place] * np.sqrt(values[unit, place, None]) * scales[unit]
+    rows = vectors[unit, :, place] * np.sqrt(values[unit, place, None]) * scales[unit] @ basis
     return (rows + rows[:, :1] * centres).T, unit

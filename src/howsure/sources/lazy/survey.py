@@ -387,7 +387,7 @@ def _case(patterns: pl.Series, values: pl.Series) -> nw.Expr:
         for p, v in zip(patterns, values, strict=True)
         if v
     )
-    return functools.reduce(operator.add, each)
+    return sum(each, next(each))
 
 
 def _matches(tree: Node) -> Iterator[Node]:
