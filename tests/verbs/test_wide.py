@@ -1,0 +1,156 @@
+"""Many terms and groups: each answer is the one that it would have been alone."""
+
+import gc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import howsure as hs
+from howsure.engine import runner
+from howsure.inference import adjustment
+from howsure.permutations.arrangements import BLOCK
+
+pytestmark = pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+
+RNG = np.random.default_rng(18)
+ARM = np.arange(24) % 2
+GENES = RNG.normal(size=(24, BLOCK + 40))
+
+
+def test_a_bare_statistic_gives_a_term_for_each_column():
+    results = hs.permutation_test(GENES, "mean", group=ARM, resamples=99, seed=1)
+    welch = stats.ttest_ind(GENES[1::2], GENES[::2], equal_var=False).statistic
+    assert [row.observed for row in results] == pytest.approx(welch)
+    assert results["mean(x7)"].estimate == pytest.approx(np.diff(GENES[:, 6].reshape(-1, 2)).mean())
+
+
+def test_a_frames_terms_are_named_by_its_columns():
+    frame = pd.DataFrame({"TP53": GENES[:, 0], "HLA-A": GENES[:, 1], "arm": ARM})
+    results = hs.compare(frame, ["median", "quantile(0.9)"], group="arm", resamples=99, seed=1)
+    assert [row.statistic for row in results] == [
+        "median(TP53)",
+        "median(`HLA-A`)",
+        "quantile(0.9)[TP53]",
+        "quantile(0.9)[HLA-A]",
+    ]
+    assert results[3].group_estimate == pytest.approx(np.quantile(GENES[1::2, 1], 0.9))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        (GENES[:, 0], GENES[:, 1]),
+        [GENES[:, 0], GENES[:, 1]],
+        {"x": GENES[:, 0], "name": list("ab") * 12},
+    ],
+    ids=["tuple", "list of samples", "text"],
+)
+def test_columns_that_may_not_be_measures_must_be_named(data):
+    with pytest.raises(hs.HowsureError, match="Name it"):
+        hs.bootstrap(data, "mean")
+
+
+def test_too_many_terms_are_refused():
+    with pytest.raises(hs.HowsureError, match="100,000 statistics, not 100,001"):
+        hs.bootstrap(range(9), ["mean"] * 100_001)
+
+
+@pytest.mark.parametrize("statistic", ["mean", "median"])
+@pytest.mark.parametrize(
+    "design",
+    [{"group": ARM}, {"group": np.arange(24) % 3}, {"group": ARM, "pair": True}, {}],
+    ids=["two", "three", "pairs", "signs"],
+)
+def test_every_block_of_terms_meets_the_same_arrangements(statistic, design):
+    options = design | {"resamples": 49, "seed": 1}
+    together = hs.permutation_test(GENES, statistic, **options)
+    for column in (0, BLOCK + 7):
+        alone = hs.permutation_test(GENES[:, column], statistic, **options)
+        assert together[column].replicates == pytest.approx(alone.replicates)
+        assert together[column].p_value == alone.p_value
+
+
+def test_a_function_of_a_wide_matrix_agrees_with_the_built_in():
+    options = {"group": ARM, "resamples": 49, "seed": 1, "studentize": False}
+    built_in = hs.permutation_test(GENES, "median", **options)
+    function = hs.permutation_test(GENES, lambda x: np.sort(x, axis=0)[5:7].mean(axis=0), **options)
+    assert [row.p_value for row in function] == [row.p_value for row in built_in]
+
+
+@pytest.mark.parametrize(
+    ("statistic", "function"),
+    [("median", np.median), ("trimmed_mean(0.2)", lambda x: stats.trim_mean(x, 0.2))],
+)
+def test_many_groups_agree_with_a_function_of_each(statistic, function):
+    x, group = RNG.lognormal(size=83), np.arange(83) % 12
+    built_in, called = (
+        hs.permutation_test(x, each, group=group, resamples=49, seed=1)
+        for each in (statistic, lambda x: float(function(list(x))))
+    )
+    assert built_in.replicates == pytest.approx(called.replicates)
+
+
+def test_an_overall_test_weighs_groups_as_welch_does():
+    x, group = RNG.normal(size=3000), np.arange(3000) % 300
+    parts = x.reshape(-1, 300)
+    weights = 10 / parts.var(axis=0, ddof=1)
+    shifts = parts.mean(axis=0) - np.average(parts.mean(axis=0), weights=weights)
+    result = hs.permutation_test(x, group=group, resamples=19, seed=1)
+    assert result.observed == pytest.approx((weights * shifts**2).sum())
+
+
+def test_real_effects_are_found_among_more_tests_than_resamples():
+    genes = GENES + 4 * np.outer(ARM, np.arange(GENES.shape[1]) < 3)
+    results = hs.permutation_test(genes, group=ARM, resamples=99, seed=1)
+    assert [i for i, row in enumerate(results) if row.p_adjusted < 0.05] == [0, 1, 2]
+    assert "few-resamples" not in {each.code for each in results.notes}
+
+
+@pytest.mark.parametrize("tails", ["greater", "doubled"])
+def test_breaking_ties_keeps_the_family_wise_error(tails):
+    """Each of 40 arrangements stands as the data in turn. At most a tenth may reach 0.1."""
+    pivots = RNG.standard_t(3, size=(200, 40)) * RNG.lognormal(size=(200, 1))
+    rejected = 0
+    for place in range(40):
+        observed, others = pivots[:, place], np.delete(pivots, place, axis=1)
+        beyond = observed > others.max(axis=1)
+        beyond |= (observed < others.min(axis=1)) & (tails == "doubled")
+        nulls = [lambda row=row: (row, tails) for row in others]
+        found = adjustment.max_t_of_records(nulls, {i: observed[i] for i in np.flatnonzero(beyond)})
+        rejected += min(found.values(), default=1) <= 0.1
+    assert 2 <= rejected <= 4
+
+
+@pytest.mark.parametrize("single_step", [False, True])
+@pytest.mark.parametrize("tails", ["less", "greater", "doubled"])
+def test_max_t_agrees_with_ranking_every_replicate(tails, single_step):
+    pivots, p = RNG.normal(size=(60, 199)) + RNG.normal(size=199), RNG.integers(1, 30, 60) / 200
+    rising = stats.rankdata(pivots, axis=1) / 200
+    each = {"less": rising, "greater": 1 - rising, "doubled": 1 - abs(2 * rising - 1)}[tails]
+    order, expected, highest = np.argsort(p, kind="stable"), np.empty(60), 0
+    for place, test in enumerate(order):
+        rivals = order if single_step else order[place:]
+        chance = (1 + (each[rivals].min(axis=0) <= p[test] + 1e-12).sum()) / 200
+        expected[test] = highest = max(highest, min(max(chance, p[test]), p[test] * len(rivals)))
+    nulls = [lambda row=row: (row, tails) for row in pivots]
+    assert adjustment.max_t(p, nulls, RNG, single_step) == pytest.approx(expected)
+
+
+def test_stretches_change_no_replicate(monkeypatch):
+    def answer():
+        return hs.compare(GENES[:, 0] + 1, group=ARM, effect="ratio", resamples=70_000, seed=1)
+
+    whole = answer()
+    monkeypatch.setattr(runner, "_STRETCH_CELLS", 1)
+    cut = answer()
+    assert np.array_equal(cut.replicates, whole.replicates)
+    assert (cut.low, cut.high, cut.p_value) == (whole.low, whole.high, whole.p_value)
+
+
+def test_a_call_leaves_the_garbage_collector_as_it_was():
+    before = gc.get_threshold()
+    with pytest.raises(hs.HowsureError):
+        hs.bootstrap([1.0, 1.0, 1.0], "skew")
+    assert gc.get_threshold() == before
