@@ -57,6 +57,8 @@ def ones(length: int) -> Floats:
 
 def aligned(rows: int, columns: int) -> Floats:
     """An empty matrix that starts on a cache line, so that no vector load straddles two."""
+    if columns < 8:  # Too few for a vector.
+        return np.empty((rows, columns))
     block = np.empty(rows * columns + 8)
     return block[-block.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
 

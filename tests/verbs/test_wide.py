@@ -118,7 +118,7 @@ def test_breaking_ties_keeps_the_family_wise_error(tails):
         beyond = observed > others.max(axis=1)
         beyond |= (observed < others.min(axis=1)) & (tails == "doubled")
         nulls = [lambda row=row: (row, tails) for row in others]
-        found = adjustment.max_t_of_records(nulls, {i: observed[i] for i in np.flatnonzero(beyond)})
+        found = adjustment.max_t_of_records(nulls, observed, np.flatnonzero(beyond))
         rejected += min(found.values(), default=1) <= 0.1
     assert 2 <= rejected <= 4
 

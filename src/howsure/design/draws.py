@@ -101,7 +101,8 @@ def to_moments(
     totals = earlier.totals if earlier else np.zeros((kinds, len(sums)))
     scatter = np.zeros((0 if pairs is None else kinds + len(pairs), len(sums)))
     scatter = earlier.scatter if earlier and earlier.scatter is not None else scatter
-    sums, sizes = (np.ascontiguousarray(x, np.float64) for x in (sums.transpose(1, 2, 0), sizes.T))
+    sums = np.ascontiguousarray(sums.transpose(1, 2, 0), np.float64)
+    sizes = np.ascontiguousarray(sizes.T, np.float64)
     factors = np.ones((2, len(sums))) if factors is None else np.ascontiguousarray(factors)
     kernels.pool_strata(sums, sizes, factors, NO_PAIRS if pairs is None else pairs, totals, scatter)
     return Moments(totals, None if pairs is None else scatter)

@@ -96,7 +96,7 @@ def replicate_rows(task: Task, total: int, lengths: Sequence[int]) -> list[Float
 
     They are drawn a stretch at a time, so that little more than the rows is ever held.
     """
-    stretch = max(_STRETCH_CELLS // len(lengths), 4 * task.batch(total))
+    stretch = max(_STRETCH_CELLS // len(lengths), 2 * task.batch(total))
     if total <= stretch:
         return [row[:n].copy() for row, n in zip(replicate(task, total), lengths, strict=True)]
     rows = [np.empty(length) for length in lengths]

@@ -1,6 +1,6 @@
 """P-values adjusted for making many tests at once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -55,7 +55,8 @@ def _extremes(
     `tails` is "less", "greater" or "doubled". Ties fall in random order, which keeps the values
     uniform, and no two terms alike by accident.
     """
-    ordered = np.sort(pivots)
+    ordered = pivots.copy()
+    ordered.sort()
     count = int(ordered.searchsorted(np.nan))  # Those that are undefined sort last.
     each = min(int(most * (1 + 1e-9) * (count + 1)) // (2 if tails == "doubled" else 1), count)
     if not each:
@@ -117,8 +118,10 @@ def max_t(
     return _step_down(p, order, adjusted)
 
 
-def max_t_of_records(nulls: Sequence[Null], observed: Mapping[int, float]) -> dict[int, float]:
-    """Adjusted p-values for the tests whose `observed` pivots lie beyond all their replicates.
+def max_t_of_records(
+    nulls: Sequence[Null], observed: Sequence[float], beyond: Container[int]
+) -> dict[int, float]:
+    """Adjusted p-values for the tests whose `observed` pivots lie `beyond` all their replicates.
 
     Among thousands of tests, every replicate is the most extreme of some test, so p-values cannot
     rank these. Their distance from the mean, in standard deviations, breaks the tie. A replicate
@@ -127,8 +130,8 @@ def max_t_of_records(nulls: Sequence[Null], observed: Mapping[int, float]) -> di
     peaks = np.zeros(len(nulls[0]()[0]))
     distances, records = {}, {}
     for test, null in enumerate(nulls):
-        distance, own = _records(*null(), observed.get(test))
-        if test in observed:
+        distance, own = _records(*null(), observed[test])
+        if test in beyond:
             distances[test], records[test] = distance, own
         else:
             _raise(peaks, own)
@@ -144,19 +147,17 @@ def _raise(peaks: Floats, records: Sequence[tuple[int, float]]) -> None:
         peaks[place] = max(peaks[place], distance)
 
 
-def _records(
-    pivots: Floats, tails: str, observed: float | None
-) -> tuple[float, list[tuple[int, float]]]:
+def _records(pivots: Floats, tails: str, observed: float) -> tuple[float, list[tuple[int, float]]]:
     """The observed pivot's distance; and the place and distance of the replicate at each end."""
     # The observed one counts in the scale, as each replicate does, or it would seem further out.
-    values = defined(pivots if observed is None else np.append(pivots, observed))
+    values = defined(np.concatenate([pivots, [observed]]))
     centre, spread = float(values.sum()) / max(len(values), 1), spread_of(values)
     if not spread:
         return 0.0, []
-    filled = np.where(np.isnan(pivots), centre, pivots)
+    filled = pivots if len(values) > len(pivots) else np.where(np.isnan(pivots), centre, pivots)
     ends = [] if tails == "greater" else [int(filled.argmin())]
     ends += [] if tails == "less" else [int(filled.argmax())]
-    distance = 0.0 if observed is None else abs(observed - centre) / spread
+    distance = abs(observed - centre) / spread
     return distance, [(end, abs(float(filled[end]) - centre) / spread) for end in ends]
 
 

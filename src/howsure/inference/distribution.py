@@ -133,7 +133,7 @@ class Estimand:
     def rests_on_one_unit(self) -> bool:
         return self.coefficient is not None and self.coefficient.rests_on_one_unit
 
-    @property
+    @lazy
     def fewest(self) -> int:
         return min(group.units for group in self.groups)
 
@@ -146,7 +146,7 @@ class Estimand:
     def is_parametric(self) -> bool:
         return self.scheme.draws == "values"
 
-    @property
+    @lazy
     def is_share(self) -> bool:
         return all(group.trials for group in self.groups)
 

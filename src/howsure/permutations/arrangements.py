@@ -1,6 +1,6 @@
 """Rearrange the data as the null hypothesis allows: shuffle labels, flip signs, or pool groups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -44,11 +44,10 @@ class Permutations:
         """For each group, the part of the sample and the draw that it reads."""
         return list(product(range(len(self.sample.by_group)), range(len(self.observed))))
 
-    def block(self, number: int) -> "Permutations":
-        """Those of one block of terms, from 0."""
-        return (
-            replace(self, sample=self.sample.holding(self.others[number - 1])) if number else self
-        )
+    def blocks(self) -> Iterator["Permutations"]:
+        """Those of each block of terms in turn."""
+        yield self
+        yield from (replace(self, sample=self.sample.holding(model)) for model in self.others)
 
 
 def _in_blocks(

@@ -112,7 +112,7 @@ def _name_for(name: Any, item: str, column: str) -> str:
 
 
 def calls_in(terms: Sequence[Term]) -> list[AnyCall]:
-    return list(dict.fromkeys(bound for term in terms for bound in leaves_of(term.tree)))
+    return list(dict.fromkeys([call for term in terms for call in leaves_of(term.tree)]))
 
 
 def row_expressions(call: AnyCall) -> tuple[Node, ...]:

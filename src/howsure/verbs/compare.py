@@ -229,7 +229,8 @@ def _samples(quantity: Quantity) -> tuple[Floats, ...]:
     for bound in statistics:
         copies, values = bound.domain.units.copies, bound.columns[0]
         n = len(values) if copies is None else bound.domain.units.total
-        places = np.linspace(0, n - 1, n if n <= PLOTTED else PLOTTED - 2).round().astype(np.int64)
+        spaced = np.arange(n) if n <= PLOTTED else np.linspace(0, n - 1, PLOTTED - 2).round()
+        places = spaced.astype(np.int64)
         if copies is not None:
             places = np.searchsorted(np.cumsum(copies), places, "right")
         shown = values[places]

@@ -14,7 +14,7 @@ from howsure.design import buckets
 from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics import replicates as checks
 from howsure.diagnostics.notes import Note, note
-from howsure.engine.runner import active_runner, part_of_work
+from howsure.engine.runner import part_of_work
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.checks import of_design
 from howsure.estimators.plug_in.estimands import kind_of
@@ -180,16 +180,12 @@ class Hypothesis(Analysis[Test]):
     ) -> list[Finding[Test]]:
         """Test every term on these rearrangements of the groups, a block of terms at a time."""
         centre, sizes = self.null if design == "one sample" else 0.0, found.sizes
-        blocks = range(len(found.others) + 1)
-
-        def test(number: int) -> list[Finding[Test]]:
-            block = found.block(number)
-            with part_of_work(1 / len(blocks)), np.errstate(all="ignore"):
+        findings = []
+        for block in found.blocks():
+            with part_of_work(1 / (len(found.others) + 1)):
                 trials = permutation_statistics(block, resamples, centre, self.studentize)
-                return self.rearranged(trials, row, block.sample, groups, sizes, design, method)
-
-        each = map(test, blocks) if self.in_turn else active_runner().map(test, blocks)
-        return [finding for findings in each for finding in findings]
+            findings += self.rearranged(trials, row, block.sample, groups, sizes, design, method)
+        return findings
 
     def rearranged(
         self,

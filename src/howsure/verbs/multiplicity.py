@@ -70,10 +70,10 @@ class Family:
     @lazy
     def adjusted(self) -> list[float]:
         adjusted: list[float] = self._adjust(np.array([m.p_value for m in self.members])).tolist()
-        at_floor = {i: m.observed for i, m in enumerate(self.members) if m.at_floor}
-        beyond = {place: pivot for place, pivot in at_floor.items() if pivot is not None}
+        beyond = {place for place, member in enumerate(self.members) if member.at_floor}
         if beyond and self._breaks_ties:
-            for place, p in adjustment.max_t_of_records(self._nulls, beyond).items():
+            observed = [member.observed or 0.0 for member in self.members]
+            for place, p in adjustment.max_t_of_records(self._nulls, observed, beyond).items():
                 adjusted[place] = max(min(adjusted[place], p), self.members[place].p_value)
         return adjusted
 

@@ -28,6 +28,7 @@ Row = TypeVar("Row", bound=Result)
 MAX_REPLICATES = 200_000_000  # Over all terms: 1.6 GB, and as much again for their errors.
 MOST_AUTO = 999_999
 _SMALL = 2000  # Segments with fewer rows share out the cores better whole than in batches.
+_WORTH_A_THREAD = 100_000  # Rows drawn. With fewer, threads only wait for each other's Python.
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,8 @@ class Analysis(ABC, Generic[Row]):
             except HowsureError as error:
                 return [Finding(unusable(row, str(error))) for row in self.blank_rows(segment)]
 
-        small = [place for place, size in enumerate(sizes) if size < _SMALL and not self.in_turn]
+        shared = range(0) if self.in_turn else range(_WORTH_A_THREAD // resamples, _SMALL)
+        small = [place for place, size in enumerate(sizes) if size in shared]
         found = dict(zip(small, active_runner().map(attempt, small), strict=True))
         return [
             each for i in range(len(sizes)) for each in (found[i] if i in found else attempt(i))

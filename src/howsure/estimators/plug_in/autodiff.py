@@ -97,11 +97,12 @@ class Tape:
         return Traced(self, len(self.constants) - 1)
 
     def record(self, operation: int, left: Any, right: Any) -> "Traced":
-        left = left if type(left) is Traced else self.row(float(left))
-        right = right if type(right) is Traced else self.row(float(right))
-        result = self.row()
-        self.steps.append((operation, result.row, left.row, right.row))
-        return result
+        a = left.row if type(left) is Traced else self.row(float(left)).row
+        b = right.row if type(right) is Traced else self.row(float(right)).row
+        row = len(self.constants)
+        self.constants.append(0.0)
+        self.steps.append((operation, row, a, b))
+        return Traced(self, row)
 
     def derivatives(self, result: int, inputs: set[int]) -> dict[int, "Traced"]:
         """Record the chain rule, from the result back to each row that varies with the inputs."""

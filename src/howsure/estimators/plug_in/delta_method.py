@@ -44,7 +44,8 @@ class DeltaMethod:
         self._totals = Totals(samples)
         # A sample may stand in several positions. They keep one list of pairs, to share totals.
         self._pairs: dict[Sample, dict[tuple[int, int], int]] = {each: {} for each in samples}
-        tapes = self._totals.tapes(quantities, lambda q: (*q.features, _has_leverage(q)))
+        self._leveraged = set(filter(_has_leverage, quantities))
+        tapes = self._totals.tapes(quantities, lambda q: (*q.features, q in self._leveraged))
         self._tapes = [
             (tape, [self._contribution(tape, i) for i in tape.quantities[0].features])
             for tape in tapes
@@ -68,7 +69,7 @@ class DeltaMethod:
 
         places = np.array([[[place(a, b) for b in own] for a in own] for own in read])
         few = len(sample.units) <= FEW_UNITS and len(sample.units.sizes) == 1 and not self._series
-        if not (few and _has_leverage(tape.quantities[0])):
+        if not (few and tape.quantities[0] in self._leveraged):
             none = np.empty((len(read), 0), np.int64)
             return _Contribution(index, places, none, np.empty((len(read), 0, 0)))
         values = np.array([sample.features[own, 0 : len(sample.units)] for own in read])
@@ -113,12 +114,13 @@ def _of_highest_leverage(values: Floats, units: Units) -> Ints:
 
 def _has_leverage(quantity: Quantity) -> bool:
     """For plain means, variances and their ratios, deletion changes little but a factor."""
-    statistics = [operand.bound for operand in quantity.operands]
-    plain = all(bound.weight.feature is None and bound.rows.feature is None for bound in statistics)
-    if not (plain and all(bound.call.statistic.kind in _PROPORTIONAL for bound in statistics)):
-        return True
-    by_rows = all(bound.domain.rows.unit is None for bound in statistics)
-    sides = [side.tree for side in quantity.sides or (quantity,)]
+    by_rows = True
+    for bound, _ in quantity.operands:
+        plain = bound.weight.feature is None and bound.rows.feature is None
+        if not (plain and bound.call.statistic.kind in _PROPORTIONAL):
+            return True
+        by_rows &= bound.domain.rows.unit is None
+    sides = [side.tree for side in quantity.sides or (quantity,) if side.tree not in side.operands]
     if getattr(quantity.tree, "operation", None) in UNDOING:  # It has its argument's interval.
         sides = list(quantity.tree.arguments)
     parts = [p for t in sides for p in (t.arguments if by_rows and arithmetic.is_ratio(t) else [t])]

@@ -312,6 +312,6 @@ def task_for(
     costs = [*(_cost(s, counts) for s in whole), *(each.cost() for each in bucketed.values())]
     rows, cells = (1 + sum(each) for each in zip(*costs, strict=True))
     if len(costs) > 16:  # Each costs time in every batch, and only one is worked on at once.
-        cells = max(own for _, own in costs) + 256 + cells // 32
+        cells = min(cells, max(own for _, own in costs) + 128 + cells // 32)
     streamed = any(isinstance(sample.features, Streamed) for sample in whole)
     return Task(work, rows, cells, bool(model.functions), model.vectorized, 32 * streamed)

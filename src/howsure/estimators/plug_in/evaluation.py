@@ -63,7 +63,8 @@ class Totals:
         rows = []
         for sample, features in quantity.features.items():
             start, end = self._ends[sample : sample + 2]
-            rows += [*(start + feature for feature in features), end - 2, end - 1]
+            rows += [start + feature for feature in features]
+            rows += end - 2, end - 1
         return rows
 
 
