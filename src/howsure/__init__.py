@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from howsure.files import read
     from howsure.inference.methods import IntervalMethod
     from howsure.results.coverage import Coverage, MethodCoverage
+    from howsure.results.fitted import Effect, Prediction, Regression
     from howsure.results.pairs import PairComparison
     from howsure.results.ranks import Rank
     from howsure.results.values import (
         Coefficient,
         Comparison,
         Contrast,
+        DerivedTerm,
         Jackknife,
         Result,
         Results,
@@ -52,7 +54,9 @@ __all__ = [
     "Comparison",
     "Contrast",
     "Coverage",
+    "DerivedTerm",
     "Direct",
+    "Effect",
     "HowsureError",
     "HowsureWarning",
     "IntervalMethod",
@@ -63,7 +67,9 @@ __all__ = [
     "Parameter",
     "Parametric",
     "Poisson",
+    "Prediction",
     "Rank",
+    "Regression",
     "Residual",
     "Result",
     "Results",
@@ -113,6 +119,10 @@ _HOMES = SCHEMES | {
     "Coefficient": "results.values",
     "Comparison": "results.values",
     "Contrast": "results.values",
+    "DerivedTerm": "results.values",
+    "Effect": "results.fitted",
+    "Prediction": "results.fitted",
+    "Regression": "results.fitted",
     "Jackknife": "results.values",
     "Test": "results.values",
     "Split": "verbs.resample",

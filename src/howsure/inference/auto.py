@@ -155,6 +155,12 @@ RULES = (
         lambda e: not Inverted.objection(e) and not _has_few_clusters(e),
     ),
     Rule(
+        "A logistic or Poisson coefficient, unless under `Wild`; an effect, a prediction, or an "
+        "expression of several coefficients",
+        Envelope,
+        lambda e: e.kind == "model",
+    ),
+    Rule(
         "A coefficient with few events, unless `Wild` or `Residual` was asked for",
         Padded,
         lambda e: e.coefficient and e.coefficient.rare_events,

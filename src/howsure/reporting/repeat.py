@@ -25,7 +25,9 @@ def python_call(call: Call, data: str = "data") -> str:
     >>> python_call(Call("bootstrap", "median(x)", {"by": "arm", "seed": 1}))
     "hs.bootstrap(data, 'median(x)', by='arm', seed=1)"
     """
-    return function_call(f"hs.{call.verb}", [data, repr(call.statistic)], call.options)
+    later = (function_call(f".{name}", [repr(value)], more) for name, value, more in call.then)
+    first = function_call(f"hs.{call.verb}", [data, repr(call.statistic)], call.options)
+    return first + "".join(later)
 
 
 def function_call(name: str, arguments: list[str], options: Mapping[str, Any]) -> str:
@@ -45,6 +47,8 @@ def shell_command(call: Call, file: str, more: Mapping[str, Any]) -> str:
     """
     statistics = [call.statistic] if isinstance(call.statistic, str) else call.statistic
     options = ({"bootstrap": True} if call.verb == "bootstrap_test" else {}) | {**call.options}
+    for name, value, own in call.then:
+        options |= {name: value, **own}
     flags = [word for item in {**options, **more}.items() for word in _flag(*item)]
     given = [file, *statistics]
     dashed = any(word.startswith("-") and word != "-" for word in given)

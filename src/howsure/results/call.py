@@ -1,7 +1,7 @@
 """The call that made a result, kept so that it can be repeated."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 
@@ -17,8 +17,17 @@ class Unwritten:
 
 @dataclass(frozen=True)
 class Call:
-    """A verb, its statistic or formula as given, and the options that were set, with the seed."""
+    """A verb, its statistic or formula as given, and the options that were set, with the seed.
+
+    `then` has any methods that were called on its result, each with its argument and options.
+    """
 
     verb: str
     statistic: Any
     options: Mapping[str, Any]
+    then: tuple[tuple[str, Any, Mapping[str, Any]], ...] = ()
+
+    def followed_by(
+        self, method: str, argument: Any, options: Mapping[str, Any] | None = None
+    ) -> "Call":
+        return replace(self, then=(*self.then, (method, argument, options or {})))

@@ -44,7 +44,7 @@ class Presentable(ABC):
         return type(self).__mro__
 
     def _presenter(self) -> Any:
-        # The one import that points up. Presenters read results, so it waits until one is shown.
+        # This import points up. Presenters read results, so it waits until one is shown.
         from howsure.reporting.presenters import present
 
         return present(self)

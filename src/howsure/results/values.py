@@ -12,6 +12,7 @@ from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError, unknown
 from howsure.lazy import lazy
 from howsure.results.call import Call
+from howsure.results.origin import Origin
 from howsure.results.presentable import Presentable
 
 if TYPE_CHECKING:
@@ -118,6 +119,7 @@ class Result(Presentable):
     replicates: Floats = field(metadata=_BULKY, default_factory=_no_values)
     call: Call = field(metadata=_BULKY)
     intervals: "Intervals | None" = field(metadata=_BULKY, default=None)
+    origin: Origin | None = field(metadata=_BULKY, default=None)
 
     def __post_init__(self) -> None:
         self.replicates.flags.writeable = False
@@ -362,6 +364,8 @@ class Coefficient(Contrast):
         The coefficient's name, such as "Intercept" or "dose".
     p_value : float or None
         For the hypothesis that the coefficient is 0.
+    family : {"binomial", "poisson"} or None
+        None for a linear model. Otherwise exp(estimate) is an odds ratio or a rate ratio.
 
     Examples
     --------
@@ -370,6 +374,28 @@ class Coefficient(Contrast):
     >>> slope = hs.regression(data, "effect ~ dose", seed=1)["dose"]
     >>> round(slope.estimate, 1), slope.p_value < 0.01
     (2.0, True)
+    """
+
+    family: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class DerivedTerm(Contrast):
+    """What `derive` found for an expression of tested terms. It has the fields of `Result` too.
+
+    Attributes
+    ----------
+    null : float
+        The expression's value when every term is at its own null: 1 for exp(x), 0 for a - b.
+    p_value : float or None
+        For that value. None where there is no such value, as for a / b.
+
+    Examples
+    --------
+    >>> import howsure as hs
+    >>> data = {"dose": range(12), "effect": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
+    >>> hs.regression(data, "log(effect) ~ dose", seed=1).derive("exp(dose)").null
+    1.0
     """
 
 
@@ -495,6 +521,34 @@ class Results(Presentable, Sequence[Row], Generic[Row]):
             `(low, high)` by term, for each term that has an estimate.
         """
         return {r.term: r.interval(method, level) for r in self.rows if r.estimate is not None}
+
+    def derive(self, expressions: str | Sequence[str] | Mapping[str, str]) -> Any:
+        """Find an interval for an expression of the terms, from the same resamples.
+
+        It works on the results of `bootstrap`, `compare` and `regression`. With `by`, each
+        segment has its own answer, and terms of different segments cannot be combined.
+
+        Parameters
+        ----------
+        expressions : str, list of str or mapping of str
+            Terms, numbers, + - * / **, exp, log, sqrt and abs. Put backticks round an awkward
+            name, as in "exp(`sex[T.male]`)". In a comparison, a group's name will do.
+
+        Returns
+        -------
+        Result or Results
+            One alone for one expression, without `by`.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> both = hs.bootstrap(range(1, 51), ["mean", "std"], seed=1)
+        >>> round(both.derive("std / mean").estimate, 2)
+        0.57
+        """
+        from howsure.verbs.derive import derive  # Verbs make results, so this waits until needed.
+
+        return derive(self, expressions)
 
     def to_dict(self) -> dict[str, Any]:
         return {"results": [row.to_dict() for row in self.rows]}

@@ -75,14 +75,8 @@ def read_terms(
 
     If they `are_measures`, a bare statistic of one column gives a term for each.
     """
-    if isinstance(statistic, Mapping):
-        named = list(statistic.items())
-    else:
-        items = statistic if isinstance(statistic, list | tuple) else [statistic]
-        named = [(_name_of(item), item) for item in items]
-    _check_count(len(named))
     trees: list[tuple[Any, Tree]] = []
-    for name, item in named:
+    for name, item in named_terms(statistic):
         try:
             trees.append((name, _read(item, columns)))
         except _SeveralColumns as error:
@@ -97,6 +91,17 @@ def read_terms(
         seen[name] = seen.get(name, 0) + 1
         terms.append(Term(str(name) if seen[name] == 1 else f"{name} ({seen[name]})", tree))
     return terms
+
+
+def named_terms(statistic: Any) -> list[tuple[Any, Any]]:
+    """Each of one term, a list or a mapping, with its name."""
+    if isinstance(statistic, Mapping):
+        named = list(statistic.items())
+    else:
+        items = statistic if isinstance(statistic, list | tuple) else [statistic]
+        named = [(_name_of(item), item) for item in items]
+    _check_count(len(named))
+    return named
 
 
 def _check_count(terms: int) -> None:

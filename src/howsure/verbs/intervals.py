@@ -15,6 +15,7 @@ from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.stored_intervals import StoredIntervals
 from howsure.options import Settings
+from howsure.results.origin import Joint, Origin
 from howsure.results.values import filled
 from howsure.sources.selection import Segment
 from howsure.verbs.multiplicity import Member
@@ -49,10 +50,13 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
         self.check_memory(len(plan.rows), resamples)
         drawn = plan.estimator.in_buckets(self.settings.bucketing)
         found = distributions_of(drawn, resamples, [self.method])
+        joint = Joint(plan.estimator, drawn)
         return [
             Finding(row)
             if place is None
-            else self.finding(row, plan.estimator, place, found[place])
+            else self.finding(
+                filled(row, origin=Origin(joint, place)), plan.estimator, place, found[place]
+            )
             for row, place in plan.places()
         ]
 
@@ -73,28 +77,7 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
         self, row: Row, bounds: ConfidenceBounds, each_level: float | None = None
     ) -> Row:
         """`each_level` is that of one interval in a simultaneous set."""
-        level, distribution = self.settings.level, bounds.distribution
-        interval = bounds.interval(each_level or level)
-        return filled(
-            row,
-            estimate=distribution.estimate,
-            low=interval.low,
-            high=interval.high,
-            low_error=interval.low_error,
-            high_error=interval.high_error,
-            level=level,
-            method=bounds.method,
-            standard_error=None if bounds.is_uninformative else distribution.standard_error,
-            bias=distribution.bias,
-            unit=UNIT_NAMES[distribution.estimand.dependence],
-            units=units_of(distribution.estimand),
-            buckets=distribution.estimand.buckets,
-            block_length=distribution.estimand.block,
-            resamples=len(distribution.all_replicates),
-            replicates=distribution.replicates,
-            intervals=StoredIntervals(distribution, (level, each_level) if each_level else None),
-            notes=merged(checks.of_interval(bounds, interval, each_level or level), row.notes),
-        )
+        return with_interval(row, bounds, self.settings.level, each_level)
 
     def unsteadiness(self, row: Row) -> float:
         """The Monte Carlo error of the ends, over `precision` times the interval's width."""
@@ -103,6 +86,34 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
         width = row.high - row.low if math.isfinite(row.high - row.low) else 4 * row.standard_error
         error = max(row.low_error or 0.0, row.high_error or 0.0)
         return error / (self.settings.precision * width) if error and width else 0.0
+
+
+def with_interval(
+    row: Row, bounds: ConfidenceBounds, level: float, each_level: float | None = None
+) -> Row:
+    """The row, with its estimate, interval and notes."""
+    distribution = bounds.distribution
+    interval = bounds.interval(each_level or level)
+    return filled(
+        row,
+        estimate=distribution.estimate,
+        low=interval.low,
+        high=interval.high,
+        low_error=interval.low_error,
+        high_error=interval.high_error,
+        level=level,
+        method=bounds.method,
+        standard_error=None if bounds.is_uninformative else distribution.standard_error,
+        bias=distribution.bias,
+        unit=UNIT_NAMES[distribution.estimand.dependence],
+        units=units_of(distribution.estimand),
+        buckets=distribution.estimand.buckets,
+        block_length=distribution.estimand.block,
+        resamples=len(distribution.all_replicates),
+        replicates=distribution.replicates,
+        intervals=StoredIntervals(distribution, (level, each_level) if each_level else None),
+        notes=merged(checks.of_interval(bounds, interval, each_level or level), row.notes),
+    )
 
 
 def distributions_of(

@@ -6,6 +6,7 @@ from typing import Any, Unpack, cast
 import numpy as np
 
 from howsure.arrays import Ints, among, at
+from howsure.data.column_types import Column
 from howsure.design.layout import with_weightless_rows
 from howsure.design.units import Design
 from howsure.diagnostics.notes import Note, note
@@ -23,11 +24,13 @@ from howsure.estimators.models.coding import build_matrix
 from howsure.estimators.models.families import Family, family_named
 from howsure.estimators.models.formula import read_formula
 from howsure.estimators.models.matrix import INTERCEPT, Matrix
+from howsure.expressions.syntax import names_in
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.methods import Method, method_named
 from howsure.options import Options, Settings, changed, settle, with_options
-from howsure.results.values import Coefficient, Results
+from howsure.results.fitted import Regression
+from howsure.results.values import Coefficient
 from howsure.schemes.residuals import Wild
 from howsure.sources import designs
 from howsure.sources.base import Usage
@@ -38,6 +41,7 @@ from howsure.sources.missing import needed_by
 from howsure.sources.models import ModelRows
 from howsure.sources.opening import open_model
 from howsure.sources.selection import Segment, of_labels, selection_of
+from howsure.verbs.fitted import FittedModel, SegmentModel
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.pipeline import Finding, deliver, is_usable, unusable
 from howsure.verbs.rows import Plan, blank_row
@@ -59,7 +63,7 @@ def regression(
     method: Method = "auto",
     adjust: str | None = None,
     **options: Unpack[Options],
-) -> Results[Coefficient]:
+) -> Regression:
     """Fit a linear, logistic or Poisson model, and say how sure each coefficient is.
 
     A linear model resamples rows, unless `cluster` calls for the wild cluster bootstrap (never
@@ -85,8 +89,9 @@ def regression(
 
     Returns
     -------
-    Results of Coefficient
-        One for each coefficient and segment.
+    Regression
+        A `Coefficient` for each coefficient and segment, and the methods `effects`, `predict`
+        and `derive`.
 
     Examples
     --------
@@ -108,7 +113,8 @@ def regression(
     with rows.choosing():
         analysis = _Regression(rows, formula, chosen, settings, method, adjust)
     with one_blas_thread():
-        return cast(Results[Coefficient], deliver(analysis.run()))
+        rows = deliver(analysis.run()).rows
+    return Regression(cast(tuple[Coefficient, ...], rows), _model=analysis.model())
 
 
 def columns_of(formula: str) -> list[str]:
@@ -165,8 +171,19 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         self._design = rows.prepare(selection, self._whole)
         if "strata" in named:
             self._design = whole_design(named, selection, settings)
-        if not self.segments[0].label:
-            self._kept = None  # It has served, and is as long as the data.
+        self._models: dict[str, SegmentModel] = {}
+
+    def model(self) -> FittedModel:
+        """With its own copy of the regressors' columns, so call it once the work is done."""
+        del self._whole
+        kept, nodes = self._kept, self._formula.nodes[1:]
+
+        def copied(column: Column) -> Column:
+            return column.take(np.ones(len(column), bool) if kept is None else kept)
+
+        names = dict.fromkeys(name for node in nodes for name in names_in(node))
+        columns = {name: copied(self._table[name]) for name in names}
+        return FittedModel(self._formula, columns, self._models, self.settings.bucketing)
 
     def _weighted(self, rows: Ints | None) -> Ints | None:
         """Those of these rows that have any weight."""
@@ -201,6 +218,7 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         fitted, design, size = self._rows.for_fit(segment, matrix, with_weightless_rows(design))
         estimator = self._estimator(fitted, design, self.key(segment))
         estimator.stands_for = size
+        self._models[repr(segment.label)] = SegmentModel(matrix.without_rows(), design, weighted)
         notes = [
             note("other-baseline", factor=factor, used=level, usual=self._whole.baselines[factor])
             for factor, level in matrix.baselines.items()
@@ -216,7 +234,8 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
     def _row(self, segment: Segment, name: str, *notes: Note) -> Coefficient:
         notes = (*notes, *self._label_notes, *segment.notes)
         usage = Usage([self._design.size(segment.rows)], segment.dropped, notes)
-        return blank_row(Coefficient, self.settings, segment, name, usage)
+        family = None if self._family.is_linear else self._family.name
+        return blank_row(Coefficient, self.settings, segment, name, usage, family=family)
 
     def check_memory(self, rows: int, resamples: int) -> None:
         """The wild bootstrap keeps six numbers for each replicate, and the others two."""

@@ -1,11 +1,13 @@
 """The bootstraps of a logistic or Poisson fit."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from howsure.arrays import Floats
+from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw
 from howsure.design.layout import arrange
 from howsure.design.units import Design
@@ -72,6 +74,19 @@ class EstimatingEquations(LeastSquares):
         found = self.refit(draws[0], errors=False)
         found[:-1] = self.changed_by(found[:-1])
         return found
+
+    def in_buckets(self, rule: Bucketing) -> Estimator:
+        """First order is enough only if events abound. No resample is then separated."""
+        is_default = self._scheme_is_default and self.scheme == Bayesian()
+        if not ((is_default or self.scheme.allows_buckets) and self.worth_hashing(rule, 0)):
+            return self.without_buckets(rule, "")
+        if self._units_behind_variances < rule.fewest_behind:
+            return self.without_buckets(rule, "some coefficient rests on too few events")
+        drawing = copy(self)
+        drawing.scheme = Ordinary() if is_default else self.scheme
+        drawing.__dict__.pop("schemes", None)
+        found = LeastSquares.in_buckets(drawing, rule)
+        return self if found is drawing else found
 
     def distribution(
         self, place: int, estimand: Estimand, found: Replicates

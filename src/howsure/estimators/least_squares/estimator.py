@@ -20,6 +20,7 @@ from howsure.estimators.least_squares.events import rare_events
 from howsure.estimators.least_squares.fit import Fit, least_squares
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.matrix import Matrix
+from howsure.estimators.models.rows import with_stand_ins
 from howsure.inference.distribution import (
     BootstrapDistribution,
     CoefficientFacts,
@@ -54,14 +55,11 @@ class LeastSquares(Estimator):
         method: str = "auto",
     ) -> None:
         weighted, every_row = design, matrix
-        if design.weights is not None and not design.weights.all():
-            weighted = design.take(np.flatnonzero(design.weights))
-            # Any finite values will do in a row of weight 0, so it repeats a neighbour's.
-            every_row = matrix.copy(np.maximum(np.cumsum(design.weights > 0) - 1, 0))
+        if design.weights is not None and (places := with_stand_ins(design)) is not None:
+            weighted, every_row = design.take(np.flatnonzero(design.weights)), matrix.copy(places)
         self.fit = fit = self.solve(every_row, design)
         super().__init__(fit.names, fit.estimates, [fit.units], [key], scheme, dependence)
         self.method = method
-        self.family = matrix.family
         self._scheme_is_default = scheme_is_default
         self._weighted_units = fit.units.total if weighted is design else _count_units(weighted)
         # These read the matrix, which a result must not keep.

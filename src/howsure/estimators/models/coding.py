@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -107,6 +107,24 @@ def build_matrix(
         if len(product) > 1:  # Finite factors can overflow.
             finite(Column(name, matrix.column(product)))
     return matrix
+
+
+def recoded(model: Matrix, formula: Formula, lookup: Lookup, length: int | None = None) -> Matrix:
+    """Other rows, coded as the `model` has its own. Their response is 0."""
+    variables: list[Array] = []
+    for factor, levels in zip(formula.factors, model.levels, strict=True):
+        column = evaluate(factor.node, lookup)
+        if levels is None:
+            variables.append(_numbers(factor, column))
+            continue
+        codes, labels = column.factor()
+        known = {key: place for place, level in enumerate(levels) for key in (str(level), level)}
+        for label in (label for label in labels if label not in known):
+            raise unknown("level", label, list(map(str, levels)), f"the fit of {factor.text}")
+        places = np.array([known[label] for label in labels], np.min_scalar_type(len(levels)))
+        variables.append(places[codes])
+    response = np.broadcast_to(0.0, length or len(variables[0]))
+    return replace(model, variables=[*variables, response], offset=_offset(formula, lookup))
 
 
 def _regressors(coding: Coding, variables: list[_Variable]) -> Iterator[tuple[str, Product]]:

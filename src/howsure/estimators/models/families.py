@@ -27,11 +27,10 @@ class Family:
     cumulant: Callable[[Floats], Floats]
     limits: tuple[float, float] = (-math.inf, math.inf)  # Of the response.
     takes: str = "any number"
-    ratio: str | None = None  # What exp(coefficient) is called.
 
     @property
     def is_linear(self) -> bool:
-        return self.ratio is None
+        return self.name == "gaussian"
 
     def loss(self, response: Floats, predictor: Floats) -> Floats:
         """Each row's negative log likelihood, but for a constant."""
@@ -77,7 +76,6 @@ BINOMIAL = Family(
     cumulant=lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))),
     limits=(0.0, 1.0),
     takes="0 or 1, true or false, or a share between",
-    ratio="odds ratio",
 )
 POISSON = Family(
     "poisson",
@@ -88,7 +86,6 @@ POISSON = Family(
     cumulant=np.exp,
     limits=(0.0, math.inf),
     takes="counts, or other amounts that are not negative",
-    ratio="rate ratio",
 )
 FAMILIES = {family.name: family for family in (GAUSSIAN, BINOMIAL, POISSON)}
 _OTHER_NAMES = {"logistic": "binomial", "logit": "binomial", "linear": "gaussian"}

@@ -54,6 +54,10 @@ class Matrix:
             self, variables=[each[rows].copy() for each in self.variables], offset=offset
         )
 
+    def without_rows(self) -> "Matrix":
+        """Only the coding, to apply to other rows."""
+        return replace(self, variables=[], offset=None)
+
     def with_response(self, response: Floats, less: Floats | None = None) -> "Matrix":
         """The linear model, with no offset, of another response on these regressors."""
         variables = [*self.variables[:-1], response if less is None else response - less]

@@ -49,3 +49,18 @@ class UnitRows:
         """By resample, for a stretch of rows. It may be a view of the units' `counts`."""
         own = counts[:, span] if self.unit is None else counts.take(self.unit[span], axis=1)
         return own if self.mass is None else own * self.mass[span]
+
+    def by_unit(self, values: Floats) -> Floats:
+        """The weighted total of one copy of each unit."""
+        weighted = values if self.mass is None else values * self.mass
+        return weighted if self.unit is None else np.bincount(self.unit, weighted).astype(float)
+
+
+def with_stand_ins(design: Design) -> Ints | None:
+    """For each row, its place among those that have weight; or None if all have.
+
+    Any finite values will do in a row of weight 0, so it repeats a neighbour's.
+    """
+    if design.weights is None or design.weights.all():
+        return None
+    return np.asarray(np.maximum(np.cumsum(design.weights > 0) - 1, 0))
