@@ -14,6 +14,8 @@ from howsure.sources.selection import Segment, Selection
 class ModelRows:
     """A table in memory. A lazy one has a sample as its `table`, and overrides the rest."""
 
+    is_sample = False
+
     def __init__(self, table: Table) -> None:
         self.table = table
         self.named: Named = {}  # Columns for options, besides the user's.

@@ -57,6 +57,7 @@ class FittedModel:
     columns: Mapping[str, Column]
     segments: Mapping[str, SegmentModel]
     bucketing: Bucketing
+    is_sample: bool  # The data was lazy, and `columns` has only some of its rows.
 
     def _each(self, fit: Regression) -> list["_Segment"]:
         parts = grouped(fit.rows, lambda row: [repr(row.segment)])
@@ -64,6 +65,11 @@ class FittedModel:
 
     def effects(self, fit: Regression, columns: Any, effect: EffectScale) -> Any:
         choice("effect", effect, get_args(EffectScale))
+        if self.is_sample:
+            raise HowsureError(
+                "effects averages over every row, so it needs the data in memory. Collect the "
+                "formula's columns and fit again, or use derive or predict."
+            )
         known = list(dict.fromkeys(n for f in self.formula.factors for n in names_in(f.node)))
         asked = known if columns is None else [columns] if isinstance(columns, str) else columns
         place = "the formula's regressors"

@@ -113,8 +113,8 @@ def regression(
     with rows.choosing():
         analysis = _Regression(rows, formula, chosen, settings, method, adjust)
     with one_blas_thread():
-        rows = deliver(analysis.run()).rows
-    return Regression(cast(tuple[Coefficient, ...], rows), _model=analysis.model())
+        found = deliver(analysis.run()).rows
+    return Regression(cast(tuple[Coefficient, ...], found), _model=analysis.model())
 
 
 def columns_of(formula: str) -> list[str]:
@@ -183,7 +183,8 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
 
         names = dict.fromkeys(name for node in nodes for name in names_in(node))
         columns = {name: copied(self._table[name]) for name in names}
-        return FittedModel(self._formula, columns, self._models, self.settings.bucketing)
+        bucketing, is_sample = self.settings.bucketing, self._rows.is_sample
+        return FittedModel(self._formula, columns, self._models, bucketing, is_sample)
 
     def _weighted(self, rows: Ints | None) -> Ints | None:
         """Those of these rows that have any weight."""

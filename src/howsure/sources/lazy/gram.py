@@ -29,6 +29,8 @@ _NEGLIGIBLE = 1e-13  # Of a unit's largest eigenvalue. Rounding must not hide co
 
 
 class GramRows(ModelRows):
+    is_sample = True
+
     def __init__(self, engine: Engine, formula: Formula, settings: Settings) -> None:
         check_options(engine, settings)
         if settings.strata is not None or (settings.counts is not None and not settings.cluster):
@@ -36,6 +38,8 @@ class GramRows(ModelRows):
             raise engine.refusal(f"A regression with {option}", f"Leave {option} out")
         if settings.scheme and settings.scheme.draws == "residuals":
             raise engine.refusal(f"The scheme {settings.scheme.name}", "Use the default scheme")
+        if formula.offsets:
+            raise engine.refusal("An offset", "Subtract it from the response, as in I(y - x)")
         self._factors = [*formula.factors, formula.response]
         reading = Reading(either=[f.node for f in self._factors if not f.categories])
         reading.labels = [factor.node for factor in self._factors if factor.categories]
