@@ -43,7 +43,7 @@ def benjamini_hochberg(p: Floats) -> Floats:
 def _by_rank(ranks: Ints, count: int, tails: str) -> Floats:
     """The p-values of some of `count` sorted values, from their ranks, which start at 0."""
     if tails == "doubled":
-        return 2 * np.minimum(ranks + 1, count - ranks) / (count + 1)
+        return np.asarray(2 * np.minimum(ranks + 1, count - ranks) / (count + 1))
     return np.asarray((ranks + 1 if tails == "less" else count - ranks) / (count + 1))
 
 

@@ -91,7 +91,7 @@ class EstimatingEquations(LeastSquares):
     def distribution(
         self, place: int, estimand: Estimand, found: Replicates
     ) -> BootstrapDistribution:
-        self._separated = round(float(found.values[-1].sum())), found.values.shape[1]
+        self._separated = round(float(found.values[-1].sum())), len(found.values[0])
         return super().distribution(place, estimand, found)
 
     def estimand(self, place: int) -> Estimand:

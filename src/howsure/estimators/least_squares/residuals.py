@@ -150,7 +150,7 @@ class WildBootstrap(LeastSquares):
     def distribution(
         self, place: int, estimand: Estimand, found: Replicates
     ) -> BootstrapDistribution:
-        size, total = len(self.fit), found.values.shape[1]
+        size, total = len(self.fit), len(found.values[0])
         terms = found.values[size:].reshape(size, 5, total)[place]
         return replace(
             super().distribution(place, estimand, found),
