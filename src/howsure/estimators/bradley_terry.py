@@ -99,7 +99,7 @@ class BradleyTerry(Estimator):
 
     def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
         """Each player gets the noise of one more vote, as a few ties show none of their own."""
-        values = super().resample(resamples, studentized).values
+        values = np.asarray(super().resample(resamples, studentized).values)
         noise = generator(self.keys[0], "one more vote").standard_normal(values.shape)
         noise *= (0.5 * self._mean_weight / self._information)[:, None]
         return Replicates(values + noise - noise.mean(axis=0))

@@ -151,7 +151,7 @@ class WildBootstrap(LeastSquares):
         self, place: int, estimand: Estimand, found: Replicates
     ) -> BootstrapDistribution:
         size, total = len(self.fit), len(found.values[0])
-        terms = found.values[size:].reshape(size, 5, total)[place]
+        terms = np.asarray(found.values[size:]).reshape(size, 5, total)[place]
         return replace(
             super().distribution(place, estimand, found),
             under_null=terms
