@@ -64,7 +64,7 @@ def test_a_function_describes_its_parameters_and_what_it_returns(name):
 def test_a_class_or_its_base_describes_each_parameter(name):
     described = [entries(each, "Parameters", "Attributes") for each in CLASSES[name].__mro__]
     fields = getattr(CLASSES[name], "__dataclass_fields__", {}).values()
-    internal = {"call", "intervals"} & {field.name for field in fields}
+    internal = {"call", "intervals", "origin", "_model"} & {field.name for field in fields}
     assert parameters(CLASSES[name]) - internal - set().union(*described) == set()
 
 
