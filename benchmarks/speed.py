@@ -276,7 +276,7 @@ def main():
         if any(part in name for part in arguments.jobs or [""]):
             ours = timed_apart(sys.executable, job, [0])
             theirs = timed_apart(arguments.peers, job, range(1, len(calls())))
-            times = f"{1000 * theirs:,.1f} ms | {1000 * ours:,.1f} ms | {theirs / ours:,.1f}x"
+            times = f"{1000 * theirs:,.1f} ms | {1000 * ours:,.1f} ms | {theirs / ours:,.2f}x"
             print(f"| {name} | {peer} | {times} | {target}x |", flush=True)
     return report_limits() if not arguments.jobs or "limits" in arguments.jobs else None
 

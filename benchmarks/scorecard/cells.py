@@ -23,6 +23,7 @@ class Cell(NamedTuple):
     textbook: Callable | None = None  # From the data to a rival 95% interval.
     log: Callable | None = None  # Asks for the statistic's logarithm.
     is_test: bool = False  # `ask` takes `null`, and is judged by its p-value.
+    variant: str = ""  # Tells apart cells that are run on the same samples.
 
 
 def one(statistic, **fixed):
@@ -123,6 +124,15 @@ def opaque(name, statistic, columns, design, sizes, textbook=None):
     return Cell(f"{name}, a function", asks[0], design, sizes, textbook, asks[1])
 
 
+def in_buckets(name, asking, arguments, design, size=6000):
+    """With far fewer buckets than the default has, and with every unit, on the same samples."""
+    ways = {"300 buckets": 300, "every unit": None}
+    return [
+        Cell(name, asking(*arguments, buckets=count), design, (size,), variant=way)
+        for way, count in ways.items()
+    ]
+
+
 ODDS = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * b))"
 RISKS = "(sum(a * b) / sum(a)) / (sum((1 - a) * b) / sum(1 - a))"
 SHUFFLED, SHIFTED = two("mean(x)", hs.permutation_test), two("mean(x)", hs.bootstrap_test)
@@ -204,6 +214,16 @@ CELLS = {
         Cell("slope", coefficient("y ~ x", "x"), d.ONE_GIANT, (12,)),
         Cell("treatment", coefficient("x ~ arm", "arm"), d.FEW_TREATED, (15,)),
         Cell("slope", coefficient("y ~ x", "x"), d.SERIES, (100,)),
+    ],
+    "Buckets": [
+        *in_buckets("mean", one, ["mean(x)"], d.ROWS),
+        *in_buckets("mean", one, ["mean(x)"], d.STRATA),
+        *in_buckets("difference of means", two, ["mean(x)"], d.GROUPS),
+        *in_buckets("trimmed mean", one, ["trimmed_mean(x)"], d.ROWS),
+        *in_buckets("AUC", one, ["auc(b, x)"], d.ROWS),
+        *in_buckets("median", one, ["median(x)"], d.CLUSTERS, 1500),
+        *in_buckets("slope", coefficient, ["y ~ x", "x"], d.ROWS),
+        *in_buckets("slope", coefficient, ["y ~ x", "x"], d.CLUSTERS, 1500),
     ],
     "Tests": [
         Cell("bootstrap test of a mean", tested("mean(x)"), d.ROWS, (20,), is_test=True),

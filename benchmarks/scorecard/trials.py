@@ -25,12 +25,17 @@ class Run(NamedTuple):
 
     @property
     def name(self):
+        return "; ".join(filter(None, [self.source, self.cell.variant]))
+
+    @property
+    def source(self):
+        """What fixes its samples."""
         return f"{self.cell.name}; {self.cell.design.name}; {self.n}; {self.population}"
 
     def samples(self, folder, count):
         """Each sample, with the options to ask it by. The first ones are always the same."""
         table, design = table_of(SETS[self.part][self.population], folder), self.cell.design
-        rng = np.random.default_rng(zlib.crc32(self.name.encode()))
+        rng = np.random.default_rng(zlib.crc32(self.source.encode()))
         for seed in range(count):
             yield design.sample(table, self.n, rng), design.options | RUN | {"seed": seed}
 
