@@ -201,7 +201,13 @@ class Estimator(ABC):
             lambda: errors or self._errors_later(place, estimand, values),
             partial(self._jackknife_later, place),
             find_linear_errors=partial(self._linear_errors, place, estimand, values),
+            failure=self.failure(place),
         )
+
+    def failure(self, place: int) -> str | None:
+        """An error that left one of an estimate's replicates undefined, as its quantity has it."""
+        quantities = getattr(self, "quantities", None)
+        return quantities[place].failure if quantities else None
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
         """An estimate without each unit in turn, for each sample that it depends on."""

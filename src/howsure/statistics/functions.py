@@ -1,7 +1,9 @@
 """A user's function as a statistic: gather each resample in the data's own form, and call it."""
 
 import inspect
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from howsure.arrays import Array, Floats, Ints, at
 from howsure.data.user_data import UserData
 from howsure.design.draws import Draw
 from howsure.errors import HowsureError, silenced
+from howsure.lazy import lazy
 from howsure.statistics.answers import (
     Answer,
     Keys,
@@ -101,6 +104,10 @@ def try_function(
         return None
 
 
+class _Failed(Exception):
+    """The function raised an error for a resample, having answered for the data."""
+
+
 class Function(Direct):
     """`form` holds this group's rows. `soft` says that draws are weights, not whole counts."""
 
@@ -130,7 +137,9 @@ class Function(Direct):
         self.form, self._labels = (form, "ignored") if vectorized else trials.choose_labels(form)
         self.form = trials.choose_types(self.form)
         self._keys: Keys = {}
+        self._has_answered = False
         self._first = self._first_answer().arranged(order)
+        self._has_answered = True
         first = self._first.values[..., 0] if vectorized else self._first.values
         if not first.size:
             raise HowsureError("The function returned no numbers. It must return at least one.")
@@ -174,7 +183,32 @@ class Function(Direct):
                 "The function both reads the index and aligns rows by it, and pandas would "
                 f"multiply the rows whose labels repeat. {_REPEATED_LABELS}"
             )
-        return self.function(*self.form.take(rows), **options)
+        return self._run(self.form.take(rows), **options)
+
+    def _run(self, arguments: Sequence[Any], **options: Any) -> Any:
+        try:
+            return self.function(*arguments, **options)
+        except Exception as error:
+            if isinstance(error, MemoryError) or not self._has_answered:
+                raise
+            reason = textwrap.shorten(f"{type(error).__name__}: {error}", 300).rstrip(".: ")
+            if self._labels == "read" and self._fails_on_repeats:
+                raise HowsureError(
+                    f"The function reads the index, and failed on a resample ({reason}). "
+                    f"{_REPEATED_LABELS}"
+                ) from error
+            self.failure = self.failure or reason
+            raise _Failed from None
+
+    @lazy
+    def _fails_on_repeats(self) -> bool:
+        return self._tried(self.form, with_repeats(np.arange(len(self.form)))) is None
+
+    def _of_arguments(self, arguments: Sequence[Any]) -> Any:
+        try:
+            return self.numbers(self._run(arguments))
+        except _Failed:
+            return np.nan
 
     def _call_batch(self, rows: Ints, weights: Floats | None) -> Answer:
         answer = read_answer(self._call(rows, weights, axis=-1), batched=True)
@@ -192,7 +226,8 @@ class Function(Direct):
         rows, weights = self._resamples(draw)
         if self.vectorized and isinstance(rows, np.ndarray):
             batch = None if weights is None else np.asarray(weights)
-            return self._of_batch(self._call_batch(rows, batch))
+            with suppress(_Failed):  # Then each resample is tried alone.
+                return self._of_batch(self._call_batch(rows, batch))
         out = np.empty((draw.length, self.width))
         for b, each in enumerate(rows):
             out[b] = self._one(each, None if weights is None else weights[b])
@@ -201,21 +236,13 @@ class Function(Direct):
     def _one(self, rows: Ints, weights: Floats | None) -> Any:
         if not len(rows):
             return np.nan
-        if self.vectorized:
-            batch = rows[None], None if weights is None else weights[None]
-            return self._of_batch(self._call_batch(*batch)).ravel()
         try:
+            if self.vectorized:
+                batch = rows[None], None if weights is None else weights[None]
+                return self._of_batch(self._call_batch(*batch)).ravel()
             return self.numbers(self._call(rows, weights))
-        except ZeroDivisionError:
+        except _Failed:
             return np.nan
-        except (LookupError, TypeError, ValueError) as error:
-            if self._labels != "read":
-                raise
-            reason = f"{type(error).__name__}: {error}".rstrip(".")
-            raise HowsureError(
-                f"The function reads the index, and failed on a resample ({reason}). "
-                f"{_REPEATED_LABELS}"
-            ) from error
 
     def numbers(self, answer: Any) -> Any:
         """An answer's parts in the order of the first. A named part that is absent is undefined."""
@@ -238,12 +265,17 @@ class Function(Direct):
         return alike and all(isinstance(cell, float) for cell in answer)
 
     def of_rows(self, *columns: Floats) -> Floats:
+        count = len(columns[0])
         if self.vectorized:
-            answer = self.function(*self.form.wrap(columns), axis=-1)
-            return self._of_batch(read_answer(answer, batched=True))
-        out = np.empty((len(columns[0]), self.width))
+            with suppress(_Failed):
+                answer = self._run(self.form.wrap(columns), axis=-1)
+                return self._of_batch(read_answer(answer, batched=True))
+            if count == 1:
+                return np.full((self.width, 1), np.nan)
+            return np.hstack([self.of_rows(*(c[[b]] for c in columns)) for b in range(count)])
+        out = np.empty((count, self.width))
         for b, each in enumerate(zip(*columns, strict=True)):
-            out[b] = self.numbers(self.function(*self.form.wrap(each)))
+            out[b] = self._of_arguments(self.form.wrap(each))
         return out.T
 
     def of_shuffles(self, names: Sequence[str], orders: Ints) -> Floats:
@@ -255,10 +287,7 @@ class Function(Direct):
             )
         out = np.empty((len(orders), self.width))
         for b, order in enumerate(orders):
-            try:
-                out[b] = self.numbers(self.function(*self.form.shuffled(names, order)))
-            except ZeroDivisionError:
-                out[b] = np.nan
+            out[b] = self._of_arguments(self.form.shuffled(names, order))
         return out.T
 
     def _resamples(self, draw: Draw) -> tuple[Any, Sequence[Floats] | Array | None]:

@@ -100,12 +100,12 @@ def test_an_error_comes_back_with_its_own_traceback(backend, client):
 
     def fragile_fit(x):
         if os.getpid() != home:
-            raise KeyError("singular")
+            raise MemoryError("singular")
         return x.mean()
 
     with (
         joblib.parallel_config(backend, n_jobs=2),
-        pytest.raises(KeyError, match="singular") as info,
+        pytest.raises(MemoryError, match="singular") as info,
     ):
         hs.bootstrap(X, fragile_fit, **OPTIONS)
     assert "in fragile_fit" in "".join(traceback.format_exception(info.value))
@@ -116,20 +116,34 @@ def test_an_error_comes_back_with_its_own_traceback(backend, client):
 def test_an_error_that_cannot_travel_is_quoted(backend, holds_lock, client):
     home = os.getpid()
 
-    class FitError(Exception):
+    class FitError(MemoryError):
         def __init__(self, what, why):
             super().__init__(f"{what} is {why}")
 
     def fragile_fit(x):
         if os.getpid() != home:
-            raise KeyError("singular", threading.Lock()) if holds_lock else FitError(1, "singular")
+            locked = MemoryError("singular", threading.Lock())
+            raise locked if holds_lock else FitError(1, "singular")
         return x.mean()
 
     with (
         joblib.parallel_config(backend, n_jobs=2),
-        pytest.raises(RuntimeError, match=r"(?s)in fragile_fit.*(Key|Fit)Error: .*singular"),
+        pytest.raises(RuntimeError, match=r"(?s)in fragile_fit.*(Memory|Fit)Error: .*singular"),
     ):
         hs.bootstrap(X, fragile_fit, **OPTIONS)
+
+
+def test_a_failure_in_another_process_is_quoted_in_the_note():
+    def fragile_fit(x):
+        if x[0] > np.quantile(X, 0.97) and len(np.unique(x)) < len(x):
+            raise RuntimeError("no convergence")
+        return x.mean()
+
+    options = OPTIONS | {"method": "percentile"}
+    with joblib.parallel_config("loky", n_jobs=2):
+        found = hs.bootstrap(X, fragile_fit, **options)
+    assert found.notes == hs.bootstrap(X, fragile_fit, **options).notes
+    assert any("RuntimeError: no convergence" in note.message for note in found.notes)
 
 
 def test_a_function_that_cannot_travel(monkeypatch):
