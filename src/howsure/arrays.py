@@ -63,6 +63,13 @@ def aligned(rows: int, columns: int) -> Floats:
     return block[-block.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
 
 
+def lies_within(inner: Ints, outer: Ints) -> bool:
+    """Whether rows that share an inner code always share an outer one."""
+    home = np.empty(inner.max() + 1, np.int64)
+    home[inner] = outer
+    return bool((home[inner] == outer).all())
+
+
 def distinct(values: Array) -> tuple[Array, Ints]:
     """As `np.unique(values, return_inverse=True)` where none is NaN, in half the memory."""
     if np.can_cast(values.dtype, np.int64) and len(values):

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Bools
+from howsure.arrays import Bools, lies_within
 from howsure.data.columns import Column
 from howsure.errors import HowsureError, listing
 from howsure.options import Settings
 from howsure.schemes.multiway import Multiway
 from howsure.sources.combinations import check_combination
-from howsure.sources.designs import Named, codes_of, combined, lies_within, present_in
+from howsure.sources.designs import Named, codes_of, combined, present_in
 
 MULTIWAY_VERBS = ("bootstrap", "compare", "bootstrap_test", "regression", "coverage")
 MOST_FACTORS = 4  # Each set of them needs a bootstrap of its own.

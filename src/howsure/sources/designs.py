@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Bools, Floats, Ints, at, distinct
+from howsure.arrays import Array, Bools, Floats, Ints, at, distinct, lies_within
 from howsure.data.column_types import Column, Dates
 from howsure.data.table import Table
 from howsure.design.units import UNIT_NAMES, Dependence, Design
@@ -67,13 +67,6 @@ def codes_of(columns: Sequence[Column], chosen: Bools) -> Ints:
         more, cells = column.take(rows).factor()
         codes = distinct(codes * len(cells) + more)[1]
     return codes
-
-
-def lies_within(inner: Ints, outer: Ints) -> bool:
-    """Whether rows that share an inner code always share an outer one."""
-    home = np.empty(inner.max() + 1, np.int64)
-    home[inner] = outer
-    return bool((home[inner] == outer).all())
 
 
 def lists_names(table: Table, value: Any) -> bool:

@@ -10,14 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Ints, at, distinct
+from howsure.arrays import Ints, at, distinct, lies_within
 from howsure.data.columns import Column
 from howsure.design.units import Design
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.expressions import arithmetic
 from howsure.options import Settings
 from howsure.schemes.multiway import Multiway
-from howsure.sources.designs import MAX_COUNT, Named, codes_of, lies_within, present_in
+from howsure.sources.designs import MAX_COUNT, Named, codes_of, present_in
 from howsure.sources.probes import Probe
 from howsure.sources.selection import Selection
 from howsure.statistics.terms import FunctionCall, Term, calls_in

@@ -76,6 +76,9 @@ class FittedModel:
         names = list(dict.fromkeys(find_column(str(name), known, place) for name in asked))
         if not names:
             raise HowsureError("There is no column to find the effect of. Name a regressor.")
+        absorbed = {n for term in self.formula.absorbed for f in term for n in names_in(f.node)}
+        if absorbed and (effect != "difference" or absorbed & set(names)):
+            raise _needs_absorbed("That effect")
         options = {} if effect == "difference" else {"effect": effect}
         call = fit.call.followed_by(
             "effects", columns if isinstance(columns, str) else names, options
@@ -92,6 +95,8 @@ class FittedModel:
         return deliver(rows, names[0] if isinstance(columns, str) else None)
 
     def predict(self, fit: Regression, rows: Any) -> Results[Prediction]:
+        if self.formula.absorbed:
+            raise _needs_absorbed("A prediction")
         table, segments = self._new_table(rows), self._each(fit)
         by = list(fit.rows[0].segment)
         homes = _homes(table, by) if by and all(_has(table, name) for name in by) else None
@@ -134,6 +139,13 @@ class FittedModel:
                     "predict. Fill it in, or leave that row out."
                 )
         return table
+
+
+def _needs_absorbed(what: str) -> HowsureError:
+    return HowsureError(
+        f"{what} depends on the absorbed effects, which have no estimates or intervals. Write "
+        "C(name) before the bar for each, if it has few categories."
+    )
 
 
 def _is_one(value: Any) -> bool:
@@ -274,7 +286,7 @@ class _Segment:
         blanks = list(self._blank_effects(name, effect, comparisons, averages.estimates.tolist()))
         is_linear = own.matrix.family.is_linear and effect == "difference" and not involved[-1]
         if is_linear and all(np.allclose(*ends, rtol=1e-8, atol=0) for ends in extremes):
-            trees = [self._combination(np.round((low + high) / 2, 9)) for low, high in extremes]
+            trees = [self._combination(_rounded(low)) for low, _ in extremes]
             return self._evaluated(joint, list(zip(blanks, trees, strict=True)))
         joint, (first, *others) = self._resampled(averages, joint)
         trees = [_contrast(first, other, effect, own.matrix) for other in others] or [first]
@@ -288,14 +300,15 @@ class _Segment:
                 yield self._blank(Effect, name, effect=effect)
                 continue
             baseline, group = each.labels
+            has_means = not self.model.formula.absorbed
             yield self._blank(
                 Effect,
                 name if len(comparisons) == 1 else f"{name}[{group}]",
                 effect=effect,
                 baseline=baseline,
                 group=group,
-                baseline_estimate=means[0],
-                group_estimate=means[place],
+                baseline_estimate=means[0] if has_means else None,
+                group_estimate=means[place] if has_means else None,
             )
 
     def _resampled(self, averages: Averages, fitted: Joint) -> tuple[Joint, list[Leaf]]:
@@ -313,6 +326,11 @@ class _Segment:
         null = float(len(found) > 1)  # Means are alike under the null, and a slope is 0.
         leaves = [Leaf(i, StoredIntervals(each), null) for i, each in enumerate(found)]
         return Joint(averages, drawn), leaves
+
+
+def _rounded(values: Floats) -> Floats:
+    """So that a derivative which is 1 but for rounding gives the coefficient itself."""
+    return np.array([float(f"{value:.9e}") for value in values.tolist()])
 
 
 def _written(cells: Mapping[str, list[Any]], place: int) -> str:

@@ -24,7 +24,6 @@ from howsure.estimators.models.coding import build_matrix
 from howsure.estimators.models.families import Family, family_named
 from howsure.estimators.models.formula import read_formula
 from howsure.estimators.models.matrix import INTERCEPT, Matrix
-from howsure.expressions.syntax import names_in
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.methods import Method, method_named
@@ -75,7 +74,8 @@ def regression(
     data : data frame, mapping of columns or tuple of columns
         A tuple's columns are called x, y and z.
     formula : str
-        Such as "y ~ x + C(year)" or "log(price) ~ size * shop".
+        Such as "y ~ x + C(year)" or "log(price) ~ size * shop". With "y ~ x | firm + year", each
+        firm and year has an effect of its own, which is absorbed and not reported.
     family : {"gaussian", "binomial", "poisson"}
         Least squares; logistic regression, for a response from 0 to 1; or a model of the logarithm
         of the mean, for counts. There `offset(log(years))` in the formula gives rates.
@@ -161,6 +161,11 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
             settings = replace(settings, scheme=Wild())
         self._family, self._scheme = family, designs.scheme_of(settings)
         self._formula = read_formula(text, table.resolve)
+        if self._formula.absorbed and not family.is_linear:
+            raise HowsureError(
+                f"Only least squares can absorb effects, not family={family.name!r}. Write "
+                "C(name) before the bar for each, if it has few categories."
+            )
         self._label_notes = of_labels(self._formula.nodes, table)
         selection = selection_of(table, needed_by(self._formula.nodes, table), named, settings)
         super().__init__(settings, selection.segments, method, adjust)
@@ -176,13 +181,12 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
     def model(self) -> FittedModel:
         """With its own copy of the regressors' columns, so call it once the work is done."""
         del self._whole
-        kept, nodes = self._kept, self._formula.nodes[1:]
+        kept = self._kept
 
         def copied(column: Column) -> Column:
             return column.take(np.ones(len(column), bool) if kept is None else kept)
 
-        names = dict.fromkeys(name for node in nodes for name in names_in(node))
-        columns = {name: copied(self._table[name]) for name in names}
+        columns = {name: copied(self._table[name]) for name in self._formula.inputs}
         bucketing, is_sample = self.settings.bucketing, self._rows.is_sample
         return FittedModel(self._formula, columns, self._models, bucketing, is_sample)
 

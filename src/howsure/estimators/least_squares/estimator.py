@@ -16,6 +16,7 @@ from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Task, replicate
 from howsure.estimators.base import Estimator, Replicates, Work
 from howsure.estimators.buckets import Linearized
+from howsure.estimators.least_squares.absorbed import within
 from howsure.estimators.least_squares.events import rare_events
 from howsure.estimators.least_squares.fit import Fit, least_squares
 from howsure.estimators.models.algebra import one_blas_thread
@@ -57,6 +58,7 @@ class LeastSquares(Estimator):
         weighted, every_row = design, matrix
         if design.weights is not None and (places := with_stand_ins(design)) is not None:
             weighted, every_row = design.take(np.flatnonzero(design.weights)), matrix.copy(places)
+        self.scheme = scheme
         self.fit = fit = self.solve(every_row, design)
         super().__init__(fit.names, fit.estimates, [fit.units], [key], scheme, dependence)
         self.method = method
@@ -71,7 +73,10 @@ class LeastSquares(Estimator):
 
     def solve(self, matrix: Matrix, design: Design) -> Fit:
         """A model that is not linear gives its last weighted step, with its own estimates."""
-        return least_squares(matrix.with_response(matrix.response, matrix.offset), design)
+        matrix = matrix.with_response(matrix.response, matrix.offset)
+        if matrix.absorbed:
+            return within(matrix, design, self.scheme.draws == "multipliers")
+        return least_squares(matrix, design)
 
     @abstractmethod
     def refit(self, draw: Draw, errors: bool) -> Floats:
@@ -150,7 +155,7 @@ class LeastSquares(Estimator):
             units_behind_variances=partial(getattr, self, "_units_behind_variances"),
         )
         # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
-        effective = self._weighted_units - (len(fit) - 1 if fit.edges is None else 0)
+        effective = self._weighted_units - (len(fit) + fit.absorbed - 1 if fit.edges is None else 0)
         size = SampleSize(fit.units.total, effective, len(fit.units.sizes))
         if self.stands_for:
             size = replace(self.stands_for, effective=effective)
@@ -200,6 +205,10 @@ class LeastSquares(Estimator):
         predictor = fit.estimates @ regressors
         predictor += 0 if matrix.offset is None else matrix.offset[first]
         residuals = response - matrix.family.mean(predictor)
+        if matrix.absorbed:  # The fit has the rows in their own order, unless there are strata.
+            if strata is not None:
+                return
+            residuals = fit.columns(first)[-1].copy()
         rounding = 32 * EPSILON * (np.abs(fit.estimates) @ np.abs(regressors)).max()
         residuals[np.abs(residuals) <= rounding] = (
             0  # Or exactly fitted rows would be ranked by it.

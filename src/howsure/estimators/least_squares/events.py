@@ -21,7 +21,7 @@ def rare_events(
     matrix: Matrix, fit: Fit, design: Design, block: float | None
 ) -> list[tuple[RareEvents, ...]]:
     """For each coefficient. An event is a response other than the commonest."""
-    is_plain = matrix.family.is_linear and matrix.offset is None
+    is_plain = matrix.family.is_linear and matrix.offset is None and not matrix.absorbed
     usual = _commonest(matrix.response, design) if is_plain else None
     if usual is None:
         return [()] * len(fit)

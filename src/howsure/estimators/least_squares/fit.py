@@ -4,7 +4,7 @@ Regressors are replaced by an orthonormal basis, so that a resample's Gram matri
 identity whatever the data's offsets and scales. `loadings` leads back to the coefficients.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -64,6 +64,10 @@ class Fit:
 
     Where units hold several rows, `edges` has the first of each, and then the end. A long unit is
     condensed to a few rows with the same sums of products, so that its length costs nothing more.
+
+    `absorbed_scores` serves a wild bootstrap that fits absorbed effects again. For each coefficient
+    it has each unit's coordinates in a basis of the effects: of its residuals, and of its weights
+    in that coefficient. The test then needs no `inflation`, by which `loadings` were multiplied.
     """
 
     names: list[str]
@@ -73,6 +77,9 @@ class Fit:
     units: Units
     edges: Ints | None
     rounding: Floats  # For each coefficient, the most that rounding error can amount to.
+    absorbed: int = 0  # The degrees of freedom that absorbed effects take.
+    absorbed_scores: Sequence[Floats] | None = None
+    inflation: Floats | float = 1.0
 
     def __len__(self) -> int:
         return len(self.names)

@@ -85,7 +85,7 @@ class WildBootstrap(LeastSquares):
 
     def sample_errors(self) -> Floats:
         """A small-sample factor would cancel from every comparison."""
-        return self.fit.sandwich
+        return np.asarray(self.fit.sandwich / self.fit.inflation)
 
     def refit(self, draw: Draw, errors: bool) -> Floats:
         terms = self._expander(range(len(self.fit)), False)(draw).reshape(-1, 5, draw.length)
@@ -104,7 +104,8 @@ class WildBootstrap(LeastSquares):
         # A large fit's factors are found anew for each batch, so several resamples should share it.
         if signs and not fit.only_chunk:
             return Task(work, units, units // 256 + (fit.spans()[0].stop + 16 * len(fit)) // 16)
-        return Task(work, units * coefficients * len(fit), units + 16 * len(fit))
+        width = len(fit) + (len(fit.absorbed_scores[0][0]) if fit.absorbed_scores else 0)
+        return Task(work, units * coefficients * width, units + 16 * width)
 
     def _expander(self, places: range, signs: bool) -> Callable[[Draw], Floats]:
         expansions = [_Expansion(self.fit, place, signs) for place in places]
@@ -144,7 +145,7 @@ class WildBootstrap(LeastSquares):
                 terms[some] = self._terms(sampler, range(size)[some], total).reshape(-1, 5, total)
         changes, errors = self._unrestricted(terms)
         values[:size] = self.changed_by(changes)
-        both = zip(self.fit.sandwich.tolist(), errors, strict=True)
+        both = zip(self.sample_errors().tolist(), errors, strict=True)
         return Replicates(values, dict(enumerate(both)))
 
     def distribution(
@@ -170,7 +171,11 @@ class _Expansion:
     def __init__(self, fit: Fit, place: int, signs: bool) -> None:
         self.fit, self.signs, self.direction = fit, signs, fit.directions[place]
         self.error = 0.0 if fit.fitted_exactly[place] else fit.scales[place] / fit.sandwich[place]
-        self.sensitivity_gram = np.zeros((len(fit), len(fit)))
+        # Absorbed effects that are fitted again act as further basis vectors, with no coefficient.
+        self._absorbed = None if fit.absorbed_scores is None else fit.absorbed_scores[place]
+        extra = 0 if self._absorbed is None else self._absorbed.shape[1]
+        self.direction = np.append(self.direction, np.zeros(extra))
+        self.sensitivity_gram = np.zeros((len(fit) + extra, len(fit) + extra))
         for chunk in fit.chunks():
             sensitivity = self._sensitivity(chunk)
             self.sensitivity_gram += sensitivity @ sensitivity.T
@@ -178,12 +183,18 @@ class _Expansion:
 
     def _sensitivity(self, chunk: Chunk) -> Floats:
         """How a change in the fit alters each unit's score for this coefficient."""
-        return chunk.by_unit(chunk.basis * (self.direction @ chunk.basis))
+        own = chunk.by_unit(chunk.basis * (self.direction[: len(self.fit)] @ chunk.basis))
+        return self._extended(own, 1, chunk)
+
+    def _extended(self, own: Floats, kind: int, chunk: Chunk) -> Floats:
+        if self._absorbed is None:
+            return own
+        return np.vstack([own, self._absorbed[kind, :, chunk.span]])
 
     def _factors(self, chunk: Chunk) -> tuple[Floats, Floats]:
         """What multiplies each unit's weight, and its square."""
         sensitivity = self._sensitivity(chunk)
-        scores = np.array([chunk.scores * self.error, sensitivity])
+        scores = np.array([self._extended(chunk.scores, 0, chunk) * self.error, sensitivity])
         own = self.direction @ scores
         # After the refit, a unit's score is the weighted one less sensitivity times change.
         rest = self.sensitivity_gram @ scores - 2 * sensitivity * own[:, None]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats
+from howsure.arrays import Array, Floats, Ints, distinct
 from howsure.data.column_types import Column, Dates, TimesOfDay
 from howsure.errors import HowsureError, unknown
 from howsure.estimators.models.families import GAUSSIAN, Family
@@ -73,6 +73,15 @@ def _response(factor: Factor, lookup: Lookup, family: Family) -> Floats:
     return values
 
 
+def _combinations(factors: Sequence[Factor], lookup: Lookup) -> Ints:
+    """Each row's place among the combinations of these factors' values."""
+    codes = None
+    for factor in factors:
+        own = distinct(evaluate(factor.node, lookup).values)[1].astype(np.int64, copy=False)
+        codes = own if codes is None else distinct(codes * (int(own.max()) + 1) + own)[1]
+    return np.asarray(codes, np.int32)
+
+
 def _offset(formula: Formula, lookup: Lookup) -> Floats | None:
     each = [_numbers(factor, evaluate(factor.node, lookup)) for factor in formula.offsets]
     return np.sum(each, axis=0) if each else None
@@ -94,6 +103,8 @@ def build_matrix(
     reduced = [variables[place] for each in coded for place, lost in each if lost]
     if not (segment and regressors):
         _check_levels(reduced)
+    if formula.absorbed:  # They take the intercept's place.
+        regressors = [(name, product) for name, product in regressors if product] or regressors
     matrix = Matrix(
         _distinct([name for name, _ in regressors]),
         [product for _, product in regressors],
@@ -102,6 +113,7 @@ def build_matrix(
         family,
         _offset(formula, lookup),
         [variable.levels for variable in variables],
+        [_combinations(each, lookup) for each in formula.absorbed],
     )
     for name, product in regressors:
         if len(product) > 1:  # Finite factors can overflow.

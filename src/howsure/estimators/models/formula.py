@@ -7,7 +7,7 @@ The factors themselves are row expressions, like those of any statistic.
 import functools
 import importlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from howsure.expressions.syntax import Call, Constant, Name, Node
 MAX_TOKENS = 500  # Formulaic recurses once for each operator.
 MAX_EXPANSION = 5000
 
-_SYMBOLS = re.compile(r"[-+*/:^()]+|0|[1-9][0-9]?")
+_SYMBOLS = re.compile(r"[-+*/:^()]+|\||0|[1-9][0-9]?")
 _STRAY_NUMBER = re.compile(r"(?<!\*\* )(?<!\^ )\b([2-9]|\d\d)\b")
 _NUMPY_PREFIX = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`)|\bnp\.(?=\w+\()""")
 _EXAMPLE = "Write it like y ~ x + C(group) + log(z) + x:z, with `backticks` round awkward names."
@@ -44,6 +44,7 @@ class Formula:
     response: Factor
     terms: tuple[tuple[Factor, ...], ...]
     offsets: tuple[Factor, ...] = ()
+    absorbed: tuple[tuple[Factor, ...], ...] = ()  # Each combination of categories after the bar.
 
     @property
     def factors(self) -> list[Factor]:
@@ -52,7 +53,14 @@ class Formula:
     @property
     def nodes(self) -> list[Node]:
         """Every row expression that it reads."""
-        return [factor.node for factor in (self.response, *self.factors, *self.offsets)]
+        absorbed = (factor for term in self.absorbed for factor in term)
+        return [factor.node for factor in (self.response, *self.factors, *self.offsets, *absorbed)]
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that its regressors and offsets read."""
+        nodes = (factor.node for factor in (*self.factors, *self.offsets))
+        return list(dict.fromkeys(name for node in nodes for name in syntax.names_in(node)))
 
     @property
     def columns(self) -> list[str]:
@@ -72,6 +80,10 @@ def read_formula(text: object, resolve: Callable[[str], str] = str) -> Formula:
         for p in _pieces(text)
     )
     assert isinstance(response, Factor)
+    absorbed: tuple[tuple[Factor, ...], ...] = ()
+    if "|" in pieces:
+        bar = pieces.index("|")
+        pieces, absorbed = pieces[:bar], _absorbed(text, pieces[bar + 1 :])
     factors = list(dict.fromkeys(piece for piece in pieces if isinstance(piece, Factor)))
     masked = " ".join(p if isinstance(p, str) else f"v{factors.index(p)}" for p in pieces)
     try:
@@ -85,9 +97,24 @@ def read_formula(text: object, resolve: Callable[[str], str] = str) -> Formula:
         raise _refusal(text, "an offset has no coefficient, so it cannot be part of a product")
     if len(offsets) < sum(factor.is_offset for factor in factors):
         raise _refusal(text, "an offset can only be added. To subtract x, write + offset(-x)")
-    if not (terms := tuple(term for term in terms if term not in offsets)):
+    terms = tuple(term for term in terms if term not in offsets)
+    if not (any(terms) if absorbed else terms):
         raise _refusal(text, "it leaves no coefficient to estimate")
-    return Formula(response, terms, tuple(term[0] for term in offsets))
+    if absorbed and () not in terms:  # Categories lose a baseline, as if there were an intercept.
+        terms = ((), *terms)
+    return Formula(response, terms, tuple(term[0] for term in offsets), absorbed)
+
+
+def _absorbed(text: str, pieces: Sequence[Factor | str]) -> tuple[tuple[Factor, ...], ...]:
+    """Factors with + between them; or : or ^ between those whose combinations are meant."""
+    factors = [piece for piece in pieces[::2] if isinstance(piece, Factor) and not piece.is_offset]
+    signs = pieces[1::2]
+    if len(factors) != len(signs) + 1 or not all(sign in ("+", ":", "^") for sign in signs):
+        raise _refusal(text, "after |, list the categories to absorb, as in | firm + region:year")
+    terms: list[tuple[Factor, ...]] = []
+    for sign, factor in zip(["+", *signs], factors, strict=True):
+        terms.append((factor,) if sign == "+" else (*terms.pop(), factor))
+    return tuple(dict.fromkeys(terms))
 
 
 def _refusal(text: str, cause: str) -> HowsureError:

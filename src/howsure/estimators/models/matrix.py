@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats
+from howsure.arrays import Array, Floats, Ints
 from howsure.design.features import Streamed
 from howsure.estimators.models.algebra import ColumnsOf, Rows, spans
 from howsure.estimators.models.families import GAUSSIAN, Family
@@ -30,6 +30,7 @@ class Matrix:
     family: Family = GAUSSIAN
     offset: Floats | None = None  # Added to the linear predictor, with no coefficient.
     levels: Sequence[Sequence[Any] | None] = ()  # Of each variable that holds categories.
+    absorbed: Sequence[Ints] = ()  # Each row's level, in factors that get no coefficients.
 
     @classmethod
     def plain(
@@ -50,13 +51,13 @@ class Matrix:
     def copy(self, rows: Rows) -> "Matrix":
         """Of these rows, and safe from later changes to the user's arrays."""
         offset = None if self.offset is None else self.offset[rows].copy()
-        return replace(
-            self, variables=[each[rows].copy() for each in self.variables], offset=offset
-        )
+        variables = [each[rows].copy() for each in self.variables]
+        absorbed = [codes[rows] for codes in self.absorbed]
+        return replace(self, variables=variables, offset=offset, absorbed=absorbed)
 
     def without_rows(self) -> "Matrix":
         """Only the coding, to apply to other rows."""
-        return replace(self, variables=[], offset=None)
+        return replace(self, variables=[], offset=None, absorbed=())
 
     def with_response(self, response: Floats, less: Floats | None = None) -> "Matrix":
         """The linear model, with no offset, of another response on these regressors."""

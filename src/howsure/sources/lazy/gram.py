@@ -38,6 +38,8 @@ class GramRows(ModelRows):
             raise engine.refusal(f"A regression with {option}", f"Leave {option} out")
         if settings.scheme and settings.scheme.draws == "residuals":
             raise engine.refusal(f"The scheme {settings.scheme.name}", "Use the default scheme")
+        if formula.absorbed:
+            raise engine.refusal("Absorbing effects", "Write C(name) for a few categories")
         if formula.offsets:
             raise engine.refusal("An offset", "Subtract it from the response, as in I(y - x)")
         self._factors = [*formula.factors, formula.response]
