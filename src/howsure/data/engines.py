@@ -75,6 +75,10 @@ class Engine(ABC):
     def most_fetched(self) -> int:
         return min(MOST_FETCHED_ROWS, MOST_FETCHED_CELLS // max(len(self.names), 1))
 
+    def has_column(self, name: str) -> bool:
+        """Whether queries see it. An engine may have no way to turn some times into numbers."""
+        return True
+
     def outline(self) -> Table:
         """A table with its names, and no columns to read."""
         readers: Any = dict.fromkeys(self.names)
@@ -111,6 +115,9 @@ class QueryEngine(Engine):
 
     def head(self) -> pl.DataFrame:
         return self._rows(self._frame.head(HEAD))
+
+    def has_column(self, name: str) -> bool:
+        return name in self._prepared.columns
 
     def start(self) -> Engine:
         return QueryEngine(self._frame.head(START).to_native(), self.names)
@@ -293,4 +300,7 @@ _DIALECTS = {"polars": _Dialect(), "duckdb": _DuckDB(), "pyspark": _Spark(), "ib
 
 
 def dialect_of(native: Any) -> _Dialect:
-    return _DIALECTS[type(native).__module__.partition(".")[0].lstrip("_")]
+    libraries = (kind.__module__.partition(".")[0].lstrip("_") for kind in type(native).__mro__)
+    if (found := next(filter(None, map(_DIALECTS.get, libraries)), None)) is None:
+        raise HowsureError("howsure cannot query this kind of lazy frame. Collect it first.")
+    return found

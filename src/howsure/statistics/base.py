@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import wraps
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
@@ -382,6 +383,7 @@ class Statistic:
     def _checked(self, rule: Sums, columns: Sequence[Floats]) -> Callable[..., list[Floats]]:
         """A user's features, as floats. Rows come in pieces, so none may depend on the rest."""
 
+        @wraps(rule.features)
         def features(*columns: Floats) -> list[Floats]:
             found = [np.asarray(each, np.float64) for each in rule.features(*columns)]
             if not found or any(each.shape != columns[0].shape for each in found):

@@ -3,6 +3,7 @@
 import math
 import pickle
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from scipy import stats
 
 import howsure as hs
 from howsure.data.engines import QueryEngine
+from howsure.statistics.base import STATISTICS
 
 OPTIONS = {"seed": 1, "resamples": 999}
 HASHED = {"buckets": 600, **OPTIONS}
@@ -86,9 +88,14 @@ def test_sums(lazily, orders):
 
 @everywhere
 def test_groups_that_share_clusters(lazily, orders):
-    terms = ["sum(spend) / sum(visits)", "sum(spend)", "median(spend)"]
+    terms = ["sum(spend) / sum(visits)", "sum(spend)"]
     found = check(lazily, orders, terms, group="arm", cluster="user", where="size > 1")
     assert found[0].matched and found[0].buckets == 600
+
+
+@on("polars", "duckdb", "dask", "ibis")
+def test_quantiles_of_groups_that_share_clusters(lazily, orders):
+    check(lazily, orders, "median(spend)", group="arm", cluster="user", where="size > 1")
 
 
 @everywhere
@@ -370,3 +377,28 @@ def test_partitions_may_differ_in_type_but_not_in_kind(orders):
     assert hs.bootstrap(frame, "mean(spend)", cluster="shop", **OPTIONS).units == 120
     with pytest.raises(hs.HowsureError, match="in some partitions"):
         hs.bootstrap(joined(first, second.astype({"shop": str})), "mean(spend)", by="shop")
+
+
+@on("polars", "duckdb", "ibis")
+def test_dates_and_decimals(lazily, orders):
+    rows = orders.assign(day=orders.start.dt.date, price=[Decimal(n) / 4 for n in orders.shop])
+    check(
+        lazily, rows, ["mean(price)", "mean(price == 0.25)"], by="day", where="day < '2024-03-03'"
+    )
+
+
+@on_polars
+@pytest.mark.parametrize("options", [{}, {"weights": "weight"}])
+def test_a_statistic_with_no_rows_costs_only_its_segment(lazily, orders, options):
+    terms = ["median(spend, where=size == 2)", "mean(spend, where=size == 2)"]
+    assert check(lazily, orders, terms, by="size", **options)[0].estimate is None
+
+
+@on_polars
+def test_a_statistic_of_the_users_runs_if_it_is_arithmetic(lazily, orders, monkeypatch):
+    for name, feature in {"inverse": lambda x: 1 / x, "rolled": np.cumsum}.items():
+        monkeypatch.setitem(STATISTICS, name, None)
+        hs.Statistic(name)(lambda x, f=feature: hs.Sums(lambda x: [f(x)], lambda t, size: t[0]))
+    check(lazily, orders, "inverse(size)")
+    with pytest.raises(hs.HowsureError, match="not plain arithmetic"):
+        hs.bootstrap(lazily(orders), "rolled(spend)")

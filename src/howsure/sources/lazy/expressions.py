@@ -153,7 +153,9 @@ class Translator:
         if dtype == pl.Boolean:
             return column, "bool"
         if dtype.is_temporal():
-            return nw.col(f"t{self.stand_in(name)[1:]}"), "float"
+            if not self.engine.has_column(timed := f"t{self.stand_in(name)[1:]}"):
+                raise self.engine.refusal(f"Reading the times in {name!r}", "Convert them first")
+            return nw.col(timed), "float"
         if not dtype.is_numeric():
             return column if dtype == pl.String else column.cast(nw.String), "text"
         if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):

@@ -1,6 +1,7 @@
 """Each statistic's rule in each cell, from the sampled rows; and its features on an engine."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -152,7 +153,8 @@ class Statistics:
             return parts.constant(query, spread[parts.cell])
 
         try:
-            each = [f(*(Recorded(None, column) for column in columns)) for f in by_cell if f]
+            stand_ins = [Recorded(None, column) for column in columns]
+            each = [inspect.unwrap(f)(*stand_ins) for f in by_cell if f]  # Less checks of arrays.
             found = [expression_of(alike, constant) for alike in zip(*each, strict=True)]
         except (TypeError, AttributeError, ValueError):
             what = f"{calls[0].statistic.name}, whose features are not plain arithmetic,"
