@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import betaincinv, ndtr, stdtr, stdtrit
 
 from howsure.arrays import EPSILON, Bools, Floats, Ints
 from howsure.inference.closed_form import Wilson
@@ -45,6 +45,28 @@ def joint_tail(deviations: Floats, weights: Floats, alpha: float, tests: int) ->
     return min(max(tail, alpha / tests), alpha / 2)
 
 
+def _recovered(score: ConfidenceBounds, degrees: float, tail: float) -> Floats:
+    """The distances to a score's bounds at this tail, over Student's quantile."""
+    found, estimand = score.distribution, score.distribution.estimand
+    steady = max(tail, _STEADY_TAIL, min(10 / len(found.replicates), 0.025))
+    p = tail if estimand.is_share else steady
+    tails, quantile = np.array([p, 1 - p]), -stdtrit(degrees, p)
+    ends = Wilson(found).bounds(tails, 0.0) if estimand.is_share else score.at(tails)
+    reach = np.abs(ends - found.estimate)
+    if (size := estimand.groups[0]).binomial and size.trials:
+        # Far out, Wilson's bound on a few trials is too short toward the nearer limit.
+        low, high = estimand.limits
+        wins = size.trials * (found.estimate - low) / (high - low)
+        jeffreys = low + (high - low) * betaincinv(wins + 0.5, size.trials - wins + 0.5, tails)
+        reach = np.maximum(reach, np.abs(jeffreys - found.estimate))
+    errors = reach / quantile
+    if estimand.smooth and estimand.dependence == "rows":
+        # By Cornish and Fisher's expansion, what skew adds grows with the quantile.
+        added = np.maximum(errors - found.standard_error * found.freedom.factor, 0)
+        errors = np.fmax(errors, errors + added * (-stdtrit(degrees, tail) / quantile - 1))
+    return np.asarray(errors)
+
+
 @dataclass(frozen=True)
 class Differences:
     """Every pairwise difference of some scores that were resampled together.
@@ -72,12 +94,15 @@ class Differences:
         found = np.zeros(self.gaps.shape, bool)
         varies = self._variances > 0
         weights = np.where(varies, 1 / np.sqrt(np.where(varies, self._variances, 1)), 0)
-        while (left := (self.gaps > 0) & ~found).any():
-            tests = found.size - len(found) - int(found.sum())
-            tail = joint_tail(self._deviations, weights * ~found, 1 - level, tests)
-            if not (new := self._p_values(tail, left) < tail).any():
+        tests = found.size - len(found)
+        p = np.ones(found.shape)
+        p[self.gaps > 0] = self._p_values((1 - level) / max(tests, 1), self.gaps > 0)
+        while (p[~found] < (1 - level) / 2).any():
+            left = tests - int(found.sum())
+            tail = joint_tail(self._deviations, weights * ~found, 1 - level, left)
+            if not (new := (p < tail) & ~found).any():
                 break
-            found[left] = new
+            found |= new
         return found
 
     @lazy
@@ -133,18 +158,9 @@ class Differences:
         This is Zou and Donner's recovery of variances (MOVER). It carries over what that interval
         knows: skew, a share near 0 or 1, a tied median, an end that the data cannot bound.
         """
-        errors = np.empty((2, len(self.scores)))
-        for place, (score, degrees) in enumerate(zip(self.scores, self._degrees, strict=True)):
-            found = score.distribution
-            if found.estimand.is_share:
-                p = tail
-                ends = Wilson(found).bounds(np.array([p, 1 - p]), 0.0)
-            else:
-                p = max(tail, _STEADY_TAIL, min(10 / len(found.replicates), 0.025))
-                ends = score.at(np.array([p, 1 - p]))
-            quantile = ndtri(1 - p) if math.isinf(degrees) else stdtrit(degrees, 1 - p)
-            errors[:, place] = np.abs(ends - found.estimate) / (quantile * self._scale)
-        return errors
+        each = zip(self.scores, self._degrees, strict=True)
+        errors = np.transpose([_recovered(score, degrees, tail) for score, degrees in each])
+        return np.asarray(errors / self._scale)
 
     def _p_values(self, tail: float, chosen: Bools) -> Floats:
         """One-sided, for the chosen differences. They are most accurate near `tail`."""
