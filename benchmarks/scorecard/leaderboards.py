@@ -17,11 +17,12 @@ from scipy.special import expit, stdtrit
 
 import howsure as hs
 
+TASKS = {"strata": "task", "equal_strata": True}
 RUN = {"resamples": 999, "workers": 1}
 
 
 class Cell(NamedTuple):
-    """`sample(skills, rng)` gives the data and the arguments of `rank`. More skill scores higher."""
+    """`sample(skills, rng)` gives the data and the arguments of `rank`. Skill raises a score."""
 
     name: str
     groups: int
@@ -98,7 +99,7 @@ CELLS = [
     Cell("0/1 at 96%, 50 items", 10, on_items(50, nearly_all), 2),
     Cell("0/1, 5 samples of 50 items", 10, on_items(50, right, samples=5), 1.5),
     Cell("0/1, 200 items, 30% lacking", 10, on_items(200, right, kept=0.7), 1.5),
-    Cell("0/1, 4 tasks of 13 to 87 items", 5, on_items(200, right, strata="task", equal_strata=True), 1),
+    Cell("0/1, 4 tasks of 13 to 87 items", 5, on_items(200, right, **TASKS), 1),
     Cell("Normal, 12 items", 10, on_items(12, np.asarray), 3),
     Cell("Lognormal, 50 items", 10, on_items(50, np.exp), 2),
     Cell("Median, 50 items", 5, on_items(50, np.asarray, "median(y)"), 2),
@@ -161,7 +162,10 @@ def main():
     parser.add_argument("--only", default="", help="a pattern in the cell's name")
     parser.add_argument("--experiments", type=int, default=1000)
     asked = parser.parse_args()
-    print("| Scores | Groups | Tied | Nearly tied | Apart | Width | Bonferroni, tied | Bonferroni's width | Percentiles, nearly tied |")  # fmt: skip
+    print(
+        "| Scores | Groups | Tied | Nearly tied | Apart | Width | Bonferroni, tied "
+        "| Bonferroni's width | Percentiles, nearly tied |"
+    )
     print("|---" * 9 + "|")
     for cell in (cell for cell in CELLS if re.search(asked.only, cell.name)):
         with warnings.catch_warnings(action="ignore"):

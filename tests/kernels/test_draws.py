@@ -15,7 +15,7 @@ from howsure.schemes import subsets
 from howsure.schemes.base import Needs
 from howsure.schemes.blocks import BlockSampler
 from howsure.schemes.keys import derive
-from howsure.schemes.replacement import DirichletWeights, PoissonCounts, Replacement
+from howsure.schemes.replacement import DirichletWeights, Ordinary, PoissonCounts, Replacement
 from howsure.schemes.subsample import Subsampler
 
 
@@ -168,3 +168,13 @@ def test_stationary_blocks_end_with_constant_chance():
     tally = np.bincount(lengths)[1:]
     assert_fits(tally, stats.geom.pmf(np.arange(1, len(tally) + 1), 1 / 6.5))
     assert len(draws.block_guide(6.5)) == 4096
+
+
+@pytest.mark.parametrize("n", [300, 2500])
+def test_many_features_are_totalled_as_their_counts_are_in_any_batch(n, rng):
+    features, pairs = rng.normal(size=(11, n)), np.array([[0, 3], [10, 2]])
+    sampler = Ordinary().sampler(Units(np.array([0, n])), 1, Needs("totals"))
+    sums = sampler(0, 7).sums(features, pairs)[:, 0]
+    terms = np.vstack([features, features**2, features[pairs].prod(axis=1)])
+    np.testing.assert_allclose(sums, sampler(0, 7).counts @ terms.T)
+    np.testing.assert_array_equal(sums[5:], sampler(5, 2).sums(features, pairs)[:, 0])

@@ -14,6 +14,7 @@ from howsure.kernels.compiler import kernel, summing_kernel
 
 TILE = 2048  # A tile's counts and one feature fit the first-level cache.
 SHORT, _LANES = 64, 128  # A tile under this length is drawn for this many replicates at a time.
+_WIDE = 8  # From this many features, reading them costs more than drawing does.
 _WORDS = 1024
 _RUN = 256  # Picks that are made again, with care, if one of them may be biased.
 _GUIDE = 4096
@@ -215,6 +216,35 @@ def _add_moments(
         out[2 * kinds + j, b] += total
 
 
+@summing_kernel
+def _products_of_four(counts: Floats, left: Floats, right: Floats, out: Floats) -> None:
+    """Totals of `left`, and then of `left * right`, under each of four rows of counts."""
+    c0, c1, c2, c3 = counts[0], counts[1], counts[2], counts[3]
+    t0 = t1 = t2 = t3 = p0 = p1 = p2 = p3 = 0.0
+    for i in range(_U(len(left))):
+        value, product = left[i], left[i] * right[i]
+        t0, p0 = t0 + c0[i] * value, p0 + c0[i] * product
+        t1, p1 = t1 + c1[i] * value, p1 + c1[i] * product
+        t2, p2 = t2 + c2[i] * value, p2 + c2[i] * product
+        t3, p3 = t3 + c3[i] * value, p3 + c3[i] * product
+    out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = t0, t1, t2, t3, p0, p1, p2, p3
+
+
+@kernel
+def _add_four(
+    counts: Floats, features: Floats, start: int, length: int, pairs: Ints, out: Floats, b: int
+) -> None:
+    """As `_add_moments`, for up to four replicates from b, which share each read of a feature."""
+    kinds, sums, stop = len(features), np.empty(8), start + length
+    for a in range(kinds + len(pairs)):
+        left, right = (a, a) if a < kinds else (pairs[a - kinds, 0], pairs[a - kinds, 1])
+        _products_of_four(counts, features[left, start:stop], features[right, start:stop], sums)
+        for k in range(min(4, out.shape[1] - b)):
+            out[kinds + a, b + k] += sums[4 + k]
+            if a < kinds:
+                out[a, b + k] += sums[k]
+
+
 @kernel
 def _add_lanes(counts: Floats, terms: Floats, length: int, lanes: int, out: Floats, b: int) -> None:
     """Add counted `terms` (moment, unit) from replicate b on. They are 0 past the `length`."""
@@ -290,6 +320,8 @@ def tile_draws(
     """
     counts, words = np.empty(TILE + 1, np.uint16), np.empty(_WORDS, np.uint64)
     cuts, draws, whole = words.view(np.uint16), np.empty(left.shape[1], np.int64), np.empty(1)
+    is_wide = len(features) >= _WIDE
+    four = np.zeros((4, TILE + 8 if is_wide else 0))
     for row in range(len(tiles)):
         start, length, stratum, tile = tiles[row, 0], tiles[row, 1], tiles[row, 2], tiles[row, 5]
         out, kept = totals[stratum], _U(length if len(counted) else 0)
@@ -300,7 +332,13 @@ def tile_draws(
                 _add_moments(whole, features, start - origin, length, pairs, out, b)
             else:
                 _tally(_stream(key, first + b, 2 * tile + 1), draws[b], length, counts, words, cuts)
-                _add_moments(counts, features, start - origin, length, pairs, out, b)
+                if not is_wide:
+                    _add_moments(counts, features, start - origin, length, pairs, out, b)
+                else:
+                    for i in range(_U(length)):
+                        four[b % 4, i] = counts[i]
+                    if b % 4 == 3 or b == len(draws) - 1:
+                        _add_four(four, features, start - origin, length, pairs, out, b - b % 4)
             for i in range(kept):
                 counted[b, _U(start) + i] = counts[i] if length > 1 else draws[b]
 

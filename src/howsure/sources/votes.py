@@ -25,9 +25,10 @@ _SIDES = {"a": 1.0, "first": 1.0, "left": 1.0, "b": 0.0, "second": 0.0, "right":
 
 def vote_arguments(statistic: object) -> tuple[Node, ...] | None:
     """The two players and any outcome, if the statistic is about votes."""
-    if not (isinstance(statistic, str) and re.match(rf"\s*{NAME}\b", statistic)):
+    texts = statistic if isinstance(statistic, list | tuple) else [statistic]
+    if not any(isinstance(text, str) and re.search(rf"\b{NAME}\s*\(", text) for text in texts):
         return None
-    match parse(statistic):
+    match isinstance(statistic, str) and parse(statistic):
         case Call(name, (Name(), Name(), *outcome) as arguments, ()) if name == NAME:
             if len(outcome) < 2:
                 return arguments

@@ -83,7 +83,7 @@ class Scores(Leaderboard):
         if len(parts) > 1:
             raise HowsureError("The function returns different parts for different groups.")
         matched = len(bound[0].samples) == 1 and self._source.model.dependence != "rows"
-        lacking = self._of_lacking({x: groups[x] for x in usable}) if matched else {}
+        lacking = self._of_lacking(segment, bound) if matched else {}
         rows: list[Rank] = []
         chosen: list[list[Quantity]] = []  # By usable row, and stratum.
         for place, quantity in enumerate(first):
@@ -110,17 +110,23 @@ class Scores(Leaderboard):
             for code in np.unique(at(codes, segment.rows))
         }
 
-    def _of_lacking(self, groups: dict[Any, Ints]) -> dict[Any, Note]:
+    def _of_lacking(self, segment: Segment, bound: list[BoundTerms]) -> dict[Any, Note]:
         """A group that lacks the hard items looks better than it is."""
-        model = self._source.model
-        assert model.design.cluster is not None
-        held = [distinct(model.design.cluster[rows])[0] for rows in groups.values()]
-        total, unit = len(distinct(np.concatenate(held))[0]), UNIT_NAMES[model.dependence]
-        if 2 * max(map(len, held)) < total:  # Then no group was meant to have them all.
+
+        def units_of(label: Any, terms: BoundTerms) -> int:
+            operands = (each for q in terms.quantities[label] for each in q.operands)
+            return max(terms.summary.size(each.bound).units for each in operands)
+
+        model, unit = self._source.model, UNIT_NAMES[self._source.model.dependence]
+        counts = {x: sum(units_of(x, terms) for terms in bound) for x in bound[0].quantities}
+        total = most = max(counts.values())
+        if model.design.cluster is not None and not (model.conditions or model.design.factors):
+            total = max(most, len(distinct(at(model.design.cluster, segment.rows))[0]))
+        if 2 * most < total:  # Then no group was meant to have them all.
             return {}
         return {
             label: note("lacking-units", count < 0.95 * total, count=count, total=total, unit=unit)
-            for label, count in zip(groups, map(len, held), strict=True)
+            for label, count in counts.items()
             if count < total
         }
 
