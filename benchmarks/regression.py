@@ -1,6 +1,7 @@
-"""Time the wild cluster bootstrap beside wildboottest, and measure memory.
+"""Time regressions beside statsmodels, pyfixest and wildboottest, and measure memory.
 
-Run: python benchmarks/regression.py speed PYTHON_WITH_WILDBOOTTEST
+Run: python benchmarks/regression.py models [PYTHON_WITH_PYFIXEST]
+     python benchmarks/regression.py speed PYTHON_WITH_WILDBOOTTEST
      python benchmarks/regression.py memory ROWS
 
 All data is simulated.
@@ -70,6 +71,74 @@ def speed(python: str) -> None:
         )
 
 
+def logistic(rows: int, size: int) -> None:
+    """The loop is timed on some resamples, and scaled to them all."""
+    import statsmodels.api as sm
+
+    import howsure as hs
+
+    random = np.random.default_rng(0)
+    regressors = sm.add_constant(random.normal(size=(rows, size - 1)))
+    y = 1.0 * (random.logistic(size=rows) < regressors @ np.linspace(-0.5, 0.5, size))
+    start, count = sm.Logit(y, regressors).fit(disp=0).params, 400_000 // rows
+
+    def loop() -> None:
+        for picks in random.integers(rows, size=(count, rows)):
+            sm.Logit(y[picks], regressors[picks]).fit(start, disp=0)
+
+    data = {f"x{i}": regressors[:, i] for i in range(1, size)}
+    formula = "y ~ " + " + ".join(data)
+    own = best_time(partial(hs.regression, data | {"y": y}, formula, family="binomial", seed=1))
+    peer = best_time(loop) * RESAMPLES / count
+    print(
+        f"logistic, {rows:,} by {size} | {own:.2f} s | {peer:.1f} s | {peer / own:.0f}x", flush=True
+    )
+
+
+PANELS = ("firm", "firm + year", "buyer")  # What is absorbed.
+
+
+def panel_data() -> Data:
+    """500 firms in 50 states, over 10 years. The years and 500 buyers cross the states."""
+    random = np.random.default_rng(0)
+    firm, year = np.divmod(np.arange(5000), 10)
+    x, y = random.normal(size=(2, 5000)) + random.normal(size=(2, 500))[:, firm]
+    ids = {"firm": firm, "year": year, "state": firm // 10, "buyer": random.permutation(firm)}
+    return {"x": x, "y": y} | ids
+
+
+def time_pyfixest(absorbed: str) -> None:
+    """Runs in the peer's own interpreter."""
+    import pandas as pd
+    import pyfixest
+
+    data = pd.DataFrame(panel_data())
+
+    def test() -> tuple[float, float]:
+        fit = pyfixest.feols(f"y ~ x | {absorbed}", data, vcov={"CRV1": "state"})
+        found = fit.wildboottest(param="x", reps=RESAMPLES, seed=1)
+        return float(fit.coef()["x"]), float(found["Pr(>|t|)"])
+
+    print(json.dumps([best_time(test), *test()]))
+
+
+def models(python: str | None) -> None:
+    import howsure as hs
+
+    print("job | howsure | peer | ratio | estimates and wild p-values")
+    logistic(2000, 6)
+    logistic(20_000, 11)
+    for absorbed in PANELS if python else ():
+        command = [str(python), __file__, "pyfixest", absorbed]
+        peer, slope, p = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        call = partial(hs.regression, panel_data(), f"y ~ x | {absorbed}", cluster="state", seed=1)
+        own, wild = best_time(call), call(scheme=hs.Wild())["x"]
+        print(
+            f"absorbing {absorbed} | {own * 1e3:.1f} ms | {peer:.2f} s | {peer / own:.0f}x | "
+            f"{wild.estimate:.8f} and {slope:.8f}; {wild.p_value:.3f} and {p:.3f}"
+        )
+
+
 def memory_jobs() -> dict[str, tuple[str, dict[str, object]]]:
     import howsure as hs
 
@@ -89,6 +158,9 @@ def memory_jobs() -> dict[str, tuple[str, dict[str, object]]]:
         "Bayesian": ("y ~ x", {"scheme": hs.Bayesian()}),
         "10 categories": ("y ~ x + C(ten)", {}),
         "10 categories, clusters of 2": ("y ~ x + C(ten)", {"cluster": "twos"}),
+        "absorbed, firms of 10 and years": ("y ~ x | firm + year", {"cluster": "firm"}),
+        "absorbed, firms and random buyers": ("y ~ x | firm + buyer", {"cluster": "few"}),
+        "logistic": ("I(y > 0) ~ x", {"family": "binomial"}),
     }
 
 
@@ -105,6 +177,9 @@ def peak(job: str, rows: int) -> None:
         "few": lambda: random.integers(50, size=rows),
         "ten": lambda: random.integers(10, size=rows),
         "twos": lambda: np.arange(rows) // 2,
+        "firm": lambda: np.arange(rows) // 10,
+        "year": lambda: np.arange(rows) % 10,
+        "buyer": lambda: random.integers(rows // 50, size=rows),
         "t": lambda: np.arange(rows),
     }
     normal = partial(random.normal, size=rows)
@@ -120,10 +195,14 @@ def memory(rows: str) -> None:
         subprocess.run([sys.executable, __file__, "peak", rows, job], check=True)
 
 
-def main(job: str, argument: str = "1000", name: str = "") -> None:
+def main(job: str, argument: str = "", name: str = "") -> None:
     warnings.simplefilter("ignore")
     if job == "speed":
         speed(argument)
+    elif job == "models":
+        models(argument or None)
+    elif job == "pyfixest":
+        time_pyfixest(argument)
     elif job == "memory":
         memory(argument)
     elif job == "peak":

@@ -1,6 +1,7 @@
 """What is measured. To add a cell, add one line to `CELLS`.
 
-A population has the numbers x and y, and the 0/1 columns a and b. A design may add `arm`.
+A population has the numbers x and y, and the 0/1 columns a and b. For models it has u, r and c.
+A design may add `arm`.
 """
 
 from collections.abc import Callable
@@ -54,6 +55,13 @@ def tested(statistic):
 
 def coefficient(formula, term, **fixed):
     return lambda data, **options: hs.regression(data, formula, **fixed, **options)[term]
+
+
+def effect(formula, column, scale="difference"):
+    def ask(data, **options):
+        return hs.regression(data, formula, family="binomial", **options).effects(column, scale)
+
+    return ask
 
 
 def mean_deviation(x):
@@ -136,6 +144,7 @@ def in_buckets(name, asking, arguments, design, size=6000):
 ODDS = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * b))"
 RISKS = "(sum(a * b) / sum(a)) / (sum((1 - a) * b) / sum(1 - a))"
 SHUFFLED, SHIFTED = two("mean(x)", hs.permutation_test), two("mean(x)", hs.bootstrap_test)
+LOGISTIC, COUNT = {"family": "binomial"}, {"family": "poisson"}
 
 CELLS = {
     "Means and shares": [
@@ -224,6 +233,17 @@ CELLS = {
         *in_buckets("median", one, ["median(x)"], d.CLUSTERS, 1500),
         *in_buckets("slope", coefficient, ["y ~ x", "x"], d.ROWS),
         *in_buckets("slope", coefficient, ["y ~ x", "x"], d.CLUSTERS, 1500),
+    ],
+    "Models": [
+        Cell("logistic slope", coefficient("b ~ u", "u", **LOGISTIC), d.ROWS, (40, 200)),
+        Cell("log odds ratio, rare events", coefficient("r ~ a", "a", **LOGISTIC), d.ROWS, (500,)),
+        Cell("logistic slope, rare events", coefficient("r ~ u", "u", **LOGISTIC), d.ROWS, (300,)),
+        Cell("Poisson slope, overdispersed", coefficient("c ~ u", "u", **COUNT), d.ROWS, (30, 150)),
+        Cell("logistic slope", coefficient("b ~ u", "u", **LOGISTIC), d.CLUSTERS, (8, 25)),
+        Cell("Poisson treatment", coefficient("c ~ arm", "arm", **COUNT), d.CLUSTER_TRIAL, (8, 20)),
+        Cell("Poisson treatment", coefficient("c ~ arm", "arm", **COUNT), d.FEW_TREATED, (15,)),
+        Cell("average effect", effect("b ~ u", "u"), d.ROWS, (60,)),
+        Cell("adjusted risk ratio", effect("b ~ a + c", "a", "ratio"), d.ROWS, (150,)),
     ],
     "Tests": [
         Cell("bootstrap test of a mean", tested("mean(x)"), d.ROWS, (20,), is_test=True),

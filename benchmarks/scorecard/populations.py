@@ -73,4 +73,16 @@ def table_of(population, folder):
     x, y = x[order], y[order]
     exposed = x > np.median(x)
     event = y >= np.quantile(y, 1 - population.events)
-    return {"x": x, "y": y, "a": 1.0 * exposed, "b": 1.0 * event}
+    return {"x": x, "y": y, "a": 1.0 * exposed, "b": 1.0 * event} | _for_models(x, y)
+
+
+def _for_models(x, y):
+    """u is x in standard units; r is a rare event; c is a count that varies more than Poisson's."""
+    rng, ranks = np.random.default_rng(0), stats.rankdata(y) / (len(y) + 1)
+    score = stats.norm.ppf(ranks)
+    noisy = score + rng.standard_normal(len(y))
+    return {
+        "u": (x - x.mean()) / x.std(),
+        "r": 1.0 * (noisy >= np.quantile(noisy, 0.97)),
+        "c": 1.0 * rng.poisson(2 * np.exp(0.5 * score) * rng.gamma(2, 0.5, len(y))),
+    }

@@ -56,6 +56,24 @@ def test_each_resample_is_averaged_over_its_own_rows(family, cluster):
     np.testing.assert_allclose([row.replicates[5] for row in found], expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_jackknife_of_an_effect_is_that_of_refits(family):
+    effect = hs.regression(DATA, FORMULA, family=family, cluster="firm", seed=1).effects("d")
+    data = DATA.assign(u=np.log(DATA.x), q=DATA.g == "q", r=DATA.g == "r")
+
+    def without(firm):
+        def columns(d):
+            return np.column_stack([d * 0 + 1, own.u, d, own.u * d, own.q, own.r]).astype(float)
+
+        own = data[data.firm != firm]
+        model = sm.GLM(own.y, columns(own.d), getattr(sm.families, FAMILIES[family])()).fit()
+        return np.mean(model.predict(columns(own.d * 0 + 1)) - model.predict(columns(own.d * 0)))
+
+    error = np.std([without(firm) for firm in range(40)]) * np.sqrt(39)
+    low, high = effect.interval("z")
+    assert (high - low) / 3.92 == pytest.approx(error, rel=0.01)
+
+
 def test_ratios_of_a_poisson_model_are_its_rate_ratios():
     fit = hs.regression(DATA, "y ~ x + d + offset(log(t))", family="poisson", seed=1)
     for name in "xd":

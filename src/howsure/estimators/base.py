@@ -55,6 +55,7 @@ class Estimator(ABC):
     An estimate is known by its `place` in the vector.
     """
 
+    studentizes = True  # Else a smooth estimate's errors come from the sample's influence values.
     prefers_jackknife = False  # For a variance: its resamples overstate what leverage does.
 
     def __init__(
@@ -149,7 +150,7 @@ class Estimator(ABC):
         """The distribution of each estimate. `studentize` says which need standard errors now."""
         estimands = [self.estimand(place) for place in range(len(self.names))]
         wanted = [i for i, each in enumerate(estimands) if studentize(each) and each.smooth]
-        found = self._scaled(self.resample(resamples, wanted))
+        found = self._scaled(self.resample(resamples, wanted if self.studentizes else ()))
         return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
 
     def _scaled(self, found: Replicates) -> Replicates:
@@ -242,6 +243,8 @@ class Estimator(ABC):
 
     def _errors_later(self, place: int, estimand: Estimand, values: Floats) -> StandardErrors:
         """The same keys give the same resamples again. One run serves all the estimates."""
+        if estimand.smooth and not self.studentizes:
+            return self._linear_errors(place, estimand, values)
         kind, total = "formula" if estimand.smooth else "nested", len(values)
         if kind == "nested" and not self._can_nest:
             return self._chi_square_errors(estimand, values)
@@ -312,7 +315,8 @@ class Estimator(ABC):
 
         with Runner(self._workers):
             found = self.leave_one_out(place).items()
-            if any(each.grouped for _, each in found):
+            keeps_rows = self.scheme.draws in ("residuals", "multipliers")
+            if keeps_rows or any(each.grouped for _, each in found):
                 return self._chi_square_errors(estimand, values)
             influence = {sample: each.influence / each.units.total for sample, each in found}
             samplers, rows = self.samplers(), sum(map(len, self.units))

@@ -20,9 +20,10 @@ from howsure.expressions.arithmetic import (
 )
 from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
-from howsure.schemes.base import Needs
+from howsure.schemes.base import Needs, Scheme
 from howsure.statistics.kinds import Kind
 
+MOST_REFITTED = 200  # Clusters that a model's jackknife leaves out by fitting it again.
 _ROUGH = ("quantile", "extreme", "spread", "rough")  # The jackknife fails for these.
 
 
@@ -32,6 +33,12 @@ def nudges(estimates: Floats, errors: Floats) -> tuple[Floats, Floats]:
     steps = np.diag(np.where(steps > 0, steps, 1e-9))
     up, down = estimates[:, None] + steps, estimates[:, None] - steps
     return np.hstack([up, down]), np.diag(up - down)
+
+
+def has_jackknife(scheme: Scheme) -> bool:
+    """Whether leaving out one unit at a time gives the variance that the scheme has."""
+    is_independent = scheme.draws == "weights" or (scheme.keeps_variance and not scheme.is_serial)
+    return is_independent and scheme.draws != "residuals"
 
 
 def combined(parts: Iterable[tuple[float, Mapping[int, LeaveOneOut]]]) -> dict[int, LeaveOneOut]:
@@ -47,6 +54,8 @@ def combined(parts: Iterable[tuple[float, Mapping[int, LeaveOneOut]]]) -> dict[i
 
 class OnSameResamples(Estimator):
     """The base of estimators that draw just as a `parent` does."""
+
+    studentizes = False
 
     def __init__(self, parent: Estimator, names: Sequence[str], estimates: Floats) -> None:
         drawing = parent.units, parent.keys, parent.scheme, parent.dependence
@@ -104,10 +113,11 @@ class Derived(OnSameResamples):
         lone = next((one.coefficient for one in each if one.rests_on_one_unit), None)
         has_end = any(any(one.open_ends) for one in each)
         return Estimand(
-            self._kind(each),
+            kind := self._kind(each),
             (_as_plain(fewest),),
             dependence=self.dependence,
             scheme=self.schemes[0],
+            smooth=kind == "model" and has_jackknife(self.scheme),
             is_flat_at_zero=is_folded(tree),
             limits=limits_of(tree, lambda leaf: _of(leaf).estimand.range),
             open_ends=(has_end, has_end),

@@ -12,11 +12,17 @@ from howsure.design.draws import Draw, Original
 from howsure.engine.runner import Task
 from howsure.estimators.base import Estimator, Work
 from howsure.estimators.buckets import Linearized
-from howsure.estimators.derived import OnSameResamples, combined, nudges
+from howsure.estimators.derived import (
+    MOST_REFITTED,
+    OnSameResamples,
+    combined,
+    has_jackknife,
+    nudges,
+)
 from howsure.estimators.least_squares.estimator import LeastSquares
 from howsure.estimators.models.averages import Scenario, averages
 from howsure.estimators.models.rows import UnitRows
-from howsure.inference.distribution import UNBOUNDED, Estimand
+from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 
@@ -60,7 +66,7 @@ class Averages(OnSameResamples):
         lone = np.flatnonzero(self._involved & self._model.fit.needs_one_unit)
         own = self._model.estimand(int(lone[0]) if len(lone) else 0)
         facts = own.coefficient if len(lone) and own.rests_on_one_unit else None
-        return replace(own, kind="model", smooth=False, coefficient=facts, limits=UNBOUNDED)
+        return replace(own, kind="model", smooth=has_jackknife(self.scheme), coefficient=facts)
 
     @lazy
     def _gradients(self) -> Floats:
@@ -70,8 +76,14 @@ class Averages(OnSameResamples):
         return np.asarray((up - down) / distances)
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
-        """A unit moves the average through the coefficients, and through its own rows."""
+        """A unit moves the average through the coefficients, and through its own rows.
+
+        Few clusters are left out in full, if the scheme can. Otherwise this is the delta method.
+        """
         rows, units, scenario = self._rows, self.units[0], self._scenarios[place]
+        are_few = self.dependence == "clusters" and len(units) <= MOST_REFITTED
+        if are_few and self.scheme.draws in ("units", "weights"):
+            return super().leave_one_out(place)
         values = np.empty(scenario.length)
         for span, own in scenario.values(self._model.estimates[:, None]):
             values[span] = self.estimates[place] - own[0]

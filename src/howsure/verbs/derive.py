@@ -255,9 +255,10 @@ def _row(row: Result, outer: Tree, inner: Tree, found: BootstrapDistribution) ->
 
 
 def _is_unsuited(method: str, found: BootstrapDistribution) -> bool:
-    """A formula of estimates has no standard error in each resample, nor draws under a null."""
+    """A formula of estimates has no draws under a null, and may have no quick standard errors."""
     chosen = methods.METHODS[method]
-    return chosen.needs_errors or chosen.objection(found.estimand) is not None
+    is_slow = chosen.needs_errors and not found.estimand.smooth
+    return is_slow or chosen.objection(found.estimand) is not None
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def test_columns_of():
     ("text", "cause"),
     [
         ("y", "one response"), ("~ x", "one response"), ("y + k ~ x", "one response"),
-        ("y ~ .", "name each"), ("y ~ 0", "no coefficient"), ("y ~ x | a", "not allowed"),
+        ("y ~ .", "name each"), ("y ~ 0", "no coefficient"), ("y ~ x & a", "not allowed"),
         ("y ~ x ** 2", "inside I"), ("y ~ 2 * x", "inside I"), ("y ~ x + y", "both sides"),
         ("y ~ (x", "out of place"), ("y ~ log(x", "never closed"), ("y ~ I(3)", "no column"),
         ("y ~ (x + a + k) ** 40", "too many terms"), ("y ~ " + "x + " * 400 + "x", "over 500"),

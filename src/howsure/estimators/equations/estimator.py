@@ -15,6 +15,7 @@ from howsure.diagnostics import data as checks
 from howsure.diagnostics.notes import Note, note
 from howsure.engine.runner import Task
 from howsure.estimators.base import Estimator, Replicates, Work
+from howsure.estimators.derived import MOST_REFITTED, has_jackknife
 from howsure.estimators.equations.fit import solve
 from howsure.estimators.equations.newton import Newton
 from howsure.estimators.least_squares.estimator import LeastSquares
@@ -29,7 +30,6 @@ from howsure.schemes.replacement import Bayesian, Ordinary
 
 ABSENT_WEIGHT = 0.05  # What a unit keeps, if a resample has no finite fit without it.
 _LEAST_STRATUM = 20  # Dirichlet weights give (n - 1) / (n + 1) of a stratum's variance.
-_MOST_REFITTED = 200  # Clusters. With more, one Newton step is as good as a refit.
 
 
 def default_scheme(design: Design) -> Scheme:
@@ -47,6 +47,8 @@ class EstimatingEquations(LeastSquares):
     response may lie anywhere in the family's range, as 0.5 does for a tie. Separation in the
     sample raises `SeparationError`.
     """
+
+    studentizes = False
 
     def solve(self, matrix: Matrix, design: Design) -> Fit:
         solution = solve(matrix, design)
@@ -95,11 +97,11 @@ class EstimatingEquations(LeastSquares):
         return super().distribution(place, estimand, found)
 
     def estimand(self, place: int) -> Estimand:
-        return replace(super().estimand(place), kind="model", smooth=False)
+        return replace(super().estimand(place), kind="model", smooth=has_jackknife(self.scheme))
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
-        """Few clusters are left out by refitting, and other units by one Newton step."""
-        if self.dependence != "clusters" or len(self.fit.units) > _MOST_REFITTED:
+        """Few clusters are left out by refitting. For rows one Newton step covers as well."""
+        if self.dependence != "clusters" or len(self.fit.units) > MOST_REFITTED:
             return super().leave_one_out(place)
         with one_blas_thread():
             return Estimator.leave_one_out(self, place)

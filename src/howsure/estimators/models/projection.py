@@ -50,7 +50,7 @@ class Projection:
         self._preconditioner = _reciprocal(self._gram.diagonal())
         if self._edges[-1] > _MOST_DIRECT:
             self._root = None
-            self.rank += np.count_nonzero(self._preconditioner) - len(self._others)
+            self.rank += int(np.count_nonzero(self._preconditioner)) - len(self._others)
             return
         links = self._links * np.sqrt(self._inverse_masses)
         if links.nnz > math.prod(links.shape) / 10:  # Sparse products would be slower.
@@ -82,7 +82,7 @@ class Projection:
         self._less_first(values)
         if self._others:
             weighted = self._weighted(values)
-            totals = np.concatenate([np.bincount(codes, weighted) for codes in self._others])
+            totals = np.concatenate([np.bincount(c, weighted) for c in self._others], dtype=float)
             effects = self._solve(totals[:, None], np.array([weighted @ values]))[:, 0]
             for codes, start in zip(self._others, self._edges, strict=False):
                 values -= effects[start:][codes]
