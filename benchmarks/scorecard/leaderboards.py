@@ -28,6 +28,7 @@ class Cell(NamedTuple):
     groups: int
     sample: Callable
     spread: float  # From the worst skill to the best, when they are apart.
+    effort: float = 1.0  # The share of the experiments that a slow cell runs.
 
 
 def on_items(n, score, statistic="mean(y)", samples=1, kept=1.0, **options):
@@ -66,20 +67,21 @@ def classifiers(n):
     return sample
 
 
-def votes(n, voters=None):
-    """A fifth are ties. Voters have tastes of their own, and some vote far more than others."""
+def votes(n, voters=None, prompts=None):
+    """A fifth are ties. Each voter and prompt favours some models, and some come up often."""
 
     def sample(skills, rng):
         first = rng.integers(len(skills), size=n)
         second = (first + rng.integers(1, len(skills), n)) % len(skills)
-        lead, voter = skills[first] - skills[second], np.arange(n)
-        if voters:
-            voter = (voters * rng.random(n) ** 2).astype(int)
-            tastes = rng.normal(size=(voters, len(skills)))
-            lead += tastes[voter, first] - tastes[voter, second]
+        lead, ids = skills[first] - skills[second], {}
+        for name, count in {"voter": voters, "prompt": prompts}.items():
+            if count:
+                ids[name] = own = (count * rng.random(n) ** 2).astype(int)
+                tastes = rng.normal(size=(count, len(skills)))
+                lead += tastes[own, first] - tastes[own, second]
         share = np.where(rng.random(n) < 0.2, 0.5, rng.random(n) < expit(lead))
-        data = {"a": first, "b": second, "share": share, "voter": voter}
-        return data, "bradley_terry(a, b, share)", {"cluster": "voter"} if voters else {}
+        data = {"a": first, "b": second, "share": share, **ids}
+        return data, "bradley_terry(a, b, share)", {"cluster": list(ids) or None}
 
     return sample
 
@@ -109,6 +111,7 @@ CELLS = [
     Cell("Lognormal, 30 or 300 rows", 10, apart([30, 300], np.exp), 2),
     Cell("200 votes", 10, votes(200), 3),
     Cell("2,000 votes by 40 voters", 10, votes(2000, 40), 3),
+    Cell("1,000 votes, 50 voters by 100 prompts", 5, votes(1000, 50, 100), 3, effort=0.4),
 ]  # fmt: skip
 
 
@@ -138,7 +141,7 @@ def measure(cell, spread, experiments):
     """For howsure, Bonferroni and percentiles: the joint coverage, and the mean width."""
     rng = np.random.default_rng(zlib.crc32(f"{cell.name} {cell.groups} {spread}".encode()))
     truth, found = np.arange(1, cell.groups + 1), []
-    for seed in range(experiments):
+    for seed in range(round(cell.effort * experiments)):
         data, statistic, options = cell.sample(
             np.linspace(spread / 2, -spread / 2, len(truth)), rng
         )
