@@ -283,3 +283,12 @@ def test_moments_are_those_of_a_ratio_estimate(rng):
 def test_a_result_keeps_its_buckets_when_pickled():
     found = hs.bootstrap(table(), "trimmed_mean(x) + auc(t, y)", buckets=200, resamples=199, seed=1)
     assert pickle.loads(pickle.dumps(found)).interval("bca") == found.interval("bca")
+
+
+def test_a_derived_method_describes_the_real_units():
+    terms = {"a": "mean(x)", "b": "trimmed_mean(y)"}
+    hashed, exact = (
+        hs.bootstrap(table(), terms, buckets=each, resamples=499, seed=1).derive("a - b")
+        for each in (200, None)
+    )
+    assert (hashed.buckets, hashed.units, hashed.method) == (200, N, exact.method)

@@ -129,6 +129,7 @@ class Derived(OnSameResamples):
         if all(each.coefficient or each.kind == "model" for each in leaves):
             return "model"
         small = all(len(units) <= MOST_DELETIONS for units in self.units)
+        small &= not any(each.buckets for each in leaves)  # Buckets stand for more.
         return "opaque" if small and not any(each.kind in _ROUGH for each in leaves) else "rough"
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
