@@ -113,3 +113,12 @@ def test_an_unusable_parquet_name_is_replaced_as_in_one_file(howsure, folder, na
         assert [row["estimate"] for row in found["results"]] == pytest.approx([513.5, 115])
         assert any("cannot be used" in each for each in found["assumptions"]) == bool(name.strip())
         assert howsure(f"ci {path} 'mean(`*`)'").status == 2
+
+
+@pytest.mark.parametrize("line", ["regress {} spend~dose", "test {} mean(spend) --group size"])
+def test_a_small_folder_serves_every_command(howsure, orders, line):
+    one, many = (
+        howsure(f"{line.format(path)} --resamples 99 --seed 1 --json").json["results"]
+        for path in ("all.csv", "parts")
+    )
+    assert [row["p_value"] for row in many] == [row["p_value"] for row in one]

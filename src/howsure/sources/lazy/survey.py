@@ -387,7 +387,8 @@ def _case(patterns: pl.Series, values: pl.Series) -> nw.Expr:
         for p, v in zip(patterns, values, strict=True)
         if v
     )
-    return sum(each, next(each))
+    found: nw.Expr = sum(each, next(each))
+    return found
 
 
 def _matches(tree: Node) -> Iterator[Node]:
