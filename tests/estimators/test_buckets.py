@@ -64,7 +64,7 @@ def assert_agree(verb, data, *asked, **options):
 @pytest.mark.parametrize("cluster", [None, "firm"])
 def test_ends_agree_with_draws_of_every_unit(shape, cluster):
     assert_agree(hs.bootstrap, table(shape), TERMS, cluster=cluster)
-    assert_agree(hs.bootstrap, table(shape), ["auc(t, y)"], cluster=cluster, method="percentile")
+    assert_agree(hs.bootstrap, table(shape), ["auc(t, y)"], cluster=cluster)
     assert_agree(hs.regression, table(shape), "x ~ u", cluster=cluster)
 
 

@@ -64,7 +64,7 @@ class IntervalMethod(ABC):
     needs_variation : bool
         Whether equal replicates leave it no width.
     is_closed_form : bool
-        Whether it has no Monte Carlo error.
+        Whether it is a formula, which reads no quantile of the replicates.
     is_symmetric : bool
         Whether it treats both sides as one, so that its two tails may be unequal.
     is_pivotal : bool
@@ -166,6 +166,11 @@ class IntervalMethod(ABC):
         if self.is_closed_form and not self.distribution.constant:
             return LEAST_TAIL
         return (0.5 if self.is_symmetric else 1) / (len(self.distribution.replicates) + 1)
+
+    @property
+    def reads_spread(self) -> bool:
+        """Whether it is a formula whose margin goes with the replicates' standard deviation."""
+        return False
 
     def interval(self, level: float, bounds: Bounds) -> Interval:
         """Two points of `bounds`, which are this method's own after any limits on them."""

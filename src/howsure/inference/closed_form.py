@@ -10,7 +10,14 @@ from scipy.special import betaincc, ndtri, stdtrit
 from howsure.arrays import Floats, Ints
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
-from howsure.inference.distribution import Estimand, Quantile, SampleSize, Side, freedom_of
+from howsure.inference.distribution import (
+    BootstrapDistribution,
+    Estimand,
+    Quantile,
+    SampleSize,
+    Side,
+    freedom_of,
+)
 from howsure.inference.jackknife import standard_error
 from howsure.lazy import lazy
 
@@ -21,12 +28,15 @@ class Z(IntervalMethod):
     is_closed_form = True
     keeps_range = False
 
+    @property
+    def reads_spread(self) -> bool:
+        return not self.estimand.smooth or self.estimand.block is not None
+
     @lazy
     def error(self) -> float:
         """The jackknife's, which for a mean is s / sqrt(n); else the replicates', made unbiased."""
         found = self.distribution
-        has_jackknife = self.estimand.smooth and self.estimand.block is None
-        error = standard_error(found.jackknife) if has_jackknife else 0.0
+        error = 0.0 if self.reads_spread else standard_error(found.jackknife)
         return error or found.standard_error * found.freedom.factor
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
@@ -91,6 +101,11 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
     return low + (high - low) * score_bound(share, trials, stdtrit(degrees, p))
 
 
+def _has_implied_trials(found: BootstrapDistribution) -> bool:
+    sides = zip(found.estimand.groups, found.sides, strict=True)
+    return any(side.error > 0 and not group.binomial for group, side in sides)
+
+
 class Wilson(IntervalMethod):
     name = "wilson"
     description = "is a formula for a share, which holds up even near 0 or 1"
@@ -102,6 +117,10 @@ class Wilson(IntervalMethod):
         if estimand.is_share and estimand.effect is None:
             return None
         return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
+
+    @property
+    def reads_spread(self) -> bool:
+        return _has_implied_trials(self.distribution)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         return _wilson(self.estimand, self.estimand.groups[0], self.distribution.sides[0], p)
@@ -122,6 +141,10 @@ class Newcombe(IntervalMethod):
         if estimand.effect and estimand.is_share and defined:
             return None
         return "is for comparing two shares, such as means of 0/1 data"
+
+    @property
+    def reads_spread(self) -> bool:
+        return _has_implied_trials(self.distribution)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         estimand = self.estimand
@@ -151,6 +174,10 @@ class Pooled(IntervalMethod):
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
         return None if estimand.effect else "is for comparing two groups"
+
+    @property
+    def reads_spread(self) -> bool:
+        return True
 
     def caveats(self, interval: Interval) -> tuple[str, ...]:
         return () if all(side.error for side in self.distribution.sides) else ("flat-group",)

@@ -96,10 +96,13 @@ class ConfidenceBounds:
 
     def interval(self, level: float) -> Interval:
         found, estimate = self.formula.interval(level, self.at), self.distribution.estimate
-        if not (self.formula.needs_variation and (buckets := self.distribution.estimand.buckets)):
-            return found
-        low_error = end_error(found.low_error, estimate - found.low, buckets)
-        high_error = end_error(found.high_error, found.high - estimate, buckets)
+        formula, buckets = self.formula, self.distribution.estimand.buckets
+        # A standard deviation of B replicates varies just as one of B buckets does.
+        counts = [len(self.distribution.replicates), buckets] if formula.reads_spread else []
+        low_error, high_error = found.low_error, found.high_error
+        for count in counts or [buckets] * formula.needs_variation:
+            low_error = end_error(low_error, estimate - found.low, count)
+            high_error = end_error(high_error, found.high - estimate, count)
         return Interval(found.low, found.high, low_error, high_error)
 
     def ends(self, level: float) -> tuple[float, float]:

@@ -32,6 +32,11 @@ class Padded(IntervalMethod):
     def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
         return PaddedT if estimand.coefficient else cls
 
+    @property
+    def reads_spread(self) -> bool:
+        has_jackknife = self.estimand.coefficient and self.estimand.block is None
+        return not (has_jackknife or self.distribution.constant)
+
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         assert self.estimand.sum_of_shares
         trials, weight = self.estimand.sum_of_shares
