@@ -26,6 +26,7 @@ from howsure.cli.values import distribution_from, is_distribution
 from howsure.errors import HowsureError
 from howsure.files import ReadOptions, open_table
 from howsure.request import Request
+from howsure.request.follow_up import FollowUp, TableFile
 from howsure.sources.folders import is_dataset
 
 app = App(
@@ -190,28 +191,49 @@ def regress(
     formula: str,
     /,
     *,
+    family: str | None = None,
+    effects: list[str] | None = None,
+    effect: str | None = None,
+    derive: list[str] | None = None,
+    predict: str | None = None,
     method: Method = None,
     adjust: str | None = None,
     shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,
     reading: Reading = READING,
 ) -> None:
-    """Fit least squares, with an interval and a p-value for each coefficient.
+    """Fit a linear, logistic or Poisson model: its coefficients, effects or predictions.
 
     ```
     howsure regress penguins.csv "body_mass_g ~ flipper_length_mm + sex"
     howsure regress scores.csv "score ~ treated" --cluster school
+    howsure regress trial.csv "died ~ smoker + age" --family binomial \\
+        --effects smoker
     ```
 
     Parameters
     ----------
     formula
-        Such as "y ~ x + z".
+        Such as "y ~ x + z", or "y ~ x | firm + year" to absorb those effects.
+    family
+        gaussian (the default), binomial for a response from 0 to 1, or poisson for counts.
+    effects
+        Give this column's average effect on the response. May be repeated.
+    effect
+        For --effects: difference (the default), ratio or lift.
+    derive
+        Give this expression of the coefficients, such as "exp(smoker)". May be repeated.
+    predict
+        Give the mean response for each row of this file.
     adjust
         Adjust the p-values, apart from the intercept's, for their number: max-t, holm or bh.
     """
-    options = {"method": method, "adjust": adjust} | shared.options
-    _answer(Request("regression", [formula], options, reading), file, outputs)
+    if effect and not effects:
+        raise HowsureError("--effect is the scale of --effects. Name a column with --effects.")
+    options = {"family": family, "method": method, "adjust": adjust} | shared.options
+    methods = {"effects": effects, "derive": derive, "predict": predict and TableFile(predict)}
+    request = FollowUp("regression", [formula], options, reading, methods, {"effect": effect})
+    _answer(request, file, outputs)
 
 
 @app.command(sort_key=4)

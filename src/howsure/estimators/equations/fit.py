@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import Floats, largest
+from howsure.arrays import Floats, largest, spans
 from howsure.design.units import Design
 from howsure.errors import HowsureError, listing
 from howsure.estimators.least_squares.fit import Fit, least_squares
@@ -38,14 +38,17 @@ class Solution:
 
 def solve(matrix: Matrix, design: Design) -> Solution:
     """Collinear regressors and separation are refused."""
-    mass = np.ones(design.length) if (given := mass_of(design)) is None else given
+    mass = np.broadcast_to(1.0, design.length) if (given := mass_of(design)) is None else given
     estimates = _start(matrix, design, mass)
     predictor = matrix.predictor(estimates)
+    stretches = list(spans(design.length))
     for _ in range(_MOST_STEPS):
         fit, scale = _newton_step(matrix, design, predictor)
         step, moves = fit.estimates, matrix.times(fit.estimates)
-        if (np.abs(moves) <= _CONVERGED * (1 + np.abs(predictor))).all():
-            return Solution(replace(fit, estimates=estimates + step), predictor + moves, scale)
+        if all((abs(moves[s]) <= _CONVERGED * (1 + abs(predictor[s]))).all() for s in stretches):
+            predictor += moves
+            return Solution(replace(fit, estimates=estimates + step), predictor, scale)
+        del fit  # It is as large as the data.
         if _separates(matrix, moves):
             raise _separation(matrix, step)
         share = _step_length(matrix, mass, predictor, moves)
@@ -53,7 +56,7 @@ def solve(matrix: Matrix, design: Design) -> Solution:
         predictor += share * moves
         if _separates(matrix, predictor if matrix.offset is None else predictor - matrix.offset):
             raise _separation(matrix, estimates)
-        del fit  # It is as large as the data.
+        del moves
     raise _separation(matrix, step)
 
 
@@ -78,6 +81,7 @@ def _newton_step(matrix: Matrix, design: Design, predictor: Floats) -> tuple[Fit
     # The floor keeps a wild outlier's working residual in range. It does not move the solution.
     variances = np.maximum(matrix.family.variance(means), 1e-8 * np.abs(residuals) + 1e-100)
     residuals /= variances
+    del means
     if design.weights is not None:
         variances *= design.weights / design.weights.max()
     working = matrix.with_response(residuals), replace(design, weights=variances)

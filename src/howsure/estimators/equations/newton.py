@@ -14,6 +14,7 @@ from howsure.estimators.equations.fit import SAFE_STEP, Solution
 from howsure.estimators.models.matrix import Matrix
 from howsure.estimators.models.rows import UnitRows
 from howsure.kernels import linear as kernels
+from howsure.lazy import lazy
 
 TOLERANCE = 3e-4  # The error allowed in a refit, in standard errors.
 _MOST_STEPS = 50
@@ -35,14 +36,17 @@ class Newton:
             chosen = span if isinstance(rows.order, slice) else rows.order[span]
             basis[:, span] = fit.loadings.T @ matrix.columns(chosen)[:-1]
         self._pairs = np.triu_indices(len(fit))
-        few = len(self._pairs[0]) * design.length <= _MOST_PRODUCTS
-        self._products = self._multiplied(slice(None)) if few else None
         # A step of length 1 moves no row's linear predictor by more than this.
         self._reach = float(np.sqrt(np.einsum("ai,ai->i", basis, basis).max()))
         self._tolerance = TOLERANCE * max(float((fit.sandwich / fit.scales).min()), 1e-9)
 
     def __len__(self) -> int:
         return len(self._response)
+
+    @lazy
+    def _products(self) -> Floats | None:
+        few = len(self._pairs[0]) * len(self) <= _MOST_PRODUCTS
+        return self._multiplied(slice(None)) if few else None
 
     def _multiplied(self, span: slice) -> Floats:
         basis, size = self._basis[:, span], len(self._basis)

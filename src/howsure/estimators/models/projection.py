@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats, Ints, spans
 from howsure.errors import HowsureError
 
 _MOST_DIRECT = 600  # Levels, outside the largest factor.
@@ -92,6 +92,10 @@ class Projection:
         """The other factors' effects, for variables with these totals and sums of squares."""
         if self._root is not None:
             return np.asarray(self._root.T @ (self._root @ totals))
+        some = spans(len(squares), max(1, 2**19 // self.levels))  # Bounds the memory.
+        return np.hstack([self._iterate(totals[:, each], squares[each]) for each in some])
+
+    def _iterate(self, totals: Floats, squares: Floats) -> Floats:
         effects, left = np.zeros_like(totals), totals.copy()
         direction, size = np.zeros_like(totals), np.ones(totals.shape[1])
         for _ in range(_MOST_STEPS):
