@@ -245,3 +245,10 @@ def test_all_pairs_survive_a_first_group_that_cannot_be_used():
 def test_too_many_pairs_are_refused_at_once():
     with pytest.raises(hs.HowsureError, match="Use rank"):
         hs.compare({i: [0, 1, i] for i in range(200)}, versus="all")
+
+
+def test_one_trial_for_each_item_gets_wilsons_interval():
+    board = hs.rank({"a": np.arange(30) < 29, "b": np.arange(30) < 20}, pair=True, seed=1)
+    wilson = stats.binomtest(29, 30).proportion_ci(method="wilson")
+    assert (board["a"].low, board["a"].high) == pytest.approx(tuple(wilson))
+    assert not board.notes

@@ -59,7 +59,8 @@ def _can_borrow_variance(found: BootstrapDistribution) -> bool:
 
 def _has_independent_trials(estimand: Estimand) -> bool:
     """A share of clusters is better served by the bootstrap-t, if it is a statistic of sums."""
-    return (estimand.dependence == "rows" or not estimand.smooth) and not estimand.matched
+    of_rows = estimand.dependence == "rows" or estimand.groups[0].binomial
+    return (of_rows or not estimand.smooth) and not estimand.matched
 
 
 def _is_function(estimand: Estimand) -> bool:
@@ -233,7 +234,7 @@ RULES = (
     ),
     Rule(
         "A share or a model score, such as a mean of 0/1 data, `f1` or `auc`; with clusters, "
-        "only if it is not of sums",
+        "only if it is not of sums or each has one row",
         Wilson,
         lambda e: _has_independent_trials(e) and not Wilson.objection(e),
     ),

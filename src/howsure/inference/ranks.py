@@ -171,10 +171,10 @@ class Differences:
             parts = below[i] ** 2 * self._unshared[i, j], above[j] ** 2 * self._unshared[j, i]
             variances = np.nan_to_num(parts[0] + parts[1], nan=np.inf)
             if self.matched:  # Each score's skew need not be the difference's, so it only widens.
-                factors = np.array([each.distribution.freedom.factor for each in self.scores])
+                own_degrees, factors = np.transpose([x.distribution.freedom for x in self.scores])
                 plain = self._variances[i, j] * np.maximum(factors[i], factors[j]) ** 2
                 variances = np.maximum(variances, plain)
-                free = np.minimum(degrees[i], degrees[j])
+                free = np.minimum(own_degrees[i], own_degrees[j])
                 gaps = gaps - np.maximum(self._steps[i], self._steps[j]) / 2  # For continuity.
             else:  # Welch and Satterthwaite's.
                 shares = parts[0] / variances, parts[1] / variances

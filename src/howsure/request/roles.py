@@ -27,7 +27,8 @@ def roles_of(
     >>> roles_of("bootstrap", "mean((b - a) / '1h' if missing(c) else d > '5min')", {}, [])
     {'c': 'any', 'b': 'time', 'a': 'time', 'd': 'time'}
     """
-    from howsure.statistics.quoting import check_quoting  # Slow to import, and --help needs none.
+    from howsure.sources.votes import vote_arguments  # Slow to import, and --help needs none.
+    from howsure.statistics.quoting import check_quoting
 
     check_quoting(None if verb == "regression" else statistic, options.get("where"), columns)
     uses = [
@@ -38,7 +39,10 @@ def roles_of(
     ]
     named = {fold(name) for name, _ in uses}
     free = [name for name in columns if fold(name) not in named]
-    if stacked := names_of(options.get("columns")):  # The statistic reads each in turn.
+    if votes := verb == "rank" and vote_arguments(statistic):
+        kinds: list[Role] = ["label", "label", "any"]
+        uses += [use for each in zip(votes, kinds, strict=False) for use in _of_expression(*each)]
+    elif stacked := names_of(options.get("columns")):  # The statistic reads each in turn.
         uses += [(name, role) for _, role in _of_statistics(statistic, ["x"]) for name in stacked]
     else:
         uses += _of_formula(statistic) if verb == "regression" else _of_statistics(statistic, free)

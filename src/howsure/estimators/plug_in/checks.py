@@ -51,7 +51,7 @@ def of_values(
     if estimand.dependence == "series":
         block = estimand.block if quantity.smooth else None
         yield from diagnostics.of_series(series_of(quantity, samples[0]), block, error)
-    if estimand.is_share and estimand.dependence == "rows":
+    if estimand.is_share and (estimand.dependence == "rows" or estimand.groups[0].binomial):
         return
     statistics = (
         bound for bound, _ in quantity.operands if bound.is_of_totals and len(bound.columns) == 1

@@ -146,7 +146,16 @@ def _group(
     found = summary.trials(bound)
     if found is None or (lone[2] < 0 and bound.call.statistic.kind == "f1"):
         return group
-    binomial = found[1] and domain.rows.plain and group.strata == 1 and model.dependence == "rows"
+    of_rows = domain.rows.plain and model.dependence == "rows"
+    # A cluster or pair that holds one trial of this share, such as a test's item, is as a row.
+    one_each = (
+        model.dependence in ("clusters", "pairs")
+        and not (compared or model.design.factors)
+        and domain.rows.weights is None
+        and bound.kind != "sum"
+        and found[0] == group.units == summary.minimum(bound)[1]
+    )
+    binomial = found[1] and group.strata == 1 and (of_rows or one_each)
     if bound.kind == "sum" and (compared or not binomial):  # Its limit is one fixed count.
         return group
     trials = found[0] if binomial else min(found[0], group.effective)
