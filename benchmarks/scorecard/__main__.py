@@ -40,7 +40,7 @@ def runs(part, folder, every):
 
 
 def scored(run, folder, count, cache):
-    kept = cache and cache / re.sub(r"[^\w.]+", "-", f"{run.name} {count}.pickle")
+    kept = cache and cache / re.sub(r"[^\w.]+", "-", f"{run.family} {run.name} {count}.pickle")
     if kept and kept.exists():
         found = pickle.loads(kept.read_bytes())
     else:
@@ -89,6 +89,7 @@ def report(table):
     for family, own in intervals.groupby("family", sort=False):
         summary(family, own)
     summary("**All**", intervals)
+    summary("**All but shape**", intervals[intervals["family"] != "Shape"])
     short = intervals[intervals["coverage"] < 92]
     print(f"\nRuns under 92% with most results doubted: {(short['doubted'] > 50).sum()}")
     print(f"Least agreement with the logarithm: {shown(table['agreement'].min(), 1)}")

@@ -176,6 +176,14 @@ def test_an_odds_ratio_whose_cell_may_be_empty_has_no_upper_end(statistic):
     assert 1 < result.low < result.estimate and result.high == np.inf
 
 
+def test_infinite_replicates_count_as_the_largest():
+    """Left out, they would pass for a bias and raise the lower end."""
+    exact = stats.contingency.odds_ratio([[15, 35], [1, 49]]).confidence_interval()
+    with np.errstate(divide="ignore"):
+        result = one(table_of(15, 35, 1, 49), odds_ratio, resamples=4999)()
+    assert exact.low / 1.5 < result.low < exact.low * 1.5
+
+
 @pytest.mark.parametrize("statistic", ["mean(x)", "std(x)", "median(x)", "mean(x > 10)"])
 @pytest.mark.parametrize(
     ("name", "function"), [("log", np.log), ("exp", np.exp), ("sqrt", np.sqrt)]

@@ -82,7 +82,9 @@ class BCa(IntervalMethod):
         """z0, with ties counted as half, and its Monte Carlo standard error."""
         count = len(self.distribution.replicates)
         below, above = self.distribution.below_and_above
-        share = min(max((1 + below - above) / 2, 0.5 / count), 1 - 0.5 / count)
+        minus, plus = self.distribution.infinite_shares
+        share = minus + (1 - minus - plus) * (1 + below - above) / 2
+        share = min(max(share, 0.5 / count), 1 - 0.5 / count)
         z0 = ndtri(share)
         return z0, math.sqrt(2 * math.pi * share * (1 - share) / count) * math.exp(z0**2 / 2)
 
@@ -105,6 +107,9 @@ class BCa(IntervalMethod):
         moved = ndtr(self._score(z, z0 + z0_error))
         added = np.square(moved - level) * len(self.distribution.replicates)
         inflation = np.sqrt(1 + added / np.maximum(level * (1 - level), 1e-300))
+        # Infinite replicates, such as a ratio's over no events, rank beyond all the finite ones.
+        minus, plus = self.distribution.infinite_shares
+        level = np.clip((level - minus) / (1 - minus - plus), 0, 1)
         return self.distribution.quantiles(level, shift * inflation)
 
 
