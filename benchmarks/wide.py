@@ -1,6 +1,6 @@
 """Time jobs with many terms, groups or segments, beside SciPy or a vectorized NumPy loop.
 
-    python benchmarks/wide.py [--scales 1 10] [--resamples 999] [--cpu] [JOB...]
+    python benchmarks/wide.py [JOB...] [--scales 1 10] [--resamples 999] [--cpu]
 
 Each job runs in a process of its own, on simulated data, and reports its peak memory (on Linux).
 A baseline makes no adjustment and no checks. It is timed on at most `TIMED` of the terms, groups
@@ -142,7 +142,7 @@ def measure(job, count, resamples, clock):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help="parts of the names of the jobs to run")
+    parser.add_argument("jobs", nargs="*", help="the starts of the names of the jobs to run")
     parser.add_argument("--scales", type=float, nargs="+", default=[1], help="times the usual size")
     parser.add_argument("--resamples", type=int, default=999)
     parser.add_argument("--cpu", action="store_true", help="use processor time")
@@ -154,7 +154,7 @@ def main():
         print(*measure(JOBS[arguments.one[0]], int(arguments.one[1]), arguments.resamples, clock))
         return
     print("| Job | How many | howsure | Baseline | Ratio | Peak |\n|---|---|---|---|---|---|")
-    for name in (name for name in JOBS if any(part in name for part in arguments.jobs or [""])):
+    for name in (name for name in JOBS if name.startswith((*arguments.jobs,) or "")):
         job = JOBS[name]
         for count in sorted({min(round(job.count * x), job.most) for x in arguments.scales}):
             command = [sys.executable, *sys.argv, "--one", name, str(count)]

@@ -145,7 +145,9 @@ class Analysis(ABC, Generic[Row]):
             segment = self.segments[place]
             try:
                 with part_of_work(sizes[place] / total), np.errstate(all="ignore"):
-                    return self.analyse(segment, resamples)
+                    found = self.analyse(segment, resamples)
+                # Bounds hold sorted replicates, which only a tested row may need again.
+                return [each if each.test else Finding(each.row) for each in found]
             except HowsureError as error:
                 return [Finding(unusable(row, str(error))) for row in self.blank_rows(segment)]
 
