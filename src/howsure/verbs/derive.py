@@ -273,8 +273,13 @@ class _Transformed:
             return np.asarray(value_of(self.function, lambda _: values))
 
     @property
+    def distribution(self) -> BootstrapDistribution:
+        """The inner quantity's: for a prediction, that of the linear predictor."""
+        return self.inner.distribution
+
+    @property
     def _rises(self) -> bool:
-        found = self.inner.distribution
+        found = self.distribution
         below, above = self(found.estimate + np.array([-1e-3, 1e-3]) * found.robust_error)
         return not above < below
 
@@ -284,7 +289,7 @@ class _Transformed:
     def is_monotone(self, low: float, high: float) -> bool:
         if self.function == _INNER:
             return True
-        found = self.inner.distribution
+        found = self.distribution
         far = 100 * found.robust_error
         points = np.linspace(max(low, found.estimate - far), min(high, found.estimate + far), 513)
         values = self(np.array([low, *points, high])) * (1 if self._rises else -1)
