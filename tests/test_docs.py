@@ -75,7 +75,7 @@ def test_the_table_of_combinations_is_true(first, second, allowed, rng):
         else:
             verb = name
     options |= {} if verb == "jackknife" else {"resamples": 99}
-    options |= {"group": rows % 2} if verb == "compare" or verb.endswith("test") else {}
+    options |= {"group": rows % 2} if verb in ("compare", "rank") or verb.endswith("test") else {}
     asked = ({"x": x, "y": x + rows % 7}, "y ~ x") if verb == "regression" else (x,)
     if allowed == "no":
         with pytest.raises(hs.HowsureError, match="cannot be combined"):
