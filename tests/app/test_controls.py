@@ -10,7 +10,6 @@ from howsure.app import controls
 from howsure.app.form import Form
 from howsure.app.pages import analyse, reading
 from howsure.app.questions import QUESTIONS
-from howsure.cli.flags import Design, Drawing
 from howsure.files import ReadOptions
 from howsure.request.remedies import reword
 
@@ -74,7 +73,7 @@ def test_durations_are_stacked_as_seconds_and_not_beside_numbers():
 
 
 def test_each_control_sets_an_option_that_the_library_has():
-    takers = [Design, Drawing, *(getattr(hs, each.verb) for each in QUESTIONS.values())]
+    takers = [getattr(hs, each.verb) for each in QUESTIONS.values()]
     known = {name for taker in takers for name in inspect.signature(taker).parameters}
     assert {each.option or each.name for each in controls.ASKING if each.parse} <= known
     settings = {each.name for each in [*controls.PARTS, *controls.READING]}
