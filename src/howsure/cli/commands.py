@@ -94,7 +94,6 @@ def compare(
     /,
     *statistics: Statistics,
     groups: Groups = GROUPS,
-    effect: Literal["difference", "ratio", "lift"] | None = None,
     matters: float | None = None,
     simultaneous: bool | None = None,
     method: Method = None,
@@ -113,8 +112,6 @@ def compare(
 
     Parameters
     ----------
-    effect
-        What to report. Default: the difference, other minus baseline.
     matters
         The smallest effect of practical interest. For a lift, 0.02 is 2%.
     simultaneous
@@ -125,7 +122,7 @@ def compare(
             "Say which column holds the groups, as in --group arm. If each group has a column of "
             "its own, give --columns for each."
         )
-    own = {"effect": effect, "matters": matters, "simultaneous": simultaneous, "method": method}
+    own = {"matters": matters, "simultaneous": simultaneous, "method": method}
     options = groups.options | own | shared.options
     _answer(Request("compare", statistics, options, reading), file, outputs, scheduler)
 

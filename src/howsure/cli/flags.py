@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from cyclopts import Group, Parameter, Token, convert
 
@@ -90,6 +90,8 @@ class Groups:
         The column of ids that match rows across groups.
     paired
         Match rows by position, as when each row of --columns is a pair.
+    effect
+        What to report. Default: the difference, other minus baseline.
     adjust
         How to adjust p-values for their number: max-t (the default), holm, bh or none.
     """
@@ -99,6 +101,7 @@ class Groups:
     baseline: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     pair: str | None = None
     paired: bool = False
+    effect: Literal["difference", "ratio", "lift", "cohens_d", "superiority"] | None = None
     adjust: str | None = None
 
     @property

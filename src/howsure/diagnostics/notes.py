@@ -98,6 +98,11 @@ WORDING = {
         "that alone causes.",
         "To compare like with like, use by in place of strata.",
     ),
+    "distance": (
+        "{effect} is a distance: it is the same with the groups swapped, and chance alone makes "
+        "it large. So its interval runs high, and there is no verdict.",
+        "To test whether the groups differ, use permutation_test.",
+    ),
     "uneven-sums": (
         "The groups differ in size, and shuffling keeps their sizes. So this tests their means.",
         "To compare the totals themselves, use compare.",

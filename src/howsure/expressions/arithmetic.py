@@ -17,7 +17,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 
 @dataclass(frozen=True)
 class Formula:
-    operation: str
+    """`operation` is one of `OPERATIONS`, or a function that uses only those."""
+
+    operation: str | Callable[..., Any]
     arguments: tuple["Tree", ...]
 
     @lazy
@@ -31,7 +33,7 @@ Tree: TypeAlias = Any  # A Formula, a float, or a leaf of any other type.
 def value_of(tree: Tree, leaf_value: Callable[[Any], Any]) -> Any:
     if isinstance(tree, Formula):
         values = [value_of(argument, leaf_value) for argument in tree.arguments]
-        return OPERATIONS[tree.operation](*values)
+        return (tree.operation if callable(tree.operation) else OPERATIONS[tree.operation])(*values)
     return np.float64(tree) if isinstance(tree, float) else leaf_value(tree)
 
 
@@ -112,6 +114,8 @@ def limits_of(tree: Tree, of_leaf: Callable[[Any], tuple[float, float]]) -> tupl
     """Bounds on a formula, from those of its leaves. They hold, but need not be tight."""
     if not isinstance(tree, Formula):
         return (tree, tree) if isinstance(tree, float) else of_leaf(tree)
+    if callable(tree.operation):
+        return -np.inf, np.inf
     (low, high), *others = (limits_of(argument, of_leaf) for argument in tree.arguments)
     least, most = others[0] if others else (0.0, 0.0)
     match tree.operation:

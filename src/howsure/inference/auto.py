@@ -204,7 +204,9 @@ RULES = (
     Rule(
         "Two groups, where one holds a single value that the other has too; not for quantiles",
         Pooled,
-        lambda e: e.effect and e.kind not in ("quantile", "extreme", "spread", "rough"),
+        lambda e: (
+            not Pooled.objection(e) and e.kind not in ("quantile", "extreme", "spread", "rough")
+        ),
         _can_borrow_variance,
     ),
     Rule(

@@ -171,8 +171,7 @@ def _within_likely_range(found: BootstrapDistribution, bounds: Floats) -> Floats
 
 def _transform_for(found: BootstrapDistribution) -> Transform:
     estimand = found.estimand
-    if estimand.effect in ("ratio", "lift"):
-        floor = 0.0 if estimand.effect == "ratio" else -1.0
+    if (floor := estimand.floor) is not None:
         positive = found.estimate > floor and np.mean(found.replicates <= floor) < 0.005
         return logarithm(floor) if positive and found.compared[0].estimate > 0 else IDENTITY
     if estimand.effect is None and estimand.rescaled == (0, 1):

@@ -137,8 +137,8 @@ class Newcombe(IntervalMethod):
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
         """A ratio of shares needs them to start at 0."""
-        defined = estimand.effect == "difference" or not estimand.limits[0]
-        if estimand.effect and estimand.is_share and defined:
+        effect = estimand.effect
+        if effect and estimand.is_share and (effect.has_units or not estimand.limits[0]):
             return None
         return "is for comparing two shares, such as means of 0/1 data"
 
@@ -151,7 +151,7 @@ class Newcombe(IntervalMethod):
         base, other = self.distribution.compared
         of_base = _wilson(estimand, estimand.groups[0], base, 1 - p)
         of_other = _wilson(estimand, estimand.groups[1], other, p)
-        if estimand.effect == "difference":
+        if (floor := estimand.floor) is None:
             margin = np.hypot(of_other - other.estimate, of_base - base.estimate)
             return np.asarray(self.distribution.estimate + np.sign(p - 0.5) * margin)
         top = of_other * (2 * other.estimate - of_other)
@@ -159,7 +159,7 @@ class Newcombe(IntervalMethod):
         product = other.estimate * base.estimate
         root = product + np.sqrt(np.maximum(product**2 - top * bottom, 0))
         ratio = np.where(p < 0.5, np.where(top > 0, top / root, 0), root / bottom)
-        return np.asarray(ratio - (estimand.effect == "lift"))
+        return np.asarray(ratio + floor)
 
 
 class Pooled(IntervalMethod):
@@ -173,7 +173,8 @@ class Pooled(IntervalMethod):
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
-        return None if estimand.effect else "is for comparing two groups"
+        suits = estimand.effect and estimand.effect.reads == "estimates"
+        return None if suits else "is for comparing two groups by a difference, ratio or lift"
 
     @property
     def reads_spread(self) -> bool:
@@ -194,10 +195,10 @@ class Pooled(IntervalMethod):
         )
         a, b = (side.estimate for side in self.distribution.compared)
         t = stdtrit(degrees, p)
-        if estimand.effect == "difference":
+        if estimand.floor is None:
             return np.asarray(b - a + t * math.hypot(a_error, b_error))
         relative = b / a, a_error / a, b_error / a
-        if estimand.effect == "ratio":
+        if estimand.floor == 0:
             return _fieller(*relative, t)
         return _fieller(*relative, t) - 1 if a > 0 else 1 - _fieller(*relative, -t)
 

@@ -14,7 +14,8 @@ from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.replacement import Ordinary
-from howsure.statistics.kinds import Effect, Kind
+from howsure.statistics.effects import Effect
+from howsure.statistics.kinds import Kind
 
 UNBOUNDED = (-math.inf, math.inf)
 
@@ -162,11 +163,12 @@ class Estimand:
         return max(low, least), min(high, most)
 
     def _effect_range(self, low: float, high: float) -> tuple[float, float]:
-        if self.effect is None:
-            return low, high
-        if self.effect == "difference":
-            return low - high, high - low
-        return (0.0 if self.effect == "ratio" else -1.0, math.inf) if low >= 0 else UNBOUNDED
+        return self.effect.range(low, high) if self.effect else (low, high)
+
+    @property
+    def floor(self) -> float | None:
+        """For a ratio or lift, its value if the other group's were 0."""
+        return self.effect.floor if self.effect else None
 
 
 @dataclass(frozen=True)
@@ -258,8 +260,10 @@ class BootstrapDistribution:
     @lazy
     def _rounding(self) -> float:
         """The most that rounding could move an estimate of this size."""
-        if self.estimand.effect in ("ratio", "lift"):
-            return 2e-15 * (abs(self.estimate) + (self.estimand.effect == "lift"))
+        if (floor := self.estimand.floor) is not None:
+            return 2e-15 * (abs(self.estimate) - floor)
+        if self.estimand.effect and not self.estimand.effect.has_units:
+            return 2e-15 * abs(self.estimate)
         size = max(abs(self.estimate), *(abs(side.estimate) for side in self.sides))
         # These are a value of the data plus one small term, so they are rounded once.
         once = self.estimand.kind in ("mean", "quantile", "extreme") and not self.estimand.matched
@@ -340,7 +344,7 @@ class BootstrapDistribution:
             return freedom_of(min(estimand.groups, key=lambda g: g.effective), estimand.block)
         each = [freedom_of(group, None) for group in estimand.groups]
         base, other = self.compared
-        scaled = estimand.effect != "difference" and base.estimate != 0
+        scaled = estimand.floor is not None and base.estimate != 0
         parts = np.square(
             [base.error * (other.estimate / base.estimate if scaled else 1), other.error]
         )

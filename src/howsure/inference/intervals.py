@@ -139,7 +139,7 @@ def _directions_of_a_pole(found: BootstrapDistribution) -> tuple[bool, bool]:
     undefined = 1 - len(found.replicates) / len(found.all_replicates)
     if undefined < found.zero_denominators - 1e-12:
         return True, True
-    floor = -1.0 if found.estimand.effect == "lift" else 0.0
+    floor = found.estimand.floor or 0.0
     return bool(found.replicates.min() < floor), bool(found.replicates.max() > floor)
 
 

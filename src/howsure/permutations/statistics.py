@@ -16,6 +16,7 @@ from howsure.estimators.plug_in.quantities import Quantity, contrast, quantities
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.permutations.arrangements import Permutations
 from howsure.permutations.ties import Precision, precisions, tie_tolerance, worst
+from howsure.statistics.effects import DIFFERENCE, Effect, Null
 
 _MANY_GROUPS = 8  # From here, it is quicker to gather a group's rows than to weigh all the rows.
 
@@ -37,6 +38,7 @@ class TestStatistic:
     exact: bool = False
     tails: str | None = None  # Set if the statistic itself decides which tails count.
     shuffled: str | None = None  # The columns that a test of association moved.
+    null: Null | None = None  # Of an effect between groups.
 
 
 def _precision_by_rule(sample: Sample) -> dict[Hashable, Precision]:
@@ -54,7 +56,9 @@ class _Scorer:
     value in an overall test, and otherwise only the quantity that is `tested`.
     """
 
-    def __init__(self, permutations: Permutations, sample: Sample, studentize: bool) -> None:
+    def __init__(
+        self, permutations: Permutations, sample: Sample, studentize: bool, effect: Effect
+    ) -> None:
         self.sample, self._permutations = sample, permutations
         self.samples = [sample] * len(permutations.observed)
         self.terms = list(
@@ -62,7 +66,7 @@ class _Scorer:
         )
         self.overall = permutations.overall
         alone = self.overall or len(permutations.places) == 1
-        self.tested = [t[0] if alone else contrast(t[0], t[1], "difference") for t in self.terms]
+        self.tested = [t[0] if alone else contrast(t[0], t[1], effect) for t in self.terms]
         self.parts = self.terms if self.overall else [(each,) for each in self.tested]
         self.studentized = np.array([studentize and each.smooth for each in self.tested])
         self._evaluation = Evaluation(self.samples, [q for t in self.parts for q in t], True)
@@ -89,6 +93,9 @@ class _Scorer:
         sizes = []
         for parts in self.parts:
             size = 0.0
+            if (effect := parts[0].effect) and not effect.has_units:
+                sizes.append(1 + abs(float(parts[0].value(observed)[0])))
+                continue
             for bound, batch in (operand for part in parts for operand in part.operands):
                 located = bound.call.statistic.location  # Then its value is among the data's.
                 if located or bound.kind == "opaque":
@@ -178,15 +185,23 @@ def _task(permutations: Permutations, scorer: _Scorer) -> Task:
 
 
 def permutation_statistics(
-    permutations: Permutations, resamples: int, centre: float, studentize: bool
+    permutations: Permutations,
+    resamples: int,
+    centre: float,
+    studentize: bool,
+    effect: Effect = DIFFERENCE,
 ) -> list[TestStatistic]:
     """A test for each term of the sample. `centre` is a lone sample's value under the null."""
-    sample, by_name = centred(permutations.sample)
-    scorer, overall = _Scorer(permutations, sample, studentize), permutations.overall
+    sample, by_name = (
+        centred(permutations.sample) if effect.has_units else (permutations.sample, {})
+    )
+    scorer, overall = _Scorer(permutations, sample, studentize, effect), permutations.overall
     offsets = [by_name.get(quantity.name, 0.0) for quantity in scorer.tested]
     alone = len(permutations.places) == 1  # Otherwise the offsets cancel.
-    scorer.centres[:, 0, 0] = [centre - alone * offset for offset in offsets]
     batches, precision = scorer.batches_of(permutations.observed), _precision_by_rule(sample)
+    nulls = [quantity.null(batches) for quantity in scorer.tested]
+    scorer.centres[:, 0, 0] = [centre - alone * offset for offset in offsets]
+    scorer.centres[:, 0, 0] += [null.value for null in nulls]
     scorer.calibrate(batches, precision)
     drawn = replicate(_task(permutations, scorer), permutations.ways or resamples)
 
@@ -196,7 +211,7 @@ def permutation_statistics(
     each_error = iter(errors[:, 0, 0].tolist())
     tested = scorer.tested
     if by_name:  # The scorer measured from the offsets. What is reported has the values as given.
-        tested = _Scorer(permutations, permutations.sample, False).tested
+        tested = _Scorer(permutations, permutations.sample, False, effect).tested
         precision = _precision_by_rule(permutations.sample)
 
     def test_of(place: int) -> TestStatistic:
@@ -219,6 +234,7 @@ def permutation_statistics(
             error,
             () if overall else tuple([side + offset for side in sides[place].tolist()]),
             bool(permutations.ways),
+            null=nulls[place],
         )
 
     return [test_of(place) for place in range(len(tested))]

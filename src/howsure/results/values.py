@@ -237,8 +237,9 @@ class Contrast(Result):
     ----------
     group, baseline : object
         The labels of the two groups, or None.
-    effect : {"difference", "ratio", "lift"} or None
-        How `estimate` sets the group against the baseline. A lift of 5% is 0.05.
+    effect : str or None
+        How `estimate` sets the group against the baseline: the option, or its function's name.
+        A lift of 5% is 0.05.
     group_estimate, baseline_estimate : float or None
         The statistic in each.
     group_n, baseline_n : int or None
@@ -260,7 +261,7 @@ class Contrast(Result):
 
     group: Any = None
     baseline: Any = None
-    effect: Literal["difference", "ratio", "lift"] | None = None
+    effect: str | None = None
     group_estimate: float | None = None
     baseline_estimate: float | None = None
     group_n: int | None = None

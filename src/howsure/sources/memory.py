@@ -135,7 +135,7 @@ def shares_units(model: ModelFrame, groups: Sequence[Ints | None]) -> bool:
 
 
 def _of_labels(term: Term, table: Table) -> tuple[Note, ...]:
-    nodes = (node for call in calls_in([term]) for node in row_expressions(call))
+    nodes = (node for c in calls_in([term]) if not c.is_auxiliary for node in row_expressions(c))
     return of_labels((node for node in nodes if not isinstance(node, Name)), table)
 
 

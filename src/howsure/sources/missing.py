@@ -59,7 +59,8 @@ def completeness_of(
     if missing == "auto":
         wanted = functools.cache(lambda: wanted_rows(table, where))
         for term in terms:
-            _check_meaning(term, [holed(call) for call in leaves_of(term.tree)], table, wanted)
+            written = [holed(call) for call in leaves_of(term.tree) if not call.is_auxiliary]
+            _check_meaning(term, written, table, wanted)
     dropped = (np.logical_and if missing == "auto" else np.logical_or).reduce(list(masks.values()))
     holes = {column.name: column for each in columns.values() for column in each}.values()
     in_use = [replace(c, missing=np.asarray(c.missing) & dropped) for c in holes]
@@ -103,7 +104,7 @@ def _columns(table: Table, nodes: Iterable[Node]) -> list[Column]:
 
 def _numbered(term: Term, number: int) -> Term:
     renumber = functools.cache(lambda call: replace(call, complete_rows=number))
-    return Term(term.name, replace_leaves(term.tree, renumber))
+    return replace(term, tree=replace_leaves(term.tree, renumber))
 
 
 def _check_meaning(

@@ -24,5 +24,3 @@ Kind = Literal[
     "model",  # A coefficient of a model that is not linear, or a function of any coefficients.
     "opaque",  # A callable.
 ]
-
-Effect = Literal["difference", "ratio", "lift"]

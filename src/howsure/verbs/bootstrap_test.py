@@ -29,6 +29,7 @@ from howsure.sources.combinations import refuse_buckets
 from howsure.sources.groups import GroupPair
 from howsure.sources.memory import shares_units
 from howsure.sources.selection import Segment
+from howsure.statistics.effects import EffectOption
 from howsure.verbs.hypothesis import Hypothesis, RowMaker
 from howsure.verbs.intervals import check_replicates, units_of
 from howsure.verbs.pipeline import Finding, deliver, merged
@@ -45,7 +46,8 @@ def bootstrap_test(
     columns: Sequence[str] | None = None,
     baseline: Any = None,
     pair: Any = None,
-    null: float = 0,
+    effect: EffectOption = "difference",
+    null: float | None = None,
     pooled: bool = False,
     studentize: bool = True,
     tails: Literal["auto", "absolute", "doubled"] = "auto",
@@ -66,7 +68,7 @@ def bootstrap_test(
     if pooled:
         refuse_buckets(settings, "a pooled test draws every unit")
     kind = _Pooled if pooled else _Shifted
-    test = kind(data, statistic, settings, baseline, null, tails, adjust)
+    test = kind(data, statistic, settings, baseline, null, tails, adjust, effect=effect)
     test.studentize = studentize
     return deliver(test.run(), lone_term(statistic, test.source))
 
@@ -130,11 +132,18 @@ class _Shifted(_Pooled):
     ) -> Finding[Test]:
         quantity, estimand = estimator.quantities[place], found.estimand
         check_replicates(quantity.name, found)
-        _check_null(quantity.name, found, self.null)
-        check_signed(self.model, quantity, found, self.null)
+        usual = estimator.null(place)
+        null = self.null if self.has_null else usual.value
+        if usual.way and null == usual.value:
+            raise HowsureError(
+                f"{row.effect} is a distance, so resamples cannot show whether the groups are "
+                "alike. Use permutation_test."
+            )
+        _check_null(quantity.name, found, null)
+        check_signed(self.model, quantity, found, null)
         bounds = ConfidenceBounds(found, "auto" if self.studentize else "percentile", "two-sided")
         tested, lopsided = _test_statistic(
-            quantity, bounds, self.null, self.studentize, self.key(segment)
+            quantity, bounds, null, self.studentize, self.key(segment)
         )
         row = filled(
             row,
@@ -144,6 +153,7 @@ class _Shifted(_Pooled):
             if estimand.matched
             else "groups",
             method="bootstrap",
+            null=null,
             standard_error=found.standard_error,
             unit=UNIT_NAMES[estimand.dependence],
             units=units_of(estimand),

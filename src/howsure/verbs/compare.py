@@ -9,6 +9,7 @@ from typing import Any, Literal, Unpack, cast
 import numpy as np
 
 from howsure.arrays import Floats
+from howsure.diagnostics.notes import note
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.estimator import PlugIn
 from howsure.estimators.plug_in.quantities import Quantity
@@ -20,12 +21,13 @@ from howsure.inference.levels import tail_of
 from howsure.options import Options, Settings, changed, choice, finite_number, settle, with_options
 from howsure.results.pairs import PairComparison
 from howsure.results.values import Comparison, Verdict, filled
-from howsure.sources.groups import Grouping, open_groups
+from howsure.sources.comparisons import open_comparison, settings_for
+from howsure.sources.groups import Grouping
 from howsure.sources.selection import Segment
-from howsure.statistics.kinds import Effect
+from howsure.statistics.effects import Effect, EffectOption, effect_named, effect_of
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.multiplicity import Family
-from howsure.verbs.pipeline import MAX_REPLICATES, Finding, deliver
+from howsure.verbs.pipeline import MAX_REPLICATES, Finding, deliver, noted
 from howsure.verbs.returns import Comparisons
 from howsure.verbs.rows import GroupRows, Plan, lone_term
 
@@ -42,7 +44,7 @@ def compare(
     baseline: Any = None,
     versus: Literal["baseline", "all"] = "baseline",
     pair: Any = None,
-    effect: Effect = "difference",
+    effect: EffectOption = "difference",
     method: methods.Method = "auto",
     adjust: str | None = "max-t",
     simultaneous: bool = False,
@@ -70,8 +72,10 @@ def compare(
         With "all", every pair of groups is compared, adjusted together and shown as a matrix.
     pair : str, array or bool, optional
         The column of ids that match rows across groups. True matches them by position.
-    effect : {"difference", "ratio", "lift"}, default "difference"
-        The group less the baseline, the group over it, or that ratio less 1.
+    effect : {"difference", "ratio", "lift", "cohens_d", "superiority"} or callable
+        The group less the baseline (the default), the group over it, or that ratio less 1. For
+        one column: the difference over the pooled standard deviation, the chance that a value of
+        the group exceeds one of the baseline, or `f(baseline_values, other_values)`.
     method : str or IntervalMethod, default "auto"
         The interval method, such as "percentile", "bca" or "t". `howsure methods` in a shell
         lists them all, and what "auto" chooses.
@@ -99,17 +103,17 @@ def compare(
     own = changed(compare, locals())
     settings = settle("compare", statistic, options, **own)
     method, adjust = methods.method_named(method), adjustment_named(adjust)
-    _check(effect, adjust, simultaneous, matters)
+    _check(adjust, simultaneous, matters)
     choice("value for versus", versus, ("baseline", "all"))
-    grouping = open_groups(data, statistic, settings, baseline, needs_rows=versus == "all")
+    settings = settings_for(chosen := effect_of(effect), settings)
+    grouping = open_comparison(data, statistic, settings, baseline, chosen, versus == "all")
     if versus == "all":
         settings = _for_all_pairs(settings, grouping)
-    analysis = _Compare(grouping, settings, effect, method, adjust, simultaneous, matters)
+    analysis = _Compare(grouping, settings, chosen, method, adjust, simultaneous, matters)
     return cast(Comparisons, deliver(analysis.run(), lone_term(statistic, grouping.source)))
 
 
-def _check(effect: Effect, adjust: str | None, simultaneous: bool, matters: float | None) -> None:
-    choice("effect", effect, ("difference", "ratio", "lift"))
+def _check(adjust: str | None, simultaneous: bool, matters: float | None) -> None:
     if matters is not None:
         finite_number("matters", matters)
         if matters <= 0:
@@ -146,7 +150,7 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
     ) -> None:
         source = grouping.source
         super().__init__(settings, source.selection.segments, method, adjust, source.runs_in_turn)
-        self.null = 1.0 if effect == "ratio" else 0.0
+        self.null = effect.null or 0.0
         self._simultaneous = simultaneous
         all_pairs = settings.call.options.get("versus") == "all"
         own = PairComparison if all_pairs else Comparison
@@ -162,14 +166,24 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
     def finding(
         self, row: Comparison, estimator: PlugIn, place: int, distribution: BootstrapDistribution
     ) -> Finding[Comparison]:
+        null = estimator.null(place)
         row = filled(
             row,
+            null=null.value,
             baseline_estimate=distribution.compared[0].estimate,
             group_estimate=distribution.compared[1].estimate,
             matched=bool(distribution.estimand.matched),
             samples=_samples(estimator.quantities[place]),
         )
-        return super().finding(row, estimator, place, distribution)
+        found = super().finding(row, estimator, place, distribution)
+        if null.way:  # Resamples of a distance lie beyond the null, whether it holds or not.
+            return Finding(
+                noted(found.row, note("distance", effect=row.effect)), None, found.bounds
+            )
+        return found
+
+    def null_of(self, row: Comparison) -> float:
+        return row.null
 
     def with_interval(
         self, row: Comparison, bounds: ConfidenceBounds, each_level: float | None = None
@@ -210,7 +224,7 @@ def _verdict(row: Comparison) -> Verdict | None:
     if row.low is None or row.high is None or row.p_adjusted is None or row.level is None:
         return None
     low, high = row.low - row.null, row.high - row.null
-    if row.effect == "ratio" and (row.baseline_estimate or 0) < 0:
+    if effect_named(row.effect).floor == 0 and (row.baseline_estimate or 0) < 0:
         low, high = -high, -low  # More of a negative amount is lower.
     # An interval of no width has met no variation, and cannot say how little there is.
     if row.matters is not None and -row.matters < low < high < row.matters:
@@ -222,8 +236,8 @@ def _verdict(row: Comparison) -> Verdict | None:
 
 def _samples(quantity: Quantity) -> tuple[Floats, ...]:
     """Each side's values, if it is a statistic of one column: a spread, with both extremes."""
-    statistics = [side.operands[0].bound for side in quantity.sides if len(side.operands) == 1]
-    if not statistics or len(statistics[0].columns) != 1:
+    statistics = quantity.written
+    if len(statistics) != 2 or len(statistics[0].columns) != 1:
         return ()
     found = []
     for bound in statistics:

@@ -30,10 +30,12 @@ from howsure.permutations.arrangements import Permutations
 from howsure.permutations.equivariance import check_shift
 from howsure.permutations.statistics import TestStatistic, permutation_statistics
 from howsure.results.values import Test, filled
-from howsure.sources.groups import Grouping, GroupPair, holds_columns, open_groups
+from howsure.sources.comparisons import open_comparison, settings_for
+from howsure.sources.groups import Grouping, GroupPair, holds_columns
 from howsure.sources.memory import MemorySource, bare_columns
 from howsure.sources.probes import needs_whole_table
 from howsure.sources.selection import Segment
+from howsure.statistics.effects import DIFFERENCE, EffectOption, effect_of
 from howsure.statistics.terms import Term
 from howsure.verbs.multiplicity import Member
 from howsure.verbs.pipeline import Analysis, Finding, merged, unusable
@@ -53,14 +55,18 @@ class Hypothesis(Analysis[Test]):
         statistic: Any,
         settings: Settings,
         baseline: Any,
-        null: float,
+        null: float | None,
         tails: str,
         adjust: str | None,
         is_table: bool = False,
+        effect: EffectOption = "difference",
     ) -> None:
-        finite_number("null", null)
+        finite_number("null", 0 if null is None else null)
         choice("tails", tails, ("auto", "absolute", "doubled"))
-        self.null, self.tails = float(null), tails
+        self.null, self.tails = float(null or 0), tails
+        self.has_null = null is not None  # Otherwise it is that of no effect.
+        self.effect = effect_of(effect)
+        settings = settings_for(self.effect, settings)
         self.grouping: Grouping | None = None
         named = settings.group is not None or settings.columns is not None
         samples = isinstance(data, Mapping) and not (
@@ -70,10 +76,10 @@ class Hypothesis(Analysis[Test]):
             or needs_whole_table(data, statistic, settings.vectorized)
         )
         if named or samples:
-            self.grouping = open_groups(data, statistic, settings, baseline, needs_rows=True)
+            self.grouping = open_comparison(data, statistic, settings, baseline, self.effect, True)
             source = self.grouping.source
-        elif baseline is not None or settings.pair is not None:
-            raise HowsureError("baseline and pair need groups. Set group to a column.")
+        elif baseline is not None or settings.pair is not None or self.effect is not DIFFERENCE:
+            raise HowsureError("baseline, pair and effect need groups. Set group to a column.")
         else:
             source = MemorySource(to_table(data), statistic, settings)
         self.source, self.model, self.table = source, source.model, source.selection.table
@@ -81,7 +87,9 @@ class Hypothesis(Analysis[Test]):
         super().__init__(settings, segments, adjustment_named(adjust), source.runs_in_turn)
         kind = partial(Test, null=self.null, level=settings.level)
         self.sample_rows = SampleRows(kind, source, settings)
-        self.group_rows = GroupRows(kind, self.grouping, settings) if self.grouping else None
+        self.group_rows = (
+            GroupRows(kind, self.grouping, settings, self.effect) if self.grouping else None
+        )
 
     def blank_rows(self, segment: Segment) -> list[Test]:
         return (self.group_rows or self.sample_rows).blank(segment)
@@ -112,6 +120,11 @@ class Hypothesis(Analysis[Test]):
         rows = np.concatenate([base, other])
         model = self.model.of_pairs([(base, other)]) if paired else self.model.take(rows)
         member = np.repeat(np.arange(2, dtype=np.int8), [len(base), len(other)])
+        if self.has_null and not self.effect.has_units:
+            raise HowsureError(
+                f"Rearranging the groups can only test that they are alike. For another "
+                f"{self.effect.noun}, use bootstrap_test, without pooled."
+            )
         if self.null:
             model = self.values_only(model)
             check_shift(model, self.null)
@@ -183,7 +196,9 @@ class Hypothesis(Analysis[Test]):
         findings = []
         for block in found.blocks():
             with part_of_work(1 / (len(found.others) + 1)):
-                trials = permutation_statistics(block, resamples, centre, self.studentize)
+                trials = permutation_statistics(
+                    block, resamples, centre, self.studentize, self.effect
+                )
             findings += self.rearranged(trials, row, block.sample, groups, sizes, design, method)
         return findings
 
@@ -219,7 +234,14 @@ class Hypothesis(Analysis[Test]):
                 notes=merged(notes, blank.notes),
             )
             tested = self._moved_back(tested) if self.null and len(tested.sides) == 2 else tested
-            found.append(self.finding(blank, tested, unequal))
+            if tested.null and not self.effect.has_units:
+                blank = filled(blank, null=tested.null.value)
+                if tested.null.way and (self.tails, self.settings.alternative) == (
+                    "auto",
+                    "two-sided",
+                ):
+                    tested = replace(tested, tails="greater" if tested.null.way > 0 else "less")
+            found.append(self.finding(blank, tested, unequal or not self.effect.is_antisymmetric))
         return found
 
     def _moved_back(self, tested: TestStatistic) -> TestStatistic:

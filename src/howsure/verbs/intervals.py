@@ -68,10 +68,13 @@ class IntervalAnalysis(Analysis[Row], Generic[Model, Row]):
         if notes := [*estimator.notes(place, distribution.estimand, distribution.standard_error)]:
             row = filled(row, notes=merged(notes, row.notes))
         row = self.with_interval(row, bounds)
-        if self.null is None:
+        if (null := self.null_of(row)) is None:
             return Finding(row, None, bounds)
-        p_value, exact = bounds.p_value(self.null), distribution.is_enumerated
+        p_value, exact = bounds.p_value(null), distribution.is_enumerated
         return Finding(row, Member(p_value, bounds.least_p, bounds.null_pivots, exact), bounds)
+
+    def null_of(self, row: Row) -> float | None:
+        return self.null
 
     def with_interval(
         self, row: Row, bounds: ConfidenceBounds, each_level: float | None = None

@@ -24,6 +24,7 @@ from howsure.sources.combinations import refuse_buckets, refuse_scheme
 from howsure.sources.groups import GroupPair
 from howsure.sources.memory import shares_units
 from howsure.sources.selection import Segment
+from howsure.statistics.effects import EffectOption
 from howsure.statistics.terms import columns_in
 from howsure.verbs.hypothesis import Hypothesis, RowMaker
 from howsure.verbs.pipeline import Finding, deliver
@@ -43,7 +44,8 @@ def permutation_test(
     baseline: Any = None,
     pair: Any = None,
     shuffle: str | int | Sequence[str | int] | None = None,
-    null: float = 0,
+    effect: EffectOption = "difference",
+    null: float | None = None,
     studentize: bool = True,
     tails: Literal["auto", "absolute", "doubled"] = "auto",
     exact: bool | Literal["auto"] = "auto",
@@ -69,8 +71,11 @@ def permutation_test(
     shuffle
         The column to shuffle when there are no groups, or several to move together: by name, or
         by position from 0. A function of a table needs it. Otherwise the first column is shuffled.
+    effect
+        How a group is set against the baseline, as in `compare`. It may be a function of two
+        samples, such as `scipy.stats.ks_2samp`.
     null
-        The value of one column's statistic, or the difference between groups, to test.
+        The value of one column's statistic, or the difference between groups, to test. Default: 0.
     studentize
         Divide by the standard error, where there is one.
     tails
@@ -101,7 +106,7 @@ def permutation_test(
     refuse_scheme(settings, lambda scheme: not scheme.is_multinomial, reason)
     refuse_buckets(settings, "a permutation test shuffles every unit")
     test = _Permutation(
-        data, statistic, settings, baseline, null, tails, adjust, shuffle is not None
+        data, statistic, settings, baseline, null, tails, adjust, shuffle is not None, effect
     )
     test.configure(studentize, exact, _shuffled_columns(test, shuffle), baseline is None)
     return cast(Tests, deliver(test.run(), lone_term(statistic, test.source)))
@@ -158,7 +163,12 @@ class _Permutation(Hypothesis):
         self, studentize: bool, exact: bool | str, shuffled: list[str], has_no_baseline: bool
     ) -> None:
         self.studentize, self._exact, self._shuffled = studentize, exact, shuffled
-        if self.grouping and has_no_baseline and len(self.grouping.labels) > 2:
+        if (
+            self.grouping
+            and has_no_baseline
+            and self.effect.has_units
+            and len(self.grouping.labels) > 2
+        ):
             self.group_rows = None  # One overall test.
 
     def analyse(self, segment: Segment, resamples: int) -> list[Finding[Test]]:

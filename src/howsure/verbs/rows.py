@@ -17,11 +17,10 @@ from howsure.sources.base import Source, Usage
 from howsure.sources.designs import check_units
 from howsure.sources.groups import Grouping, GroupPair
 from howsure.sources.selection import Segment
-from howsure.statistics.kinds import Effect
+from howsure.statistics.effects import DIFFERENCE, Effect
 from howsure.statistics.terms import Term
 from howsure.verbs.pipeline import Row, is_usable, key_of, unusable
 
-_JOINS = {"difference": "-", "ratio": "/", "lift": "vs"}
 Model = TypeVar("Model", bound=Estimator)
 
 
@@ -106,7 +105,7 @@ class GroupRows(Generic[Row]):
     kind: Callable[..., Row]
     grouping: Grouping
     settings: Settings
-    effect: Effect = "difference"
+    effect: Effect = DIFFERENCE
     all_pairs: bool = False  # Each group is against every other too.
 
     def row(self, arm: GroupPair, term: Term, name: str) -> Row:
@@ -119,10 +118,10 @@ class GroupRows(Generic[Row]):
             arm.segment,
             name,
             usage,
-            f"{group} {_JOINS[self.effect]} {baseline}",
+            f"{group} {self.effect.join} {baseline}",
             group=group,
             baseline=baseline,
-            effect=self.effect,
+            effect=self.effect.name,
             baseline_n=usage.sizes[0],
             group_n=usage.sizes[1],
             **how_run(term),

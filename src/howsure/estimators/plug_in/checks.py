@@ -54,7 +54,7 @@ def of_values(
     if estimand.is_share and (estimand.dependence == "rows" or estimand.groups[0].binomial):
         return
     statistics = (
-        bound for bound, _ in quantity.operands if bound.is_of_totals and len(bound.columns) == 1
+        bound for bound in quantity.written if bound.is_of_totals and len(bound.columns) == 1
     )
     counts = filter(None, map(summary.uncommon, statistics))
     is_compound = estimand.kind == "smooth" and len(quantity.operands) > 1

@@ -32,6 +32,7 @@ from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked
 from howsure.statistics.base import Direct, Sums, Undefined
+from howsure.statistics.effects import Null
 from howsure.statistics.order import Sorted
 
 _ENOUGH_FOR_SPREAD = 2**20  # Replicates, which give a standard deviation to 0.1%.
@@ -57,11 +58,8 @@ class BoundTerms:
         undefined = (q for q in (*quantity.sides, quantity) if not self._is_defined(q))
         if (first := next(undefined, None)) is None:
             return None
-        if first.effect in ("ratio", "lift"):
-            return (
-                f"The baseline's {first.name} is 0, so there is no {first.effect} over it. "
-                "Use effect='difference', or another baseline."
-            )
+        if first.effect and not first.effect.has_units:
+            return first.effect.why_undefined(first.name)
         if first.operands[0].bound.part is not None:
             value = first.estimate(self.samples)
             return f"{first.name} returned {value} for the data. It must be finite."
@@ -226,6 +224,10 @@ class PlugIn(Estimator):
             is_constant_by_chance=lambda: _is_constant_by_chance(quantity),
             population_value=self._population_value(quantity) if has_end else None,
         )
+
+    def null(self, place: int) -> Null:
+        """The value of a quantity if its groups were alike."""
+        return self.quantities[place].null([sample.original for sample in self.samples])
 
     def _population_value(self, quantity: Quantity) -> float | None:
         """Its value in the fitted distribution, if that is finite."""

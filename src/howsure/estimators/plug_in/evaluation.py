@@ -91,10 +91,11 @@ class Evaluation:
         self._width = 0
         formulas: dict[arithmetic.Tree, list[list[int]]] = {}
         for quantity in (q for q in quantities if not (from_totals and q.smooth)):
-            for each in (quantity, *quantity.companions):
+            for each in (q for q in (quantity, *quantity.companions) if q.is_formula):
                 shape = _shape_of(each)
                 rows = [self.rows[each], *map(self._row_of, each.operands)]
                 formulas.setdefault(shape, []).append(rows)
+        self._others = [(row, each) for each, row in self.rows.items() if not each.is_formula]
         self._formulas = [(shape, np.transpose(rows)) for shape, rows in formulas.items()]
 
     def _row_of(self, operand: Operand) -> int:
@@ -120,6 +121,8 @@ class Evaluation:
         for shape, (targets, *sources) in self._formulas:
             operands = {(place,): values[rows] for place, rows in enumerate(sources)}
             out[targets] = arithmetic.value_of(shape, operands.__getitem__)
+        for row, quantity in self._others:
+            out[row] = quantity.value(batches)
         return out
 
 

@@ -43,6 +43,13 @@ def slow_jackknife(
 ) -> Floats:
     """By one evaluation for each deletion. `known` keeps them for other quantities."""
     sample = samples[index]
+    if not quantity.is_formula:
+
+        def whole(first: int, count: int) -> Floats:
+            return _value(quantity, samples, index, sample.batch(deletions(first, count)))[None]
+
+        rows = sum(each.row_count for each in samples)
+        return np.asarray(replicate(Task(whole, rows, rows), len(deletions.units))[0])
     for bound in (bound for bound in _statistics(quantity, index) if bound.rule not in known):
 
         def work(first: int, count: int, bound: BoundStatistic = bound) -> Floats:

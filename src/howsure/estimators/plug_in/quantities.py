@@ -1,17 +1,18 @@
 """The quantities that a call reports: arithmetic over statistics, each of one sample."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from howsure.arrays import Array, Floats
+from howsure.design.draws import Draw
 from howsure.estimators.plug_in.autodiff import Gradient
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
 from howsure.lazy import lazy
+from howsure.statistics.effects import Effect, Null, Weighted, repeated
 from howsure.statistics.functions import Function
-from howsure.statistics.kinds import Effect
 from howsure.statistics.terms import Term
 
 MOST_FEATURES = 40  # Beyond this, the covariance of the totals costs more than it gains.
@@ -33,10 +34,17 @@ class Quantity:
     tree: Tree
     sides: tuple["Quantity", ...] = ()
     effect: Effect | None = None
+    is_formula: ClassVar[bool] = True  # Its value follows from those of its statistics.
 
     @lazy
     def operands(self) -> list[Operand]:
         return arithmetic.leaves_of(self.tree)
+
+    @property
+    def written(self) -> list[BoundStatistic]:
+        """The statistics that the user asked for."""
+        operands = (each for part in self.sides or (self,) for each in part.operands)
+        return list(dict.fromkeys(bound for bound, _ in operands if not bound.call.is_auxiliary))
 
     @lazy
     def features(self) -> dict[int, list[int]]:
@@ -80,6 +88,10 @@ class Quantity:
     def estimate(self, samples: Sequence[Sample]) -> float:
         return float(self.value(_Originals(samples))[0])
 
+    def null(self, batches: Sequence[Batch]) -> Null:
+        """Its value if the groups were alike, given the batches that hold the data."""
+        return Null(self.effect.null or 0.0 if self.effect else 0.0)
+
     def slopes(self, samples: Sequence[Sample], index: int) -> Floats:
         """Its derivatives by one sample's totals, at the data."""
         return self.gradient.at(_Originals(samples), index)
@@ -87,6 +99,35 @@ class Quantity:
     def linear_terms(self, samples: Sequence[Sample], index: int) -> Floats:
         """What each unit of one sample adds to it, to first order."""
         return samples[index].linear_terms(self.features[index], self.slopes(samples, index))
+
+
+class _OfRows(Quantity):
+    """An effect that reads the values of both groups. Its two operands hold them."""
+
+    is_formula = False
+
+    @lazy
+    def _of_weights(self) -> Weighted:
+        assert self.effect is not None
+        return self.effect.of_rows(*(bound.columns[0] for bound, _ in self.tree.arguments))
+
+    @lazy
+    def _weighers(self) -> list[Callable[[Draw], Array]]:
+        return [bound.domain.weigher() for bound, _ in self.tree.arguments]
+
+    def _weights(self, batches: Sequence[Batch]) -> list[Array]:
+        each = zip(self._weighers, self.tree.arguments, strict=True)
+        return [weigh(bound.draw(batches[sample])) for weigh, (bound, sample) in each]
+
+    def value(self, batches: Sequence[Batch]) -> Array:
+        return self._of_weights(*self._weights(batches))
+
+    def null(self, batches: Sequence[Batch]) -> Null:
+        assert self.effect is not None
+        if self.effect.null is not None:
+            return super().null(batches)
+        each = zip(self.tree.arguments, self._weights(batches), strict=True)
+        return self.effect.null_of(*(repeated(bound.columns[0], w[0]) for (bound, _), w in each))
 
 
 class _Originals(Sequence[Batch]):
@@ -125,7 +166,10 @@ def _parts(term: Term, whole: Operand, function: Function, alone: bool) -> list[
 
 
 def contrast(baseline: Quantity, other: Quantity, effect: Effect) -> Quantity:
-    tree = Formula("/" if effect == "ratio" else "-", (other.tree, baseline.tree))
-    if effect == "lift":
-        tree = Formula("/", (tree, Formula("abs", (baseline.tree,))))
-    return Quantity(other.name, other.term, tree, (baseline, other), effect)
+    """The terms of both must have been prepared for the effect, by `auxiliary.for_effect`."""
+    sides = baseline, other
+    if effect.reads == "rows":
+        rows = Formula("-", tuple(side.tree.arguments[1] for side in sides))
+        return _OfRows(other.name, other.term, rows, sides, effect)
+    tree = effect.formula(baseline.tree, other.tree)
+    return Quantity(other.name, other.term, tree, sides, effect)

@@ -95,13 +95,14 @@ class BoundStatistic:
         if isinstance(rule, Sums):
             size = Size(self.weight.of(batch), self.rows.of(batch), batch.fraction)
             return rule.finish([batch.totals[feature] for feature in self.span], size)
-        draw = batch.draw
-        assert draw is not None
-        if isinstance(draw, Original):
-            return rule.estimate
-        if self.positions is not None:
-            draw = Restricted(draw, self.domain.units, self.positions)
-        return rule.values(draw)
+        return rule.estimate if isinstance(batch.draw, Original) else rule.values(self.draw(batch))
+
+    def draw(self, batch: Batch) -> Draw:
+        """What a batch holds of its domain's units."""
+        assert batch.draw is not None
+        if self.positions is None:
+            return batch.draw
+        return Restricted(batch.draw, self.domain.units, self.positions)
 
     def of_sample(self, values: Floats, units: int, elsewhere: float) -> Floats:
         """A value for each of the domain's units, as one for each of the sample's."""

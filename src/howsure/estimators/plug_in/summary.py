@@ -111,7 +111,7 @@ class MemorySummary(Summary):
         model = self._model
         if model.dependence != "rows" or model.design.counts is not None:
             return []
-        calls: list[Any] = [operand.bound.call for operand in quantity.operands]
+        calls: list[Any] = [bound.call for bound in quantity.written]
         domain = model.domains.get(calls[0])
         alike = [c for c in calls if c in model.inputs and model.domains.get(c) is domain]
         columns = once_each([x for c in alike for x in model.inputs[c].columns] or model.columns())

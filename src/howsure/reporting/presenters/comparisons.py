@@ -11,10 +11,11 @@ from howsure.reporting import digits, terms
 from howsure.reporting.charts import forest, style
 from howsure.reporting.charts.style import BLUE, GREY, INK
 from howsure.reporting.digits import ABSENT
-from howsure.reporting.presenters.contrasts import ContrastPresenter, direction
+from howsure.reporting.presenters.contrasts import ContrastPresenter, direction, subject, the_effect
 from howsure.reporting.presenters.estimates import column
 from howsure.reporting.text import Fact, TextColumn
 from howsure.results.values import Comparison
+from howsure.statistics.effects import effect_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,14 +27,24 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
 
     def claim(self, row: Comparison) -> str:
         sides = f"in {row.group} than in {row.baseline}"
-        size = f"the {row.effect} is {self.with_support(row)}"
+        size = f"{the_effect(row)} is {self.with_support(row)}"
+        what, effect = subject(row), effect_named(row.effect)
+        if effect.null is None:  # Which way a function points is not known.
+            alike = f"; for groups that are alike it is {digits.number(row.null)}"
+            lead = "we cannot tell whether" if self.is_undecided(row) else "there is evidence that"
+            claim = f"{what} differs between {row.group} and {row.baseline}"
+            if row.verdict is None:
+                return f"for {what} in {row.group} against {row.baseline}, {size}"
+            if row.verdict != "too small to matter":
+                return f"{lead} {claim}: {size}{alike}"
+        verb = "tends to be" if effect.reads == "rows" else "is"
         if row.verdict in ("higher", "lower"):
-            return f"there is evidence that {row.statistic} is {row.verdict} {sides}: {size}"
+            return f"there is evidence that {what} {verb} {row.verdict} {sides}: {size}"
         if row.verdict == "too small to matter":
-            gap = f"any gap in {row.statistic} between {row.group} and {row.baseline}"
+            gap = f"any gap in {what} between {row.group} and {row.baseline}"
             return f"{gap} is too small to matter: {size}"
         way = direction(row, "higher or lower")
-        return f"we cannot tell whether {row.statistic} is {way} {sides}: {size}"
+        return f"we cannot tell whether {what} {verb} {way} {sides}: {size}"
 
     def overview(self, rows: Sequence[Comparison]) -> str:
         clauses: list[str] = []
@@ -89,9 +100,11 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         self._draw_groups(row, left)
         self.draw_replicates(row, right, ticks=5)
         written = self.digits(row)
-        effect = f"{row.effect} {written.estimate} ({written.interval})"
+        effect = f"{effect_named(row.effect).noun} {written.estimate} ({written.interval})"
         style.title(
-            right, f"{str(row.verdict).capitalize()}: {effect}.{terms.doubts_of(row)}", width=48
+            right,
+            f"{(row.verdict or 'no verdict').capitalize()}: {effect}.{terms.doubts_of(row)}",
+            width=48,
         )
         right.set_xlabel(style.label(row.term, 48))
         style.legend(right, columns=2)

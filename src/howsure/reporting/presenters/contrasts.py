@@ -8,6 +8,7 @@ from howsure.reporting.digits import Digits
 from howsure.reporting.presenters.estimates import EstimatePresenter, column
 from howsure.reporting.text import DETAIL, USEFUL, Fact, TextColumn
 from howsure.results.values import Contrast
+from howsure.statistics.effects import effect_named
 
 Judged = TypeVar("Judged", bound=Contrast)
 
@@ -21,15 +22,17 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
         return row.null
 
     def in_percent(self, row: Judged) -> bool:
-        return row.effect == "lift"
+        return effect_named(row.effect).in_percent
 
     def is_unitless(self, row: Judged) -> bool:
-        return row.effect in ("ratio", "lift")
+        return not effect_named(row.effect).has_units
 
     def own_estimate(self, row: Judged, value: float | None) -> str:
         """One group's estimate, to the place that the effect's error implies."""
         error = self.digits(row).error
-        if error and row.effect in ("ratio", "lift"):
+        if (effect := effect_named(row.effect)).reads != "estimates":
+            return digits.number(value)
+        if error and effect.is_relative:
             error *= abs(row.baseline_estimate or 0)
         return Digits(value, standard_error=error).estimate if error else digits.number(value)
 
@@ -106,8 +109,21 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
     def forest_title(self, first: Judged) -> str:
         if not first.effect:
             return super().forest_title(first)
-        effect = first.effect.capitalize()
+        noun = effect_named(first.effect).noun
+        effect = noun[0].upper() + noun[1:]
         return f"{effect} against {first.baseline}, with {self.interval_name(first)}"
+
+
+def subject(row: Contrast) -> str:
+    """What is compared: the statistic, unless the effect reads the values themselves."""
+    reads_rows = effect_named(row.effect).reads == "rows"
+    column = row.statistic.partition("(")[2].removesuffix(")")
+    return (column or "the value") if reads_rows else row.statistic
+
+
+def the_effect(row: Contrast) -> str:
+    noun = effect_named(row.effect).noun if row.effect else "estimate"
+    return noun if noun[0].isupper() else f"the {noun}"
 
 
 def direction(row: Contrast, either: str) -> str:

@@ -11,10 +11,11 @@ from howsure.arrays import Bools
 from howsure.reporting import digits, terms
 from howsure.reporting.charts import forest, histograms, style
 from howsure.reporting.digits import ABSENT
-from howsure.reporting.presenters.contrasts import ContrastPresenter, direction
+from howsure.reporting.presenters.contrasts import ContrastPresenter, direction, subject, the_effect
 from howsure.reporting.presenters.estimates import column, span
 from howsure.reporting.text import Fact, TextColumn
 from howsure.results.values import Test
+from howsure.statistics.effects import effect_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +49,7 @@ class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
             lead = f"within strata, {lead}"  # The estimate, taken over all of them, may point away.
         if row.design == "overall":
             return f"{lead} {row.statistic} differs among the groups ({terms.p_clause(row)})"
-        null = digits.number(row.null)
+        null, effect = digits.number(row.null), effect_named(row.effect)
         if row.design == "association":
             way = {"less": " negatively", "greater": " positively"}.get(row.alternative, "")
             claim = f"the columns of {row.statistic} are{way} associated"
@@ -56,15 +57,17 @@ class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
                 claim = f"{row.shuffled} is{way} associated with the rest, by {row.statistic}"
         elif row.group is None:
             claim = f"{row.statistic} is {direction(row, 'other')} than {null}"
-        elif row.null:
+        elif row.null != effect.null and (effect.has_units or "null" in row.call.options):
             gap = f"{row.statistic} in {row.group} minus that in {row.baseline}"
+            if not effect.has_units:
+                gap = f"{the_effect(row)} of {subject(row)} in {row.group} against {row.baseline}"
             claim = f"{gap} is {direction(row, 'other')} than {null}"
-        elif row.alternative == "two-sided":
-            claim = f"{row.statistic} differs between {row.group} and {row.baseline}"
+        elif row.alternative == "two-sided" or effect.null is None:
+            claim = f"{subject(row)} differs between {row.group} and {row.baseline}"
         else:
-            claim = f"{row.statistic} is {direction(row, '')} in {row.group} than in {row.baseline}"
-        whole = "overall " * uneven
-        return f"{lead} {claim}: the {whole}{row.effect or 'estimate'} is {self.with_support(row)}"
+            claim = f"{subject(row)} is {direction(row, '')} in {row.group} than in {row.baseline}"
+        size = f"the overall {effect.noun}" if uneven else the_effect(row)
+        return f"{lead} {claim}: {size} is {self.with_support(row)}"
 
     def overview(self, rows: Sequence[Test]) -> str:
         tests = f"tests{terms.of_statistic(rows)}"

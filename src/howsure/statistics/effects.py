@@ -1,0 +1,239 @@
+"""The ways to set a group against its baseline. Each is one subclass of `Effect`."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from howsure.arrays import Array, Floats
+from howsure.design.units import check_expansion
+from howsure.errors import HowsureError, silenced, unknown
+from howsure.expressions.arithmetic import Formula, Tree
+
+EffectOption: TypeAlias = (
+    Literal["difference", "ratio", "lift", "cohens_d", "superiority"] | Callable[..., Any]
+)
+Weighted = Callable[[Array, Array], Floats]  # From the two groups' weights (replicate, row).
+
+
+class Null(NamedTuple):
+    """An effect's value if the groups are alike. A distance leaves it only one `way`: 1 or -1."""
+
+    value: float
+    way: int = 0
+
+
+class Effect:
+    """What inference and reports need to know of an effect. The defaults are a difference's.
+
+    One that reads more than each group's statistic says so in `reads`. Its terms are then a
+    statistic of one column, with that column's variance and count, or its rows, beside it.
+    """
+
+    name = "difference"
+    noun = "difference"
+    join = "-"  # Between the two groups, in the name of a term.
+    null: float | None = 0.0  # None if it depends on the data.
+    reads: Literal["estimates", "spread", "rows"] = "estimates"
+    floor: float | None = None  # For a multiple of the baseline: its value if the group's is 0.
+    in_percent = False
+    is_antisymmetric = True  # Swapping the groups mirrors it about the null.
+    calls_user = False
+
+    @property
+    def is_relative(self) -> bool:
+        return self.floor is not None
+
+    @property
+    def has_units(self) -> bool:
+        """Whether it is in the statistic's own units."""
+        return self.reads == "estimates" and not self.is_relative
+
+    def formula(self, baseline: Tree, other: Tree) -> Tree:
+        return Formula("-", (other, baseline))
+
+    def range(self, low: float, high: float) -> tuple[float, float]:
+        """Its possible values, given those of the statistic."""
+        return (low - high, high - low) if self.has_units else (-math.inf, math.inf)
+
+    def of_rows(self, baseline: Floats, other: Floats) -> Weighted:
+        """For an effect that `reads` rows: how to find it from the weights of these values."""
+        raise NotImplementedError
+
+    def null_of(self, baseline: Floats, other: Floats) -> Null:
+        """For an effect with no fixed `null`, given the two samples."""
+        raise NotImplementedError
+
+    def why_undefined(self, term: str) -> str:
+        return (
+            f"The {self.noun} is undefined for {term}. Check whether its column is constant, or "
+            "a group has too few rows."
+        )
+
+
+class Ratio(Effect):
+    name = noun = "ratio"
+    join = "/"
+    null = 1.0
+    floor: float = 0.0
+    is_antisymmetric = False
+
+    def formula(self, baseline: Tree, other: Tree) -> Tree:
+        return Formula("/", (other, baseline))
+
+    def range(self, low: float, high: float) -> tuple[float, float]:
+        return self.floor if low >= 0 else -math.inf, math.inf
+
+    def why_undefined(self, term: str) -> str:
+        return (
+            f"The baseline's {term} is 0, so there is no {self.name} over it. "
+            "Use effect='difference', or another baseline."
+        )
+
+
+class Lift(Ratio):
+    name = noun = "lift"
+    join = "vs"
+    null = 0.0
+    floor = -1.0
+    in_percent = True
+
+    def formula(self, baseline: Tree, other: Tree) -> Tree:
+        return Formula("/", (Formula("-", (other, baseline)), Formula("abs", (baseline,))))
+
+
+def _in_deviations(gap: Any, first_variance: Any, m: Any, second_variance: Any, n: Any) -> Any:
+    return gap / np.sqrt(((m - 1) * first_variance + (n - 1) * second_variance) / (m + n - 2))
+
+
+class CohensD(Effect):
+    """The difference over the pooled standard deviation."""
+
+    name = "cohens_d"
+    noun = "Cohen's d"
+    join = "vs"
+    reads = "spread"
+
+    def formula(self, baseline: Tree, other: Tree) -> Tree:
+        gap = super().formula(baseline.arguments[0], other.arguments[0])
+        return Formula(_in_deviations, (gap, *baseline.arguments[1:], *other.arguments[1:]))
+
+
+class Superiority(Effect):
+    """P(other > baseline) + P(other = baseline) / 2: Mann and Whitney's U over m n."""
+
+    name = "superiority"
+    noun = "probability of superiority"
+    join = "vs"
+    null = 0.5
+    reads = "rows"
+
+    def range(self, low: float, high: float) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def of_rows(self, baseline: Floats, other: Floats) -> Weighted:
+        order = np.argsort(baseline)
+        below = np.searchsorted(baseline[order], other, "left")
+        up_to = np.searchsorted(baseline[order], other, "right")
+
+        def share(of_baseline: Array, of_other: Array) -> Floats:
+            running = np.zeros((len(of_baseline), len(order) + 1))
+            np.cumsum(of_baseline.take(order, axis=1), axis=1, out=running[:, 1:], dtype=float)
+            beaten = running.take(below, axis=1) + running.take(up_to, axis=1)
+            pairs = running[:, -1] * of_other.sum(axis=1, dtype=float)
+            return np.asarray((beaten * of_other).sum(axis=1) / (2 * pairs))
+
+        return share
+
+
+class OfTwoSamples(Effect):
+    """A user's function of the baseline's values and the other group's."""
+
+    join = "vs"
+    null = None
+    reads = "rows"
+    is_antisymmetric = False
+    calls_user = True
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        name = getattr(getattr(function, "func", function), "__name__", "")
+        self.name = self.noun = name if name.isidentifier() and name not in EFFECTS else "effect"
+        self._function = function
+
+    def _call(self, baseline: Floats, other: Floats) -> float:
+        if not (len(baseline) and len(other)):
+            return math.nan
+        try:
+            answer = self._function(baseline, other)
+        except ZeroDivisionError:
+            return math.nan
+        number = np.asarray(getattr(answer, "statistic", answer))  # SciPy's tests return both.
+        if number.size != 1 or number.dtype.kind not in "biuf":
+            raise HowsureError(
+                f"The function given as effect must return one number, not {answer!r:.60}."
+            )
+        return float(number.item())
+
+    def of_rows(self, baseline: Floats, other: Floats) -> Weighted:
+        def each(of_baseline: Array, of_other: Array) -> Floats:
+            both = zip(*np.broadcast_arrays(*_rows_of(of_baseline, of_other)), strict=True)
+            return np.array(
+                [
+                    self._call(repeated(baseline, of_baseline[i]), repeated(other, of_other[j]))
+                    for i, j in both
+                ]
+            )
+
+        return each
+
+    def null_of(self, baseline: Floats, other: Floats) -> Null:
+        """Its value for two samples of these sizes, both spread evenly over the pooled values."""
+        pooled = np.sort(np.concatenate([baseline, other]))
+        with silenced(), np.errstate(all="ignore"):
+            null = self._call(pooled.copy(), pooled.copy())
+            twice = self._call(pooled.repeat(2), pooled.repeat(2))
+            if not math.isclose(null, twice, abs_tol=1e-9 * np.ptp(pooled)):
+                null = self._call(_spread(pooled, len(baseline)), _spread(pooled, len(other)))
+            swaps = [self._call(baseline.copy(), other.copy()), self._call(other, baseline)]
+        if not math.isfinite(null):  # A paired t statistic, say, is 0 / 0.
+            return Null(sum(swaps) / 2)
+        is_distance = math.isclose(*swaps, rel_tol=1e-9)
+        return Null(null, int(np.sign(swaps[0] - null)) * is_distance)
+
+
+def _rows_of(*weights: Array) -> list[Array]:
+    """In a jackknife, one group has a single row of weights."""
+    return [np.arange(len(each)) for each in weights]
+
+
+def repeated(values: Floats, counts: Array) -> Floats:
+    """Each value as often as it was drawn."""
+    check_expansion(int(counts.sum(dtype=float)))
+    return np.repeat(values, counts.astype(np.int64))
+
+
+def _spread(ordered: Floats, size: int) -> Floats:
+    return ordered[((np.arange(size) + 0.5) * len(ordered) / size).astype(np.int64)]
+
+
+DIFFERENCE = Effect()
+EFFECTS = {each.name: each for each in (DIFFERENCE, Ratio(), Lift(), CohensD(), Superiority())}
+
+
+def effect_of(given: object) -> Effect:
+    """From the `effect` option."""
+    if callable(given):
+        return OfTwoSamples(given)
+    if not isinstance(given, str) or given not in EFFECTS:
+        raise unknown("effect", given, EFFECTS)
+    return EFFECTS[given]
+
+
+def effect_named(name: str | None) -> Effect:
+    """From a result's `effect`, which for a function is only its name."""
+    if name is None or name in EFFECTS:
+        return EFFECTS[name or DIFFERENCE.name]
+    found = OfTwoSamples(float)
+    found.name = found.noun = name
+    return found
