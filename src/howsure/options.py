@@ -212,6 +212,7 @@ class Settings:
 
     group: Annotated[Any, _columns(section="own", role="label")] = None
     columns: Annotated[Any, _columns(section="own")] = None
+    covariates: Annotated[Any, _columns(section="own")] = None
     pair: Annotated[Any, _column(section="own", role="label", aliases=("paired",))] = None
 
     @property
@@ -341,8 +342,11 @@ def _written(name: str, value: Any) -> Any:
         called = getattr(value, "__name__", "")
         prefix = "np." if getattr(value, "__module__", None) == "numpy" else ""
         return Unwritten(prefix + called if called.isidentifier() else "function")
+    if name in ("covariates", "split") and isinstance(value, Mapping):  # As the shell takes them.
+        lists = {k: v if isinstance(v, list | tuple) else [v] for k, v in value.items()}
+        return [f"{key}={each}" for key, own in lists.items() for each in own if each is not None]
     several = name in OPTIONS and OPTIONS[name].several
-    if (several or name in ("statistic", "methods", "shuffle")) and _is_short_list(value):
+    if (several or name in ("statistic", "methods", "shuffle", "split")) and _is_short_list(value):
         return [_written(name, item) for item in value]
     return Unwritten(name)
 

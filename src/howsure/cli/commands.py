@@ -94,6 +94,8 @@ def compare(
     /,
     *statistics: Statistics,
     groups: Groups = GROUPS,
+    covariates: list[str] | None = None,
+    split: list[str] | None = None,
     matters: float | None = None,
     simultaneous: bool | None = None,
     method: Method = None,
@@ -112,6 +114,12 @@ def compare(
 
     Parameters
     ----------
+    covariates
+        A column from before the treatment, to adjust for. May be repeated. For one term only,
+        write it after the term: "mean(spend)=spend_before".
+    split
+        Check the groups' sizes against the plan: equal, or for each group its share, as in
+        --split control=0.9 --split test=0.1.
     matters
         The smallest effect of practical interest. For a lift, 0.02 is 2%.
     simultaneous
@@ -123,7 +131,8 @@ def compare(
             "its own, give --columns for each."
         )
     own = {"matters": matters, "simultaneous": simultaneous, "method": method}
-    options = groups.options | own | shared.options
+    checks = {"covariates": covariates, "split": "equal" if split == ["equal"] else split}
+    options = groups.options | checks | own | shared.options
     _answer(Request("compare", statistics, options, reading), file, outputs, scheduler)
 
 

@@ -127,7 +127,7 @@ class Request:
         from howsure.request.rows import Tally  # It loads Numba, which --help should not wait for.
 
         # A condition such as "a > 1 or b > 1" may keep a row that lacks one of its columns.
-        unfiltered = replace(self, options={**self.options, "where": None})
+        unfiltered = replace(self, options={**self.options, "where": None, "covariates": None})
         return Tally(self.options, list(unfiltered.roles(columns)))
 
     def _with_baseline_in(self, schema: pl.Schema) -> "Request":

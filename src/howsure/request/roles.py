@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from howsure.data.times import read_duration
+from howsure.expressions.covariates import covariates_of
 from howsure.expressions.rows import ARITHMETIC, COMPARISONS
 from howsure.expressions.syntax import Call, Constant, Name, Node, parse
 from howsure.files import Role
@@ -37,6 +38,8 @@ def roles_of(
         for typed in names_of(options.get(key))
         for name in (parts_of(typed, columns) if key in ("cluster", "strata") else [typed])
     ]
+    for each in covariates_of(options.get("covariates"), columns):
+        uses += _of_expression(each.node, "label" if each.is_category else "any")
     named = {fold(name) for name, _ in uses}
     free = [name for name in columns if fold(name) not in named]
     if votes := verb == "rank" and vote_arguments(statistic):

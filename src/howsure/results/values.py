@@ -282,10 +282,23 @@ class Comparison(Contrast):
     Attributes
     ----------
     verdict : {"higher", "lower", "cannot tell", "too small to matter"} or None
+        None if there is no answer, or if `like_for_like` disagrees with it.
     matters : float or None
         The smallest effect of practical interest.
     simultaneous : bool
         Whether the intervals of the call hold together.
+    covariates : str or None
+        Those that adjust the effect and the two groups' estimates, separated by commas.
+    unadjusted_estimate, narrowing : float or None
+        The effect without them, and the share by which they cut its standard error.
+    p_split : float or None
+        The p-value of the groups' sizes against `split`.
+    p_segments : float or None
+        With `by`, the p-value of the hypothesis that this effect is the same in every segment.
+    overall : Comparison or None
+        With `by`, the same comparison of all the rows.
+    like_for_like : Comparison or None
+        If the groups' mixes of `strata` differ, the comparison with one mix for both.
     samples : tuple of ndarray
         To plot: up to 2,000 values each of the baseline and the group, with their extremes.
 
@@ -300,7 +313,22 @@ class Comparison(Contrast):
     verdict: Verdict | None = None
     matters: float | None = None
     simultaneous: bool = False
+    covariates: str | None = None
+    unadjusted_estimate: float | None = None
+    narrowing: float | None = None
+    p_split: float | None = None
+    p_segments: float | None = None
+    overall: "Comparison | None" = field(metadata=_BULKY, default=None)
+    like_for_like: "Comparison | None" = field(metadata=_BULKY, default=None)
     samples: tuple[Floats, ...] = field(metadata=_BULKY, default=())
+
+    def to_dict(self) -> dict[str, Any]:
+        beside = {"overall": self.overall, "like_for_like": self.like_for_like}
+        return super().to_dict() | {
+            f"{name}_{part}": getattr(row, part)
+            for name, row in beside.items()
+            for part in ("estimate", "low", "high", "p_value", "verdict") * (row is not None)
+        }
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

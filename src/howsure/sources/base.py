@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from howsure.arrays import Ints, at
+from howsure.design.units import Design
 from howsure.diagnostics.notes import Note
 from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.model_frame import ModelFrame
+from howsure.expressions.arithmetic import replace_leaves
 from howsure.sources.selection import Segment, Selection, of_dropped
-from howsure.statistics.terms import Term, calls_in
+from howsure.statistics.terms import AnyCall, Term, calls_in
 
 Groups = Mapping[Any, Ints | None]  # Each group's rows of the model frame. None is all of them.
 
@@ -45,6 +48,19 @@ class Source(ABC):
     @abstractmethod
     def bind(self, groups: Groups, key: int, pairs: Sequence[tuple[Any, Any]] = ()) -> BoundTerms:
         """The samples and summary of one segment. `pairs` names groups matched row by row."""
+
+    @property
+    def terms(self) -> list[Term]:
+        """With any functions traced, as another source can take them for its statistic."""
+
+        def unbound(call: AnyCall) -> AnyCall:
+            return replace(call, complete_rows=0)
+
+        return [replace(t, tree=replace_leaves(t.tree, unbound)) for t in self.model.terms]
+
+    def with_design(self, design: Design) -> "Source | None":
+        """The same rows under another design, if the source holds them."""
+        return None
 
     @property
     def runs_in_turn(self) -> bool:

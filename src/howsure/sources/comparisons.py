@@ -1,18 +1,16 @@
-"""Open the groups of a comparison, with terms that carry all that its effect reads."""
+"""Open the groups of a comparison, whose terms carry all that its effect and covariates need."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from howsure.errors import HowsureError
-from howsure.expressions.arithmetic import replace_leaves
 from howsure.options import Settings
 from howsure.sources.combinations import refuse_scheme
+from howsure.sources.covariates import with_covariates
 from howsure.sources.designs import scheme_of
 from howsure.sources.groups import Grouping, open_groups
 from howsure.statistics.auxiliary import for_effect
 from howsure.statistics.effects import Effect
-from howsure.statistics.terms import Term
 
 
 def settings_for(effect: Effect, settings: Settings) -> Settings:
@@ -39,17 +37,22 @@ def open_comparison(
     needs_rows: bool = False,
 ) -> Grouping:
     """Terms that need more are read once as given, which traces functions, and then again."""
-    data = list(data) if isinstance(data, Iterator) else data
     grouping = open_groups(data, statistic, settings, baseline, needs_rows)
-    if effect.reads == "estimates":
+    if effect.reads == "estimates" and settings.covariates is None:
         return grouping
-    terms = [for_effect(term, effect) for term in unbound_terms(grouping)]
-    return open_groups(data, terms, settings, baseline, needs_rows)
-
-
-def unbound_terms(grouping: Grouping) -> list[Term]:
-    """Its terms, as another source can take them."""
-    return [
-        replace(term, tree=replace_leaves(term.tree, lambda call: replace(call, complete_rows=0)))
-        for term in grouping.model.terms
-    ]
+    if effect.reads == "rows" and settings.covariates is not None:
+        raise HowsureError(
+            f"covariates adjust means, and cannot adjust the {effect.noun}. Choose another effect."
+        )
+    source = grouping.source
+    terms, notes = (
+        with_covariates(source, settings.covariates)
+        if settings.covariates is not None
+        else (source.terms, {})
+    )
+    terms = [for_effect(term, effect) for term in terms]
+    grouping = open_groups(data, terms, settings, baseline, needs_rows)
+    grouping.source.notes = {
+        t.name: (*source.notes.get(t.name, ()), *notes.get(t.name, ())) for t in terms
+    }
+    return grouping

@@ -154,7 +154,7 @@ def _grouping(source: Source, baseline: Any, given: list[Any] | None = None) -> 
             raise HowsureError("Two groups have the same name once joined by ':'. Rename a label.")
         baseline = label_of(baseline) if isinstance(baseline, list | tuple) else baseline
     else:
-        codes, labels = _with_lost_groups(column, selection.lost_groups)
+        codes, labels = _with_lost_groups(column, selection.lost["group"][0])
     _check_count(labels, ":".join(each.name for each in columns))
     pair = selection.named["pair"][0] if "pair" in selection.named else None
     return Grouping(source, narrow(codes), labels, baseline_among(baseline, labels), pair)
@@ -165,7 +165,7 @@ def label_of(cells: Sequence[Any]) -> Any:
     return cells[0] if len(cells) == 1 else ":".join(map(str, cells))
 
 
-def _with_lost_groups(column: Column, lost: Column | None) -> tuple[Ints, list[Any]]:
+def _with_lost_groups(column: Column, lost: Column) -> tuple[Ints, list[Any]]:
     """A group stays, though all its rows are gone."""
     codes, labels = column.factor()
     if not lost:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import quantities_of
 from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import MemorySummary
+from howsure.expressions.covariates import covariates_of
 from howsure.expressions.rows import Lookup, evaluate, truth
 from howsure.expressions.syntax import Name, Node, names_in
 from howsure.options import COLUMN_OPTIONS, Settings
@@ -53,6 +55,8 @@ def bare_columns(table: Table, settings: Settings) -> list[str]:
     if table.form == "array":
         return table.names
     taken = {n for o in COLUMN_OPTIONS for n in designs.names_given(table, getattr(settings, o))}
+    covariates = covariates_of(settings.covariates, table.names)
+    taken |= {table.resolve(name) for each in covariates for name in names_in(each.node)}
     return [name for name in table.names if name not in taken]
 
 
@@ -107,6 +111,11 @@ class MemorySource(Source):
         places = np.split(np.arange(ends[-1]), ends[:-1])
         labels = (label for pair in pairs for label in pair)
         return bind_terms(self.model.of_pairs(sides), dict(zip(labels, places, strict=True)), key)
+
+    def with_design(self, design: Design) -> Source:
+        other = copy(self)
+        other.model = replace(self.model, design=design)
+        return other
 
 
 def bind_terms(model: ModelFrame, groups: Groups, key: int) -> BoundTerms:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from howsure.data.table import is_lazy, to_table
 from howsure.estimators.models.families import Family
 from howsure.estimators.models.formula import read_formula
+from howsure.expressions.covariates import covariates_of
 from howsure.expressions.syntax import names_in, parse
 from howsure.options import Settings
 from howsure.sources.base import Source
@@ -38,6 +39,7 @@ def in_use(engine: "Engine", columns: Sequence[str], settings: Settings) -> "Eng
     """With only these columns, and those that the options name."""
     table = engine.outline()
     names = [*columns, *(n for o in OPTIONS for n in names_given(table, getattr(settings, o)))]
+    names += [n for c in covariates_of(settings.covariates, table.names) for n in names_in(c.node)]
     if isinstance(settings.where, str):
         check_quoting(None, settings.where, table.names)
         names += names_in(parse(settings.where))

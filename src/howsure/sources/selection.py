@@ -1,7 +1,7 @@
 """The rows in use, in the order that they are used, split into segments."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class Selection:
     design: Design
     times: Array | None
     segments: list[Segment]
-    lost_groups: Column | None = None  # The group of each row that was dropped.
+    lost: Named = field(default_factory=dict)  # The options' columns, for rows that were dropped.
     lacking: tuple[str, ...] = ()  # The columns whose missing values dropped rows.
 
     def column(self, name: str) -> Column:
@@ -81,7 +81,7 @@ def selection_of(
         times = np.arange(table.length)  # Options may tie rows together, or leave gaps.
     taken = {option: [column.take(kept) for column in each] for option, each in named.items()}
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
-    lost = named["group"][0].take(selection.dropped) if "group" in named else None
+    lost = {option: [c.take(selection.dropped) for c in each] for option, each in named.items()}
     if design.factors:
         names = [column.name for column in named["cluster"]]
         written += (note("multiway", False, columns=listing(names), joined=":".join(names)),)

@@ -1,7 +1,9 @@
 """The ways to set a group against its baseline. Each is one subclass of `Effect`."""
 
+import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -188,18 +190,24 @@ class OfTwoSamples(Effect):
         return each
 
     def null_of(self, baseline: Floats, other: Floats) -> Null:
-        """Its value for two samples of these sizes, both spread evenly over the pooled values."""
+        """Its value for two copies of the pooled values, or of their quantiles if size matters.
+
+        A distance moves the same way from there, whichever sample loses its lowest quarter.
+        """
         pooled = np.sort(np.concatenate([baseline, other]))
-        with silenced(), np.errstate(all="ignore"):
-            null = self._call(pooled.copy(), pooled.copy())
-            twice = self._call(pooled.repeat(2), pooled.repeat(2))
-            if not math.isclose(null, twice, abs_tol=1e-9 * np.ptp(pooled)):
-                null = self._call(_spread(pooled, len(baseline)), _spread(pooled, len(other)))
-            swaps = [self._call(baseline.copy(), other.copy()), self._call(other, baseline)]
-        if not math.isfinite(null):  # A paired t statistic, say, is 0 / 0.
-            return Null(sum(swaps) / 2)
-        is_distance = math.isclose(*swaps, rel_tol=1e-9)
-        return Null(null, int(np.sign(swaps[0] - null)) * is_distance)
+        higher = _spread(pooled[len(pooled) // 4 :], len(pooled))
+
+        def call(first: Floats, second: Floats) -> float:
+            with silenced(), np.errstate(all="ignore"):
+                return self._call(first.copy(), second.copy())
+
+        null = alike = call(pooled, pooled)
+        if not math.isfinite(alike):  # A paired t statistic, say, is 0 / 0.
+            return Null((call(baseline, other) + call(other, baseline)) / 2)
+        if not math.isclose(alike, call(pooled.repeat(2), pooled.repeat(2))):
+            null = call(_spread(pooled, len(baseline)), _spread(pooled, len(other)))
+        ways = np.sign([call(pooled, higher) - alike, call(higher, pooled) - alike])
+        return Null(null, int(ways[0]) if ways[0] == ways[1] else 0)
 
 
 def _rows_of(*weights: Array) -> list[Array]:
@@ -224,6 +232,14 @@ EFFECTS = {each.name: each for each in (DIFFERENCE, Ratio(), Lift(), CohensD(), 
 def effect_of(given: object) -> Effect:
     """From the `effect` option."""
     if callable(given):
+        try:
+            with suppress(ValueError):  # Some compiled functions have no signature.
+                inspect.signature(given).bind(0, 0)
+        except TypeError:
+            raise HowsureError(
+                "A function as effect takes two arguments: the baseline's values, and the other "
+                "group's. Give a function of one group as the statistic."
+            ) from None
         return OfTwoSamples(given)
     if not isinstance(given, str) or given not in EFFECTS:
         raise unknown("effect", given, EFFECTS)

@@ -1,7 +1,8 @@
 """Compare each group with a baseline: the whole A/B readout."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, Unpack, cast
@@ -22,9 +23,10 @@ from howsure.options import Options, Settings, changed, choice, finite_number, s
 from howsure.results.pairs import PairComparison
 from howsure.results.values import Comparison, Verdict, filled
 from howsure.sources.comparisons import open_comparison, settings_for
-from howsure.sources.groups import Grouping
+from howsure.sources.groups import Grouping, open_groups
 from howsure.sources.selection import Segment
 from howsure.statistics.effects import Effect, EffectOption, effect_named, effect_of
+from howsure.verbs import follow_ups
 from howsure.verbs.intervals import IntervalAnalysis
 from howsure.verbs.multiplicity import Family
 from howsure.verbs.pipeline import MAX_REPLICATES, Finding, deliver, noted
@@ -45,6 +47,8 @@ def compare(
     versus: Literal["baseline", "all"] = "baseline",
     pair: Any = None,
     effect: EffectOption = "difference",
+    covariates: str | Sequence[str] | Mapping[str, str | Sequence[str]] | None = None,
+    split: Literal["equal"] | Mapping[Any, float] | Sequence[str] | None = None,
     method: methods.Method = "auto",
     adjust: str | None = "max-t",
     simultaneous: bool = False,
@@ -76,6 +80,12 @@ def compare(
         The group less the baseline (the default), the group over it, or that ratio less 1. For
         one column: the difference over the pooled standard deviation, the chance that a value of
         the group exceeds one of the baseline, or `f(baseline_values, other_values)`.
+    covariates : str, list of str or mapping, optional
+        Columns from before the treatment, of numbers or categories, to adjust for by regression
+        (CUPED). A mapping gives each term its own. For means, sums and formulas of them.
+    split : "equal" or mapping, optional
+        The share of units that each group was meant to get, as in {"old": 0.9, "new": 0.1}.
+        Sizes that depart from it beyond chance raise a warning.
     method : str or IntervalMethod, default "auto"
         The interval method, such as "percentile", "bca" or "t". `howsure methods` in a shell
         lists them all, and what "auto" chooses.
@@ -91,7 +101,8 @@ def compare(
     Returns
     -------
     Comparison or Results
-        One `Comparison` for each term, segment and group other than the baseline.
+        One `Comparison` for each term, segment and group other than the baseline. With `by`,
+        each also has the `overall` comparison, and `p_segments` tests whether they differ.
 
     Examples
     --------
@@ -106,11 +117,32 @@ def compare(
     _check(adjust, simultaneous, matters)
     choice("value for versus", versus, ("baseline", "all"))
     settings = settings_for(chosen := effect_of(effect), settings)
+    data = list(data) if isinstance(data, Iterator) else data  # It may be read twice.
     grouping = open_comparison(data, statistic, settings, baseline, chosen, versus == "all")
     if versus == "all":
         settings = _for_all_pairs(settings, grouping)
-    analysis = _Compare(grouping, settings, chosen, method, adjust, simultaneous, matters)
-    return cast(Comparisons, deliver(analysis.run(), lone_term(statistic, grouping.source)))
+    checked = None if split is None else follow_ups.split_check(grouping, split)
+
+    def analyse(settings: Settings, grouping: Grouping) -> list[Comparison]:
+        return _Compare(grouping, settings, chosen, method, adjust, simultaneous, matters).run()
+
+    def answer(settings: Settings, grouping: Grouping) -> list[Comparison]:
+        again = partial(analyse, replace(settings, progress=False))
+        return follow_ups.with_like_for_like(analyse(settings, grouping), grouping, again)
+
+    rows = answer(settings, grouping)
+    if len(grouping.source.selection.segments) > 1:
+        whole, terms = _without_segments(settings), grouping.source.terms
+        with suppress(HowsureError):  # Pair ids, say, may start again in each segment.
+            together = open_groups(data, terms, whole, grouping.baseline, versus == "all")
+            rows = follow_ups.with_overall(rows, answer(whole, together))
+    rows = list(map(checked, rows)) if checked else rows
+    return cast(Comparisons, deliver(rows, lone_term(statistic, grouping.source)))
+
+
+def _without_segments(settings: Settings) -> Settings:
+    options = {name: value for name, value in settings.call.options.items() if name != "by"}
+    return replace(settings, by=None, progress=False, call=replace(settings.call, options=options))
 
 
 def _check(adjust: str | None, simultaneous: bool, matters: float | None) -> None:
@@ -175,6 +207,7 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
             matched=bool(distribution.estimand.matched),
             samples=_samples(estimator.quantities[place]),
         )
+        row = follow_ups.with_adjustment(row, estimator.quantities[place], distribution)
         found = super().finding(row, estimator, place, distribution)
         if null.way:  # Resamples of a distance lie beyond the null, whether it holds or not.
             return Finding(
@@ -198,6 +231,8 @@ class _Compare(IntervalAnalysis[PlugIn, Comparison]):
     def finish(
         self, findings: Sequence[Finding[Comparison]], family: Family, resamples: int
     ) -> list[Comparison]:
+        if len(self.segments) > 1:
+            findings = follow_ups.with_heterogeneity(findings)
         if self._simultaneous:
             level = self._joint_level(family, [each.bounds for each in findings if each.bounds])
             findings = [

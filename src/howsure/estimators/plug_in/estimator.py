@@ -212,12 +212,15 @@ class PlugIn(Estimator):
         def replicates(each: Quantity) -> Floats:
             return np.asarray(found.values[self._evaluation.rows[each]])
 
+        def side(each: Quantity) -> Side:
+            return Side(each.estimate(self.samples), spread_of(replicates(each)))
+
         signs = [replicates(d) * np.sign(d.estimate(self.samples)) for d in quantity.denominators]
-        sides = [Side(s.estimate(self.samples), spread_of(replicates(s))) for s in quantity.sides]
         has_end = estimand.is_parametric and any(estimand.open_ends)
         return replace(
             basic,
-            compared=tuple(sides),
+            compared=tuple(map(side, quantity.sides)),
+            besides=tuple(map(side, quantity.besides)),
             zero_denominators=float(np.mean(sum(sign <= 0 for sign in signs) > 0))
             if signs
             else 0.0,

@@ -11,6 +11,7 @@ from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
 from howsure.lazy import lazy
+from howsure.statistics.covariates import adjusted, regressor_means
 from howsure.statistics.effects import Effect, Null, Weighted, repeated
 from howsure.statistics.functions import Function
 from howsure.statistics.terms import Term
@@ -34,6 +35,8 @@ class Quantity:
     tree: Tree
     sides: tuple["Quantity", ...] = ()
     effect: Effect | None = None
+    unadjusted: "Quantity | None" = None  # If covariates adjust it.
+    imbalances: tuple["Quantity", ...] = ()  # Each regressor's gap between the groups, in its SDs.
     is_formula: ClassVar[bool] = True  # Its value follows from those of its statistics.
 
     @lazy
@@ -43,6 +46,8 @@ class Quantity:
     @property
     def written(self) -> list[BoundStatistic]:
         """The statistics that the user asked for."""
+        if self.unadjusted:
+            return self.unadjusted.written
         operands = (each for part in self.sides or (self,) for each in part.operands)
         return list(dict.fromkeys(bound for bound, _ in operands if not bound.call.is_auxiliary))
 
@@ -74,7 +79,12 @@ class Quantity:
     @property
     def companions(self) -> list["Quantity"]:
         """What is evaluated beside it, because inference needs their replicates too."""
-        return [*self.sides, *self.denominators]
+        return [*self.sides, *self.denominators, *self.besides]
+
+    @property
+    def besides(self) -> list["Quantity"]:
+        """What shows whether its covariates helped, and whether they were balanced."""
+        return [self.unadjusted, *self.imbalances] if self.unadjusted else []
 
     @lazy
     def gradient(self) -> Gradient:
@@ -172,4 +182,18 @@ def contrast(baseline: Quantity, other: Quantity, effect: Effect) -> Quantity:
         rows = Formula("-", tuple(side.tree.arguments[1] for side in sides))
         return _OfRows(other.name, other.term, rows, sides, effect)
     tree = effect.formula(baseline.tree, other.tree)
-    return Quantity(other.name, other.term, tree, sides, effect)
+    plain = Quantity(other.name, other.term, tree, sides, effect)
+    means = zip(regressor_means(baseline.tree), regressor_means(other.tree), strict=True)
+    if not (gaps := {Formula("-", (b, a)): names for (names, a), (_, b) in means}):
+        return plain
+    first = replace(baseline, tree=adjusted(baseline.tree, other.tree))
+    second = replace(other, tree=adjusted(other.tree, baseline.tree))
+    return replace(
+        plain,
+        tree=effect.formula(first.tree, second.tree),
+        sides=(first, second),
+        unadjusted=plain,
+        imbalances=tuple(
+            Quantity(", ".join(names), other.term, gap) for gap, names in gaps.items()
+        ),
+    )

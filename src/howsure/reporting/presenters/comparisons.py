@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from copy import copy
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from howsure.errors import listing
 from howsure.reporting import digits, terms
 from howsure.reporting.charts import forest, style
 from howsure.reporting.charts.style import BLUE, GREY, INK
 from howsure.reporting.digits import ABSENT
 from howsure.reporting.presenters.contrasts import ContrastPresenter, direction, subject, the_effect
-from howsure.reporting.presenters.estimates import column
-from howsure.reporting.text import Fact, TextColumn
-from howsure.results.values import Comparison
+from howsure.reporting.presenters.estimates import MOST_SENTENCES, column
+from howsure.reporting.text import USEFUL, Fact, TextColumn, TextTable
+from howsure.results.values import Comparison, filled, grouped
 from howsure.statistics.effects import effect_named
 
 if TYPE_CHECKING:
@@ -28,7 +30,18 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
     def claim(self, row: Comparison) -> str:
         sides = f"in {row.group} than in {row.baseline}"
         size = f"{the_effect(row)} is {self.with_support(row)}"
+        size += ", adjusted for covariates" * bool(row.covariates)
         what, effect = subject(row), effect_named(row.effect)
+        if alike_mix := row.like_for_like:
+            size = f"{the_effect(row)} is {self.with_support(row)} overall, "
+            size += (
+                f"{'and' if row.verdict else 'but'} {self.with_support(alike_mix)} like for like"
+            )
+            if row.verdict is None:
+                return (
+                    f"there is no single verdict on {what} in {row.group} against {row.baseline}, "
+                    f"as their mixes of strata differ: {size}"
+                )
         if effect.null is None:  # Which way a function points is not known.
             alike = f"; for groups that are alike it is {digits.number(row.null)}"
             lead = "we cannot tell whether" if self.is_undecided(row) else "there is evidence that"
@@ -57,13 +70,95 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
             elif found:
                 verb = "is" if len(found) == 1 else "are"
                 clauses.append(f"{len(found):,} {verb} {verdict}{terms.names_among(found, rows)}")
+        if open_ended := [row for row in rows if row.verdict is None]:
+            verb = "has" if len(open_ended) == 1 else "have"
+            clauses.append(f"{len(open_ended):,} {verb} no single verdict")
         baselines = {str(row.baseline) for row in rows}
         against = f"the baseline ({baselines.pop()})" if len(baselines) == 1 else "the baseline"
         counts = ", ".join(clauses[:-1]) + " and " * (len(clauses) > 1) + clauses[-1]
         return f"In {len(rows):,} comparisons{terms.of_statistic(rows)} with {against}, {counts}"
 
+    def sentence(self) -> str:
+        return " ".join([super().sentence(), *self._on_segments()])
+
+    def _segment_tests(self) -> dict[str, Comparison]:
+        """One row for each comparison that was tested across segments, if several are shown."""
+        tested = [row for row in self.usable if row.p_segments is not None]
+        several = len({(row.baseline, row.group) for row in tested}) > 1
+        alike = grouped(tested, lambda r: [f"{r.statistic}{f' in {r.group}' * several}"])
+        return {name: rows[0] for name, rows in alike.items() if len(rows) > 1}
+
+    def _on_segments(self) -> Iterator[str]:
+        """Segments with different verdicts tempt a reader to think that their effects differ."""
+        if not (tests := self._segment_tests()):
+            return
+        first = next(iter(tests.values()))
+        adjusted = {name: min(1, (row.p_segments or 0) * len(tests)) for name, row in tests.items()}
+        differ = [name for name, p in adjusted.items() if p <= terms.threshold_of(first)]
+        lead = "There is evidence that" if differ else "We cannot tell whether"
+        which = f" for {listing(differ, 3)}" if differ and len(tests) > 1 else ""
+        p = f" (p {_p_text(first, first.p_segments)})" if len(tests) == 1 else ""
+        yield f"{lead} {the_effect(first)} varies by {', '.join(first.segment)}{which}{p}."
+
+    def _with_overall(self) -> Self:
+        """For the table and chart: each comparison's segments, and then all of them together."""
+        codes = {note.code for note in self.result.notes}
+        alike = grouped(self.rows, lambda row: [str(id(row.overall))] if row.overall else [])
+        other = copy(self)
+        other.rows = [
+            *self.rows,
+            *(
+                filled(
+                    overall,
+                    segment=dict.fromkeys(rows[0].segment, "(all)"),
+                    notes=tuple(note for note in overall.notes if note.code in codes),
+                )
+                for rows in alike.values()
+                if len(rows) > 1 and (overall := rows[0].overall)
+            ),
+        ]
+        return other
+
+    def table(self, most: int) -> TextTable | None:
+        return super(ComparisonPresenter, self._with_overall()).table(most)
+
+    def _panels(self) -> list[forest.Panel]:
+        return super(ComparisonPresenter, self._with_overall())._panels()
+
     def closing_columns(self, rows: Sequence[Comparison]) -> Iterator[TextColumn]:
         yield column("verdict", rows, lambda row: row.verdict or ABSENT, numeric=False)
+        yield column("like for like", rows, self._like_for_like)
+        yield column("narrower by", rows, _narrowing, USEFUL)
+
+    def _like_for_like(self, row: Comparison) -> str:
+        if row.like_for_like is None:
+            return ABSENT
+        written = self.digits(row.like_for_like)
+        return f"{written.estimate} ({written.interval})"
+
+    def facts_of_one(self, row: Comparison) -> Iterator[Fact]:
+        yield from super().facts_of_one(row)
+        if row.unadjusted_estimate is not None:
+            yield "unadjusted", self.digits(row).like_estimate(row.unadjusted_estimate)
+
+    def _covariate_facts(self) -> Iterator[Fact]:
+        served = grouped(self.usable, lambda row: [row.covariates] if row.covariates else [])
+        if len(self.usable) == 1 and (share := self.usable[0].narrowing) is not None:
+            change = f"{abs(share):.0%} {'narrower' if share > -0.005 else 'wider'}"
+            yield "adjusted for", f"{self.usable[0].covariates}, which made the interval {change}"
+        elif [len(rows) for rows in served.values()] == [len(self.usable)]:
+            yield "adjusted for", next(iter(served))
+        elif served:
+            names = {c: listing(terms.by_statistic(rows), 3) for c, rows in served.items()}
+            yield "adjusted for", "; ".join(f"{own} in {name}" for own, name in names.items())
+
+    def procedure(self) -> Iterator[str]:
+        yield from super().procedure()
+        if any(row.covariates for row in self.usable):
+            yield (
+                "Each group's estimate is what it would be if both had the same covariates, by a "
+                "regression whose slope was found again in each resample."
+            )
 
     def judging_facts(self) -> Iterator[Fact]:
         yield from super().judging_facts()
@@ -71,6 +166,13 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         if first.matters is not None:
             size = digits.percent if self.in_percent(first) else digits.number
             yield "matters", f"a change of {size(first.matters)} or more"
+        yield from self._covariate_facts()
+        if first.p_split is not None:
+            fault = any(note.code == "uneven-split" for note in first.notes)
+            yield "split", f"{'not ' * fault}as planned (p {_p_text(first, first.p_split)})"
+        if 1 < len(tests := self._segment_tests()) <= MOST_SENTENCES:
+            each = (f"p {_p_text(row, row.p_segments)} for {name}" for name, row in tests.items())
+            yield "segments differ", "; ".join(each)
 
     def what_intervals_hold(self) -> str:
         if self.usable[0].simultaneous and len(self.usable) > 1:
@@ -138,3 +240,12 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         shown = f"{data}, and {row.statistic}" if seen else row.statistic
         style.title(ax, f"{shown} in each group", width=32)
         style.tidy(ax)
+
+
+def _narrowing(row: Comparison) -> str:
+    return ABSENT if row.narrowing is None else f"{round(100 * row.narrowing)}%"
+
+
+def _p_text(row: Comparison, p: float | None) -> str:
+    written = digits.p_value(max(p or 0, 1e-4), terms.threshold_of(row), (p or 0) < 1e-4)
+    return written if written.startswith("<") else f"= {written}"

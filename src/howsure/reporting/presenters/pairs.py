@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from howsure.expressions.arithmetic import value_of
 from howsure.reporting import digits, terms
 from howsure.reporting.charts import matrix
 from howsure.reporting.charts.figures import Chart
@@ -14,6 +15,7 @@ from howsure.reporting.presenters.estimates import MOST_PANELS
 from howsure.reporting.text import Fact, TextColumn, TextTable
 from howsure.results.pairs import PairComparison
 from howsure.results.values import Comparison
+from howsure.statistics.effects import effect_named
 
 MOST_COLUMNS = 12  # With more groups, a table has only each cell's mark.
 _OPPOSITE = {"higher": "lower", "lower": "higher"}
@@ -51,11 +53,11 @@ class PairsPresenter(ComparisonPresenter, kind=PairComparison):
         base, other, own = row.baseline_estimate, row.group_estimate, self.digits(row)
         if row.estimate is None or base is None:
             return ABSENT
-        if row.effect == "difference":
-            return own.like_estimate(-row.estimate)
-        if not other or row.effect not in ("ratio", "lift"):
+        if (effect := effect_named(row.effect)).is_antisymmetric:
+            return own.like_estimate(2 * row.null - row.estimate)
+        if not other or not effect.is_relative:
             return ""
-        value = base / other if row.effect == "ratio" else (base - other) / abs(other)
+        value = float(value_of(effect.formula(float(other), float(base)), float))
         error = own.error and own.error * (base / other) ** 2
         return Digits(value, standard_error=error, in_percent=own.in_percent).estimate
 
@@ -63,7 +65,8 @@ class PairsPresenter(ComparisonPresenter, kind=PairComparison):
         verdicts = {row.verdict for row in self.rows}
         marks = matrix.key(verdicts | ({*_OPPOSITE} if verdicts & {*_OPPOSITE} else set()))
         unmarked = f"{marks}; no mark" if marks else "no mark"
-        return f"each row's {self.rows[0].effect} against each column; {unmarked}: cannot tell"
+        noun = effect_named(self.rows[0].effect).noun
+        return f"each row's {noun} against each column; {unmarked}: cannot tell"
 
     def overview(self, rows: Sequence[Comparison]) -> str:
         differ = [row for row in rows if row.verdict in _OPPOSITE]
