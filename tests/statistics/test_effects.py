@@ -24,9 +24,11 @@ def superiority(a, b):
 @pytest.mark.parametrize(("known", "null"), [(cohens_d, 0), (superiority, 0.5)])
 def test_estimates(verb, known, null):
     for effect in (known.__name__, known):
-        found = verb(GROUPS, effect=effect, seed=1, resamples=199)
+        found = verb(GROUPS, effect=effect, seed=1, resamples=1999)
         assert (found.estimate, found.null) == pytest.approx((known(A, B), null))
-        assert (found.baseline_estimate, found.p_value < 0.05) == (pytest.approx(A.mean()), True)
+        assert found.baseline_estimate == pytest.approx(A.mean())
+        textbook = stats.mannwhitneyu(A, B) if null else stats.ttest_ind(A, B, equal_var=False)
+        assert found.p_value == pytest.approx(textbook.pvalue, abs=0.02)
 
 
 def test_standard_errors_are_the_textbooks():

@@ -108,7 +108,7 @@ def _is_continuous(found: BootstrapDistribution) -> bool:
 
 
 def _has_too_few_units(estimand: Estimand) -> bool:
-    is_symmetric = estimand.kind in _MEANS and estimand.effect in (None, "difference")
+    is_symmetric = estimand.kind in _MEANS and (not estimand.effect or estimand.effect.has_units)
     few_clusters = estimand.dependence == "clusters" and estimand.fewest <= TOO_FEW_CLUSTERS
     return estimand.fewest <= 3 or (few_clusters and is_symmetric)
 

@@ -115,6 +115,15 @@ def adjusted(own: Tree, other: Tree) -> Tree:
     return replace(own, arguments=tuple(map(adjusted, own.arguments, other.arguments)))
 
 
+def as_written(tree: Tree) -> Tree:
+    """Without its adjustment."""
+    if not isinstance(tree, Formula):
+        return tree
+    if isinstance(tree.operation, Adjustable | _Adjusted):
+        return tree.arguments[0]
+    return replace(tree, arguments=tuple(map(as_written, tree.arguments)))
+
+
 def regressor_means(tree: Tree) -> Iterator[tuple[tuple[str, ...], Tree]]:
     """The covariates behind each regressor of a term, and its standardized mean."""
     if not isinstance(tree, Formula):

@@ -21,6 +21,7 @@ from howsure.inference.distribution import (
 )
 from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
+from howsure.statistics.covariates import as_written
 from howsure.statistics.kinds import Kind
 from howsure.statistics.order import Quantiles
 
@@ -38,7 +39,8 @@ def describe(
     lone = arithmetic.rescaling(sides[0].tree)
     groups = tuple(_group(side, samples, summary, bool(quantity.sides)) for side in sides)
     trials = groups[0].trials if all(group.trials for group in groups) else None
-    kind, scheme = kind_of(sides[0]), fitted_scheme or model.scheme
+    plain = replace(sides[0], tree=as_written(sides[0].tree)) if quantity.unadjusted else sides[0]
+    kind, scheme = kind_of(plain), fitted_scheme or model.scheme
     matched = len(sides) > 1 and len(quantity.features) == 1
     simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
     one_quantile = simple and not quantity.sides and kind in ("quantile", "extreme")
