@@ -39,8 +39,7 @@ def describe(
     lone = arithmetic.rescaling(sides[0].tree)
     groups = tuple(_group(side, samples, summary, bool(quantity.sides)) for side in sides)
     trials = groups[0].trials if all(group.trials for group in groups) else None
-    plain = replace(sides[0], tree=as_written(sides[0].tree)) if quantity.unadjusted else sides[0]
-    kind, scheme = kind_of(plain), fitted_scheme or model.scheme
+    kind, scheme = kind_of(_as_written(quantity)), fitted_scheme or model.scheme
     matched = len(sides) > 1 and len(quantity.features) == 1
     simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
     one_quantile = simple and not quantity.sides and kind in ("quantile", "extreme")
@@ -68,6 +67,14 @@ def describe(
         quantile=_quantile(lone[0].bound) if lone and one_quantile else None,
         sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
     )
+
+
+def _as_written(quantity: Quantity) -> Quantity:
+    """One side. A mean that is adjusted, or divided by a deviation, still behaves as a mean."""
+    side = quantity.sides[0] if quantity.sides else quantity
+    if quantity.effect and quantity.effect.reads == "spread":
+        side = replace(side, tree=side.tree.arguments[0])
+    return replace(side, tree=as_written(side.tree)) if quantity.unadjusted else side
 
 
 def kind_of(quantity: Quantity) -> Kind:
