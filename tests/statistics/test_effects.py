@@ -78,6 +78,12 @@ def test_pairs_reach_a_function_aligned():
     assert moved.replicates == pytest.approx(2)
 
 
+def test_a_statistic_that_falls_as_groups_part_gets_its_lower_tail():
+    pairs = {"a": A[:6] + np.arange(6) / 100, "b": B[:6]}
+    found = hs.permutation_test(pairs, effect=stats.wilcoxon, pair=True)
+    assert found.p_value == pytest.approx(stats.wilcoxon(*pairs.values()).pvalue)
+
+
 def test_a_distance_gets_no_verdict_from_the_bootstrap():
     same = {"a": A[:35], "b": A[35:]}
     found = hs.compare(same, effect=stats.wasserstein_distance, resamples=199)

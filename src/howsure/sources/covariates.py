@@ -30,10 +30,11 @@ from howsure.statistics.encoding import finite
 from howsure.statistics.moments import centre_of
 from howsure.statistics.terms import StatisticCall, Term, calls_in
 
-ALWAYS_REFITTED = 3  # Regressors.
-MOST_REFITTED = 12
+FEW_REGRESSORS = 3
+MOST_REFITTED = 24
 MOST_REGRESSORS = 300
 UNITS_FOR_INDEX = 50  # For each regressor.
+AMPLE_UNITS = 1000  # With so many, even two regressors are combined, for speed.
 UNITS_FOR_LEVEL = 4
 FITTED_ROWS = 200_000  # The index is fitted to at most about so many, evenly spaced.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -155,7 +156,11 @@ class _Rows:
         return values, known
 
     def suit_index(self, regressors: int) -> bool:
-        return regressors > ALWAYS_REFITTED and self._units >= UNITS_FOR_INDEX * regressors
+        """Segments would share one index, so they refit a few regressors however large."""
+        if regressors > FEW_REGRESSORS:
+            return self._units >= UNITS_FOR_INDEX * regressors
+        is_whole = len(self._selection.segments) == 1
+        return is_whole and regressors > 1 and self._units >= AMPLE_UNITS * regressors
 
     def _regressors(
         self, covariates: tuple[Covariate, ...]

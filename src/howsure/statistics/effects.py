@@ -202,12 +202,16 @@ class OfTwoSamples(Effect):
                 return self._call(first.copy(), second.copy())
 
         null = alike = call(pooled, pooled)
+        observed = np.array([call(baseline, other), call(other, baseline)])
+        apart = np.array([call(pooled, higher), call(higher, pooled)])
         if not math.isfinite(alike):  # A paired t statistic, say, is 0 / 0.
-            return Null((call(baseline, other) + call(other, baseline)) / 2)
-        if not math.isclose(alike, call(pooled.repeat(2), pooled.repeat(2))):
+            null = float(observed.mean())
+        elif not math.isclose(alike, call(pooled.repeat(2), pooled.repeat(2))):
             null = call(_spread(pooled, len(baseline)), _spread(pooled, len(other)))
-        ways = np.sign([call(pooled, higher) - alike, call(higher, pooled) - alike])
-        return Null(null, int(ways[0]) if ways[0] == ways[1] else 0)
+        for way in (np.sign(apart - alike), np.sign(apart - observed) * np.isclose(*observed)):
+            if abs(way.sum()) == 2:
+                return Null(null, int(way[0]))
+        return Null(null)
 
 
 def _rows_of(*weights: Array) -> list[Array]:
