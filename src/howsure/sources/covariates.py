@@ -78,7 +78,7 @@ def _adjustable(term: Term, regressors: Sequence[Regressor], rows: "_Rows") -> T
         if call.statistic.kind not in ("mean", "sum") or not call.statistic.is_built_in:
             raise HowsureError(
                 f"covariates adjust means, shares, sums and formulas of them, not {term.name}. "
-                "To adjust only some terms, give a mapping, as in {'mean(y)': ['before']}."
+                "To adjust only some terms, give a mapping, or write each as 'mean(y)=y_before'."
             )
         if call.where is not None:
             return Formula("/", tuple(map(of_call, _as_ratio(call))))

@@ -31,8 +31,8 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
         """One group's estimate, to the place that the effect's error implies."""
         error = self.digits(row).error
         if (effect := effect_named(row.effect)).reads != "estimates":
-            return digits.number(value)
-        if error and effect.is_relative:
+            error = abs((row.group_estimate or 0) - (row.baseline_estimate or 0)) / 3
+        elif error and effect.is_relative:
             error *= abs(row.baseline_estimate or 0)
         return Digits(value, standard_error=error).estimate if error else digits.number(value)
 
