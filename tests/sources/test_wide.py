@@ -80,3 +80,8 @@ def test_the_shell_repeats_it():
     answer = Request("compare", (), options).run(WIDE.write_csv().encode(), "a.csv")
     assert answer.result.estimate == pytest.approx((B - A).mean())
     assert answer.shell.endswith("mean --columns control --columns treated --paired --seed 1")
+
+
+def test_an_effect_size_of_columns():
+    found = hs.compare(WIDE, effect="superiority", by="site", **BOTH)[0].overall
+    assert found.estimate == pytest.approx(stats.mannwhitneyu(A, B).statistic / 24**2)

@@ -35,6 +35,7 @@ from howsure.sources.domains import as_domain
 from howsure.sources.missing import Completeness, completeness_of
 from howsure.sources.probes import Probe
 from howsure.sources.selection import Selection, of_labels, selection_of
+from howsure.statistics.auxiliary import is_auxiliary
 from howsure.statistics.encoding import Encoded, finite
 from howsure.statistics.quoting import check_quoting
 from howsure.statistics.terms import (
@@ -60,7 +61,14 @@ def bare_columns(table: Table, settings: Settings) -> list[str]:
     return [name for name in table.names if name not in taken]
 
 
+def are_terms(statistic: Any) -> bool:
+    """Whether it has been read already, as the `terms` of another source have."""
+    return isinstance(statistic, list) and bool(statistic) and isinstance(statistic[0], Term)
+
+
 def terms_of(table: Table, statistic: Any, settings: Settings) -> list[Term]:
+    if are_terms(statistic):
+        return list(statistic)
     check_quoting(statistic, None, table.names)
     columns = bare_columns(table, settings)
     return read_terms(statistic, columns, lambda: _are_measures(table, columns))
@@ -144,7 +152,7 @@ def shares_units(model: ModelFrame, groups: Sequence[Ints | None]) -> bool:
 
 
 def _of_labels(term: Term, table: Table) -> tuple[Note, ...]:
-    nodes = (node for c in calls_in([term]) if not c.is_auxiliary for node in row_expressions(c))
+    nodes = (node for c in calls_in([term]) if not is_auxiliary(c) for node in row_expressions(c))
     return of_labels((node for node in nodes if not isinstance(node, Name)), table)
 
 

@@ -14,6 +14,7 @@ from howsure.expressions.arithmetic import leaves_of, replace_leaves
 from howsure.expressions.rows import missing_in
 from howsure.expressions.syntax import Call, Constant, Name, Node, names_in
 from howsure.sources.rows import wanted_rows
+from howsure.statistics.auxiliary import is_auxiliary
 from howsure.statistics.terms import AnyCall, FunctionCall, Term
 
 MOST_UNSHARED = 0.05  # Of an expression's rows, that only some of its statistics can use.
@@ -59,7 +60,7 @@ def completeness_of(
     if missing == "auto":
         wanted = functools.cache(lambda: wanted_rows(table, where))
         for term in terms:
-            written = [holed(call) for call in leaves_of(term.tree) if not call.is_auxiliary]
+            written = [holed(call) for call in leaves_of(term.tree) if not is_auxiliary(call)]
             _check_meaning(term, written, table, wanted)
     dropped = (np.logical_and if missing == "auto" else np.logical_or).reduce(list(masks.values()))
     holes = {column.name: column for each in columns.values() for column in each}.values()

@@ -13,6 +13,7 @@ from howsure.errors import HowsureError, listing
 from howsure.names import find_column
 from howsure.options import Settings
 from howsure.sources.designs import Named, named_columns
+from howsure.sources.memory import are_terms
 from howsure.sources.rows import wanted_rows
 from howsure.statistics.terms import columns_in, read_terms
 
@@ -73,7 +74,7 @@ def _names(settings: Settings) -> list[str]:
 def _check(names: list[str], statistic: Any, every: list[str]) -> None:
     if len(set(names)) < len(names):
         raise HowsureError(f"columns names one column twice: {listing(names)}. Give each once.")
-    read = columns_in(read_terms(statistic, [VALUES]))
+    read = columns_in(statistic if are_terms(statistic) else read_terms(statistic, [VALUES]))
     if len(read) > 1 or (read and read[0] != VALUES and read[0] in every):
         raise HowsureError(
             f"With columns, a statistic reads each of them in turn, so it cannot name "

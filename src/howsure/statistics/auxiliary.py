@@ -22,7 +22,7 @@ from howsure.statistics.base import Direct, Sums
 from howsure.statistics.catalog import STATISTICS, Statistic
 from howsure.statistics.effects import Effect
 from howsure.statistics.encoding import numbers
-from howsure.statistics.terms import StatisticCall, Term
+from howsure.statistics.terms import AnyCall, StatisticCall, Term
 
 
 class Standardized(NamedTuple):
@@ -55,18 +55,23 @@ class _Rows(Direct):
 _MOMENT = Statistic("moment", needs="totals", more_columns=True, rule=_moment)
 _SIZE = Statistic("size", needs="totals", rule=_size)
 _ROWS = Statistic("rows", kind="ranked", needs="rows", rule=_Rows)
+_VARIANCE = replace(STATISTICS["var"])  # A copy, to tell it from one that the user wrote.
+
+
+def is_auxiliary(call: AnyCall) -> bool:
+    return call.statistic in (_MOMENT, _SIZE, _ROWS, _VARIANCE)
 
 
 def moment(*columns: Standardized) -> StatisticCall:
     """The mean of one column, or of the product of several."""
     nodes, centres, scales = zip(*columns, strict=True)
     parameters = ("centres", centres), ("scales", scales)
-    return StatisticCall(_MOMENT, nodes, parameters, is_auxiliary=True)
+    return StatisticCall(_MOMENT, nodes, parameters)
 
 
 def size(node: Node, weighted: bool) -> StatisticCall:
     """The total weight, or the number of rows."""
-    return StatisticCall(_SIZE, (node,), (("weighted", weighted),), is_auxiliary=True)
+    return StatisticCall(_SIZE, (node,), (("weighted", weighted),))
 
 
 def _first(value: Any, *_: Any) -> Any:
@@ -77,7 +82,7 @@ def for_effect(term: Term, effect: Effect) -> Term:
     """The term, with whatever the effect reads beside it."""
     if effect.reads == "estimates":
         return term
-    call, *others = (c for c in arithmetic.leaves_of(term.tree) if not c.is_auxiliary)
+    call, *others = (c for c in arithmetic.leaves_of(term.tree) if not is_auxiliary(c))
     of_one = len(call.arguments) == 1 and call.statistic.encode is numbers
     is_bare = term.tree is call or (callable(getattr(term.tree, "operation", None)) and not others)
     if not (of_one and is_bare) or (effect.reads == "spread" and call.statistic.kind != "mean"):
@@ -87,7 +92,7 @@ def for_effect(term: Term, effect: Effect) -> Term:
         )
     beside = [StatisticCall(_ROWS, call.arguments, ())]
     if effect.reads == "spread":
-        variance = StatisticCall(STATISTICS["var"], call.arguments, (("ddof", 1),))
+        variance = StatisticCall(_VARIANCE, call.arguments, (("ddof", 1),))
         beside = [variance, size(call.arguments[0], weighted=False)]
-    calls = (replace(each, where=call.where, is_auxiliary=True) for each in beside)
+    calls = (replace(each, where=call.where) for each in beside)
     return replace(term, tree=Formula(_first, (term.tree, *calls)))

@@ -25,7 +25,6 @@ class StatisticCall:
     parameters: tuple[tuple[str, Any], ...]
     where: Node | None = None  # It reads only the rows where this holds.
     complete_rows: int = 0  # Which set of complete rows its term uses. 0 is all the rows in use.
-    is_auxiliary: bool = False  # It serves a comparison, and the user did not write it.
 
     def __hash__(self) -> int:
         return self._hash
@@ -52,7 +51,6 @@ class FunctionCall:
     statistic: ClassVar[Statistic] = Statistic("function", kind="opaque", needs="rows")
     arguments: ClassVar[tuple[Node, ...]] = ()
     where: ClassVar[None] = None
-    is_auxiliary: ClassVar[bool] = False
 
 
 AnyCall: TypeAlias = StatisticCall | FunctionCall
@@ -77,8 +75,6 @@ def read_terms(
 
     If they `are_measures`, a bare statistic of one column gives a term for each.
     """
-    if isinstance(statistic, list) and statistic and isinstance(statistic[0], Term):
-        return statistic
     trees: list[tuple[Any, Tree]] = []
     for name, item in named_terms(statistic):
         try:

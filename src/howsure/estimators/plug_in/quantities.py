@@ -11,6 +11,7 @@ from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
 from howsure.lazy import lazy
+from howsure.statistics.auxiliary import is_auxiliary
 from howsure.statistics.covariates import adjusted, regressor_means
 from howsure.statistics.effects import Effect, Null, Weighted, repeated
 from howsure.statistics.functions import Function
@@ -49,7 +50,7 @@ class Quantity:
         if self.unadjusted:
             return self.unadjusted.written
         operands = (each for part in self.sides or (self,) for each in part.operands)
-        return list(dict.fromkeys(bound for bound, _ in operands if not bound.call.is_auxiliary))
+        return list(dict.fromkeys(bound for bound, _ in operands if not is_auxiliary(bound.call)))
 
     @lazy
     def features(self) -> dict[int, list[int]]:
