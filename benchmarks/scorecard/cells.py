@@ -193,6 +193,16 @@ CELLS = {
         Cell("difference of medians", two("median(x)"), d.GROUPS, (15, 50)),
         Cell("ratio of deviations", two("std(x)", effect="ratio"), d.GROUPS, (20, 60)),
     ],
+    "Covariates and effect sizes": [
+        Cell("adjusted difference", two("mean(x)", covariates="y"), d.GROUPS, (15, 60)),
+        Cell("adjusted difference", two("mean(x)", covariates="y"), d.LOPSIDED, (20,)),
+        Cell("adjusted difference", two("mean(x)", covariates="y"), d.CLUSTER_TRIAL, (14,)),
+        Cell(
+            "adjusted lift", two("mean(x)", covariates=["y", "b"], effect="lift"), d.GROUPS, (60,)
+        ),
+        Cell("Cohen's d", two("mean(x)", effect="cohens_d"), d.GROUPS, (15, 50)),
+        Cell("superiority", two("mean(x)", effect="superiority"), d.GROUPS, (15, 50)),
+    ],
     "Clusters": [
         Cell("mean", one("mean(x)"), d.EQUAL_CLUSTERS, (4, 6)),
         Cell("mean", one("mean(x)"), d.CLUSTERS, (4, 10, 30)),
