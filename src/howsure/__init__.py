@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from howsure.files import read
     from howsure.inference.methods import IntervalMethod
     from howsure.results.coverage import Coverage, MethodCoverage
+    from howsure.results.curves import Curve
     from howsure.results.fitted import Effect, Prediction, Regression
     from howsure.results.pairs import PairComparison
     from howsure.results.ranks import Rank
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from howsure.verbs.bootstrap_test import bootstrap_test
     from howsure.verbs.compare import compare
     from howsure.verbs.coverage import coverage
+    from howsure.verbs.curve import curve
     from howsure.verbs.jackknife import jackknife
     from howsure.verbs.permutation_test import permutation_test
     from howsure.verbs.rank import rank
@@ -54,6 +56,7 @@ __all__ = [
     "Comparison",
     "Contrast",
     "Coverage",
+    "Curve",
     "DerivedTerm",
     "Direct",
     "Effect",
@@ -84,6 +87,7 @@ __all__ = [
     "bootstrap_test",
     "compare",
     "coverage",
+    "curve",
     "jackknife",
     "permutation_test",
     "rank",
@@ -113,6 +117,7 @@ _HOMES = SCHEMES | {
     "Coverage": "results.coverage",
     "MethodCoverage": "results.coverage",
     "PairComparison": "results.pairs",
+    "Curve": "results.curves",
     "Rank": "results.ranks",
     "Result": "results.values",
     "Results": "results.values",

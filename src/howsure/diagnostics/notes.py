@@ -200,6 +200,15 @@ WORDING = {
         "This segment has no {usual!r} in {factor}, so its levels are measured from {used!r}.",
         "To compare segments, choose a baseline that all have, as in C(group, baseline='a').",
     ),
+    "empty-points": (
+        "The curve has no value at {count:,} of the {total:,} points, as in a bin with no rows, so "
+        "those are left out.",
+        "Read the points from the result's grid.",
+    ),
+    "open-band": (
+        "The data cannot bound the curve at {count:,} of its points, so the band is open there.",
+        "Keep grid away from the extremes, or collect more data.",
+    ),
     "unusable": ("{reason}", "The other rows are not affected."),
 }
 

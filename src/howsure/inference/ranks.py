@@ -35,11 +35,18 @@ def rank_intervals(above: Bools) -> tuple[Ints, Ints]:
 def joint_tail(deviations: Floats, weights: Floats, alpha: float, tests: int) -> float:
     """The one-sided p-value at which so many tests, together, err with chance `alpha`.
 
-    It is the normal tail beyond the 1 - alpha quantile of the largest weighted difference. Outside
-    the tails of Bonferroni and of one two-sided test, there is only noise.
+    Each test is of a weighted difference.
     """
     largest = np.zeros(deviations.shape[1])
     largest_differences(deviations, weights, largest)
+    return tail_beyond(largest, alpha, tests)
+
+
+def tail_beyond(largest: Floats, alpha: float, tests: int) -> float:
+    """The normal tail beyond the 1 - alpha quantile of the largest of so many one-sided tests.
+
+    Outside the tails of Bonferroni and of one two-sided test, there is only noise.
+    """
     place = min(math.ceil((1 - alpha) * (len(largest) + 1) - 1e-9), len(largest)) - 1
     tail = float(ndtr(-np.partition(largest, place)[place]))
     return min(max(tail, alpha / tests), alpha / 2)

@@ -16,6 +16,7 @@ COMMANDS = {
     "rank": "rank",
     "regression": "regress",
     "coverage": "coverage",
+    "curve": "curve",
 }
 _ON_BY_DEFAULT = ("studentize", "exact")
 

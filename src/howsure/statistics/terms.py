@@ -205,7 +205,9 @@ def _check_rows_only(nodes: Sequence[Node], outer: str) -> None:
 
 
 def _statistic_call(call: Call, columns: Sequence[str]) -> StatisticCall:
-    statistic = STATISTICS[call.name]
+    # A keyword may choose an operating point: recall(..., precision=) is recall_at_precision.
+    names = (f"{call.name}_at_{keyword}" for keyword, _ in call.keywords)
+    statistic = STATISTICS[next((name for name in names if name in STATISTICS), call.name)]
     count = next((i for i, a in enumerate(call.arguments) if not names_in(a)), len(call.arguments))
     if call.name == "sum" and len(call.arguments) == 1:  # sum(1) counts the rows.
         count = 1
