@@ -31,7 +31,7 @@ class SortedRows:
         squares = weights if each is None else weights * each[self.order]
         edges = np.array([0, len(self)]) if starts is None else starts
         first, second = (np.diff(totals_before(w, edges)[0]) for w in (weights, squares))
-        return np.divide(first**2, second, out=np.zeros(len(first)), where=second > 0)
+        return np.asarray(first**2 / np.where(second > 0, second, 1))
 
 
 def totals_before(weights: Array, places: Ints) -> Floats:
@@ -71,7 +71,7 @@ class Thresholds:
             ]
             for each in (fixed, other)
         )
-        self._has_ties = not np.array_equal(*self.other_ties)
+        self._has_ties = not np.array_equal(self.other_ties[0], self.other_ties[1])
 
     def passed(self, draw: Draw, shares: Floats, last: bool) -> tuple[Floats, Floats, Floats]:
         """The weight of `fixed` that is passed, that of `other`, and all the weight of `other`.
