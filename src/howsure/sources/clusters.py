@@ -13,7 +13,15 @@ from howsure.schemes.multiway import Multiway
 from howsure.sources.combinations import check_combination
 from howsure.sources.designs import Named, codes_of, combined, present_in
 
-MULTIWAY_VERBS = ("bootstrap", "compare", "rank", "bootstrap_test", "regression", "coverage")
+MULTIWAY_VERBS = (
+    "bootstrap",
+    "compare",
+    "curve",
+    "rank",
+    "bootstrap_test",
+    "regression",
+    "coverage",
+)
 MOST_FACTORS = 4  # Each set of them needs a bootstrap of its own.
 
 
@@ -51,7 +59,7 @@ def _check_crossed(names: list[str], settings: Settings) -> None:
     if len(names) > MOST_FACTORS:
         obstacle = f"the limit is {MOST_FACTORS} columns"
     elif verb not in MULTIWAY_VERBS:
-        obstacle = f"{verb} cannot do that. bootstrap, compare, rank and regression can"
+        obstacle = f"{verb} cannot do that. bootstrap, compare, curve, rank and regression can"
     elif scheme is not None:
         obstacle = f"{scheme.name} cannot do that. The default scheme can"
     else:
