@@ -243,3 +243,14 @@ def test_outputs(data, tmp_path):
     assert json.loads(json.dumps(found[0].to_dict()))["grid"] == found[0].grid.tolist()
     assert found.plot(Figure().add_subplot()).get_ylabel() == "gap in true positive rate"
     assert "every point at once" in found.report(tmp_path / "curves.html").read_text()
+
+
+def test_predictions_along_a_number_plot_with_working_and_hotellings_band(data):
+    doses = np.linspace(-30, 30, 121)
+    means = hs.regression(data, "b ~ a", resamples=1999, seed=1).predict({"a": doses})
+    ax = means.plot(Figure().add_subplot())
+    corners = ax.collections[0].get_paths()[0].vertices
+    widths = np.array([np.ptp(corners[corners[:, 0] == dose, 1]) for dose in doses])
+    expected = stats.chi2.ppf(0.95, 2) ** 0.5 / stats.norm.ppf(0.975)
+    assert np.median(widths / (means.highs - means.lows)) == pytest.approx(expected, rel=0.06)
+    assert ax.get_xlabel().startswith("a\n")

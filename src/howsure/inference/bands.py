@@ -17,8 +17,10 @@ from howsure.arrays import Floats
 from howsure.inference.distribution import Freedom, defined, quantiles, spread_of
 from howsure.inference.ranks import tail_beyond
 from howsure.lazy import lazy
+from howsure.schemes.keys import derive, generator
 
 Ends = tuple[Floats, Floats]
+MOST_POINTS = 1001
 _NORMAL_DRAWS = 10_000
 _FEW = 5  # With fewer events than this, a point cannot show its own design effect.
 
@@ -46,6 +48,15 @@ def simultaneous_tail(replicates: Floats, level: float, rng: np.random.Generator
     root = (axes * np.sqrt(variances.clip(0))) @ axes.T  # The one root that has no arbitrary signs.
     normal = rng.standard_normal((_NORMAL_DRAWS, len(root))) @ root
     return tail_beyond(np.abs(normal).max(axis=1), 1 - level, tests)
+
+
+def point_level(replicates: Sequence[Floats], level: float, seed: int) -> float:
+    """The level for each ordinary estimate along a curve, from their defined replicates."""
+    if len(set(map(len, replicates))) > 1:  # They no longer line up, which leaves Bonferroni's.
+        return 1 - (1 - level) / len(replicates)
+    # The points of a long curve are so alike that some of them show the level for all.
+    some = np.array(replicates[:: math.ceil(len(replicates) / MOST_POINTS)])
+    return 1 - 2 * simultaneous_tail(some, level, generator(derive(seed), "band"))
 
 
 def clopper_pearson(shares: Floats, trials: Floats, tail: float, inward: float = 0.0) -> Ends:

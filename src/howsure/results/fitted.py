@@ -1,6 +1,6 @@
 """A fitted regression, and the kinds of result that follow from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, overload
 
@@ -47,7 +47,9 @@ class Prediction(Result):
     statistic : str
         "row 0", "row 1" and so on.
     at : str
-        That row's values.
+        That row's values, as text.
+    inputs : mapping
+        The same, by column.
 
     Examples
     --------
@@ -58,6 +60,7 @@ class Prediction(Result):
     """
 
     at: str = ""
+    inputs: Mapping[str, Any] = field(metadata={"bulky": True}, default_factory=dict)
 
 
 class Model(Protocol):
@@ -123,7 +126,9 @@ class Regression(Results[Coefficient]):
     def predict(self, rows: Any) -> Results[Prediction]:
         """Find the mean response for each of some rows, with an interval.
 
-        The interval is for the mean of such rows. One new observation varies much more.
+        The interval is for the mean of such rows. One new observation varies much more. If the
+        rows run along one number, such as a dose, `plot` draws a curve, with a band that holds
+        along all of it and so is wider than these intervals.
 
         Parameters
         ----------

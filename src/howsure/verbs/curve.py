@@ -23,7 +23,7 @@ from howsure.estimators.plug_in.estimands import describe
 from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.quantities import Quantity, contrast
 from howsure.expressions import arithmetic
-from howsure.inference.bands import Combination, simultaneous_tail
+from howsure.inference.bands import MOST_POINTS, Combination, simultaneous_tail
 from howsure.inference.distribution import Estimand, spread_of
 from howsure.inference.levels import check_resamples
 from howsure.options import Options, Settings, changed, choice, settle, with_options
@@ -40,8 +40,6 @@ from howsure.statistics.curves import Grid
 from howsure.verbs.intervals import units_of
 from howsure.verbs.pipeline import Analysis, Finding, deliver, is_usable, merged, unusable
 from howsure.verbs.rows import GroupRows, SampleRows, lone_term
-
-MOST_POINTS = 1001
 
 
 @with_options(without=("alternative", "buckets", "trace"))

@@ -258,7 +258,12 @@ class _Segment:
             weights[-1] = 0 if matrix.offset is None else matrix.offset
             blanks = [
                 (
-                    self._blank(Prediction, f"row {place}", at=_written(cells, i)),
+                    self._blank(
+                        Prediction,
+                        f"row {place}",
+                        at=_written(cells, i),
+                        inputs={name: own[i] for name, own in cells.items()},
+                    ),
                     matrix.family.mean_of(self._combination(weights[:, i])),
                 )
                 for i, place in enumerate(places)

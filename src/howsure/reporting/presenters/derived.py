@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from howsure.reporting import digits
-from howsure.reporting.charts import forest
+import numpy as np
+
+from howsure.errors import HowsureError
+from howsure.reporting import digits, terms
+from howsure.reporting.charts import bands, forest
+from howsure.reporting.charts.figures import Chart
 from howsure.reporting.presenters.contrasts import ContrastPresenter
 from howsure.reporting.presenters.estimates import EstimatePresenter, column
 from howsure.reporting.text import USEFUL, Fact, TextColumn
 from howsure.results.fitted import Effect, Prediction
-from howsure.results.values import DerivedTerm
+from howsure.results.values import DerivedTerm, grouped
+
+FEWEST_POINTS = 5  # Fewer predictions read better as a list than as a curve.
 
 
 class DerivedPresenter(ContrastPresenter[DerivedTerm], kind=DerivedTerm):
@@ -89,5 +95,46 @@ class PredictionPresenter(EstimatePresenter[Prediction], kind=Prediction):
         """All are in the response's units, and so share an axis."""
         return True
 
+    def chart(self) -> Chart:
+        """A curve for each segment and each value of the other columns, if they make a few."""
+        rows = self.usable
+        if not rows or rows[0].alternative != "two-sided" or not (along := _along(rows)):
+            return super().chart()
+        varied = [n for n in rows[0].inputs if n != along and len({r.inputs[n] for r in rows}) > 1]
+
+        def name(row: Prediction) -> list[str]:
+            parts = [terms.segment_name(row), *(f"{n}={row.inputs[n]}" for n in varied)]
+            return [", ".join(filter(None, parts))]
+
+        curves = grouped(rows, name)
+        if len(curves) > len(bands.LOOKS) or min(map(len, curves.values())) < FEWEST_POINTS:
+            return super().chart()
+        try:
+            lines = [_line(label, own, along) for label, own in curves.items()]
+        except HowsureError:  # Too few resamples for a band. The list still shows each interval.
+            return super().chart()
+        title = str(rows[0].call.statistic) + "".join(dict.fromkeys(map(terms.doubts_of, rows)))
+        key = f"Shaded: {digits.percent(rows[0].level or 0)} band for the whole curve."
+        return bands.chart([bands.Panel(title, (along, "mean response"), lines)], key)
+
     def forest_line(self, row: Prediction, name: str) -> forest.Line:
         return super().forest_line(row, f"{name}: {row.at}" if 0 < len(row.at) <= 40 else name)
+
+
+def _along(rows: Sequence[Prediction]) -> str | None:
+    """The column of numbers that takes most values, if it takes enough."""
+    values = {name: {row.inputs[name] for row in rows} for name in rows[0].inputs}
+    counts = {n: len(own) for n, own in values.items() if set(map(type, own)) <= {int, float}}
+    return max(
+        (n for n in counts if counts[n] >= FEWEST_POINTS), key=counts.__getitem__, default=None
+    )
+
+
+def _line(name: str, rows: Sequence[Prediction], along: str) -> bands.Line:
+    from howsure.inference.bands import point_level  # Printing needs no Numba.
+
+    first, *_ = rows = sorted(rows, key=lambda row: row.inputs[along])
+    grid, estimates = np.array([(row.inputs[along], row.estimate) for row in rows], float).T
+    level = point_level([row.replicates for row in rows], first.level or 0.95, first.seed or 0)
+    low, high = np.transpose([row.interval(level=level) for row in rows])
+    return bands.Line(name, grid, estimates, low, high)
