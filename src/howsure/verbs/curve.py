@@ -60,7 +60,7 @@ def curve(
     Parameters
     ----------
     data : array, tuple of columns, mapping of columns or samples, or data frame
-        A mapping's samples are groups, unless the statistic names them as columns.
+        With a bare name such as "ecdf", a mapping's samples are the groups.
     statistic : str, callable, list or dict, default "ecdf"
         "roc(y, score)", "precision_recall(y, score)", "calibration(y, p)", "ecdf(x)" or
         "quantiles(x)"; a difference such as "roc(y, new) - roc(y, old)"; or a function of the data
