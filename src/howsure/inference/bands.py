@@ -280,14 +280,14 @@ class Combination:
             margins.append(weight * np.abs(ends - band.estimate))
             limits.append(weight * np.array(band.limits)[::way])
         variances = np.square(margins).sum(axis=0)
-        floor = np.zeros(len(self.estimate))
         for i, j in combinations(range(len(margins)), 2):
             if self.samples[i] == self.samples[j]:
                 a, b = self.bands[i], self.bands[j]
                 scaled = (standardized(each.replicates[: len(each.points)]) for each in (a, b))
-                variances += 2 * np.einsum("ij,ij->i", *scaled) * margins[i] * margins[j]
+                shared = 2 * np.einsum("ij,ij->i", *scaled) * margins[i] * margins[j]
+                # Matching gains less than few discordant rows suggest, but it never costs for that.
                 unseen = abs(self.weights[i] * self.weights[j]) * a.step(tail) * b.step(tail)
-                floor = np.maximum(floor, unseen)
-        below, above = np.sqrt(np.where(np.isnan(variances), np.inf, variances).clip(floor))
+                variances += np.minimum(shared + unseen, np.maximum(shared, 0))
+        below, above = np.sqrt(np.where(np.isnan(variances), np.inf, variances).clip(0))
         least, most = self.offset + np.sum(limits, axis=0)
         return np.maximum(self.estimate - below, least), np.minimum(self.estimate + above, most)
