@@ -243,6 +243,53 @@ def regress(
 
 
 @app.command(sort_key=4)
+def curve(
+    file: File,
+    /,
+    *statistics: Statistics,
+    grid: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
+    group: list[str] | None = None,
+    columns: list[str] | None = None,
+    baseline: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    pair: str | None = None,
+    paired: bool = False,
+    simultaneous: Annotated[bool | None, Parameter(negative="--no-simultaneous")] = None,
+    shared: Shared = SHARED,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+) -> None:
+    """Put a band on a curve: roc, precision_recall, calibration, ecdf or quantiles.
+
+    ```
+    howsure curve penguins.csv "roc(sex, body_mass_g)" --plot roc.png
+    howsure curve penguins.csv "quantiles(body_mass_g)" --group sex
+    ```
+
+    Parameters
+    ----------
+    grid
+        The points, rising and parted by commas. Default: up to 101.
+    group
+        The column of groups. Each one's gap to the baseline is given.
+    columns
+        In place of --group, where each group has a column of its own: repeat it for each.
+    baseline
+        The group that the others are set against. Default: the first in sorted order.
+    pair
+        The column of ids that match rows across groups.
+    paired
+        Match rows by position, as when each row of --columns is a pair.
+    simultaneous
+        Make the band hold along the whole curve, and not just at each point. Default: yes.
+    """
+    points = grid and [point for each in grid for point in each.split(",")]
+    own: dict[str, Any] = {"grid": points, "simultaneous": simultaneous}
+    groups = Groups(group=group, columns=columns, baseline=baseline, pair=pair, paired=paired)
+    options = groups.options | own | shared.options
+    _answer(Request("curve", statistics or ["ecdf"], options, reading), file, outputs)
+
+
+@app.command(sort_key=4)
 def jackknife(
     file: File,
     /,
