@@ -18,7 +18,7 @@ COMMANDS = {
     "coverage": "coverage",
     "curve": "curve",
 }
-_ON_BY_DEFAULT = ("studentize", "exact", "simultaneous")
+_ON_BY_DEFAULT = ("studentize", "exact")
 
 
 def python_call(call: Call, data: str = "data") -> str:

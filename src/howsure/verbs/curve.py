@@ -37,6 +37,7 @@ from howsure.sources.groups import Grouping, holds_columns, open_groups
 from howsure.sources.memory import MemorySource
 from howsure.sources.selection import Segment
 from howsure.statistics.curves import Grid
+from howsure.statistics.effects import DIFFERENCE
 from howsure.verbs.intervals import units_of
 from howsure.verbs.pipeline import Analysis, Finding, deliver, is_usable, merged, unusable
 from howsure.verbs.rows import GroupRows, SampleRows, lone_term
@@ -191,7 +192,7 @@ class _Bands(Analysis[Curve]):
             sides = dict(zip(arm.labels, (arm.base, arm.rows), strict=True))
             terms = self._source.bind(sides, key, [arm.labels] * (grouping.pair is not None))
             each = zip(*(of_terms(terms.quantities[label]) for label in arm.labels), strict=True)
-            yield _Part(terms, [contrast(base, own, "difference") for base, own in each], rows)
+            yield _Part(terms, [contrast(base, own, DIFFERENCE) for base, own in each], rows)
 
     def _grid(self, quantities: Sequence[Quantity]) -> Grid:
         """One term's, for all its groups."""
