@@ -45,6 +45,8 @@ class Result(Presentable):
         The value of each `by` column.
     estimate, low, high : float or None
         The statistic on the data, and the ends of its interval.
+    measured_in : str or None
+        What the statistic is in, if that is known: "proportion", "seconds", or "units of x".
     level : float or None
         The confidence level.
     alternative : {"two-sided", "less", "greater"}
@@ -94,6 +96,7 @@ class Result(Presentable):
     estimate: float | None = None
     low: float | None = None
     high: float | None = None
+    measured_in: str | None = None
     level: float | None = None
     alternative: str = "two-sided"
     method: str | None = None

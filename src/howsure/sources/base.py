@@ -14,6 +14,7 @@ from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.expressions.arithmetic import replace_leaves
 from howsure.sources.selection import Segment, Selection, of_dropped
+from howsure.statistics.measurement import measured_in
 from howsure.statistics.terms import AnyCall, Term, calls_in
 
 Groups = Mapping[Any, Ints | None]  # Each group's rows of the model frame. None is all of them.
@@ -25,6 +26,7 @@ class Usage(NamedTuple):
     sizes: list[int]
     dropped: int
     notes: tuple[Note, ...]
+    measured_in: str | None = None
 
 
 class Source(ABC):
@@ -44,6 +46,7 @@ class Source(ABC):
         self.model, self.selection = model, selection
         self.lacking: Mapping[int, Sequence[str]] = {}  # Columns at fault, by `complete_rows`.
         self.notes: Mapping[str, tuple[Note, ...]] = {}  # On how a term is written, by its name.
+        self._measured_in: dict[str, str | None] = {}
 
     @abstractmethod
     def bind(self, groups: Groups, key: int, pairs: Sequence[tuple[Any, Any]] = ()) -> BoundTerms:
@@ -85,7 +88,10 @@ class Source(ABC):
             groups = [np.flatnonzero(mask) if rows is None else rows[mask] for rows, mask in each]
         if self.lacking:
             notes = self._of_dropped(segment, key) + segment.other_notes
-        return Usage([model.design.size(rows) for rows in groups], dropped, notes + written)
+        if term.name not in self._measured_in:
+            self._measured_in[term.name] = measured_in(term.tree, model.inputs)
+        sizes = [model.design.size(rows) for rows in groups]
+        return Usage(sizes, dropped, notes + written, self._measured_in[term.name])
 
     def _of_dropped(self, segment: Segment, key: int) -> tuple[Note, ...]:
         held = self.selection.count(segment.rows)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from howsure.arrays import Floats, largest
-from howsure.data.column_types import Column, concatenate
+from howsure.data.column_types import DURATIONS, Column, concatenate
 from howsure.data.numbers import FLOAT_LIMIT, is_exact
 from howsure.errors import HowsureError, listing, unknown
 
@@ -22,6 +22,9 @@ class Encoded:
     columns: list[Floats]
     parameters: dict[str, Any] = field(default_factory=dict)
     assumed: Any = None
+    holds: Literal["durations", "yes/no"] | None = (
+        None  # What the first column was, if not numbers.
+    )
 
 
 def finite(column: Column) -> Floats:
@@ -54,7 +57,10 @@ def _check_digits(column: Column, values: Floats, size: float) -> None:
 
 
 def numbers(columns: Sequence[Column], **parameters: Any) -> Encoded:
-    return Encoded([finite(column) for column in columns], parameters)
+    floats = [finite(column) for column in columns]
+    if columns[0].values.dtype == bool:
+        return Encoded(floats, parameters, holds="yes/no")
+    return Encoded(floats, parameters, holds="durations" if columns[0].type == DURATIONS else None)
 
 
 def _classes(columns: Sequence[Column]) -> tuple[list[Floats], list[Any]]:

@@ -55,6 +55,7 @@ def blank_row(
         n=sum(usage.sizes),
         dropped=usage.dropped,
         notes=usage.notes,
+        measured_in=usage.measured_in,
         seed=settings.seed,
         call=settings.call,
         **fields,

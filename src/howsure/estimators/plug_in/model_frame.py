@@ -129,7 +129,7 @@ class ModelFrame:
     def _with_columns(self, change: Callable[[Floats], Floats]) -> "ModelFrame":
         changed = _once_each(change, (c for each in self.inputs.values() for c in each.columns))
         inputs = {
-            call: Encoded([changed[id(c)] for c in each.columns], each.parameters, each.assumed)
+            call: replace(each, columns=[changed[id(c)] for c in each.columns])
             for call, each in self.inputs.items()
         }
         return replace(self, inputs=inputs)
