@@ -24,12 +24,6 @@ CLASSES = {
     for name, each in PUBLIC.items()
     if inspect.isclass(each) and not issubclass(each, Exception)
 }
-UNDOCUMENTED = ("bootstrap_test", "coverage")
-
-
-def cases(names):
-    lacking = pytest.mark.xfail(reason="Its help does not list its options.")
-    return [pytest.param(name, marks=[lacking] * (name in UNDOCUMENTED)) for name in names]
 
 
 def sections(thing):
@@ -47,13 +41,13 @@ def parameters(thing):
     return set(inspect.signature(thing).parameters) - {"self"}
 
 
-@pytest.mark.parametrize("name", cases(PUBLIC))
+@pytest.mark.parametrize("name", PUBLIC)
 def test_it_has_an_example_and_points_to_no_file(name):
     assert ">>>" in sections(PUBLIC[name])["Examples"]
     assert not re.search(r"\w\.md\b|docs/", PUBLIC[name].__doc__)
 
 
-@pytest.mark.parametrize("name", cases(FUNCTIONS))
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_function_describes_its_parameters_and_what_it_returns(name):
     assert entries(FUNCTIONS[name], "Parameters") == parameters(FUNCTIONS[name])
     assert "options" not in parameters(FUNCTIONS[name]), "Decorate the verb with with_options."
@@ -70,6 +64,7 @@ def test_a_class_or_its_base_describes_each_parameter(name):
 
 def test_help_shows_every_shared_option_with_the_verbs_own_default():
     assert entries(hs.bootstrap, "Parameters") == {"data", "statistic", "method", *SHARED}
+    assert inspect.signature(hs.coverage).parameters["resamples"].default == 999
     assert inspect.signature(hs.jackknife).parameters["seed"].default == 0
     assert "resamples" not in parameters(hs.jackknife)
 

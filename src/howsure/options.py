@@ -17,6 +17,7 @@ from typing import Annotated, Any, Literal, TypedDict, TypeVar, get_args
 
 import numpy as np
 
+from howsure import SCHEMES
 from howsure.design.buckets import FEWEST_BUCKETS, MOST_BUCKETS, Bucketing, BucketsOption, bucketing
 from howsure.errors import HowsureError, unknown
 from howsure.inference.levels import ALTERNATIVES, check_level
@@ -152,9 +153,8 @@ class Settings:
     scheme: Annotated[Scheme | None, Option(
         "How to resample, if not in the way that the design implies:", "Scheme",
         check=_check_scheme,
-        python_help="hs.Blocks(), hs.Bayesian(), hs.Poisson(), hs.Subsample(), "
-        "hs.Parametric(...), hs.Wild(), hs.Residual(), or your own.",
-        shell_help="blocks, bayesian, poisson, subsample, parametric, wild or residual, with any "
+        python_help=f"{', '.join(f'hs.{name}' for name in SCHEMES)}, or your own.",
+        shell_help=f"{', '.join(SCHEMES).lower()}, with any "
         'settings in brackets: "blocks(stationary, length=20)", "parametric(gamma)", "wild(webb)".',
     )] = None
     missing: Annotated[str, Option(

@@ -206,9 +206,8 @@ class Estimator(ABC):
         )
 
     def failure(self, place: int) -> str | None:
-        """An error that left one of an estimate's replicates undefined, as its quantity has it."""
-        quantities = getattr(self, "quantities", None)
-        return quantities[place].failure if quantities else None
+        """An error that left one of an estimate's replicates undefined."""
+        return None
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
         """An estimate without each unit in turn, for each sample that it depends on."""

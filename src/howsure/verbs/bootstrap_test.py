@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from howsure.inference.bootstrap_intervals import pivots_of
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.stored_intervals import StoredIntervals
-from howsure.options import Options, changed, settle
+from howsure.options import Options, changed, settle, with_options
 from howsure.permutations.arrangements import pooled_draws
 from howsure.permutations.equivariance import check_signed
 from howsure.permutations.statistics import TestStatistic
@@ -33,11 +33,13 @@ from howsure.statistics.effects import EffectOption
 from howsure.verbs.hypothesis import Hypothesis, RowMaker
 from howsure.verbs.intervals import check_replicates, units_of
 from howsure.verbs.pipeline import Finding, deliver, merged
+from howsure.verbs.returns import Tests
 from howsure.verbs.rows import lone_term
 
 SMALL_GROUP = 200  # From this many rows, a group shows enough of its own tails.
 
 
+@with_options()
 def bootstrap_test(
     data: Any,
     statistic: Any = "mean",
@@ -53,13 +55,45 @@ def bootstrap_test(
     tails: Literal["auto", "absolute", "doubled"] = "auto",
     adjust: str | None = "max-t",
     **options: Unpack[Options],
-) -> Any:
+) -> Tests:
     """Test whether a statistic, or each group's difference from the baseline, equals `null`.
 
-    The resamples are shifted so that the null holds. With `pooled`, both groups are drawn from
-    their union instead, as courses teach. A small group beside a large one is tested both ways,
-    and gets the larger p-value.
+    The resamples are shifted so that the null holds.
 
+    Parameters
+    ----------
+    data : data frame, columns, or mapping of names to samples
+        Without `group`, a mapping's samples are the groups.
+    statistic : str, callable, list or dict, default "mean"
+        A name such as "median", an expression such as "sum(revenue) / sum(visits)", or a
+        function of the data. A list gives several terms, and a dict names them.
+    group : str or array, optional
+        The column that says which group a row is in.
+    baseline : label, optional
+        The group that the others are set against. By default the first of a mapping, or the
+        group that sorts first.
+    pair : str, array or bool, optional
+        The column of ids that match rows across groups. True matches them by position.
+    null : float, default 0
+        The value of the statistic, or of the difference between groups, to test.
+    pooled : bool, default False
+        Draw both groups from their union instead, as courses teach.
+    studentize : bool, default True
+        Divide by the standard error, where there is one.
+    tails : {"auto", "absolute", "doubled"}, default "auto"
+        How a two-sided p-value is counted: by absolute values, or with the smaller tail doubled.
+    adjust : {"max-t", "holm", "bh", None}, default "max-t"
+        How `p_adjusted` allows for the number of tests.
+    **options
+        The options that the verbs share. `help` lists them here.
+
+    Returns
+    -------
+    Test or Results
+        One `Test` for each term, group and segment.
+
+    Examples
+    --------
     >>> import howsure as hs
     >>> hs.bootstrap_test([1] * 16 + [0] * 4, null=0.5, seed=1).p_value < 0.02
     True
@@ -70,7 +104,7 @@ def bootstrap_test(
     kind = _Pooled if pooled else _Shifted
     test = kind(data, statistic, settings, baseline, null, tails, adjust, effect=effect)
     test.studentize = studentize
-    return deliver(test.run(), lone_term(statistic, test.source))
+    return cast(Tests, deliver(test.run(), lone_term(statistic, test.source)))
 
 
 class _Pooled(Hypothesis):

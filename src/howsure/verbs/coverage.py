@@ -23,6 +23,7 @@ from howsure.options import (
     finite_number,
     settle,
     whole_number,
+    with_options,
 )
 from howsure.results.call import Unwritten
 from howsure.results.coverage import Coverage, MethodCoverage
@@ -39,6 +40,7 @@ MAX_ROWS = 100_000_000
 METHODS = ("auto", "percentile", "bca")
 
 
+@with_options(without=("by", "precision"), resamples=999)
 def coverage(
     population: Any,
     statistic: Any = "mean",
@@ -51,9 +53,31 @@ def coverage(
 ) -> Coverage:
     """Draw many samples of `n` rows, and count how often each method's interval holds the truth.
 
-    `population` is a SciPy distribution, a function `(rng, n)` that returns a sample, or data to
-    draw from with replacement. Each experiment takes 999 resamples unless `resamples` is set.
+    Parameters
+    ----------
+    population : distribution, str, callable or data
+        A SciPy distribution or its name, a function `(rng, n)` that returns a sample, or data to
+        draw from with replacement.
+    statistic : str or callable, default "mean"
+        One name, expression or function.
+    n : int, optional
+        The rows in each sample. For data, by default as many as it has.
+    methods : str or list of str, default ("auto", "percentile", "bca")
+        The interval methods to try.
+    experiments : int, default 1000
+        How many samples to draw.
+    truth : float, optional
+        The statistic's true value. By default it is found from the population.
+    **options
+        The options that the verbs share. `help` lists them here.
 
+    Returns
+    -------
+    Coverage
+        A `MethodCoverage` for each method, by name or position.
+
+    Examples
+    --------
     >>> import howsure as hs
     >>> run = hs.coverage("expon", "mean", n=15, experiments=400, seed=1)
     >>> run["auto"].coverage > run["percentile"].coverage

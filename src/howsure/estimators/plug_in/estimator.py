@@ -260,6 +260,9 @@ class PlugIn(Estimator):
         yield from checks.of_values(*about, error)
         yield from checks.of_design(*about)
 
+    def failure(self, place: int) -> str | None:
+        return self.quantities[place].failure
+
     def needs(self, sample: int) -> Needs:
         return self._bucketed.get(sample, self.samples[sample]).needs
 
