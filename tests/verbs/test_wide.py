@@ -154,3 +154,14 @@ def test_a_call_leaves_the_garbage_collector_as_it_was():
     with pytest.raises(hs.HowsureError):
         hs.bootstrap([1.0, 1.0, 1.0], "skew")
     assert gc.get_threshold() == before
+
+
+@pytest.mark.parametrize("statistic", ["mean", "trimmed_mean(0.1)"])
+def test_a_group_among_many_has_the_interval_that_it_has_alone(statistic):
+    groups = {f"g{i}": RNG.lognormal(size=12) + 1 for i in range(40)}
+    options = {"effect": "ratio", "resamples": 199, "seed": 1}
+    together = hs.compare(groups, statistic, **options)
+    for name in ("g1", "g22", "g39"):
+        alone = hs.compare({"g0": groups["g0"], name: groups[name]}, statistic, **options)
+        assert np.array_equal(together[name].replicates, alone.replicates)
+        assert (together[name].low, together[name].high) == (alone.low, alone.high)

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 from howsure.arrays import Floats, Ints, largest, spans
 from howsure.design.units import Dependence, Units
 from howsure.inference.jackknife import LeaveOneOut
+from howsure.kernels import ranks as kernels
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.replacement import Ordinary
@@ -184,15 +185,10 @@ class Freedom(NamedTuple):
 
 def quantiles(ordered: Floats, p: Floats, shift: Floats | float = 0.0) -> Floats:
     """The (B + 1) p-th of B sorted values, interpolated, and moved by binomial standard errors."""
-    count = len(ordered)
-    place = (count + 1) * p - 1
-    if isinstance(shift, np.ndarray) or shift:
-        place += shift * np.sqrt(count * p * (1 - p))
-    place = np.minimum(np.maximum(place, 0), count - 1)
-    whole = (place + 1e-9).astype(np.int64)
-    part = place - whole
-    low, high = ordered[whole], ordered.take(whole + 1, mode="clip")
-    return np.where(part < 1e-9, low, low + part * (high - low))
+    given = np.empty((3, *np.shape(p)))
+    given[0], given[1] = p, shift
+    kernels.quantiles(ordered, given.reshape(3, -1))
+    return given[2, ...]
 
 
 def spread_of(replicates: Floats) -> float:

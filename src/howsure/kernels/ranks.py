@@ -1,9 +1,29 @@
-"""Midranks, and how alike those of neighbouring rows are."""
+"""Ranks: the values at given ones, and how alike those of neighbouring rows are."""
+
+import math
 
 import numpy as np
 
 from howsure.arrays import Floats, Ints
 from howsure.kernels.compiler import kernel
+
+
+@kernel
+def quantiles(ordered: Floats, table: Floats) -> None:
+    """Fill the last row of `table`, from its rows of probabilities and of shifts."""
+    count = len(ordered)
+    for i in range(table.shape[1]):
+        p, shift = table[0, i], table[1, i]
+        place = (count + 1) * p - 1
+        if shift != 0:
+            place += shift * math.sqrt(count * p * (1 - p))
+        if math.isnan(place) or count == 0:
+            table[2, i] = np.nan
+            continue
+        place = min(max(place, 0.0), count - 1.0)
+        whole = int(place + 1e-9)
+        part, low, high = place - whole, ordered[whole], ordered[min(whole + 1, count - 1)]
+        table[2, i] = low if part < 1e-9 else low + part * (high - low)
 
 
 @kernel

@@ -48,7 +48,6 @@ from howsure.statistics.terms import (
     read_terms,
     row_expressions,
 )
-from howsure.tracing.terms import Tracer
 
 
 def bare_columns(table: Table, settings: Settings) -> list[str]:
@@ -175,6 +174,8 @@ def _traced(
     found: Completeness, selection: Selection, settings: Settings, form: UserData
 ) -> list[Term]:
     """The terms, with expressions in place of the functions that can be traced."""
+    from howsure.tracing.terms import Tracer  # Slow to import, and only functions need it.
+
     design = selection.design
 
     def own_rows(call: FunctionCall) -> Ints:

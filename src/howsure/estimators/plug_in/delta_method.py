@@ -1,7 +1,8 @@
 """The standard error within each resample, which the bootstrap-t divides by."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,9 +42,9 @@ class DeltaMethod:
     ) -> None:
         self._samples, self._series = samples, series
         self._rows = {quantity: row for row, quantity in enumerate(quantities)}
-        self._totals = Totals(samples)
+        self._totals = Totals(samples, quantities)
         # A sample may stand in several positions. They keep one list of pairs, to share totals.
-        self._pairs: dict[Sample, dict[tuple[int, int], int]] = {each: {} for each in samples}
+        self._pairs: dict[Sample, dict[tuple[int, int], int]] = defaultdict(dict)
         self._leveraged = set(filter(_has_leverage, quantities))
         tapes = self._totals.tapes(quantities, lambda q: (*q.features, q in self._leveraged))
         self._tapes = [
@@ -51,13 +52,13 @@ class DeltaMethod:
             for tape in tapes
         ]
         self._order = [self._rows[q] for tape in tapes for q in tape.quantities]
-        self.pairs: list[Ints | None] = [self._pairs_of(each) for each in samples]
+        self.pairs: list[Ints | None] = [None] * len(samples)
+        for index in self._totals.read:
+            self.pairs[index] = self._pairs_of(samples[index])
         self.needs_counts = any(c.units.size for _, parts in self._tapes for c in parts)
 
-    def _pairs_of(self, sample: Sample) -> Ints | None:
+    def _pairs_of(self, sample: Sample) -> Ints:
         """Of features whose covariance is needed, as `Sample.batch` takes them."""
-        if not self._rows:
-            return None
         return np.array(list(self._pairs[sample])) if self._pairs[sample] else NO_PAIRS
 
     def _contribution(self, tape: SharedTape, index: int) -> _Contribution:
@@ -97,10 +98,13 @@ class DeltaMethod:
 
     def of_sample(self) -> Floats:
         """The sample's own standard errors, found in the same way as each resample's."""
-        each = zip(self._samples, self.pairs, strict=True)
-        batches = [
-            sample.batch(Original(sample.units), pairs) for sample, pairs in each if self._rows
-        ]
+        batches: list[Any] = [None] * len(self._samples)
+        for index in self._totals.read:
+            sample, pairs = self._samples[index], self.pairs[index]
+            known = pairs is NO_PAIRS
+            batches[index] = (
+                sample.original if known else sample.batch(Original(sample.units), pairs)
+            )
         return self(batches, 1)[:, 0]
 
 

@@ -13,13 +13,13 @@ from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw
 from howsure.design.features import Streamed
 from howsure.diagnostics.notes import Note
-from howsure.engine.runner import Task, active_runner, replicate_rows
-from howsure.estimators.base import Estimator, Replicates, Work
+from howsure.engine.runner import Task, active_runner, part_of_work, replicate_rows
+from howsure.estimators.base import Estimator, Replicates, StandardErrors, Work
 from howsure.estimators.plug_in import checks
 from howsure.estimators.plug_in.buckets import BucketedSample, NeedsUnits
 from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimands import describe
-from howsure.estimators.plug_in.evaluation import Evaluation
+from howsure.estimators.plug_in.evaluation import Evaluation, samples_read
 from howsure.estimators.plug_in.leave_one_out import of_domain, quick_jackknife, slow_jackknife
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
@@ -35,6 +35,7 @@ from howsure.statistics.base import Direct, Sums, Undefined
 from howsure.statistics.effects import Null
 from howsure.statistics.order import Sorted
 
+_FEW_SAMPLES = 16
 _ENOUGH_FOR_SPREAD = 2**20  # Replicates, which give a standard deviation to 0.1%.
 
 
@@ -154,31 +155,77 @@ class PlugIn(Estimator):
         return self._evaluation(batches, max(draw.length for draw in draws))[: len(self.names)]
 
     def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
+        rows, wanted = self._evaluation.rows, set(studentized)
+        values: list[Any] = [None] * len(rows)
+        errors: dict[int, StandardErrors] = {}
+        for block in self._blocks:
+            evaluate = self._evaluation
+            if len(self._blocks) > 1:
+                quantities = [self.quantities[place] for place in block]
+                evaluate = Evaluation(self.samples, quantities, not self._changes_values)
+            places = [place for place in block if place in wanted]
+            with part_of_work(1 / len(self._blocks)):
+                found, own = self._resample_block(evaluate, places, resamples)
+            for quantity, row in evaluate.rows.items():
+                values[rows[quantity]] = found[row]
+            errors.update(
+                zip(places, zip(own, found[len(evaluate.rows) :], strict=True), strict=True)
+            )
+        return Replicates(values, errors)
+
+    @lazy
+    def _blocks(self) -> list[Sequence[int]]:
+        """The places of quantities that are drawn together.
+
+        A few samples at a time stay in the cache. One that blocks share, such as a baseline, is
+        drawn again for each from the same key, so blocks serve only where that costs little.
+        """
+        everything = range(len(self.quantities))
+        if len(self.samples) <= _FEW_SAMPLES or self.model.functions:
+            return [everything]
+        read = [samples_read([each, *each.companions]) for each in self.quantities]
+        blocks: list[tuple[list[int], set[int]]] = [([], set())]
+        for place in sorted(everything, key=read.__getitem__):
+            if len(blocks[-1][1].union(read[place])) > _FEW_SAMPLES:
+                blocks.append(([], set()))
+            blocks[-1][0].append(place)
+            blocks[-1][1].update(read[place])
+        drawn = sum(len(self.units[index]) for _, samples in blocks for index in samples)
+        cheap = drawn < 1.5 * sum(map(len, self.units))
+        return [places for places, _ in blocks if places] if cheap else [everything]
+
+    def _resample_block(
+        self, evaluate: Evaluation, studentized: Sequence[int], resamples: int
+    ) -> tuple[list[Floats], list[float]]:
+        """The evaluation's rows and then those of standard errors; and the sample's own errors."""
         chosen = [self.quantities[place] for place in studentized]
         delta = DeltaMethod(self.samples, chosen, series=self.scheme.is_serial)
-        evaluate, rows = self._evaluation, len(self._evaluation.rows)
-        each = zip(self._drawn, self.schemes, self.keys, strict=True)
-        samplers = [scheme.sampler(own.units, key, own.needs) for own, scheme, key in each]
+        rows, read = len(evaluate.rows), evaluate.read
+        drawn = {index: self._bucketed.get(index, self.samples[index]) for index in read}
+        samplers = {
+            index: self.schemes[index].sampler(own.units, self.keys[index], own.needs)
+            for index, own in drawn.items()
+        }
 
         def work(first: int, count: int) -> Floats:
-            batches = [
-                self._batch(index, samplers[index](first, count), pairs, delta.needs_counts)
-                for index, pairs in enumerate(delta.pairs)
-            ]
+            batches: list[Any] = [None] * len(self.samples)
+            for index, sampler in samplers.items():
+                draw = sampler(first, count)
+                batches[index] = self._batch(index, draw, delta.pairs[index], delta.needs_counts)
             out = evaluate(batches, count, spare=len(chosen))
             if chosen:
                 out[rows:] = delta(batches, count)
             return out
 
-        task = task_for(self.samples, work, delta.needs_counts, self._bucketed)
+        bucketed = {place: self._bucketed[i] for place, i in enumerate(read) if i in self._bucketed}
+        task = task_for([self.samples[i] for i in read], work, delta.needs_counts, bucketed)
         # Of a side, only the spread is needed. Denominators count in every replicate.
         lengths = [resamples] * (rows + len(chosen))
         if resamples > _ENOUGH_FOR_SPREAD:
-            for row in (evaluate.rows[side] for q in self.quantities for side in q.sides):
-                lengths[row] = resamples if row < len(self.names) else _ENOUGH_FOR_SPREAD
-        found = replicate_rows(task, resamples, lengths)
-        errors = zip(studentized, delta.of_sample().tolist(), found[rows:], strict=True)
-        return Replicates(found[:rows], {place: (own, each) for place, own, each in errors})
+            sides = {side for each in evaluate.rows for side in each.sides} - {*self.quantities}
+            for side in sides & evaluate.rows.keys():
+                lengths[evaluate.rows[side]] = _ENOUGH_FOR_SPREAD
+        return replicate_rows(task, resamples, lengths), delta.of_sample().tolist()
 
     def _batch(self, index: int, draw: Draw, pairs: Ints | None, counts: bool) -> Batch:
         sample = self.samples[index]
@@ -319,7 +366,9 @@ def task_for(
     whole = [sample for index, sample in enumerate(samples) if index not in bucketed]
     costs = [*(_cost(s, counts) for s in whole), *(each.cost() for each in bucketed.values())]
     rows, cells = (1 + sum(each) for each in zip(*costs, strict=True))
-    if len(costs) > 16:  # Each costs time in every batch, and only one is worked on at once.
+    if (
+        len(costs) > _FEW_SAMPLES
+    ):  # Each costs time in every batch, and only one is worked on at once.
         cells = min(cells, max(own for _, own in costs) + 128 + cells // 32)
     streamed = any(isinstance(sample.features, Streamed) for sample in whole)
     return Task(work, rows, cells, bool(model.functions), model.vectorized, 32 * streamed)

@@ -1,7 +1,7 @@
 """Evaluate many quantities on a batch, with one call for all those of the same form."""
 
-from collections.abc import Callable, Hashable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,16 +27,23 @@ class SharedTape(NamedTuple):
         return aligned(self.constants.shape[1], min(kernels.LANES, count))
 
 
-class Totals:
-    """Lays the samples' totals out as one matrix, from which tapes take their inputs."""
+def samples_read(quantities: Iterable[Quantity]) -> list[int]:
+    return sorted({operand.sample for quantity in quantities for operand in quantity.operands})
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        self._ends = [0, *accumulate(len(sample.features) + 2 for sample in samples)]
+
+class Totals:
+    """Lays out the totals of the samples that are `read`, as one matrix of inputs for tapes."""
+
+    def __init__(self, samples: Sequence[Sample], quantities: Iterable[Quantity]) -> None:
+        self.read = samples_read(quantities)
+        ends = [0, *accumulate([len(samples[index].features) + 2 for index in self.read])]
+        self._spans, self._length = dict(zip(self.read, pairwise(ends), strict=True)), ends[-1]
 
     def stacked(self, batches: Sequence[Batch], count: int) -> Floats:
         """Each sample's totals, units drawn and their fraction, by replicate."""
-        inputs = np.empty((self._ends[-1], count))
-        for batch, start, end in zip(batches, self._ends, self._ends[1:], strict=False):
+        inputs = np.empty((self._length, count))
+        for index, (start, end) in self._spans.items():
+            batch = batches[index]
             if end - start > 2:
                 inputs[start : end - 2] = batch.totals
             inputs[end - 2], inputs[end - 1] = batch.drawn, batch.fraction
@@ -62,7 +69,7 @@ class Totals:
     def _sources(self, quantity: Quantity) -> list[int]:
         rows = []
         for sample, features in quantity.features.items():
-            start, end = self._ends[sample : sample + 2]
+            start, end = self._spans[sample]
             rows += [start + feature for feature in features]
             rows += end - 2, end - 1
         return rows
@@ -82,7 +89,8 @@ class Evaluation:
         self.rows = {
             each: row for row, each in enumerate(dict.fromkeys((*quantities, *companions)))
         }
-        self._totals = Totals(samples)
+        self._totals = Totals(samples, self.rows)
+        self.read = self._totals.read
         self._tapes = [
             (tape, np.array([[self.rows[x] for x in (q, *q.companions)] for q in tape.quantities]))
             for tape in self._totals.tapes([q for q in quantities if from_totals and q.smooth])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array, Bools, Floats, Ints, among, once_each
-from howsure.design.draws import Draw, Original, Restricted
+from howsure.design.draws import NO_PAIRS, Draw, Original, Restricted
 from howsure.design.features import Collector, FeatureMap, pieces
 from howsure.design.layout import Layout, arrange, arrange_domains
 from howsure.design.units import Rows, Units
@@ -265,7 +265,7 @@ class Sample:
     @lazy
     def original(self) -> Batch:
         """The sample itself."""
-        return self.batch(Original(self.units))
+        return self.batch(Original(self.units), NO_PAIRS)
 
     def linear_terms(self, features: list[int], gradient: Floats) -> Floats:
         """What each unit adds, to first order, to a function of these features' totals."""
