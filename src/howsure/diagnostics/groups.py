@@ -25,4 +25,5 @@ _WORDING = {
 
 
 def note(code: str, doubt: bool = True, **facts: object) -> Note:
-    return Note(code, *(text.format(**facts) for text in _WORDING[code]), doubt)
+    message, remedy = (text.format(**facts) for text in _WORDING[code])
+    return Note(code, message, remedy, doubt)
