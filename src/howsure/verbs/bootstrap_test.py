@@ -58,7 +58,8 @@ def bootstrap_test(
 ) -> Tests:
     """Test whether a statistic, or each group's difference from the baseline, equals `null`.
 
-    The resamples are shifted so that the null holds.
+    The resamples are shifted so that the null holds. A small group beside a large one is also
+    tested pooled, and gets the larger p-value.
 
     Parameters
     ----------
@@ -69,13 +70,18 @@ def bootstrap_test(
         function of the data. A list gives several terms, and a dict names them.
     group : str or array, optional
         The column that says which group a row is in.
+    columns : list of str, optional
+        In place of `group`, where each group has a column of its own.
     baseline : label, optional
         The group that the others are set against. By default the first of a mapping, or the
         group that sorts first.
     pair : str, array or bool, optional
         The column of ids that match rows across groups. True matches them by position.
-    null : float, default 0
-        The value of the statistic, or of the difference between groups, to test.
+    effect : str or callable, default "difference"
+        How a group is set against the baseline, as in `compare`.
+    null : float, optional
+        The value of the statistic, or of the difference between groups, to test. By default no
+        effect.
     pooled : bool, default False
         Draw both groups from their union instead, as courses teach.
     studentize : bool, default True
