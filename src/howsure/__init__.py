@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from howsure.results.curves import Curve
     from howsure.results.fitted import Effect, Prediction, Regression
     from howsure.results.pairs import PairComparison
+    from howsure.results.power import Power
     from howsure.results.ranks import Rank
     from howsure.results.values import (
         Coefficient,
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from howsure.verbs.curve import curve
     from howsure.verbs.jackknife import jackknife
     from howsure.verbs.permutation_test import permutation_test
+    from howsure.verbs.power import power
     from howsure.verbs.rank import rank
     from howsure.verbs.regression import regression
     from howsure.verbs.resample import Split, resample
@@ -70,6 +72,7 @@ __all__ = [
     "Parameter",
     "Parametric",
     "Poisson",
+    "Power",
     "Prediction",
     "Rank",
     "Regression",
@@ -90,6 +93,7 @@ __all__ = [
     "curve",
     "jackknife",
     "permutation_test",
+    "power",
     "rank",
     "read",
     "regression",
@@ -118,6 +122,7 @@ _HOMES = SCHEMES | {
     "MethodCoverage": "results.coverage",
     "PairComparison": "results.pairs",
     "Curve": "results.curves",
+    "Power": "results.power",
     "Rank": "results.ranks",
     "Result": "results.values",
     "Results": "results.values",

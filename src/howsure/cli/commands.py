@@ -191,6 +191,48 @@ def hypothesis_test(
     _answer(Request(verb, statistics, options, reading), file, outputs)
 
 
+@app.command(sort_key=2.5)
+def power(
+    file: File,
+    /,
+    *statistics: Statistics,
+    lift: float | None = None,
+    difference: float | None = None,
+    n: int | None = None,
+    power: float | None = None,
+    covariates: list[str] | None = None,
+    experiments: int | None = None,
+    shared: JackknifeShared = JACKKNIFE_SHARED,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+) -> None:
+    """Plan an experiment from past data: its size, power or smallest effect.
+
+    ```
+    howsure power penguins.csv "mean(body_mass_g)" --lift 0.05
+    howsure power penguins.csv "median(body_mass_g)" --n 100 --plot power.png
+    ```
+
+    Parameters
+    ----------
+    lift
+        The effect to detect, where 0.02 is 2%. With 0, it is an A/A check.
+    difference
+        The effect in the statistic's own units.
+    n
+        The rows, or clusters, in each group. Alone, it finds the smallest detectable effect.
+    power
+        The chance of detecting the effect that is wanted. Default: 0.8.
+    covariates
+        A column from before the treatment, to adjust for. May be repeated.
+    experiments
+        How many to simulate. Default: 10000 for a statistic of sums, and otherwise 4000.
+    """
+    own = {"lift": lift, "difference": difference, "n": n, "power": power}
+    options = own | {"covariates": covariates, "experiments": experiments} | shared.options
+    _answer(Request("power", statistics, options, reading), file, outputs)
+
+
 @app.command(sort_key=3)
 def regress(
     file: File,

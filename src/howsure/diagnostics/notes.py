@@ -209,6 +209,19 @@ WORDING = {
         "The data cannot bound the curve at {count:,} of its points, so the band is open there.",
         "Keep grid away from the extremes, or collect more data.",
     ),
+    "false-positives": (
+        "With no effect, {rate:.1%} of experiments of this size find one, not {promised:.1%}.",
+        "Plan a larger experiment, choose a steadier statistic, or analyse it by permutation_test.",
+    ),
+    "short-history": (
+        "The history gives the variance, and so the n that is needed, only to about {error:.0%}.",
+        "Leave a margin, give a longer history, or cap the largest values.",
+    ),
+    "tied-experiments": (
+        "Ties make the two groups exactly equal in {share:.0%} of experiments. A real effect moves "
+        "such a statistic in steps, so this power may be far too high.",
+        "Plan for a mean or a share, which ties do not fix.",
+    ),
     "unusable": ("{reason}", "The other rows are not affected."),
 }
 

@@ -13,6 +13,7 @@ COMMANDS = {
     "compare": "compare",
     "permutation_test": "test",
     "bootstrap_test": "test",
+    "power": "power",
     "rank": "rank",
     "regression": "regress",
     "coverage": "coverage",

@@ -91,7 +91,7 @@ def _sizes(results: Sequence[Result]) -> dict[Place, int]:
     """Each group of each segment counts once, with the rows of the term that used most."""
     sizes: dict[Place, int] = {}
     for row in results:
-        own = {_place(row, row.group_name): row.n}
+        own = {_place(row, row.group_name): row._rows_used}
         if isinstance(row, Contrast) and row.baseline_n and row.group_n:
             own = {_place(row, row.baseline): row.baseline_n, _place(row, row.group): row.group_n}
         sizes |= {place: max(n, sizes.get(place, 0)) for place, n in own.items()}

@@ -138,6 +138,10 @@ class Result(Presentable):
         return None
 
     @property
+    def _rows_used(self) -> int:
+        return self.n
+
+    @property
     def _group_keys(self) -> set[str]:
         return set() if self.group_name is None else {self.group_name}
 
