@@ -60,6 +60,14 @@ def test_a_share_takes_the_variance_of_its_new_rate(treated):
         assert plan.applied == "switched" and near(plan, plan.n, expected)
 
 
+def test_a_share_of_clusters_switches_row_by_row():
+    """Clusters of 10 like rows: the switches break that likeness, and add little variance."""
+    data = {"y": SHARES.repeat(10), "user": np.arange(1000).repeat(10)}
+    plan = hs.power(data, "mean(y)", cluster="user", difference=0.09, n=200, **QUICK)
+    variance = 0.09 + 0.9**2 * 0.09 + 0.9 * 0.1 * 0.9 / 10
+    assert near(plan, plan.power, stats.norm.cdf(0.09 * (200 / variance) ** 0.5 - 1.96))
+
+
 def test_counts_stand_for_rows():
     table = {"y": [1.0, 5.0], "k": [10**9, 10**9]}
     plan = hs.power(table, "mean(y)", counts="k", n=200, **QUICK)

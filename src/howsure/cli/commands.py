@@ -191,7 +191,7 @@ def hypothesis_test(
     _answer(Request(verb, statistics, options, reading), file, outputs)
 
 
-@app.command(sort_key=2.5)
+@app.command(sort_key=2)
 def power(
     file: File,
     /,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betaincc, ndtri, stdtrit
 
-from howsure.arrays import Floats, Ints
+from howsure.arrays import Array, Floats, Ints
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.distribution import (
@@ -71,7 +71,7 @@ class Envelope(Expanded):
         return np.where(p < 0.5, np.minimum(resampled, t), np.maximum(resampled, t))
 
 
-def score_bound(share: float, trials: float, z: Floats) -> Floats:
+def score_bound(share: Floats | float, trials: Array | float, z: Floats) -> Floats:
     """Wilson's bound: the share that the observed one is z of its own standard errors from."""
     margin = z * np.sqrt(share * (1 - share) / trials + z * z / (4 * trials * trials))
     bound = (share + z * z / (2 * trials) + margin) / (1 + z * z / trials)

@@ -45,7 +45,7 @@ class Treatment:
         if self.applied == "multiplied":
             return Change(1 + difference / self.baseline, 0.0)
         # Each outcome that is not yet at this end goes there with the same chance.
-        end = self.limits[difference > 0]
+        end = self.limits[1] if difference > 0 else self.limits[0]
         chance = difference / (end - self.baseline)
         spread = abs(end - self.baseline) * (self.limits[1] - self.limits[0]) / self.trials
         return Change(1 - chance, chance * end, chance * (1 - chance) * spread)

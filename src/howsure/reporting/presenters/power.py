@@ -16,8 +16,6 @@ from howsure.results.power import Power
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SOLVED = {"n": "n", "power": "power", "difference": "smallest detectable effect"}
-
 
 class PowerPresenter(EstimatePresenter[Power], kind=Power):
     always_exported = ("n", "power", "difference")
@@ -34,7 +32,7 @@ class PowerPresenter(EstimatePresenter[Power], kind=Power):
             return f"to detect {_effect(row)} with {chance} power takes {size}"
         if row.solved == "power":
             return f"with {size}, the power to detect {_effect(row)} is {chance}"
-        return f"with {size}, the least that is detected with {chance} power is {_effect(row)}"
+        return f"with {size}, the smallest effect that has {chance} power is {_effect(row)}"
 
     def overview(self, rows: Sequence[Power]) -> str:
         """The term that is hardest to detect; in an A/A check, the one that rejects most."""
@@ -70,7 +68,7 @@ class PowerPresenter(EstimatePresenter[Power], kind=Power):
         if not row.method:
             return
         yield "in history", digits.significant(row.estimate, 4)
-        yield "Monte Carlo error", f"{_error(row)} in the {_SOLVED[row.solved]}"
+        yield "Monte Carlo error", f"{_error(row)} in {row.solved}"
         if row.difference:
             yield "false positives", f"{_rate(row.false_positive_rate)} with no effect"
 
