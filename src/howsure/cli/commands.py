@@ -12,6 +12,7 @@ from howsure.cli.flags import (
     OUTPUT,
     OWN,
     File,
+    GroupColumns,
     Groups,
     JackknifeShared,
     Method,
@@ -50,6 +51,7 @@ howsure compare penguins.csv "mean(body_mass_g)" --group sex
 SHARED = Shared()
 JACKKNIFE_SHARED = JackknifeShared()
 GROUPS = Groups()
+GROUP_COLUMNS = GroupColumns()
 OUTPUTS = Outputs()
 READING = ReadOptions()
 
@@ -96,6 +98,7 @@ def compare(
     groups: Groups = GROUPS,
     covariates: list[str] | None = None,
     split: list[str] | None = None,
+    versus: Literal["baseline", "all"] | None = None,
     matters: float | None = None,
     simultaneous: bool | None = None,
     method: Method = None,
@@ -120,6 +123,8 @@ def compare(
     split
         Check the groups' sizes against the plan: equal, or for each group its share, as in
         --split control=0.9 --split test=0.1.
+    versus
+        With all, every pair of groups is compared, and shown as a matrix.
     matters
         The smallest effect of practical interest. For a lift, 0.02 is 2%.
     simultaneous
@@ -133,6 +138,7 @@ def compare(
     own = {"matters": matters, "simultaneous": simultaneous, "method": method}
     checks = {"covariates": covariates, "split": "equal" if split == ["equal"] else split}
     options = groups.options | checks | own | shared.options
+    options |= {"versus": versus}
     _answer(Request("compare", statistics, options, reading), file, outputs, scheduler)
 
 
@@ -231,6 +237,39 @@ def power(
     own = {"lift": lift, "difference": difference, "n": n, "power": power}
     options = own | {"covariates": covariates, "experiments": experiments} | shared.options
     _answer(Request("power", statistics, options, reading), file, outputs)
+
+
+@app.command(sort_key=2.5)
+def rank(
+    file: File,
+    /,
+    *statistics: Statistics,
+    groups: GroupColumns = GROUP_COLUMNS,
+    best: Literal["highest", "lowest"] | None = None,
+    equal_strata: bool | None = None,
+    method: Method = None,
+    shared: Shared = SHARED,
+    outputs: Outputs = OUTPUTS,
+    reading: Reading = READING,
+) -> None:
+    """Rank groups, with an interval on each rank, and say which could be best.
+
+    ```
+    howsure rank penguins.csv "median(body_mass_g)" --group species
+    howsure rank scores.csv "mean(correct)" --group model --cluster item
+    howsure rank votes.csv "bradley_terry(model_a, model_b, winner)" --cluster prompt
+    ```
+
+    Parameters
+    ----------
+    best
+        Which score comes first. Default: highest.
+    equal_strata
+        Score each of the strata, such as tasks, and take the plain mean of those scores.
+    """
+    own = {"best": best, "equal_strata": equal_strata, "method": method}
+    options = groups.options | own | shared.options
+    _answer(Request("rank", statistics, options, reading), file, outputs)
 
 
 @app.command(sort_key=3)

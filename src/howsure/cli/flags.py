@@ -76,7 +76,7 @@ class JackknifeShared(_Flags):
 
 @Parameter(name="*", group=OWN)
 @dataclass(frozen=True)
-class Groups:
+class GroupColumns:
     """
     Parameters
     ----------
@@ -84,25 +84,19 @@ class Groups:
         The column that says which group a row is in. Repeat it for their combinations.
     columns
         In place of --group, where each group has a column of its own: repeat it for each.
-    baseline
-        The group that the others are set against. Default: the first in sorted order.
     pair
         The column of ids that match rows across groups.
     paired
         Match rows by position, as when each row of --columns is a pair.
     effect
         What to report. Default: the difference, other minus baseline.
-    adjust
-        How to adjust p-values for their number: max-t (the default), holm, bh or none.
     """
 
     group: list[str] | None = None
     columns: list[str] | None = None
-    baseline: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     pair: str | None = None
     paired: bool = False
     effect: Literal["difference", "ratio", "lift", "cohens_d", "superiority"] | None = None
-    adjust: str | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -113,6 +107,22 @@ class Groups:
         if self.pair is not None:
             raise HowsureError("Match rows by their ids with --pair, or by position with --paired.")
         return given | {"pair": True}
+
+
+@Parameter(name="*", group=OWN)
+@dataclass(frozen=True)
+class Groups(GroupColumns):
+    """
+    Parameters
+    ----------
+    baseline
+        The group that the others are set against. Default: the first in sorted order.
+    adjust
+        How to adjust p-values for their number: max-t (the default), holm, bh or none.
+    """
+
+    baseline: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    adjust: str | None = None
 
 
 @Parameter(name="*", group=OUTPUT)
