@@ -100,7 +100,7 @@ def compare(
     split: list[str] | None = None,
     versus: Literal["baseline", "all"] | None = None,
     matters: float | None = None,
-    simultaneous: bool | None = None,
+    simultaneous: Annotated[bool | None, Parameter(negative="--no-simultaneous")] = None,
     method: Method = None,
     shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,

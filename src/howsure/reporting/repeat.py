@@ -19,7 +19,7 @@ COMMANDS = {
     "coverage": "coverage",
     "curve": "curve",
 }
-_ON_BY_DEFAULT = ("studentize", "exact")
+_ON_BY_DEFAULT = ("studentize", "exact", "simultaneous")
 
 
 def python_call(call: Call, data: str = "data") -> str:
