@@ -60,6 +60,8 @@ def of_null(null: NullDistribution, failure: str | None = None) -> Iterator[Note
 
 def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> Iterator[Note]:
     distribution = bounds.innermost.distribution
+    if distribution.estimand.is_fixed:
+        return
     yield from of_size(distribution.estimand)
     if bounds.is_uninformative:
         return

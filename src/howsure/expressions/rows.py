@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from howsure.arrays import Array, Bools
-from howsure.data.column_types import CONSTANT, Column, comparable, unified
+from howsure.data.column_types import CONSTANT, DURATIONS, Column, comparable, unified
 from howsure.data.numbers import exact_array
 from howsure.errors import HowsureError, unknown
 from howsure.expressions.calculation import calculate
@@ -149,8 +149,14 @@ def _fill(node: Call, lookup: Lookup, needed: Bools) -> Column:
 _CONDITIONAL = {"and": _connective, "or": _connective, "if": _branch, "fill": _fill}
 
 
+def _beside(column: Column, other: Column) -> Column:
+    """0 is the same in every unit, so it can stand for a duration."""
+    is_zero = other.type == DURATIONS and column.type == CONSTANT and not column.values.any()
+    return _constant("0s") if is_zero else column
+
+
 def _choose(condition: Bools, first: Column, second: Column) -> Column:
-    first, second = unified([first, second])
+    first, second = unified([_beside(first, second), _beside(second, first)])
     values = np.where(condition, first.values, second.values)
     known = np.where(condition, _known(first.missing), _known(second.missing))
     return replace(first, values=values, missing=_union([~np.broadcast_to(known, len(values))]))

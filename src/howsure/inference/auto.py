@@ -188,6 +188,7 @@ RULES = (
         Symmetric,
         lambda e: e.coefficient and e.smooth,
     ),
+    Rule("`count()` of all independent rows, which is exact", Percentile, lambda e: e.is_fixed),
     Rule(
         "A sum or difference of shares that no resample changes; a rate with no events",
         Padded,

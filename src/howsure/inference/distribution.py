@@ -148,6 +148,11 @@ class Estimand:
     def is_parametric(self) -> bool:
         return self.scheme.draws == "values"
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it can take only one value, as the number of rows sampled can."""
+        return self.effect is None and self.limits[0] == self.limits[1]
+
     @lazy
     def is_share(self) -> bool:
         return all(group.trials for group in self.groups)

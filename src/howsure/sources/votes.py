@@ -17,6 +17,7 @@ from howsure.options import Settings
 from howsure.sources.designs import Named
 from howsure.sources.missing import needed_by
 from howsure.sources.selection import Selection, selection_of
+from howsure.statistics.terms import with_name
 
 NAME = "bradley_terry"
 _TIE = re.compile(r"(tied?|draw|both|neither)(\b|_|bad|good).*")  # As in "tie (bothbad)".
@@ -28,7 +29,7 @@ def vote_arguments(statistic: object) -> tuple[Node, ...] | None:
     texts = statistic if isinstance(statistic, list | tuple) else [statistic]
     if not any(isinstance(text, str) and re.search(rf"\b{NAME}\s*\(", text) for text in texts):
         return None
-    match isinstance(statistic, str) and parse(statistic):
+    match isinstance(statistic, str) and parse(with_name(statistic)[1]):
         case Call(name, (Name(), Name(), *outcome) as arguments, ()) if name == NAME:
             if len(outcome) < 2:
                 return arguments

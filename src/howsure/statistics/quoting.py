@@ -1,13 +1,14 @@
 """Catch a column's name that, for want of backticks, would be read as a number or as arithmetic."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from howsure.errors import HowsureError
 from howsure.expressions.syntax import Call, Constant, Node, names_in, parse, walk
 from howsure.names import fold
 from howsure.statistics.catalog import STATISTICS
+from howsure.statistics.terms import named_terms
 
 _ARITHMETIC = ("+", "-", "*", "/")
 
@@ -17,9 +18,8 @@ def check_quoting(statistic: Any, where: Any, columns: Collection[str]) -> None:
     if not (awkward := dict.fromkeys(name for name in columns if not name.isidentifier())):
         return
     columns = dict.fromkeys(columns)  # There may be thousands to look names up in.
-    items = statistic.values() if isinstance(statistic, Mapping) else statistic
-    items = items if isinstance(statistic, Mapping | list | tuple) else [statistic]
-    for text in (item for item in items if isinstance(item, str)):
+    terms = [] if statistic is None else named_terms(statistic)
+    for text in (item for _, item in terms if isinstance(item, str)):
         for node in _row_expressions(parse(text)):
             _check(node, text, awkward, columns)
     if isinstance(where, str):

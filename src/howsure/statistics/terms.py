@@ -1,6 +1,7 @@
 """Read what the user asked for (names, expressions, callables or a list) as terms."""
 
 import functools
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeAlias
@@ -14,6 +15,10 @@ from howsure.statistics.base import REQUIRED
 from howsure.statistics.catalog import STATISTICS, Statistic
 
 MAX_TERMS = 100_000
+# A name, then a lone =. Brackets in a name stand apart, as in "Spend (USD)", so no call is one.
+_NAMED = re.compile(
+    r"""(\s*`[^`]+`\s*|(?:[^=()`]|(?<!\w)\([^=()`'"]*\))+)(?<![<>!])=(?!=)(.*)""", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,7 @@ def named_terms(statistic: Any) -> list[tuple[Any, Any]]:
         named = list(statistic.items())
     else:
         items = statistic if isinstance(statistic, list | tuple) else [statistic]
-        named = [(_name_of(item), item) for item in items]
+        named = list(map(with_name, items))
     _check_count(len(named))
     return named
 
@@ -120,6 +125,11 @@ def calls_in(terms: Sequence[Term]) -> list[AnyCall]:
     return list(dict.fromkeys([call for term in terms for call in leaves_of(term.tree)]))
 
 
+def counts_all_rows(call: AnyCall) -> bool:
+    """Whether it is `count()`, with no condition."""
+    return call.statistic.kind == "sum" and call.arguments == (Constant(1),)
+
+
 def row_expressions(call: AnyCall) -> tuple[Node, ...]:
     return call.arguments if call.where is None else (*call.arguments, call.where)
 
@@ -129,11 +139,18 @@ def columns_in(terms: Sequence[Term]) -> list[str]:
     return list(dict.fromkeys(name for node in nodes for name in names_in(node)))
 
 
-def _name_of(item: Any) -> str:
+def with_name(item: Any) -> tuple[str, Any]:
+    """A term's name, and the term without it.
+
+    >>> with_name("Day 7 = mean(day == 7)")
+    ('Day 7', 'mean(day == 7)')
+    """
     if isinstance(item, str):
-        return item.strip()
+        if "=" in item and (named := _NAMED.fullmatch(item.strip())):
+            return named[1].strip().strip("`"), named[2].strip()
+        return item.strip(), item
     name = getattr(item.func if isinstance(item, functools.partial) else item, "__name__", "")
-    return name if name.isidentifier() else "statistic"
+    return name if name.isidentifier() else "statistic", item
 
 
 def _read(item: Any, columns: Sequence[str]) -> Tree:

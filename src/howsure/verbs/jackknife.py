@@ -204,6 +204,6 @@ def _notes(estimand: Estimand, found: LeaveOneOut, error: float) -> Iterator[Not
     jumps = estimand.kind in ("quantile", "extreme", "spread", "rough")
     if jumps or (estimand.kind == "opaque" and few_values and error > 0):
         yield note("jackknife-rough")
-    elif error == 0:
+    elif error == 0 and not estimand.is_fixed:
         yield note("constant")
     yield from checks.of_grouping(estimand, [found])

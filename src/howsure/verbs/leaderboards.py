@@ -28,7 +28,7 @@ from howsure.sources.combinations import check_combination, refuse_residuals, re
 from howsure.sources.groups import Grouping
 from howsure.sources.selection import Segment
 from howsure.sources.votes import open_votes
-from howsure.statistics.terms import Term
+from howsure.statistics.terms import Term, with_name
 from howsure.verbs.pipeline import key_of, noted, unusable
 from howsure.verbs.rows import Plan, blank_row, how_run
 
@@ -160,7 +160,7 @@ class Strengths(Leaderboard):
         table = to_table(data)
         named, self._settings = with_clusters(designs.named_columns(table, settings), settings)
         self._ballots = open_votes(table, arguments, named, self._settings)
-        self._name = statistic.strip()
+        self._name = with_name(statistic)[0]
         self._design = self._ballots.selection.design
         self.segments = self._ballots.selection.segments
 

@@ -48,6 +48,8 @@ def of_values(
     error: float,
 ) -> Iterator[Note]:
     """What the values say about a bootstrap or jackknife, whose standard error is `error`."""
+    if estimand.is_fixed:
+        return
     if estimand.dependence == "series":
         block = estimand.block if quantity.smooth else None
         yield from diagnostics.of_series(series_of(quantity, samples[0]), block, error)

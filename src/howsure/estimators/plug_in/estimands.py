@@ -24,6 +24,7 @@ from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
 from howsure.statistics.kinds import Kind
 from howsure.statistics.order import Quantiles
+from howsure.statistics.terms import counts_all_rows
 
 _ADDITIVE = {"mean", "sum", "loss"}
 
@@ -43,6 +44,9 @@ def describe(
     matched = len(sides) > 1 and len(quantity.features) == 1
     simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
     one_quantile = simple and not quantity.sides and kind in ("quantile", "extreme")
+    fixed = _fixed_count(quantity, samples) if scheme.is_multinomial else None
+    if fixed is not None:
+        groups = (replace(groups[0], trials=None, binomial=False),)
     transformed = None
     function = getattr(quantity.tree, "operation", None)
     if function in UNDOING and scheme.keeps_variance:
@@ -60,7 +64,7 @@ def describe(
         is_total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
         is_flat_at_zero=arithmetic.is_folded(quantity.tree),
         transformed=transformed,
-        limits=_limits(sides[0], trials),
+        limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),
         observed_limits=_observed_limits(sides, summary),
         open_ends=_open_ends(quantity, samples),
         far_quantile=None if scheme.models_tail else _far_quantile(quantity, samples, summary),
@@ -89,6 +93,19 @@ def kind_of(quantity: Quantity) -> Kind:
     if all(operand.bound.is_of_totals for operand in quantity.operands):
         return "smooth"
     return "rough" if kinds & {"quantile", "spread", "extreme"} else "ranked"
+
+
+def _fixed_count(quantity: Quantity, samples: Sequence[Sample]) -> float | None:
+    """Its value, if it only counts all the rows, and they are the units that the design fixed."""
+    model, design = samples[0].model, samples[0].model.design
+    calls = (operand.bound.call for operand in quantity.operands)
+    if quantity.sides or not all(map(counts_all_rows, calls)):
+        return None
+    is_domain = design.stratum_sizes is not None or design.groups_are_domains
+    if is_domain or design.weights is not None or model.dependence != "rows":
+        return None
+    lacks_rows = any(operand.bound.call in model.domains for operand in quantity.operands)
+    return None if lacks_rows else quantity.estimate(samples)
 
 
 def _limits(quantity: Quantity, trials: float | None) -> tuple[float, float]:
