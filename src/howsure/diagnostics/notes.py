@@ -81,6 +81,10 @@ WORDING = {
         "Every resample gives the same value, but the population may still vary.",
         "Check that this is the right column. Rarer values may need more data to appear.",
     ),
+    "near-zero": (
+        "Noise alone keeps chi-square above 0, so this interval cannot show an association.",
+        "Test for one with permutation_test.",
+    ),
     "off-centre": (
         "The resamples lie far to one side of the estimate, so they do not describe it.",
         "If a distribution was fitted, choose another. For a total, use the built-in sum.",

@@ -84,6 +84,8 @@ def of_guards(
     unit = UNIT_NAMES[distribution.estimand.dependence]
     for code in bounds.formula.caveats(interval):
         yield note(code, count=distribution.estimand.fewest, unit=unit)
+    if any(distribution.near_zero):
+        yield note("near-zero")
     if distribution.zero_denominators and bounds.loses_denominator(np.array(tail)):
         yield note("denominator", share=distribution.zero_denominators)
     yield from _of_order(bounds, interval, tail)

@@ -227,6 +227,7 @@ class BootstrapDistribution:
     is_constant_by_chance: Callable[[], bool] = bool  # A group's one value is met in the other.
     population_value: float | None = None  # An extreme's, in the fitted distribution.
     under_null: Floats | None = None  # The restricted wild bootstrap's rows a to e.
+    near_zero: tuple[bool, bool] = (False, False)  # Ends left open, as a distance in it may be 0.
     is_enumerated: bool = False  # It holds every possible resample once.
     failure: str | None = None  # An error that left a replicate undefined.
 

@@ -65,6 +65,8 @@ class ConfidenceBounds:
             return True, True
         if not self.formula.extrapolates:  # The truth lies beyond a minimum or maximum.
             low, high = found.open_ends
+        low = low | found.near_zero[0]
+        high = high | found.near_zero[1]
         if far := estimand.far_quantile:  # It may lie beyond all the data.
             low = low | (far.chances[0] > tail)
             high = high | (far.chances[1] > tail)

@@ -61,4 +61,5 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
         errors,
         jackknife,
         zero_denominators=found.zero_denominators,
+        near_zero=found.near_zero,
     )

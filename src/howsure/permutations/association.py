@@ -219,7 +219,9 @@ class Association:
     def two_sided_tails(self, tested: TestStatistic) -> str:
         """The tails that show association in either direction."""
         quantity, bound = tested.quantity, tested.quantity.operands[0].bound
-        if isinstance(bound.call, StatisticCall) and _is_plain(quantity):  # Built-ins are signed.
+        if isinstance(bound.call, StatisticCall) and _is_plain(quantity):
+            if bound.kind == "distance":  # The other built-ins are signed.
+                return "greater"
             symmetric = self.product(quantity) is not None and len(self.sample.units.sizes) == 1
             return "absolute" if symmetric else "doubled"
         known = {bound.rule: self.shuffling(quantity).extremes}

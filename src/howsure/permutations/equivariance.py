@@ -35,6 +35,11 @@ def check_signed(
 
     A distance shows itself by staying above 0 where its spread should often take it below.
     """
+    if quantity.distances and not (null or quantity.sides):
+        raise HowsureError(
+            f"Noise alone keeps {quantity.name} above 0, so resamples cannot show whether it is 0. "
+            "Use permutation_test."
+        )
     operand, values = quantity.operands[0], distribution.replicates
     built_in = quantity.tree is operand and isinstance(operand.bound.call, StatisticCall)
     if null or quantity.sides or built_in or values.min() < 0 or np.mean(values == 0) > 0.025:

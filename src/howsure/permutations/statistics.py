@@ -12,7 +12,7 @@ from howsure.estimators.plug_in.centring import centred
 from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimator import task_for
 from howsure.estimators.plug_in.evaluation import Evaluation
-from howsure.estimators.plug_in.quantities import Quantity, contrast, quantities_of
+from howsure.estimators.plug_in.quantities import Quantity, contrast, pooled, quantities_of
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.permutations.arrangements import Permutations
 from howsure.permutations.ties import Precision, precisions, tie_tolerance, worst
@@ -61,9 +61,8 @@ class _Scorer:
     ) -> None:
         self.sample, self._permutations = sample, permutations
         self.samples = [sample] * len(permutations.observed)
-        self.terms = list(
-            zip(*(quantities_of(sample, *p) for p in permutations.places), strict=True)
-        )
+        groups = pooled([quantities_of(sample, *place) for place in permutations.places])
+        self.terms = list(zip(*groups, strict=True))
         self.overall = permutations.overall
         alone = self.overall or len(permutations.places) == 1
         self.tested = [t[0] if alone else contrast(t[0], t[1], effect) for t in self.terms]
@@ -80,7 +79,12 @@ class _Scorer:
         sample, delta = self.sample, self.delta
         batches = [sample.batch(draw, delta.pairs[0], delta.needs_counts) for draw in draws]
         for bound in sample.direct if len(draws) >= _MANY_GROUPS else ():
-            if bound.columns and bound.domain.rows.plain and bound.positions is None:
+            if (
+                bound.columns
+                and bound.domain.rows.plain
+                and bound.positions is None
+                and not bound.call.statistic.pooled
+            ):
                 for batch, draw in zip(batches, draws, strict=True):
                     values = bound.rule.of_rows(*(c[draw.picks] for c in bound.columns))  # type: ignore[union-attr]
                     if values is None:

@@ -17,7 +17,7 @@ from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.model_frame import ModelFrame
-from howsure.estimators.plug_in.quantities import quantities_of
+from howsure.estimators.plug_in.quantities import pooled, quantities_of
 from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import MemorySummary
 from howsure.expressions.covariates import covariates_of
@@ -137,7 +137,7 @@ def bind_terms(model: ModelFrame, groups: Groups, key: int) -> BoundTerms:
         terms = [quantities_of(sample, 0, index) for index, sample in enumerate(samples)]
     for sample in samples:
         sample.units.check_varied(model.dependence)
-    by_label = dict(zip(groups, terms, strict=True))
+    by_label = dict(zip(groups, pooled(terms), strict=True))
     return BoundTerms(samples, keys, by_label, MemorySummary(model, rows))
 
 

@@ -196,6 +196,10 @@ class Direct(ABC):
         """The value without each unit, where there is a quick way. Only asked of plain rows."""
         return None
 
+    def noise(self) -> float:
+        """Of a distance: about its mean over samples of independent rows, where it is truly 0."""
+        return 0.0
+
     def linearization(self, *columns: Floats) -> Linearization | None:
         """What lets buckets be drawn in place of its units, if it has one."""
         return None
@@ -226,6 +230,8 @@ class Product(NamedTuple):
 
 # From each row's count and the columns: the number of trials, and whether they are binomial.
 Trials: TypeAlias = Callable[..., tuple[float, bool] | None]
+# From each group's rule, to a function from a draw of each to a row of values for each.
+Pooling: TypeAlias = Callable[[Sequence[Direct]], Callable[[Sequence[Draw]], Floats]]
 Rule = TypeVar("Rule", bound=Callable[..., Sums | Direct])
 REQUIRED: Any = inspect.Parameter.empty
 
@@ -296,6 +302,9 @@ class Statistic:
     product : callable, optional
         For two columns: gives `u, v, offset` such that the statistic is `offset + sum(u * v)`,
         which makes a permutation test quicker.
+    pooled : callable, optional
+        For a `Direct` statistic whose groups share something, such as a cap: from a list of the
+        groups' rules, to a function from a list of their draws to a row of values for each.
     twins : mapping of callable to str, optional
         Python functions of the same meaning, each with the arguments that match it.
     rule : callable, optional
@@ -326,6 +335,7 @@ class Statistic:
     more_columns: bool = False
     trials: Trials | None = None
     product: Callable[..., Product] | None = None
+    pooled: Pooling | None = None
     twins: Mapping[Callable[..., Any], str] = field(default_factory=dict)
     rule: Callable[..., Sums | Direct] | None = None
 

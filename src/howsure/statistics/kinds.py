@@ -20,6 +20,7 @@ Kind = Literal[
     "extreme",
     "spread",  # Of quantiles.
     "ranked",  # A smooth function of the sorted values or ranks.
+    "distance",  # From independence. Noise alone keeps it above 0.
     "rough",  # An expression that has a quantile in it.
     "model",  # A coefficient of a model that is not linear, or a function of any coefficients.
     "opaque",  # A callable.

@@ -206,4 +206,6 @@ def _notes(estimand: Estimand, found: LeaveOneOut, error: float) -> Iterator[Not
         yield note("jackknife-rough")
     elif error == 0 and not estimand.is_fixed:
         yield note("constant")
+    if estimand.kind == "distance":
+        yield note("near-zero")
     yield from checks.of_grouping(estimand, [found])

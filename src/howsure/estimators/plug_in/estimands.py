@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.estimators.plug_in.quantities import Operand, Quantity
+from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.expressions import arithmetic
@@ -92,6 +92,8 @@ def kind_of(quantity: Quantity) -> Kind:
             return "ratio"
     if all(operand.bound.is_of_totals for operand in quantity.operands):
         return "smooth"
+    if "distance" in kinds:
+        return "distance"
     return "rough" if kinds & {"quantile", "spread", "extreme"} else "ranked"
 
 
@@ -225,13 +227,13 @@ def _levels(quantity: Quantity, kind: str) -> dict[Operand, float]:
     return {operand: rule.levels[0] for operand, rule in rules if isinstance(rule, Quantiles)}
 
 
-def _ends_moved(
+def ends_moved(
     quantity: Quantity, samples: Sequence[Sample], operand: Operand, up: bool
 ) -> tuple[bool, bool]:
     """Nudge one statistic, and see which way the quantity goes. If unclear, it may go either."""
     if quantity.tree is operand:
         return not up, up
-    values = {each: each.bound.value(samples[each.sample].original) for each in quantity.operands}
+    values = {each: each.value(Originals(samples)) for each in quantity.operands}
     step = 1e-6 * (abs(float(values[operand][0])) or 1e-6)
     moved = values | {operand: values[operand] + (step if up else -step)}
     before, after = (
@@ -243,7 +245,7 @@ def _ends_moved(
 def _open_ends(quantity: Quantity, samples: Sequence[Sample]) -> tuple[bool, bool]:
     """The ends that a minimum or maximum leaves unbounded, as the truth lies beyond it."""
     found = [
-        _ends_moved(quantity, samples, s, q == 1) for s, q in _levels(quantity, "extreme").items()
+        ends_moved(quantity, samples, s, q == 1) for s, q in _levels(quantity, "extreme").items()
     ]
     return any(low for low, _ in found), any(high for _, high in found)
 
@@ -264,7 +266,7 @@ def _far_quantile(
         n = float(domain.unit_rows.sum()) if in_clusters and domain.unit_rows is not None else None
         for up, chance in ((True, q), (False, 1 - q)):
             if (chance := chance ** (n or summary.size(operand.bound).effective)) > 1e-16:
-                moved = _ends_moved(quantity, samples, operand, up)
+                moved = ends_moved(quantity, samples, operand, up)
                 chances = [
                     max(each, chance * hit) for each, hit in zip(chances, moved, strict=True)
                 ]

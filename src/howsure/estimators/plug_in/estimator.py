@@ -18,14 +18,14 @@ from howsure.estimators.base import Estimator, Replicates, StandardErrors, Work
 from howsure.estimators.plug_in import checks
 from howsure.estimators.plug_in.buckets import BucketedSample, NeedsUnits
 from howsure.estimators.plug_in.delta_method import DeltaMethod
-from howsure.estimators.plug_in.estimands import describe
+from howsure.estimators.plug_in.estimands import describe, ends_moved
 from howsure.estimators.plug_in.evaluation import Evaluation, samples_read
 from howsure.estimators.plug_in.leave_one_out import of_domain, quick_jackknife, slow_jackknife
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.estimators.plug_in.simulated import population_batch, simulated_batch
 from howsure.estimators.plug_in.summary import Summary
-from howsure.inference.distribution import BootstrapDistribution, Estimand, Side, spread_of
+from howsure.inference.distribution import BootstrapDistribution, Estimand, Side, defined, spread_of
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs
@@ -232,6 +232,7 @@ class PlugIn(Estimator):
         if draw.values is not None:
             return simulated_batch(sample, draw.values)
         batch = self._bucketed.get(index, sample).batch(draw, pairs, counts)
+        batch.scale = self.scheme.scale(batch.fraction, False) if self._changes_values else None
         for bound in sample.statistics if self._changes_values else ():
             scale = self.scheme.scale(batch.fraction, bound.call.statistic.kind == "extreme")
             estimate = bound.values(sample.original)
@@ -263,10 +264,16 @@ class PlugIn(Estimator):
             return Side(each.estimate(self.samples), spread_of(replicates(each)))
 
         signs = [replicates(d) * np.sign(d.estimate(self.samples)) for d in quantity.denominators]
+        near_zero = [
+            ends_moved(quantity, self.samples, each.tree, up=False)
+            for each in quantity.distances
+            if _is_near_zero(each.tree.bound.rule, replicates(each))
+        ]
         has_end = estimand.is_parametric and any(estimand.open_ends)
         return replace(
             basic,
             compared=tuple(map(side, quantity.sides)),
+            near_zero=(any(low for low, _ in near_zero), any(high for _, high in near_zero)),
             besides=tuple(map(side, quantity.besides)),
             zero_denominators=float(np.mean(sum(sign <= 0 for sign in signs) > 0))
             if signs
@@ -329,6 +336,17 @@ class PlugIn(Estimator):
     def task(self, work: Work, passes: int = 1) -> Task:
         rows = passes * sum(max(sample.row_count, sample.units.total) for sample in self._drawn)
         return Task(work, 8 * rows, rows, bool(self.model.functions))
+
+
+def _is_near_zero(rule: Direct, replicates: Floats) -> bool:
+    """Whether noise may account for a distance, or for more of it than its standard error.
+
+    Resampling adds about what noise alone gives under the design, unless the table is sparse.
+    Chi-square on one degree of freedom is over 12 times its mean in 1 sample of 2,000.
+    """
+    estimate = float(rule.estimate[0])
+    added = max(float(defined(replicates).mean()) - estimate, rule.noise())
+    return estimate <= 12 * added or added > spread_of(replicates)
 
 
 def _is_constant_by_chance(quantity: Quantity) -> bool:

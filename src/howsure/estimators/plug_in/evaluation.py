@@ -1,7 +1,7 @@
 """Evaluate many quantities on a batch, with one call for all those of the same form."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,9 @@ class SharedTape(NamedTuple):
 
 
 def samples_read(quantities: Iterable[Quantity]) -> list[int]:
-    return sorted({operand.sample for quantity in quantities for operand in quantity.operands})
+    operands = [operand for quantity in quantities for operand in quantity.operands]
+    pools = {bound.pool for bound, _ in operands if bound.pool}
+    return sorted({sample for _, sample in chain(operands, *(pool.members for pool in pools))})
 
 
 class Totals:
@@ -108,10 +110,12 @@ class Evaluation:
 
     def _row_of(self, operand: Operand) -> int:
         """Its place among the statistics' values."""
-        if (key := (operand.bound.rule, operand.sample)) not in self._statistics:
-            start, self._width = self._width, self._width + getattr(operand.bound.rule, "width", 1)
+        bound = operand.bound
+        if (key := bound.pool or (bound.rule, operand.sample)) not in self._statistics:
+            start = self._width
+            self._width += getattr(bound.pool or bound.rule, "width", 1)
             self._statistics[key] = operand, slice(start, self._width)
-        return int(self._statistics[key][1].start) + (operand.bound.part or 0)
+        return int(self._statistics[key][1].start) + (bound.part or bound.member)
 
     def __call__(self, batches: Sequence[Batch], count: int, spare: int = 0) -> Floats:
         """By row and replicate, with `spare` rows more for the caller to fill."""
@@ -125,7 +129,9 @@ class Evaluation:
             )
         values = np.empty((self._width, count))
         for (bound, sample), rows in self._statistics.values():
-            values[rows] = bound.values(batches[sample])
+            values[rows] = (
+                bound.pool.values(batches) if bound.pool else bound.values(batches[sample])
+            )
         for shape, (targets, *sources) in self._formulas:
             operands = {(place,): values[rows] for place, rows in enumerate(sources)}
             out[targets] = arithmetic.value_of(shape, operands.__getitem__)

@@ -43,7 +43,7 @@ def slow_jackknife(
 ) -> Floats:
     """By one evaluation for each deletion. `known` keeps them for other quantities."""
     sample = samples[index]
-    if not quantity.is_formula:
+    if not quantity.is_formula or any(bound.pool for bound, _ in quantity.operands):
 
         def whole(first: int, count: int) -> Floats:
             return _value(quantity, samples, index, sample.batch(deletions(first, count)))[None]
@@ -83,7 +83,8 @@ def of_domain(found: LeaveOneOut, quantity: Quantity, index: int) -> LeaveOneOut
     statistics = _statistics(quantity, index)
     inside = statistics[0].positions
     ordered = all(
-        not b.is_of_totals and b.part is None and b.positions is inside for b in statistics
+        not (b.is_of_totals or b.pool) and b.part is None and b.positions is inside
+        for b in statistics
     )
     if inside is None or found.grouped or not ordered or not np.isfinite(found.values).all():
         return found

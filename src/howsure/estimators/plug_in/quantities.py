@@ -4,18 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from howsure.arrays import Array, Floats
 from howsure.design.draws import Draw
 from howsure.estimators.plug_in.autodiff import Gradient
-from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
+from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Pool, Sample
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
 from howsure.lazy import lazy
 from howsure.statistics.auxiliary import is_auxiliary
+from howsure.statistics.base import Undefined
 from howsure.statistics.covariates import adjusted, regressor_means
 from howsure.statistics.effects import Effect, Null, Weighted, repeated
 from howsure.statistics.functions import Function
-from howsure.statistics.terms import Term
+from howsure.statistics.terms import AnyCall, Term
 
 MOST_FEATURES = 40  # Beyond this, the covariance of the totals costs more than it gains.
 
@@ -25,6 +28,11 @@ class Operand(NamedTuple):
 
     bound: BoundStatistic
     sample: int
+
+    def value(self, batches: Sequence[Batch]) -> Array:
+        if self.bound.pool is None:
+            return self.bound.value(batches[self.sample])
+        return np.asarray(self.bound.pool.values(batches)[self.bound.member])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +79,12 @@ class Quantity:
         trees = arithmetic.denominators_of(self.tree)
         return [Quantity(self.name, self.term, tree) for tree in trees]
 
+    @lazy
+    def distances(self) -> list["Quantity"]:
+        """Its statistics, such as chi-square, that noise alone keeps above 0."""
+        found = (operand for operand in self.operands if operand.bound.kind == "distance")
+        return [Quantity(self.name, self.term, operand) for operand in found]
+
     @property
     def failure(self) -> str | None:
         """An error that a function in it has raised for a resample."""
@@ -80,7 +94,7 @@ class Quantity:
     @property
     def companions(self) -> list["Quantity"]:
         """What is evaluated beside it, because inference needs their replicates too."""
-        return [*self.sides, *self.denominators, *self.besides]
+        return [*self.sides, *self.denominators, *self.distances, *self.besides]
 
     @property
     def besides(self) -> list["Quantity"]:
@@ -93,11 +107,11 @@ class Quantity:
         return Gradient([each.value for each in (self, *self.companions)], self.features)
 
     def value(self, batches: Sequence[Batch]) -> Array:
-        values: Array = arithmetic.value_of(self.tree, lambda o: o.bound.value(batches[o.sample]))
+        values: Array = arithmetic.value_of(self.tree, lambda operand: operand.value(batches))
         return values
 
     def estimate(self, samples: Sequence[Sample]) -> float:
-        return float(self.value(_Originals(samples))[0])
+        return float(self.value(Originals(samples))[0])
 
     def null(self, batches: Sequence[Batch]) -> Null:
         """Its value if the groups were alike, given the batches that hold the data."""
@@ -105,7 +119,7 @@ class Quantity:
 
     def slopes(self, samples: Sequence[Sample], index: int) -> Floats:
         """Its derivatives by one sample's totals, at the data."""
-        return self.gradient.at(_Originals(samples), index)
+        return self.gradient.at(Originals(samples), index)
 
     def linear_terms(self, samples: Sequence[Sample], index: int) -> Floats:
         """What each unit of one sample adds to it, to first order."""
@@ -141,7 +155,7 @@ class _OfRows(Quantity):
         return self.effect.null_of(*(repeated(bound.columns[0], w[0]) for (bound, _), w in each))
 
 
-class _Originals(Sequence[Batch]):
+class Originals(Sequence[Batch]):
     """Each sample's own batch, without a pass over all the samples for each quantity."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
@@ -166,6 +180,28 @@ def quantities_of(sample: Sample, group: int, index: int) -> list[Quantity]:
         else:
             found.append(Quantity(term.name, term, tree))
     return found
+
+
+def pooled(groups: list[list[Quantity]]) -> list[list[Quantity]]:
+    """Each group's quantities, with a `Pool` for each statistic that the groups find together."""
+    alike: dict[AnyCall, dict[Operand, None]] = {}
+    for operand in (o for group in groups for quantity in group for o in quantity.operands):
+        bound = operand.bound
+        if bound.call.statistic.pooled and not isinstance(bound.rule, Undefined):
+            alike.setdefault(bound.call, {})[operand] = None
+    joined = {}
+    for members in (list(each) for each in alike.values() if len(each) > 1):
+        pool = Pool(members)
+        for place, own in enumerate(members):
+            joined[own] = Operand(replace(own.bound, pool=pool, member=place), own.sample)
+    if not joined:
+        return groups
+
+    def rejoined(quantity: Quantity) -> Quantity:
+        tree = arithmetic.replace_leaves(quantity.tree, lambda each: joined.get(each, each))
+        return replace(quantity, tree=tree)
+
+    return [list(map(rejoined, group)) for group in groups]
 
 
 def _parts(term: Term, whole: Operand, function: Function, alone: bool) -> list[Quantity]:

@@ -11,6 +11,7 @@ from howsure.design.draws import NO_PAIRS, Draw, Original, Restricted
 from howsure.design.features import Collector, FeatureMap, pieces
 from howsure.design.layout import Layout, arrange, arrange_domains
 from howsure.design.units import Rows, Units
+from howsure.errors import HowsureError
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs
@@ -34,6 +35,7 @@ class Batch:
     draw: Draw | None = None
     scatter: Floats | None = None
     known: dict[Sums | Direct, Array] = field(default_factory=dict)
+    scale: Any = None  # If set, a scheme multiplies each value's distance from its estimate by it.
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class BoundStatistic:
     weight: Amount = Amount(None)
     rows: Amount = Amount(None)
     part: int | None = None
+    pool: "Pool | None" = None  # Set if its value depends on other groups too.
+    member: int = 0  # Its place in the pool.
 
     @property
     def kind(self) -> Kind:
@@ -111,6 +115,42 @@ class BoundStatistic:
         found = np.full(units, elsewhere)
         found[self.positions] = values
         return found
+
+
+class Pool:
+    """One statistic of several groups that is found for all at once, as when they share a cap.
+
+    Each of the `members` has the position of its sample's batch.
+    """
+
+    def __init__(self, members: Sequence[tuple[BoundStatistic, int]]) -> None:
+        self.members = members
+        self._statistic = members[0][0].call.statistic
+        self.width = len(members)
+        assert self._statistic.pooled
+        rules: list[Any] = [bound.rule for bound, _ in members]
+        self._of_draws = self._statistic.pooled(rules)
+
+    @lazy
+    def _estimates(self) -> Floats:
+        return self._of_draws([Original(bound.domain.units) for bound, _ in self.members])
+
+    def values(self, batches: Sequence[Batch]) -> Floats:
+        """A row for each member."""
+        drawn = [(bound, batches[sample]) for bound, sample in self.members]
+        if all(isinstance(batch.draw, Original) for _, batch in drawn):
+            return self._estimates
+        if any(batch.draw is None for _, batch in drawn):
+            raise HowsureError(
+                f"The groups' {self._statistic.name} needs resamples of their own rows. "
+                "Use the default scheme."
+            )
+        values = self._of_draws([bound.draw(batch) for bound, batch in drawn])
+        for place, (_, batch) in enumerate(drawn):
+            if batch.scale is not None:
+                estimate = self._estimates[place]
+                values[place] = estimate + batch.scale * (values[place] - estimate)
+        return values
 
 
 class _Binding:
