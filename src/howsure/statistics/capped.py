@@ -24,16 +24,18 @@ class _Group:
         mass = np.ones(len(x)) if domain.mass is None else domain.mass
         body = x * mass
         body[tail] = 0
-        self._by_unit = [domain.rows.by_unit(each, len(domain.units)) for each in (body, mass)]
+        self._body = domain.rows.by_unit(body, len(domain.units))
+        self._weight = domain.rows.by_unit(mass, len(domain.units))
 
     def weights(self, draw: Draw) -> Floats:
         """Each replicate's weight on its rows in the tail."""
-        counts = draw.counts.take(self._units, axis=1).astype(np.float64)
+        counts: Floats = draw.counts.take(self._units, axis=1).astype(np.float64)
         return counts if self._mass is None else counts * self._mass
 
     def totals(self, draw: Draw) -> Floats:
         """Each replicate's total outside the tail, and its whole weight."""
-        kernels.totals_and_weights(draw.counts, *self._by_unit, out := np.empty((2, draw.length)))
+        out = np.empty((2, draw.length))
+        kernels.totals_and_weights(draw.counts, self._body, self._weight, out)
         return out
 
 
@@ -90,7 +92,7 @@ class _Tail:
 
 def _mass_of(domain: Domain) -> Floats:
     """Each row's weight in the sample, with its copies."""
-    copies = at(domain.units.repeats(), domain.rows.unit)
+    copies: Floats = at(domain.units.repeats(), domain.rows.unit)
     return copies if domain.mass is None else copies * domain.mass
 
 

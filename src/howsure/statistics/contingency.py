@@ -15,7 +15,7 @@ from howsure.statistics.encoding import Encoded
 
 def _numbered_apart(columns: Sequence[Column]) -> Encoded:
     """Each column has labels of its own."""
-    return Encoded([column.factor()[0] * 1.0 for column in columns])
+    return Encoded([column.factor()[0].astype(np.float64) for column in columns])
 
 
 @Statistic("chi2", ("a", "b"), kind="distance", limits=NON_NEGATIVE, encode=_numbered_apart)
