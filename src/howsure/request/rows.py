@@ -14,6 +14,7 @@ from howsure.design.units import split
 from howsure.files import Loaded
 from howsure.request.roles import names_of
 from howsure.results.presentable import Presentable
+from howsure.results.ranks import Rank
 from howsure.results.values import Contrast, Result, Results
 from howsure.sources.designs import factor
 from howsure.sources.groups import label_of
@@ -49,7 +50,9 @@ class Tally:
         if isinstance(self.options.get("pair"), str):
             matched = self._matched_baselines(answered, data)
             sizes |= {base: max(rows, sizes[base]) for base, rows in matched.items()}
-        used = min(sum(sizes.values()), counts["used"])  # A vote counts for both its sides.
+        used = sum(sizes.values())
+        if any(isinstance(row, Rank) and row.votes for row in answered):
+            used //= 2  # A vote counts for both its sides.
         return {**counts, "used": used, "dropped": counts["dropped"] + counts["used"] - used}
 
     def _select(self, frame: pl.DataFrame) -> KeptRows:
