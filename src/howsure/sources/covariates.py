@@ -15,8 +15,7 @@ import numpy as np
 
 from howsure.arrays import Floats, Ints, at, distinct
 from howsure.data.column_types import Column, Durations
-from howsure.diagnostics.groups import note
-from howsure.diagnostics.notes import Note
+from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError, listing, unknown
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree

@@ -10,7 +10,7 @@ from typing import Any, Literal, Unpack, cast
 import numpy as np
 
 from howsure.arrays import Floats
-from howsure.diagnostics.groups import note
+from howsure.diagnostics.notes import note
 from howsure.errors import HowsureError
 from howsure.estimators.plug_in.estimator import PlugIn
 from howsure.estimators.plug_in.quantities import Quantity

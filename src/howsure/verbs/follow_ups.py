@@ -9,8 +9,7 @@ from typing import Any
 from scipy.special import stdtr
 
 from howsure.design.units import UNIT_NAMES
-from howsure.diagnostics.groups import note
-from howsure.diagnostics.notes import Note
+from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError, listing
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.inference.distribution import BootstrapDistribution
