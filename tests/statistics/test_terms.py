@@ -68,3 +68,15 @@ def test_the_number_of_independent_rows_is_exact(design):
 def test_other_counts_vary(term, options):
     found = hs.bootstrap(TABLE, term, seed=1, **options)
     assert found.low < found.estimate < found.high
+
+
+def test_a_large_lazy_table_has_the_same_sums():
+    rows = np.arange(1_000_002)
+    table = pl.LazyFrame({"wait": (rows % 1000).astype("m8[ms]"), "arm": rows % 3})
+    terms = ["waited=sum(wait, where=arm == 1)", "n=count()"]
+    waited, n = hs.bootstrap(table, terms, seed=1, resamples=199)
+    assert waited.estimate == pytest.approx((rows % 1000)[1::3].sum() / 1000)
+    assert n.low == n.high == len(rows)
+    for term in ("capped_mean(wait, 0.99)", "chi2(arm, wait)"):
+        with pytest.raises(hs.HowsureError, match="lazy table"):
+            hs.bootstrap(table, term)

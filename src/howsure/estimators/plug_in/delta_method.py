@@ -101,7 +101,7 @@ class DeltaMethod:
         batches: list[Any] = [None] * len(self._samples)
         for index in self._totals.read:
             sample, pairs = self._samples[index], self.pairs[index]
-            known = pairs is NO_PAIRS
+            known = pairs is NO_PAIRS and sample.original.scatter is not None
             batches[index] = (
                 sample.original if known else sample.batch(Original(sample.units), pairs)
             )
