@@ -135,3 +135,9 @@ def test_many_groups_share_one_cap():
     assert found.estimates == pytest.approx(means[1:] - means[0])
     overall = hs.permutation_test(groups, "capped_mean(0.9)", seed=1, resamples=199)
     assert overall.estimate == pytest.approx(np.ptp(means))
+
+
+def test_it_is_in_its_columns_units_but_one_group_cannot_be_shifted(table):
+    assert hs.bootstrap(table, TERM, resamples=199).measured_in == "units of x"
+    with pytest.raises(hs.HowsureError, match="bootstrap_test"):
+        hs.permutation_test(table, TERM, group="part", null=1)

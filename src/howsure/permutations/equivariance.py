@@ -78,6 +78,7 @@ def _check(
         if isinstance(call, StatisticCall):
             fits = call.statistic.location or (sums and call.statistic.kind == "sum")
             fits &= call.where is None  # Its condition would not move with the values.
+            fits &= call.statistic.pooled is None  # Nor would a cap that the groups share.
         else:
             fits = bool(call in model.functions and model.form and len(model.form.names) == 1)
         if not fits:

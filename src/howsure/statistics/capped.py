@@ -126,7 +126,7 @@ _Q = Parameter(
 )
 
 
-@Statistic("capped_mean", kind="ranked", parameters={"q": _Q}, pooled=CappedMeans)
+@Statistic("capped_mean", kind="ranked", parameters={"q": _Q}, location=True, pooled=CappedMeans)
 class CappedMean(Direct):
     """The mean of min(x, c), where c is the quantile at q."""
 
