@@ -39,7 +39,8 @@ def test_the_histogram_grows_to_the_librarys_interval(visit, shows):
     app = visit("/bootstrap").choose(population="normal", n=200, seed=4)
     app.press("+100").press("+10,000")
     sample = stats.norm(50, 10).rvs(size=200, random_state=np.random.default_rng(4))
-    result = hs.bootstrap(sample, lambda x: x.mean(), method="percentile", resamples=10100, seed=4)
+    options = {"method": "percentile", "resamples": 10100, "seed": 4, "trace": False}
+    result = hs.bootstrap(sample, lambda x: x.mean(), **options)
     usual = hs.bootstrap(sample, seed=4)
     assert app.text("draws") == "10,100 resamples"
     assert shows(app.text("interval"), result.low, result.high)

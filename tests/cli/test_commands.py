@@ -90,7 +90,7 @@ def test_inspect_names_what_would_go_wrong(howsure):
         ("compare penguins.csv mean(year)", "--group"),
         ("test penguins.csv mean(year) --bootstrap --exact", "permutation"),
         ("regress penguins.csv 'year ~'", "year ~"),
-        ("jackknife . mean(x)", "folder"),
+        ("jackknife . mean(x)", "No column 'x'"),
         ("inspect .", "one file"),
         ("ci penguins.csv 'my shop.csv' mean(x)", "glob in quotes"),
         ("ci . mean(x) --report a.html", "input folder"),

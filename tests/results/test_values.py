@@ -51,7 +51,7 @@ def test_the_arrays_have_a_place_for_every_term():
 
 def test_each_verb_gives_an_exported_class():
     fit = hs.regression(DATA, "x ~ arm", **QUICK)
-    assert (type(fit), type(fit[0])) == (hs.Results, hs.Coefficient)
+    assert (type(fit), type(fit[0])) == (hs.Regression, hs.Coefficient)
     assert type(hs.compare(DATA, "mean(x)", group="arm", **QUICK)) is hs.Comparison
     assert type(hs.bootstrap_test(DATA, "mean(x)", **QUICK)) is hs.Test
     assert type(hs.jackknife(DATA, "mean(x)")) is hs.Jackknife

@@ -76,7 +76,7 @@ def test_studentized_ends_equal_a_naive_loop(n, rng):
         return np.log(ratio), error
 
     data = tuple(rng.lognormal(size=(2, n)))
-    asked = ["log(sum(x) / sum(y))", ratio_and_error]
+    asked = ["log(sum(x)) - log(sum(y))", ratio_and_error]
     fast, ratio, error = hs.bootstrap(data, asked, resamples=999, seed=2)
     t = (ratio.replicates - ratio.estimate) / error.replicates
     ends = ratio.estimate - error.estimate * np.sort(t)[[974, 24]]

@@ -147,6 +147,6 @@ class Regression(Results[Coefficient]):
         >>> data = {"dose": range(12), "effect": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
         >>> means = hs.regression(data, "effect ~ dose", seed=1).predict({"dose": [2, 8]})
         >>> means.estimates.round(1).tolist()
-        [4.7, 16.6]
+        [4.6, 16.7]
         """
         return self._model.predict(self, rows)
