@@ -1,10 +1,12 @@
 """A statistic, a scheme and an estimator, each defined outside the package, work in the verbs."""
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
 import howsure as hs
+from howsure.data import engines
 from howsure.design.draws import CountDraw
 from howsure.design.units import Units
 from howsure.estimators.base import Estimator
@@ -122,10 +124,9 @@ def test_one_rule_may_serve_every_group_and_its_features_may_be_booleans():
     )
 
 
-def test_only_a_statistic_of_sums_runs_on_data_in_pieces():
-    import dask.dataframe as dd
-
-    frame = dd.from_dict(DATA, npartitions=2)
+def test_only_a_statistic_of_sums_runs_on_data_in_pieces(monkeypatch):
+    monkeypatch.setattr(engines, "MOST_FETCHED_ROWS", 10)
+    frame = pl.LazyFrame(DATA)
     assert_agree(hs.bootstrap(frame, TWINS[0], **FIXED), "standard_error")
     with pytest.raises(hs.HowsureError, match="weighted_average cannot be done"):
         hs.bootstrap(frame, "weighted_average(x)")

@@ -84,3 +84,34 @@ def test_clean_data_is_rarely_doubted(statistic, rng):
 def test_the_manual_lists_every_note():
     page = (Path(__file__).parents[2] / "docs/notes.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `([a-z-]+)`", page, re.MULTILINE)) == set(WORDING)
+
+
+@pytest.mark.parametrize(
+    ("verb", "statistic", "options", "name"),
+    [
+        (hs.bootstrap, "mean(x)", {}, "The row at position 77 (x = 900)"),
+        (hs.bootstrap, "mean(x)", {"where": "t > 9", "strata": "g"}, "position 77 (x = 900)"),
+        (hs.bootstrap, ["mean(x)", "mean(t)"], {"by": "g"}, "position 77 (x = 900)"),
+        (hs.jackknife, ["mean(x)", "mean(t)"], {}, "position 77 (x = 900)"),
+        (hs.compare, "mean(x)", {"group": "g"}, "position 77 (x = 900, in group 'b')"),
+        (hs.bootstrap_test, "mean(x)", {"group": "g"}, "position 77 (x = 900, in group 'b')"),
+        (hs.compare, ["mean(x)", "mean(t)"], {"group": "g", "pair": "u"}, "pair with u = 38 (x"),
+        (hs.bootstrap, "mean(x)", {"cluster": "u"}, "The cluster with u = 38 (x from "),
+        (hs.regression, "x ~ t", {"by": "g"}, "position 77 (x = 900, t = 77)"),
+    ],
+)
+def test_a_dominant_unit_is_named(rng, verb, statistic, options, name):
+    t, x = np.arange(200), rng.normal(size=200)
+    x[[3, 77]] = np.nan, 900
+    table = {"x": x, "t": t, "u": t // 2, "g": np.where(t % 2, "b", "a")}
+    notes = [
+        each for each in verb(table, statistic, **options).notes if each.code == "dominant-row"
+    ]
+    assert notes and all(name in each.message and type(each) is hs.Note for each in notes)
+
+
+def test_a_dominant_row_is_placed_within_its_own_sample(rng):
+    groups = {"a": rng.normal(size=50), "b": np.r_[rng.normal(size=49), 500]}
+    for options in ({}, {"columns": ["a", "b"]}):
+        said = " ".join(each.message for each in hs.compare(groups, **options).notes)
+        assert "position 49 (" in said and "= 500, in group 'b')" in said

@@ -46,6 +46,7 @@ class Table:
         self.names = list(readers)
         self.given: Mapping[str, Any] = {}  # Separate columns, as the user gave them.
         self.samples: list[Table] = []  # The tables that were stacked to make this one.
+        self.stacked: list[int] = []  # The rows of each sample or column that was stacked.
         self.repeats: Array | None = None  # In a sample of a table, the rows each stands for.
         self._readers = readers
         self._columns: dict[str, Column] = {}
@@ -228,6 +229,7 @@ def stack_groups(samples: Mapping[Any, Any]) -> tuple[Table, Column]:
     names = ["x"] if first.form == "array" else first.names
     table = Table(first.form, {name: reader(name) for name in names}, sum(lengths))
     table.samples = tables
+    table.stacked = [each.length for each in table.samples]
     if first.form == "frame":
         import narwhals.stable.v2 as nw
 

@@ -1,11 +1,13 @@
 """Signs, in the data, that resampling will mislead."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, largest
+from howsure.arrays import Array, Floats, Ints
 from howsure.design.units import UNIT_NAMES, Dependence, Units
 from howsure.diagnostics.notes import Note, note
 from howsure.inference.distribution import Estimand
@@ -18,7 +20,26 @@ MOST_RUNS = 4  # More runs than this look like clusters.
 MANY_FOR_SHAPE = 200
 _MEANS = ("mean", "sum", "loss")
 
-Powers = tuple[tuple[float, float], float]  # Sums of squares and of cubes, and the largest size.
+
+class Powers(NamedTuple):
+    """Of what the units of one sample add to an estimate."""
+
+    sums: tuple[float, float]  # Of squares, and of cubes.
+    largest: float
+    unit: int  # The one that adds most.
+
+
+@dataclass(frozen=True)
+class DominantUnit(Note):
+    """A note that awaits the name of its unit, which only the selection of rows knows.
+
+    `rows` are among the rows in use, or `in_segment` among the segment's.
+    """
+
+    rows: tuple[int, ...] = ()
+    columns: tuple[str, ...] = ()
+    in_segment: bool = False
+    share: float = 0.0
 
 
 def of_sparsity(count: int, n: int, enough: int = 10) -> Iterator[Note]:
@@ -33,19 +54,22 @@ def of_kurtosis(kurtosis: float, n: int) -> Iterator[Note]:
         yield note("heavy-tail", kurtosis=kurtosis)
 
 
-def of_influence(estimand: Estimand, samples: Sequence[tuple[Floats, Units]]) -> Iterator[Note]:
-    """`samples` has what each unit adds to the estimate, for each independent sample."""
-    return of_powers(estimand, [powers_of(values.copy(), units) for values, units in samples])
-
-
 def powers_of(values: Floats, units: Units) -> Powers:
     """This uses `values` up."""
     centred = centre_within_strata(values, units)
-    return power_sums(centred, units), largest(centred)
+    unit = max(int(centred.argmax()), int(centred.argmin()), key=lambda each: abs(centred[each]))
+    return Powers(power_sums(centred, units), abs(float(centred[unit])), unit)
 
 
-def of_powers(estimand: Estimand, samples: Sequence[Powers]) -> Iterator[Note]:
-    sums, most = [each for each, _ in samples], max(size for _, size in samples)
+def of_powers(
+    estimand: Estimand,
+    samples: Sequence[Powers],
+    rows_of: Callable[[int, int], Iterable[int]],
+    columns: Callable[[], Sequence[str]] = tuple,
+    in_segment: bool = False,
+) -> Iterator[Note]:
+    """`rows_of` finds the rows of a sample's unit, and `columns` those that the estimate reads."""
+    sums, most = [each.sums for each in samples], max(each.largest for each in samples)
     variance, is_mean = sum(squares for squares, _ in sums), estimand.kind in _MEANS
     if not 0 < variance < math.inf or estimand.fewest < 5:
         return
@@ -59,8 +83,12 @@ def of_powers(estimand: Estimand, samples: Sequence[Powers]) -> Iterator[Note]:
     # So does one cluster of many, if their sizes differ.
     units_to_settle = 60 if is_mean and estimand.dependence != "clusters" else 250
     if most**2 / variance > max(0.5, 1 - estimand.fewest / units_to_settle):
-        unit = UNIT_NAMES[estimand.dependence]
-        yield note("dominant-row", unit=unit, share=most**2 / variance)
+        share, sample = most**2 / variance, [each.largest for each in samples].index(most)
+        unnamed = note("dominant-row", unit=f"One {UNIT_NAMES[estimand.dependence]}", share=share)
+        rows = tuple(map(int, rows_of(sample, samples[sample].unit)))
+        yield DominantUnit(
+            **vars(unnamed), rows=rows, columns=tuple(columns()), in_segment=in_segment, share=share
+        )
 
 
 def lag_correlation(centred: Floats) -> float:

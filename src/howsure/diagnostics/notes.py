@@ -147,7 +147,7 @@ WORDING = {
         "Long gaps weaken the blocks. Fill them, or analyse each stretch alone.",
     ),
     "dominant-row": (
-        "One {unit} carries {share:.0%} of the variance of the estimate.",
+        "{unit} carries {share:.0%} of the variance of the estimate.",
         "Check it for an error, and see whether the conclusion holds without it.",
     ),
     "multiway": (

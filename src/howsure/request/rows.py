@@ -14,7 +14,6 @@ from howsure.design.units import split
 from howsure.files import Loaded
 from howsure.request.roles import names_of
 from howsure.results.presentable import Presentable
-from howsure.results.ranks import Rank
 from howsure.results.values import Contrast, Result, Results
 from howsure.sources.designs import factor
 from howsure.sources.groups import label_of
@@ -50,9 +49,7 @@ class Tally:
         if isinstance(self.options.get("pair"), str):
             matched = self._matched_baselines(answered, data)
             sizes |= {base: max(rows, sizes[base]) for base, rows in matched.items()}
-        used = sum(sizes.values())
-        if any(isinstance(row, Rank) and row.votes for row in answered):
-            used //= 2  # A vote counts for both its sides.
+        used = round(sum(sizes.values()))
         return {**counts, "used": used, "dropped": counts["dropped"] + counts["used"] - used}
 
     def _select(self, frame: pl.DataFrame) -> KeptRows:
@@ -90,9 +87,9 @@ def _place(row: Result, *group: Any) -> Place:
     return (*row.segment.values(), *group)
 
 
-def _sizes(results: Sequence[Result]) -> dict[Place, int]:
+def _sizes(results: Sequence[Result]) -> dict[Place, float]:
     """Each group of each segment counts once, with the rows of the term that used most."""
-    sizes: dict[Place, int] = {}
+    sizes: dict[Place, float] = {}
     for row in results:
         own = {_place(row, row.group_name): row._rows_used}
         if isinstance(row, Contrast) and row.baseline_n and row.group_n:

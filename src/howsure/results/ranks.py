@@ -53,5 +53,9 @@ class Rank(Result):
     votes: bool = False
 
     @property
+    def _rows_used(self) -> float:
+        return self.n / 2 if self.votes else self.n  # A vote counts for both its sides.
+
+    @property
     def group_name(self) -> str | None:
         return str(self.group)

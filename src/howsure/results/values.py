@@ -138,7 +138,7 @@ class Result(Presentable):
         return None
 
     @property
-    def _rows_used(self) -> int:
+    def _rows_used(self) -> float:
         return self.n
 
     @property

@@ -10,7 +10,7 @@ from howsure.arrays import Array, Bools, Ints, among, at
 from howsure.data.columns import Column
 from howsure.data.table import Table
 from howsure.design.units import Design, split
-from howsure.diagnostics.data import of_gaps
+from howsure.diagnostics.data import DominantUnit, of_gaps
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError, listing
 from howsure.expressions.labels import absent_labels
@@ -18,6 +18,7 @@ from howsure.expressions.syntax import Node, parse
 from howsure.options import Settings
 from howsure.sources import designs
 from howsure.sources.designs import Named
+from howsure.sources.naming import UnitNames
 from howsure.sources.rows import placed, select
 
 MAX_SEGMENTS = 100_000
@@ -33,6 +34,7 @@ class Segment:
     of_incomplete: tuple[Note, ...] = ()
     other_notes: tuple[Note, ...] = ()
     unmatched: int = 0  # Rows of a pair that lack their partner.
+    names: UnitNames | None = None  # Unless the rows in use only stand for others.
 
     @property
     def dropped(self) -> int:
@@ -41,6 +43,17 @@ class Segment:
     @property
     def notes(self) -> tuple[Note, ...]:
         return (*self.of_incomplete, *self.other_notes)
+
+    def named(self, found: Note, columns: Sequence[str]) -> Note:
+        """The note as users get it. One about a unit names it, with its values in some columns."""
+        if not isinstance(found, DominantUnit):
+            return found
+        rows = np.array(found.rows, np.int64)
+        if found.in_segment and self.rows is not None:
+            rows = self.rows[rows[rows < len(self.rows)]]
+        if self.names is None or not len(rows):
+            return Note(found.code, found.message, found.remedy, found.doubt)
+        return note(found.code, unit=self.names(rows, found.columns or columns), share=found.share)
 
 
 @dataclass(frozen=True)
@@ -83,10 +96,12 @@ def selection_of(
     design = designs.design_of(taken, table.length if kept is None else len(kept), times)
     lost = {option: [c.take(selection.dropped) for c in each] for option, each in named.items()}
     if design.factors:
-        names = [column.name for column in named["cluster"]]
-        written += (note("multiway", False, columns=listing(names), joined=":".join(names)),)
+        crossed = [column.name for column in named["cluster"]]
+        written += (note("multiway", False, columns=listing(crossed), joined=":".join(crossed)),)
     whole = Selection(table, kept, taken, design, times, [], lost, selection.lacking)
-    return replace(whole, segments=_segments(named.get("by"), whole, selection.dropped, written))
+    names = UnitNames(table, kept, named) if table.repeats is None else None
+    segments = _segments(named.get("by"), whole, selection.dropped, written, names)
+    return replace(whole, segments=segments)
 
 
 def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints | None, Any]:
@@ -104,12 +119,16 @@ def _arranged(named: Named, kept: Ints | None, settings: Settings) -> tuple[Ints
 
 
 def _segments(
-    by: list[Column] | None, selection: Selection, incomplete: Ints, written: Sequence[Note]
+    by: list[Column] | None,
+    selection: Selection,
+    incomplete: Ints,
+    written: Sequence[Note],
+    unit_names: UnitNames | None,
 ) -> list[Segment]:
     def segment(label: dict[str, Any], rows: Ints | None, dropped: int) -> Segment:
         gaps = () if times is None else of_gaps(at(times, rows))
         lost = tuple(of_dropped(dropped, selection.count(rows), selection.lacking))
-        return Segment(label, rows, dropped, lost, (*gaps, *shared))
+        return Segment(label, rows, dropped, lost, (*gaps, *shared), names=unit_names)
 
     table, design, times = selection.table, selection.design, selection.times
     shared = list(written)

@@ -49,7 +49,7 @@ def stack_columns(data: Any, statistic: Any, settings: Settings) -> Stacked:
     rows = np.concatenate(parts)
     values = concatenate(VALUES, [c.take(own) for c, own in zip(columns, parts, strict=True)])
     table = Table("array", {VALUES: lambda: replace(values, name=listing(names))}, len(rows))
-    table.given = {VALUES: None}
+    table.given, table.stacked = {VALUES: None}, [len(own) for own in parts]
     named = {o: [c.take(rows) for c in each] for o, each in named_columns(wide, settings).items()}
     codes = np.repeat(np.arange(len(names)), [len(own) for own in parts])
     named["group"] = [Column("group", codes, np.array(names, dtype=object))]

@@ -59,7 +59,7 @@ def _is_binary(x: Floats) -> bool:
         return False
     ones = 0
     for span in spans(len(x)):
-        ones += (own := np.count_nonzero(x[span] == 1))
+        ones += (own := int(np.count_nonzero(x[span] == 1)))
         if own != np.count_nonzero(x[span] != 0):
             return False
     return 0 < ones < len(x)

@@ -5,7 +5,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -46,6 +46,8 @@ class Analysis(ABC, Generic[Row]):
     `adjust` names how p-values allow for each other. Segments are analysed `in_turn` if they call
     the user's code, or if their source is not thread-safe.
     """
+
+    columns: Sequence[str] = ()  # Those that a note shows of a row, if its estimator names none.
 
     def __init__(
         self,
@@ -128,11 +130,20 @@ class Analysis(ABC, Generic[Row]):
             resamples = min(most, _round_up(resamples * min(max(2, 1.3 * worst**2), 20)))
             active_runner().progress.restart()
 
+    def _analysed(self, segment: Segment, resamples: int) -> list[Finding[Row]]:
+        def named(each: Finding[Row]) -> Finding[Row]:
+            if not any(found.code == "dominant-row" for found in each.row.notes):
+                return each
+            notes = tuple(segment.named(found, self.columns) for found in each.row.notes)
+            return replace(each, row=replace(each.row, notes=notes))
+
+        return list(map(named, self.analyse(segment, resamples)))
+
     def _attempt(self, resamples: int) -> list[Row]:
         if self.segments[0].label:
             findings = self._over_segments(resamples)
         else:
-            findings = self.analyse(self.segments[0], resamples)
+            findings = self._analysed(self.segments[0], resamples)
         if not any(is_usable(each.row) for each in findings):
             raise HowsureError(f"No segment can be used. {findings[0].row.notes[0].message}")
         return self.finish(findings, self.family(findings), resamples)
@@ -145,7 +156,7 @@ class Analysis(ABC, Generic[Row]):
             segment = self.segments[place]
             try:
                 with part_of_work(sizes[place] / total), np.errstate(all="ignore"):
-                    found = self.analyse(segment, resamples)
+                    found = self._analysed(segment, resamples)
                 # Bounds hold sorted replicates, which only a tested row may need again.
                 return [each if each.test else Finding(each.row) for each in found]
             except HowsureError as error:

@@ -169,7 +169,7 @@ class _Regression(IntervalAnalysis[LeastSquares, Coefficient]):
         self._label_notes = of_labels(self._formula.nodes, table)
         selection = selection_of(table, needed_by(self._formula.nodes, table), named, settings)
         super().__init__(settings, selection.segments, method, adjust)
-        self._table = table
+        self._table, self.columns = table, self._formula.columns
         self._design = selection.design
         self._kept = selection.kept
         self._whole = self._matrix(self._weighted(None), segment=False)

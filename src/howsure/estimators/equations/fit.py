@@ -68,7 +68,7 @@ def _start(matrix: Matrix, design: Design, mass: Floats) -> Floats:
             f"The response is {response[0]:g} in every row used, so no finite coefficient fits it. "
             "Check the column, or give more rows."
         )
-    mean = np.array([response @ mass / mass.sum()])
+    mean = np.clip([response @ mass / mass.sum()], response.min(), response.max())
     level = family.link(mean) if mean[0] not in family.limits else np.zeros(1)
     target = np.full(design.length, level[0])
     return least_squares(matrix.with_response(target, matrix.offset), design).estimates

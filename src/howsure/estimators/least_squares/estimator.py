@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Floats
+from howsure.arrays import EPSILON, Floats, Ints, among
 from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw, Original
+from howsure.design.layout import arrange
 from howsure.design.units import UNIT_NAMES, Dependence, Design
 from howsure.diagnostics import data as checks
 from howsure.diagnostics.notes import Note, note
@@ -61,7 +62,7 @@ class LeastSquares(Estimator):
         self.scheme = scheme
         self.fit = fit = self.solve(every_row, design)
         super().__init__(fit.names, fit.estimates, [fit.units], [key], scheme, dependence)
-        self.method = method
+        self.method, self._design = method, design
         self._scheme_is_default = scheme_is_default
         self._weighted_units = fit.units.total if weighted is design else _count_units(weighted)
         # These read the matrix, which a result must not keep.
@@ -183,12 +184,18 @@ class LeastSquares(Estimator):
             squares += np.einsum("ai,ai->a", counted, shares)
         return float((np.square(totals) / squares).min())
 
+    def _rows_of(self, sample: int, unit: int) -> Ints:
+        [rows] = arrange(self._design, [None]).parts
+        held = np.array([unit]) if rows.unit is None else np.flatnonzero(rows.unit == unit)
+        return np.asarray(among(rows.index, held))
+
     def notes(self, place: int, estimand: Estimand, error: float) -> Iterator[Note]:
         if estimand.rests_on_one_unit:
             yield note("lone-unit", unit=UNIT_NAMES[self.dependence])
         elif not self.fit.fitted_exactly[place]:
             influence = self.fit.influence_on(place)
-            yield from checks.of_influence(estimand, [(influence, self.fit.units)])
+            powers = [checks.powers_of(influence.copy(), self.fit.units)]
+            yield from checks.of_powers(estimand, powers, self._rows_of, in_segment=True)
             if estimand.block is not None:
                 yield from checks.of_series([influence], estimand.block, error)
         yield from self._shared_notes

@@ -1,11 +1,12 @@
 """Run the diagnostics of the data that apply to a quantity."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Floats, among
 from howsure.diagnostics import data as diagnostics
 from howsure.diagnostics.notes import Note, note
 from howsure.estimators.plug_in.quantities import Quantity
@@ -13,6 +14,7 @@ from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
+from howsure.statistics.terms import columns_in
 
 
 def of_design(
@@ -64,7 +66,11 @@ def of_values(
     yield from islice((n for each in counts for n in diagnostics.of_sparsity(*each, enough)), 1)
     if quantity.smooth:
         powers = [_powers(quantity, samples, index) for index in quantity.features]
-        yield from diagnostics.of_powers(estimand, powers)
+        rows_of, columns = (
+            partial(_rows_of, quantity, samples),
+            partial(columns_in, [quantity.term]),
+        )
+        yield from diagnostics.of_powers(estimand, powers, rows_of, columns)
         if is_compound and estimand.dependence == "rows" and estimand.fewest <= MOST_DELETIONS:
             kurtosis = max(_kurtoses(quantity, samples, summary), default=0)
             yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest)
@@ -76,12 +82,23 @@ def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -
         power = {"variance": 1, "deviation": 2}.get(operand.bound.kind)
         alone = Quantity(quantity.name, quantity.term, operand)
         if power and (estimate := alone.estimate(samples)):
-            (variance, _), _ = _powers(alone, samples, operand.sample)
+            variance, _ = _powers(alone, samples, operand.sample).sums
             yield 1 + summary.size(operand.bound).effective * variance * (power / estimate) ** 2
 
 
 def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagnostics.Powers:
     return diagnostics.powers_of(quantity.linear_terms(samples, index), samples[index].units)
+
+
+def _rows_of(quantity: Quantity, samples: Sequence[Sample], place: int, unit: int) -> list[int]:
+    """The rows that it reads in one unit of the `place`-th of its samples."""
+    index, found = list(quantity.features)[place], set[int]()
+    for bound in (bound for bound, sample in quantity.operands if sample == index):
+        rows = bound.domain.rows
+        own = among(bound.positions, rows.unit)
+        held = np.array([unit]) if own is None else np.flatnonzero(own == unit)
+        found.update(among(samples[index].model.origin, among(rows.index, held)).tolist())
+    return sorted(found)
 
 
 def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:

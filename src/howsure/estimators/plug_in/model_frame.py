@@ -36,6 +36,7 @@ class ModelFrame:
     operands: float = 0.0  # The largest number that a row expression reads, for a test's ties.
     complete: Mapping[int, Bools] = field(default_factory=dict)  # By a call's `complete_rows`.
     conditions: Mapping[StatisticCall, Bools] = field(default_factory=dict)  # Of each `where=`.
+    origin: Ints | None = None  # Each row's place among the rows in use, if they were rearranged.
 
     @lazy
     def domains(self) -> dict[AnyCall, Bools]:
@@ -68,11 +69,15 @@ class ModelFrame:
             fitted_column=at(self.fitted_column, rows),
         )
 
+    def _traced(self, rows: Ints) -> "ModelFrame":
+        """As `take`, for a frame whose notes may name a row."""
+        return replace(self.take(rows), origin=among(self.origin, rows))
+
     def of_pairs(self, sides: Iterable[tuple[Ints, Ints]]) -> "ModelFrame":
         """The rows of matched groups, one after another. A pair is complete only if both are."""
         sides = list(sides)
         partners = np.concatenate([rows for pair in sides for rows in pair[::-1]])
-        model = self.take(np.concatenate([rows for pair in sides for rows in pair]))
+        model = self._traced(np.concatenate([rows for pair in sides for rows in pair]))
         both = {key: own & self.complete[key][partners] for key, own in model.complete.items()}
         return replace(model, complete=both)
 
@@ -101,7 +106,7 @@ class ModelFrame:
             model = replace(self.of_terms(terms), complete={})
             model = replace(model, conditions={}) if conditions else model
             kept = rows if mask is None else among(rows, np.flatnonzero(at(mask, rows)))
-            yield model if kept is None else model.take(kept)
+            yield model if kept is None else model._traced(kept)
 
     def moved(self, change: Callable[[Floats], Floats]) -> "ModelFrame":
         """The same terms, of changed values."""
@@ -124,7 +129,7 @@ class ModelFrame:
     def expanded(self) -> tuple["ModelFrame", Ints | None]:
         """Counts written out as rows, and if there were any, the row that each came from."""
         design, rows = self.design.expanded()
-        return self if rows is None else replace(self.take(rows), design=design), rows
+        return self if rows is None else replace(self._traced(rows), design=design), rows
 
     def _with_columns(self, change: Callable[[Floats], Floats]) -> "ModelFrame":
         changed = _once_each(change, (c for each in self.inputs.values() for c in each.columns))
