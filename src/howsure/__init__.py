@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from howsure.diagnostics.notes import Note
     from howsure.files import read
     from howsure.inference.methods import IntervalMethod
+    from howsure.reporting.readout import report
     from howsure.results.coverage import Coverage, MethodCoverage
     from howsure.results.curves import Curve
     from howsure.results.fitted import Effect, Prediction, Regression
@@ -97,6 +98,7 @@ __all__ = [
     "rank",
     "read",
     "regression",
+    "report",
     "resample",
 ]
 
@@ -117,6 +119,7 @@ _HOMES = SCHEMES | {
     "Parameter": "statistics.base",
     "IntervalMethod": "inference.methods",
     "read": "files",
+    "report": "reporting.readout",
     "Note": "diagnostics.notes",
     "Coverage": "results.coverage",
     "MethodCoverage": "results.coverage",

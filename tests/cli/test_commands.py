@@ -30,9 +30,24 @@ def test_answers_and_remarks_take_separate_streams(howsure):
     run = howsure(MASS)
     assert run.out.startswith("The estimate of mean(body_mass_g) is 4,202 ")
     assert "Read 344 rows of penguins.csv: 342 used, 2 dropped." in run.err
-    assert "dropped-rows" in run.err
-    assert "dropped-rows" not in run.out
     assert "biased sample" in " ".join(howsure(f"{MASS} --explain").out.split())
+    doubted = howsure("ci penguins.csv max(body_mass_g)")
+    assert "Warning 1 (extreme)" in doubted.err
+    assert "Warning" not in doubted.out
+
+
+def test_the_default_is_the_answer_and_explain_has_the_rest(howsure):
+    line = "ci penguins.csv median(body_mass_g) --by species --seed 7"
+    run, full = howsure(line), howsure(f"{line} --explain").out
+    assert len((run.out + run.err).splitlines()) <= 14
+    assert all(part in run.out for part in ("0 to 1 dropped", "Seed 7.", "2 notes"))
+    rest = ("9,999", "exactly the estimate", "Dropped 1 of 152")
+    assert not any(part in run.out + run.err for part in rest)
+    assert all(part in " ".join(full.split()) for part in (*rest, "3,550 to 3,800"))
+
+
+def test_a_guess_at_the_question_is_not_left_to_explain(howsure):
+    assert "positive-class" in howsure("ci penguins.csv auc(sex,body_mass_g) --resamples 99").err
 
 
 def test_standard_input_may_be_a_bare_column(howsure, monkeypatch):

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from howsure.reporting.digits import Digits, estimate, number, p_value, printable
+from howsure.reporting.units import CHANGE
 
 quick = settings(max_examples=300, derandomize=True, deadline=None)
 
@@ -68,7 +69,7 @@ def test_an_end_that_just_excludes_the_null_does_not_read_as_the_null():
 
 
 def test_a_lift_is_in_percent():
-    lift = Digits(0.0512, low=-0.01, high=0.11, in_percent=True)
+    lift = Digits(0.0512, low=-0.01, high=0.11, unit=CHANGE)
     assert (lift.estimate, lift.interval) == ("+5.12%", "-1.0% to +11.0%")
 
 

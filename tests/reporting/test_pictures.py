@@ -95,7 +95,7 @@ def test_the_report_stands_alone_and_leads_with_the_answer(result, tmp_path):
     html = result("readout").report(tmp_path / "report.html").read_text()
     assert all(link.startswith("#") for link in Page(html).links)
     assert not re.search(r"url\((?!#)|@import", html)
-    parts = ["<h1>In 8 comparisons", "<table", "<svg", "Notes", "Method", "NumPy", "hs.compare("]
+    parts = ["<h1>Against ", "<table", "<svg", "Notes", "Method", "NumPy", "hs.compare("]
     places = [html.index(part) for part in parts]
     assert places == sorted(places)
 

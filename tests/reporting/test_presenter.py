@@ -118,7 +118,7 @@ def test_terms_of_different_kinds_are_shown_by_what_they_share(result):
 def test_a_report_can_hold_several_answers(result):
     html = pages.report([present(each).section() for each in (POWER, result("one"))], "A & B")
     assert (html.count("<h1>"), html.count("<svg")) == (1, 2)
-    assert all(part in html for part in ("<h1>A &amp; B", "<h2>Power", "<h2>The estimate"))
+    assert all(part in html for part in ("<h1>A &amp; B", "<h2>1. Power", "<h2>2. The estimate"))
 
 
 def test_a_kind_without_a_presenter_says_so():

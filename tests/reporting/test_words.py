@@ -84,10 +84,13 @@ def test_any_labels_and_magnitudes_fit_with_no_number_lost(names, power):
         )
         for i in range(2)
     ]  # fmt: skip
-    shown = present(Results(tuple(rows))).summary()
-    assert max(map(cell_len, shown.split("\n"))) <= 80
-    assert "\x1b" not in shown
-    assert all(figure in shown for figure in ("0.12", "0.46", "1,234", "5,679"))
+    presenter = present(Results(tuple(rows)))
+    fitted, full = presenter.summary(), presenter.in_full()
+    assert max(map(cell_len, f"{fitted}\n{full}".split("\n"))) <= 80
+    assert "\x1b" not in fitted + full
+    assert "0.46" in fitted
+    assert "5,679" in fitted or "not shown" in fitted
+    assert all(figure in full for figure in ("0.12", "0.46", "1,234", "5,679"))
 
 
 def test_a_long_repr_says_what_it_left_out(result):

@@ -60,7 +60,7 @@ def deliver(answer: Answer, outputs: Outputs) -> None:
     use_utf8(outputs)
     write(_printed(answer if outputs.json else worded, outputs))  # JSON is as the library's.
     if not outputs.explain:
-        write(present(worded.result).footnotes(width()), sys.stderr)
+        write(present(worded.result).footnotes(width(), brief=True), sys.stderr)
     remark(*saved)
 
 
@@ -74,5 +74,5 @@ def _printed(answer: Answer, outputs: Outputs) -> str:
     if outputs.csv:
         return export.to_csv(result.to_frame())
     if outputs.explain:
-        return repr(presenter.explanation(answer.doubts))
-    return presenter.summary(width=width())
+        return presenter.in_full(answer.doubts, width())
+    return presenter.summary(width=width(), brief=True)

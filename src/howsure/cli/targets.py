@@ -28,8 +28,8 @@ def check(outputs: Outputs, file: str) -> None:
             raise HowsureError(
                 f"{path!r} is in the input folder, where it would be read as data. Choose another."
             )
-    if outputs.report is not None and Path(outputs.report).suffix.lower() not in (".html", ".htm"):
-        raise HowsureError("A report is a web page: end its name in .html. Print that for a PDF.")
+    if outputs.report is not None:
+        saving.check_page_name(outputs.report)
     if outputs.plot is not None:
         format_of(outputs.plot)
 

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 from howsure.arrays import Floats
 from howsure.lazy import lazy
+from howsure.reporting.units import PLAIN, Unit
 
 ABSENT = "-"
 _LEAST_DIGITS = 3  # Of an estimate.
@@ -85,6 +86,11 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.10g}%"
 
 
+def in_unit(value: float, unit: Unit) -> str:
+    """A number that the user gave, such as a null value. It is not rounded."""
+    return (f"{unit.factor * value:,.6g}" if unit != PLAIN else number(value)) + unit.suffix
+
+
 def printable(label: object) -> str:
     r"""A label on one line, with nothing in it that a terminal would obey.
 
@@ -118,7 +124,7 @@ class Digits:
     """Writes an estimate, its interval and their kin, rounded by how sure the estimate is.
 
     `spread` is the `robust_spread` of the estimate. It stands in for a standard error that a few
-    wild replicates have blown up. With `in_percent`, 0.05 is written +5%.
+    wild replicates have blown up.
     """
 
     value: float | None
@@ -127,7 +133,7 @@ class Digits:
     standard_error: float | None = None
     spread: float | None = None
     null: float = 0.0
-    in_percent: bool = False
+    unit: Unit = PLAIN
 
     @lazy
     def _least_error(self) -> float | None:
@@ -155,13 +161,13 @@ class Digits:
         return abs(value - other) > _NOISE * min(self._least_error or 0, 1)
 
     @property
-    def _factor(self) -> int:
-        return 100 if self.in_percent else 1
+    def _factor(self) -> float:
+        return self.unit.factor
 
     def _with_unit(self, value: float, text: str) -> str:
-        if not self.in_percent or math.isinf(value):
+        if not math.isfinite(value):
             return text
-        return f"{'+' if value > 0 else ''}{text}%"
+        return f"{'+' if self.unit.signed and value > 0 else ''}{text}{self.unit.suffix}"
 
     def like_estimate(self, value: float | None) -> str:
         """The estimate, or another of the same quantity."""
@@ -185,20 +191,23 @@ class Digits:
 
     @property
     def interval(self) -> str:
-        return ABSENT if self.low is None else f"{self.end(self.low)} to {self.end(self.high)}"
+        """A unit that is a word is written once."""
+        if self.low is None:
+            return ABSENT
+        low, high, suffix = self.end(self.low), self.end(self.high), self.unit.suffix
+        once = suffix.startswith(" ") and high.endswith(suffix)
+        return f"{low.removesuffix(suffix) if once else low} to {high}"
 
     def size(self, error: float | None) -> str:
         """A standard error, to two digits."""
-        return (
-            ABSENT if error is None else significant(self._factor * error) + "%" * self.in_percent
-        )
+        return ABSENT if error is None else significant(self._factor * error) + self.unit.suffix
 
     def bias(self, bias: float | None) -> str:
         """To one more place than the ends, as it is often far smaller than the error."""
         if bias is None:
             return ABSENT
         error = max(abs(bias), (self.error or 0) / 10)
-        return number(self._factor * bias, self._factor * error) + "%" * self.in_percent
+        return number(self._factor * bias, self._factor * error) + self.unit.suffix
 
 
 def _exponent(value: float, digits: int = 2) -> int:

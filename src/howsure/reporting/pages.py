@@ -12,7 +12,7 @@ from howsure import __version__
 from howsure.reporting.digits import printable
 from howsure.reporting.text import DETAIL, Fact, Remark, TextTable
 
-MOST_COLUMNS = 10
+MOST_COLUMNS = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class Section:
     facts: Sequence[Fact]
     meaning: Sequence[str]
     cautions: Sequence[str]
-    doubted: bool
+    doubted: bool  # As a whole, and not just in rows that the table marks.
     python: str  # This and `shell` repeat the answer.
     shell: str | None = None
     reading: Sequence[str] = ()  # How its file was read.
@@ -46,7 +46,10 @@ def report(sections: Sequence[Section], title: str | None = None) -> str:
     ours = [f"howsure {__version__}", f"Python {platform.python_version()}"]
     libraries = [f"{name} {version(name)}" for name in ("NumPy", "SciPy", "Numba")]
     template = _templates().get_template("report.html")
-    return template.render(sections=sections, title=title, versions=ours + libraries)
+    shared = [line for line in sections[0].cautions if all(line in s.cautions for s in sections)]
+    return template.render(
+        sections=sections, title=title, cautions=shared, versions=ours + libraries
+    )
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from howsure.errors import counted
 from howsure.reporting import saving, text
 from howsure.reporting.charts.figures import Chart
 from howsure.reporting.digits import printable
+from howsure.reporting.remarks import gathered
 from howsure.reporting.text import Fact, Remark, TextTable
 from howsure.results.presentable import Presentable
 
@@ -31,6 +32,13 @@ NO_DOUBTS = (
     "No check raised a doubt, which is not proof that the answer is right. The checks see only "
     "this sample, and a sample can miss a rare, large value altogether."
 )
+
+# What a brief answer leaves out: facts that every answer has, and notes that cast no doubt,
+# unless they say how the question was understood.
+ROUTINE_FACTS = frozenset(
+    {"rows", "method", "function", "resamples", "Monte Carlo error", "seed", "p-values", "bias"}
+)
+ASSUMPTIONS = frozenset({"positive-class", "absent-label", "multiway", "other-baseline"})
 
 PRESENTERS: dict[type, type["Presenter[Any]"]] = {}  # By the class of result that each shows.
 
@@ -90,6 +98,10 @@ class Presenter(ABC, Generic[Shown]):
         """The name of each part of the answer, and its notes."""
         return [("", self.result.notes)]
 
+    def is_routine(self, fact: str) -> bool:
+        """Whether a brief answer leaves out the fact of this name."""
+        return fact in ROUTINE_FACTS
+
     def cautions(self, doubts: Sequence[str] = ()) -> list[str]:
         """What the answer cannot show. `doubts` are those about the file that it came from."""
         return [LIMITS] if doubts or self.has_doubts else [NO_DOUBTS, LIMITS]
@@ -106,28 +118,47 @@ class Presenter(ABC, Generic[Shown]):
 
     def remarks(self, most: int = 3) -> list[Remark]:
         """Doubts come first. Each code shows at most `most` wordings."""
-        terms = self.notes_by_term()
-        by_code: dict[str, dict[Note, list[str]]] = {}
-        for name, notes in terms:
-            for note in notes:
-                by_code.setdefault(note.code, {}).setdefault(note, []).append(name)
-        ordered = sorted(by_code.values(), key=lambda notes: not any(n.doubt for n in notes))
-        return [_remark(number, each, len(terms), most) for number, each in enumerate(ordered, 1)]
+        return gathered(self.notes_by_term(), most)
 
-    def summary(self, most: int = MOST_ROWS, width: int = text.WIDTH) -> str:
-        """The sentence, the table and the facts, as plain text."""
+    def summary(self, most: int = MOST_ROWS, width: int = text.WIDTH, brief: bool = False) -> str:
+        """The sentence, one table and the facts, as plain text."""
         in_place = self.table_as_facts()
         table = self.table(most) if in_place is None else None
+        facts, laid_out = [*(in_place or ()), *self.facts()], ""
+        if table:
+            shown = text.fitted(table, width)
+            laid_out = text.layout(shown, width)
+            unseen = [each.header for each in table.columns if each not in shown.columns]
+            if unseen and not brief:
+                facts.append(("not shown", f"{', '.join(unseen)}: see to_frame()"))
+        facts = [fact for fact in facts if not (brief and self.is_routine(fact[0]))]
+        parts = [text.wrap(self.sentence(), width), laid_out, text.list_facts(facts, width)]
+        if brief:
+            parts.append(text.wrap(self._pointer(), width))
+        return "\n\n".join(filter(None, parts))
+
+    def _pointer(self) -> str:
+        """The last line of a brief answer. A seed that was drawn cannot be asked for later."""
+        unsaid = sum(not _is_pressing(remark) for remark in self.remarks())
+        notes = f" and {counted(unsaid, 'note')}" if unsaid else ""
+        seed = f"Seed {self.result.seed}. " if "seed" in dict(self.facts()) else ""
+        return f"{seed}--explain gives the method{notes}."
+
+    def in_full(self, doubts: Sequence[str] = (), width: int = text.WIDTH) -> str:
+        """The explanation, and then every column and fact."""
+        in_place = self.table_as_facts()
+        table = self.table(MOST_ROWS) if in_place is None else None
         parts = [
-            text.wrap(self.sentence(), width),
+            repr(self.explanation(doubts)),
             text.layout(table, width) if table else "",
             text.list_facts([*(in_place or ()), *self.facts()], width),
         ]
         return "\n\n".join(filter(None, parts))
 
-    def footnotes(self, width: int = text.WIDTH) -> str:
+    def footnotes(self, width: int = text.WIDTH, brief: bool = False) -> str:
         """The numbered notes, as plain text."""
-        return "\n".join(text.footnote(remark, width) for remark in self.remarks())
+        shown = (each for each in self.remarks() if not brief or _is_pressing(each))
+        return "\n".join(text.footnote(remark, width) for remark in shown)
 
     def glance(self) -> str:
         """What `print` shows."""
@@ -162,15 +193,18 @@ class Presenter(ABC, Generic[Shown]):
         """This answer's part of a report."""
         from howsure.reporting import pages, repeat
 
+        table, remarks = self.table(MOST_ROWS), self.remarks(10)
+        is_marked = table is not None and any(table.doubts)
         return pages.Section(
             chart=self.chart().svg(),
             sentence=self.sentence(),
-            table=self.table(MOST_ROWS),
-            remarks=self.remarks(10),
+            table=table,
+            remarks=remarks,
             facts=list(self.facts()),
             meaning=list(self.meaning()),
             cautions=self.cautions(doubts),
-            doubted=bool(doubts) or self.has_doubts,
+            doubted=bool(doubts)
+            or any(r.doubt and (r.is_general or not is_marked) for r in remarks),
             doubts=doubts,
             python=repeat.python_call(self.result.call),
         )
@@ -182,17 +216,5 @@ class Presenter(ABC, Generic[Shown]):
         return saving.save(path, pages.report([self.section()]).encode())
 
 
-def _remark(number: int, terms_of: dict[Note, list[str]], terms: int, most: int) -> Remark:
-    notes = sorted(terms_of, key=lambda note: not note.doubt)
-    lines = [
-        note.message if len(terms_of[note]) >= terms else f"{_few(terms_of[note])}: {note.message}"
-        for note in notes[:most]
-    ]
-    if rest := sum(len(terms_of[note]) for note in notes[most:]):
-        lines.append(f"Likewise for {counted(rest, 'more term')}.")
-    return Remark(number, notes[0].code, notes[0].doubt, lines, notes[0].remedy)
-
-
-def _few(names: Sequence[str]) -> str:
-    """Names may hold commas, so semicolons part them."""
-    return "; ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+def _is_pressing(remark: Remark) -> bool:
+    return remark.doubt or remark.code in ASSUMPTIONS

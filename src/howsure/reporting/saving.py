@@ -20,6 +20,12 @@ def check_path(path: str | os.PathLike[str]) -> Path:
     return target
 
 
+def check_page_name(path: str | os.PathLike[str]) -> None:
+    named = isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in (".html", ".htm")
+    if not named:
+        raise HowsureError("A report is a web page: end its name in .html. Print that for a PDF.")
+
+
 def _problem(target: Path) -> str | None:
     if not target.parent.is_dir():
         return "its folder does not exist"

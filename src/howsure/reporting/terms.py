@@ -11,6 +11,13 @@ def segment_name(row: Result) -> str:
     return ", ".join(f"{name}={label}" for name, label in row.segment.items())
 
 
+def side_name(row: Result, label: object) -> str:
+    """A group's label. One such as 0 or True means nothing without its column."""
+    column = row.call.options.get("group")
+    is_word = isinstance(label, str) and label[:1].isalpha()
+    return f"{column}={label}" if isinstance(column, str) and not is_word else str(label)
+
+
 def short_names(rows: Sequence[Result]) -> list[str]:
     """Name each row by just what tells it from the others."""
     parts = [(row.statistic, row.group_name or "", segment_name(row)) for row in rows]

@@ -4,7 +4,7 @@ No label is cut short, and no number is broken.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.cells import cell_len, chop_cells
 
@@ -20,7 +20,7 @@ Fact = tuple[str, str]  # A name and its value.
 
 @dataclass(frozen=True)
 class TextColumn:
-    """When a table is too wide, its `DETAIL` columns move to a second one, and then `USEFUL`."""
+    """When a table is too wide, it leaves out its `DETAIL` columns, and then the `USEFUL`."""
 
     header: str
     cells: list[str]
@@ -35,12 +35,16 @@ class TextColumn:
 
 @dataclass(frozen=True)
 class TextTable:
-    """`labels` say which row is which. `sections`, if any, gives the heading over each row."""
+    """`labels` say which row is which. `sections`, if any, gives the heading over each row.
+
+    `doubts`, if any, gives the line under each row, which names its warnings.
+    """
 
     labels: list[TextColumn]
     columns: list[TextColumn]
     sections: Sequence[str] = ()
     hidden: int = 0  # Rows left off the end.
+    doubts: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.labels[0].cells)
@@ -49,6 +53,9 @@ class TextTable:
         """The heading that starts at this row."""
         starts = self.sections and (not place or self.sections[place] != self.sections[place - 1])
         return printable(self.sections[place]) if starts else None
+
+    def doubt(self, place: int) -> str:
+        return self.doubts[place] if self.doubts else ""
 
     @property
     def footer(self) -> str:
@@ -60,11 +67,12 @@ class TextTable:
 class Remark:
     """The notes of one code, said once. Each of `lines` names the terms that it is about."""
 
-    number: int  # A table's notes column refers to this.
+    number: int  # A table's `doubts` refer to this.
     code: str
     doubt: bool
     lines: list[str]
     remedy: str
+    is_general: bool = False  # It holds, word for word, for every term.
 
 
 class Prose(str):
@@ -109,11 +117,29 @@ def list_facts(found: Sequence[Fact], width: int) -> str:
     )
 
 
+def fitted(table: TextTable, width: int = WIDTH) -> TextTable:
+    """With only the columns that fit in one table.
+
+    Details must fit beside the labels. For useful columns, long labels take lines of their own.
+    """
+    room = width - len(_GAP) * bool(table.sections)
+    for last, labels in ((DETAIL, _width(table.labels) - len(_GAP)), (USEFUL, len(_GAP))):
+        columns = [column for column in table.columns if column.priority <= last]
+        if labels + _width(columns) <= room:
+            return replace(table, columns=columns)
+    return replace(table, columns=[each for each in table.columns if each.priority == ESSENTIAL])
+
+
 def layout(table: TextTable, width: int = WIDTH) -> str:
     """Columns that do not fit go to a further table, and long labels to lines of their own."""
     margin = _GAP * bool(table.sections)
-    essential = _width(column for column in table.columns if column.priority == ESSENTIAL)
-    labels, size = _labels(table, max(width - len(margin) - essential, width // 4))
+    whole = _width(table.columns)
+    if whole + len(margin + _GAP) <= width:
+        room = width - len(margin) - whole
+    else:
+        essential = _width(column for column in table.columns if column.priority == ESSENTIAL)
+        room = max(width - len(margin) - essential, width // 4)
+    labels, size = _labels(table, room)
     panels = [
         "\n".join(_lines(table, labels, size, columns, width))
         for columns in _panels(table.columns, width - len(margin) - size)
@@ -153,6 +179,8 @@ def _lines(
         if is_long := cell_len(label) > size:
             yield wrap(label, width, margin, margin)
         yield (margin + _GAP.join([_padded("" if is_long else label, size), *cells])).rstrip()
+        if place >= 0 and (doubt := table.doubt(place)):
+            yield wrap(doubt, width, f"{margin}{_GAP}^ ", margin + 2 * _GAP)
 
 
 def _size(column: TextColumn) -> int:

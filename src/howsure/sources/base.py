@@ -14,6 +14,7 @@ from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.expressions.arithmetic import replace_leaves
 from howsure.sources.selection import Segment, Selection, of_dropped
+from howsure.statistics.covariates import as_written
 from howsure.statistics.measurement import measured_in
 from howsure.statistics.terms import AnyCall, Term, calls_in
 
@@ -89,7 +90,7 @@ class Source(ABC):
         if self.lacking:
             notes = self._of_dropped(segment, key) + segment.other_notes
         if term.name not in self._measured_in:
-            self._measured_in[term.name] = measured_in(term.tree, model.inputs)
+            self._measured_in[term.name] = measured_in(as_written(term.tree), model.inputs)
         sizes = [model.design.size(rows) for rows in groups]
         return Usage(sizes, dropped, notes + written, self._measured_in[term.name])
 

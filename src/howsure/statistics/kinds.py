@@ -25,3 +25,7 @@ Kind = Literal[
     "model",  # A coefficient of a model that is not linear, or a function of any coefficients.
     "opaque",  # A callable.
 ]
+
+# Two of the things that a result may be `measured_in`.
+PROPORTION = "proportion"
+SECONDS = "seconds"

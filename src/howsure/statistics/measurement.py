@@ -8,10 +8,8 @@ from howsure.arrays import Floats, spans
 from howsure.expressions.arithmetic import Formula, Tree
 from howsure.expressions.syntax import Name
 from howsure.statistics.encoding import Encoded
+from howsure.statistics.kinds import PROPORTION, SECONDS
 from howsure.statistics.terms import StatisticCall
-
-PROPORTION = "proportion"
-SECONDS = "seconds"
 
 Inputs = Mapping[StatisticCall, Encoded]
 
@@ -59,7 +57,8 @@ def _is_binary(x: Floats) -> bool:
         return False
     ones = 0
     for span in spans(len(x)):
-        ones += (own := int(np.count_nonzero(x[span] == 1)))
+        own = int(np.count_nonzero(x[span] == 1))
+        ones += own
         if own != np.count_nonzero(x[span] != 0):
             return False
     return 0 < ones < len(x)

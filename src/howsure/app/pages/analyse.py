@@ -137,7 +137,8 @@ def _intervals(shown: EstimatePresenter[Any]) -> list[Reply]:
             "title": statistic if len(rows) > 1 else rows[0].term,
             "lines": list(map(line, short_names(rows) if len(rows) > 1 else [""], rows)),
             "null": shown.null(rows[0]),
-            "percent": shown.in_percent(rows[0]),
+            "factor": shown.unit(rows[0]).factor,
+            "suffix": shown.unit(rows[0]).suffix,
         }
         for statistic, rows in by_statistic(bounded).items()
     ]

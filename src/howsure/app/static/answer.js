@@ -67,7 +67,7 @@ function fit() {
 }
 
 /** One statistic's intervals on one axis, each under its name and figures. */
-function drawIntervals({ title, lines, percent, null: nothing }) {
+function drawIntervals({ title, lines, factor, suffix, null: nothing }) {
   const values = [...lines.flatMap((line) => line.values), nothing].filter((value) => value !== null);
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const margin = 0.1 * (most - least || Math.abs(most) || 1);
@@ -87,7 +87,7 @@ function drawIntervals({ title, lines, percent, null: nothing }) {
     if (estimate !== null) chart.add("circle", "", { cx: chart.x(estimate), cy: y, r: 4.5 });
   }
   const axis = strip("scale");
-  axis.axis(undefined, (value) => (percent ? `${tickText(100 * value)}%` : tickText(value)));
+  axis.axis(undefined, (value) => tickText(factor * value) + suffix);
 }
 
 addEventListener("resize", fit);

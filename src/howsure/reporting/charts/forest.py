@@ -1,8 +1,8 @@
-"""A forest plot: a line for each term, in panels that each have their own scale."""
+"""A forest plot: a line for each term, in panels that share a scale if they share a unit."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from howsure.reporting.charts import style
 from howsure.reporting.charts.figures import Chart
 from howsure.reporting.charts.style import BLUE, GREY, INK, VERMILION
+from howsure.reporting.units import PLAIN, Unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,12 +31,16 @@ class Line:
     low: float | None = None
     high: float | None = None
     filled: bool = True
+    unit: Unit = PLAIN
 
 
 @dataclass(frozen=True)
 class Panel:
+    """Panels with the same `axis`, if they have one, cover the same range."""
+
     title: str
     lines: Sequence[Line]
+    axis: Hashable = None
 
     @property
     def inches(self) -> float:
@@ -56,6 +61,10 @@ def chart(
             lines = panel.lines
             if _is_crowded(lines):
                 lines = [lines[i] for i in np.argsort([ln.value for ln in lines], kind="stable")]
+            peers = [other for other in panels if other.axis == panel.axis]
+            if panel.axis is not None and len(peers) > 1:
+                reach = (value for other in peers for value in _reach(other.lines))
+                each.set_xlim(style.limits_of(reach, margin=0))
             scale(each, lines)
             dots_and_names(each, lines)
             if panel.title:
@@ -65,21 +74,26 @@ def chart(
     return Chart(draw, 0.7 + sum(each.inches + (0.7 if each.title else 0.4) for each in panels))
 
 
-def interval_scale(
-    ax: Axes, lines: Sequence[Line], null: float | None = None, in_percent: bool = False
-) -> None:
-    """A linear axis with each line's interval, and a dashed line at any `null`."""
-    crowded = _is_crowded(lines)
-    lows, highs = np.array([(line.low, line.high) for line in lines], dtype=float).T
-    ends = np.concatenate([lows, highs])
+def _reach(lines: Sequence[Line]) -> list[float]:
+    """The values that an axis must hold."""
+    ends = np.array([(line.low, line.high) for line in lines], dtype=float)
     ends = ends[np.isfinite(ends)]
-    if crowded and len(ends):  # A few wild intervals must not flatten a thousand others.
+    if _is_crowded(lines) and len(ends):  # A few wild intervals must not flatten a thousand others.
         ends = np.quantile(ends, [0.01, 0.99])
-    limits = style.limits_of([*(line.value for line in lines), *ends, null])
-    style.across(ax, limits, in_percent, most=6)
+    return [*(line.value for line in lines), *ends]
+
+
+def interval_scale(ax: Axes, lines: Sequence[Line], null: float | None = None) -> None:
+    """A linear axis with each line's interval, and a dashed line at any `null`.
+
+    It also covers any range that has been set.
+    """
+    lows, highs = np.array([(line.low, line.high) for line in lines], dtype=float).T
+    preset = () if ax.get_autoscalex_on() else ax.get_xlim()
+    style.across(ax, style.limits_of([*_reach(lines), *preset, null]), lines[0].unit, most=6)
     if null is not None:
         ax.axvline(null, color=GREY, linestyle="--", linewidth=1.2)
-    width = 0.4 if crowded else 2.2
+    width = 0.4 if _is_crowded(lines) else 2.2
     style.intervals(ax, range(len(lines)), lows, highs, color=BLUE, linewidth=width)
 
 

@@ -12,6 +12,7 @@ from howsure.reporting.bins import Bins
 from howsure.reporting.charts import style
 from howsure.reporting.charts.style import BLUE, GREY, INK, SKY, VERMILION
 from howsure.reporting.digits import Digits
+from howsure.reporting.units import Unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +24,7 @@ def bootstrap_distribution(
     """The resampled estimates, over the estimate and its interval, which is called `name`."""
     assert found.value is not None
     limits = style.limits_of([*_bulk(values), found.value, found.low, found.high, null])
-    style.across(ax, limits, found.in_percent, ticks)
+    style.across(ax, limits, found.unit, ticks)
     top = _bars(ax, values, np.ones(len(values), bool), SKY, "Resamples")
     place = -0.07 * top
     style.intervals(ax, [place], [found.low], [found.high], color=BLUE, linewidth=3.5, label=name)
@@ -33,11 +34,13 @@ def bootstrap_distribution(
     _fraction_axis(ax, -0.14 * top, top, "resamples")
 
 
-def null_distribution(ax: Axes, values: Floats, observed: float, tail: Bools, of: str) -> None:
+def null_distribution(
+    ax: Axes, values: Floats, observed: float, tail: Bools, of: str, unit: Unit
+) -> None:
     """`tail` marks the values at least as extreme as that observed. `of` says what they are."""
     low, high = style.limits_of(_bulk(values))
     near = float(np.clip(observed, low - 2 * (high - low), high + 2 * (high - low)))
-    style.across(ax, limits := style.limits_of([*_bulk(values), near]))
+    style.across(ax, limits := style.limits_of([*_bulk(values), near]), unit)
     top = max(
         _bars(ax, values, np.ones(len(values), bool), SKY, "If the null held"),
         _bars(ax, values, tail, VERMILION, "At least as extreme", hatch="////"),
@@ -45,7 +48,8 @@ def null_distribution(ax: Axes, values: Floats, observed: float, tail: Bools, of
     for end, place, side in ((-np.inf, limits[0], "left"), (np.inf, limits[1], "right")):
         if (fraction := float(np.mean(values == end))) > 0.005:
             ax.text(place, fraction, "infinite", ha=side, va="bottom", color=INK)
-    seen = f"Observed: {digits.estimate(observed, (high - low) / 20)}"
+    seen = f"Observed: {digits.estimate(unit.factor * observed, unit.factor * (high - low) / 20)}"
+    seen += unit.suffix
     if near == observed:
         ax.axvline(near, color=INK, linewidth=2, label=seen)
     else:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from howsure.reporting import digits
+from howsure.reporting.units import PLAIN, Unit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,20 +52,24 @@ def legend(ax: Axes, columns: int = 4) -> None:
     )
 
 
-def numbered(axis: Axis, limits: Limits, in_percent: bool = False, most: int = 7) -> None:
+def numbered(axis: Axis, limits: Limits, unit: Unit = PLAIN, most: int = 7) -> None:
     """Ticks in full, with thousands separators: no offset or factor to miss in a corner."""
     from matplotlib.ticker import MaxNLocator
 
-    factor, unit = (100, "%") if in_percent else (1, "")
+    class RoundInUnit(MaxNLocator):
+        def tick_values(self, vmin: float, vmax: float) -> Any:
+            ticks = super().tick_values(unit.factor * vmin, unit.factor * vmax)
+            return np.divide(ticks, unit.factor)
 
     def written(value: float, _: object) -> str:
         ticks = axis.get_majorticklocs()
         step = abs(float(ticks[1] - ticks[0])) if len(ticks) > 1 else 0.0
-        return digits.number(factor * float(value), 10 * factor * step) + unit
+        return digits.number(unit.factor * float(value), 10 * unit.factor * step) + unit.suffix
 
     longest = max(len(digits.number(end, limits[1] - limits[0])) for end in limits)
     crowded = axis.axis_name == "x" and longest > 8  # type: ignore[attr-defined]
-    axis.set_major_locator(MaxNLocator(max(2, most // 2) if crowded else most, steps=[1, 2, 5, 10]))
+    count = max(2, most // 2) if crowded else most
+    axis.set_major_locator(RoundInUnit(count, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(written)
 
 
@@ -77,9 +82,9 @@ def limits_of(values: Iterable[float | None], margin: float = 0.06) -> Limits:
     return low - room, high + room
 
 
-def across(ax: Axes, limits: Limits, in_percent: bool = False, most: int = 7) -> None:
+def across(ax: Axes, limits: Limits, unit: Unit = PLAIN, most: int = 7) -> None:
     ax.set_xlim(limits)
-    numbered(ax.xaxis, limits, in_percent, most)
+    numbered(ax.xaxis, limits, unit, most)
 
 
 def intervals(ax: Axes, places: Any, lows: Any, highs: Any, **look: Any) -> None:

@@ -15,7 +15,8 @@ from howsure.reporting.charts.style import BLUE, GREY, INK
 from howsure.reporting.digits import ABSENT
 from howsure.reporting.presenters.contrasts import ContrastPresenter, direction, subject, the_effect
 from howsure.reporting.presenters.estimates import MOST_SENTENCES, column
-from howsure.reporting.text import USEFUL, Fact, TextColumn, TextTable
+from howsure.reporting.presenters.headlines import headline
+from howsure.reporting.text import DETAIL, Fact, TextColumn, TextTable
 from howsure.results.values import Comparison, filled, grouped
 from howsure.statistics.effects import effect_named
 
@@ -60,23 +61,7 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         return f"we cannot tell whether {what} {verb} {way} {sides}: {size}"
 
     def overview(self, rows: Sequence[Comparison]) -> str:
-        clauses: list[str] = []
-        for verdict in ("higher", "lower", "too small to matter", "cannot tell"):
-            found = [row for row in rows if row.verdict == verdict]
-            if found and verdict == "cannot tell":
-                clauses.append(
-                    f"for {len(found):,} we cannot tell" if clauses else "we cannot tell for any"
-                )
-            elif found:
-                verb = "is" if len(found) == 1 else "are"
-                clauses.append(f"{len(found):,} {verb} {verdict}{terms.names_among(found, rows)}")
-        if open_ended := [row for row in rows if row.verdict is None]:
-            verb = "has" if len(open_ended) == 1 else "have"
-            clauses.append(f"{len(open_ended):,} {verb} no single verdict")
-        baselines = {str(row.baseline) for row in rows}
-        against = f"the baseline ({baselines.pop()})" if len(baselines) == 1 else "the baseline"
-        counts = ", ".join(clauses[:-1]) + " and " * (len(clauses) > 1) + clauses[-1]
-        return f"In {len(rows):,} comparisons{terms.of_statistic(rows)} with {against}, {counts}"
+        return headline(rows, self.digits, self.bounds)
 
     def sentence(self) -> str:
         return " ".join([super().sentence(), *self._on_segments()])
@@ -128,7 +113,7 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
     def closing_columns(self, rows: Sequence[Comparison]) -> Iterator[TextColumn]:
         yield column("verdict", rows, lambda row: row.verdict or ABSENT, numeric=False)
         yield column("like for like", rows, self._like_for_like)
-        yield column("narrower by", rows, _narrowing, USEFUL)
+        yield column("narrower by", rows, _narrowing, DETAIL)
 
     def _like_for_like(self, row: Comparison) -> str:
         if row.like_for_like is None:
@@ -151,6 +136,11 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         elif served:
             names = {c: listing(terms.by_statistic(rows), 3) for c, rows in served.items()}
             yield "adjusted for", "; ".join(f"{own} in {name}" for own, name in names.items())
+        narrowed = [row for row in self.usable if row.narrowing is not None]
+        if len(self.usable) > 1 and narrowed:
+            narrowed.sort(key=lambda row: row.narrowing or 0.0)
+            ends = dict.fromkeys(map(_narrowing, (narrowed[0], narrowed[-1])))
+            yield "intervals", f"narrower by {' to '.join(ends)}"
 
     def procedure(self) -> Iterator[str]:
         yield from super().procedure()
@@ -164,8 +154,8 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         yield from super().judging_facts()
         first = self.usable[0]
         if first.matters is not None:
-            size = digits.percent if self.in_percent(first) else digits.number
-            yield "matters", f"a change of {size(first.matters)} or more"
+            sizes = dict.fromkeys(digits.in_unit(first.matters, self.unit(r)) for r in self.usable)
+            yield "matters", f"a change of {' or '.join(sizes)} or more"
         yield from self._covariate_facts()
         if first.p_split is not None:
             fault = any(note.code == "uneven-split" for note in first.notes)
@@ -173,6 +163,10 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         if 1 < len(tests := self._segment_tests()) <= MOST_SENTENCES:
             each = (f"p {_p_text(row, row.p_segments)} for {name}" for name, row in tests.items())
             yield "segments differ", "; ".join(each)
+
+    def is_routine(self, fact: str) -> bool:
+        """The sentence names the baseline."""
+        return fact == "baseline" or super().is_routine(fact)
 
     def what_intervals_hold(self) -> str:
         if self.usable[0].simultaneous and len(self.usable) > 1:
@@ -225,7 +219,7 @@ class ComparisonPresenter(ContrastPresenter[Comparison], kind=Comparison):
         if not seen or all(min(seen) <= estimate <= max(seen) for estimate in estimates):
             ax.hlines(estimates, [-0.32, 0.68], [0.32, 1.32], color=INK, linewidth=2, zorder=3)
         ax.set_ylim(limits := style.limits_of(seen or [*estimates, 0]))
-        style.numbered(ax.yaxis, limits)
+        style.numbered(ax.yaxis, limits, self.statistic_unit(row))
         sides = zip(
             (row.baseline, row.group), estimates, (row.baseline_n, row.group_n), strict=True
         )

@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from howsure.reporting import digits, terms
+from howsure.reporting import digits, terms, units
 from howsure.reporting.digits import Digits
 from howsure.reporting.presenters.estimates import EstimatePresenter, column
 from howsure.reporting.text import DETAIL, USEFUL, Fact, TextColumn
+from howsure.reporting.units import Unit
 from howsure.results.values import Contrast
 from howsure.statistics.effects import effect_named
 
 Judged = TypeVar("Judged", bound=Contrast)
 
+MOST_NAMED = 4  # In a headline.
 ADJUSTMENTS = {"max-t": "step-down max-t", "holm": "Holm", "bh": "Benjamini-Hochberg"}
 
 
@@ -21,8 +23,15 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
     def null(self, row: Judged) -> float:
         return row.null
 
-    def in_percent(self, row: Judged) -> bool:
-        return effect_named(row.effect).in_percent
+    def unit(self, row: Judged) -> Unit:
+        if not row.effect:
+            return self.statistic_unit(row)
+        if not (effect := effect_named(row.effect)).has_units:
+            return units.CHANGE if effect.in_percent else units.PLAIN
+        return units.of_difference(self.statistic_unit(row))
+
+    def typical(self, row: Judged) -> float | None:
+        return row.baseline_estimate or row.group_estimate or row.estimate
 
     def is_unitless(self, row: Judged) -> bool:
         return not effect_named(row.effect).has_units
@@ -34,7 +43,10 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
             error = abs((row.group_estimate or 0) - (row.baseline_estimate or 0)) / 3
         elif error and effect.is_relative:
             error *= abs(row.baseline_estimate or 0)
-        return Digits(value, standard_error=error).estimate if error else digits.number(value)
+        unit = self.statistic_unit(row)
+        if error or value is None:
+            return Digits(value, standard_error=error, unit=unit).estimate
+        return digits.in_unit(value, unit)
 
     def proviso(self, rows: Sequence[Judged]) -> str:
         """Cluster ids may recur across groups by accident, as when each group counts from 1."""
@@ -51,17 +63,27 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
         if not found:
             return f"For all {len(rows):,} {what} we cannot tell: every {p} is above {limit}"
         rest = f"; for {len(rows) - len(found):,} we cannot tell" if len(found) < len(rows) else ""
+        names = dict(zip(rows, terms.short_names(rows), strict=True))
+        sizes = [f"{names[row]}: {self.size_of(row)}" for row in found[:MOST_NAMED]]
+        more = f"; and {len(found) - MOST_NAMED:,} more" if len(found) > MOST_NAMED else ""
         return (
-            f"For {len(found):,} of {len(rows):,} {what}{terms.names_among(found, rows)} there is "
+            f"For {len(found):,} of {len(rows):,} {what} ({'; '.join(sizes)}{more}) there is "
             f"evidence {claim}, with {p} at most {limit}{rest}"
         )
+
+    def size_of(self, row: Judged) -> str:
+        """The estimate, as a headline gives it."""
+        return self.digits(row).estimate
 
     def estimate_columns(self, rows: Sequence[Judged], first: Judged) -> Iterator[TextColumn]:
         if first.effect:
             base, other = _side_names(rows)
             yield column(base, rows, lambda r: self.own_estimate(r, r.baseline_estimate), USEFUL)
             yield column(other, rows, lambda r: self.own_estimate(r, r.group_estimate), USEFUL)
-        yield column(first.effect or "estimate", rows, lambda row: self.digits(row).estimate)
+        yield column(self.estimate_name(first), rows, lambda row: self.digits(row).estimate)
+
+    def estimate_name(self, row: Judged) -> str:
+        return row.effect or "estimate"
 
     def n_columns(self, rows: Sequence[Judged]) -> Iterator[TextColumn]:
         if any(row.baseline_n is None for row in rows):
@@ -111,7 +133,8 @@ class ContrastPresenter(EstimatePresenter[Judged], kind=Contrast):
             return super().forest_title(first)
         noun = effect_named(first.effect).noun
         effect = noun[0].upper() + noun[1:]
-        return f"{effect} against {first.baseline}, with {self.interval_name(first)}"
+        baseline = terms.side_name(first, first.baseline)
+        return f"{effect} against {baseline}, with {self.interval_name(first)}"
 
 
 def subject(row: Contrast) -> str:

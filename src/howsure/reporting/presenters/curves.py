@@ -55,7 +55,7 @@ class CurvePresenter(EstimatePresenter[Curve], kind=Curve):
         if not (shown := self.usable[: max(most // LISTED, 1)]):
             return None
         places = [(row, k) for row in shown for k in _listed(len(row.grid))]
-        cells = [Digits(*_numbers(row, k), None, 0.0, False) for row, k in places]
+        cells = [Digits(*_numbers(row, k)) for row, k in places]
         across, up = zip(*(row.axes for row in shown), strict=True)
         points = [_point(row.grid, k) for row, k in places]
         return TextTable(

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from howsure.diagnostics.notes import Note
 from howsure.errors import HowsureError, counted, listing
-from howsure.reporting import digits, terms
+from howsure.lazy import lazy
+from howsure.reporting import digits, terms, units
 from howsure.reporting.charts import forest, histograms, style
 from howsure.reporting.charts.figures import Chart
 from howsure.reporting.digits import ABSENT, Digits
 from howsure.reporting.presenter import Presenter
 from howsure.reporting.text import DETAIL, ESSENTIAL, USEFUL, Fact, TextColumn, TextTable
+from howsure.reporting.units import Unit
 from howsure.results.values import Result, Results
+from howsure.statistics.kinds import PROPORTION, SECONDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +46,7 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
     def digits(self, row: Term) -> Digits:
         if row not in self._digits:
             numbers = (row.estimate, row.low, row.high, row.standard_error, self.spread(row))
-            self._digits[row] = Digits(*numbers, self.null(row) or 0.0, self.in_percent(row))
+            self._digits[row] = Digits(*numbers, self.null(row) or 0.0, self.unit(row))
         return self._digits[row]
 
     def spread(self, row: Term) -> float | None:
@@ -53,25 +57,45 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
         """The value that means no effect."""
         return None
 
-    def in_percent(self, row: Term) -> bool:
-        return False
+    def unit(self, row: Term) -> Unit:
+        """That of the estimate and its interval."""
+        return self.statistic_unit(row)
+
+    def statistic_unit(self, row: Term) -> Unit:
+        """That of the statistic itself, which is the same in all its rows."""
+        if row.measured_in == SECONDS:
+            return units.of_time(self._sizes[row.statistic])
+        return units.PERCENT if row.measured_in == PROPORTION else units.PLAIN
+
+    @lazy
+    def _sizes(self) -> dict[str, float]:
+        parts = terms.by_statistic(self.rows).items()
+        return {name: max(abs(self.typical(row) or 0) for row in rows) for name, rows in parts}
+
+    def typical(self, row: Term) -> float | None:
+        """A value of the statistic, by which to choose its unit."""
+        return row.estimate
 
     def interval_name(self, row: Term) -> str:
         return f"{digits.percent(row.level or 0)} interval"
 
     def with_support(self, row: Term) -> str:
         """The estimate, with its interval and p-value in brackets."""
-        support = [self._bounds(row)] if row.low is not None else []
+        support = [self.bounds(row)] if row.low is not None else []
         support += [terms.p_clause(row)] if row.p_value is not None else []
         return f"{self.digits(row).estimate} ({', '.join(support)})"
 
-    def _bounds(self, row: Term) -> str:
+    def bounds(self, row: Term) -> str:
         assert row.low is not None and row.high is not None
         name = self.interval_name(row)
         low, high = map(self.digits(row).end, (row.low, row.high))
         if math.isinf(row.low):
             return f"{name} unbounded" if math.isinf(row.high) else f"{name} at most {high}"
-        return f"{name} at least {low}" if math.isinf(row.high) else f"{name} {low} to {high}"
+        return (
+            f"{name} at least {low}"
+            if math.isinf(row.high)
+            else f"{name} {self.digits(row).interval}"
+        )
 
     # The sentence.
 
@@ -141,12 +165,11 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
             column(self.interval_name(first), rows, lambda row: self.digits(row).interval),
             _p_column(rows),
             *self.closing_columns(rows),
-            self._notes_column(rows),
             *(() if self._has_one_size() else self._size_columns(rows)),
             *_detail_columns(rows),
         ]
         filled = [each for each in columns if set(each.cells) - {ABSENT, ""}]
-        return TextTable(labels, filled, sections, len(self.rows) - len(rows))
+        return TextTable(labels, filled, sections, len(self.rows) - len(rows), self._doubts(rows))
 
     def estimate_columns(self, rows: Sequence[Term], first: Term) -> Iterator[TextColumn]:
         """Those before the interval. `first` is the first row that has an answer."""
@@ -156,10 +179,15 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
         """Those after the interval and the p-value."""
         yield column("std. error", rows, lambda r: self.digits(r).size(r.standard_error), USEFUL)
 
-    def _notes_column(self, rows: Sequence[Term]) -> TextColumn:
-        numbers = {remark.code: remark.number for remark in self.remarks()}
-        marks = (sorted({numbers[note.code] for note in row.notes}) for row in rows)
-        return TextColumn("notes", [",".join(map(str, each)) for each in marks], numeric=False)
+    def _doubts(self, rows: Sequence[Term]) -> list[str]:
+        """Each row's own warnings. One that holds for every term is said only under the table."""
+        own = [each for each in self.remarks() if each.doubt and not each.is_general]
+
+        def named(row: Term) -> str:
+            codes = {note.code for note in row.notes if note.doubt}
+            return ", ".join(f"Warning {r.number} ({r.code})" for r in own if r.code in codes)
+
+        return list(map(named, rows))
 
     def _has_one_size(self) -> bool:
         """Then the size is said once, under the table. Otherwise each row has its own."""
@@ -191,6 +219,9 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
         first = self.usable[0]
         if self._has_one_size():
             yield "rows", self.rows_used(first, " for each term" if len(self.usable) > 1 else "")
+        else:
+            used, dropped = span(r.n for r in self.rows), span(r.dropped for r in self.rows)
+            yield "rows", f"{used} used and {dropped} dropped, by term"
         yield "method", self._methods()
         paths = {row.traced for row in self.usable} - {None}
         if paths:
@@ -205,6 +236,11 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
             yield "block length", span(lengths) + chosen
         yield from self.judging_facts()
         yield from self.drawing_facts()
+
+    def is_routine(self, fact: str) -> bool:
+        """Dropped rows are always reported."""
+        lost = fact == "rows" and any(row.dropped for row in self.rows)
+        return super().is_routine(fact) and not lost
 
     def rows_used(self, row: Term, remark: str = "") -> str:
         return f"{row.n:,} used{remark}, {row.dropped:,} dropped"
@@ -263,6 +299,8 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
                 f"{digits.percent(first.level or 0)} of samples. "
                 "The values inside an interval are those that fit the data."
             )
+        if any(self.unit(row) == units.POINTS for row in self.usable):
+            yield "A gap between percents is in percentage points (pp): 10% to 12% is +2 pp."
         if first.p_value is not None:
             yield (
                 "The p-value is how often luck alone would give a result at least this extreme, "
@@ -334,31 +372,50 @@ class EstimatePresenter(Presenter[Term | Results[Term]], kind=Result):
         """Whether a forest plot can put different statistics on one axis."""
         return False
 
+    def _axis(self, rows: Sequence[Term]) -> Hashable:
+        """Given the rows of one statistic. Statistics that agree in this share an axis."""
+        first = next((row for row in rows if row.method), rows[0])
+        if self.is_unitless(first):
+            return "unitless"
+        return (first.measured_in, self.unit(first)) if first.measured_in else (first.statistic,)
+
     def _panels(self) -> list[forest.Panel]:
         parts = terms.by_statistic(self.rows)
-        one_each = len(parts) == len(self.rows)
-        if one_each and 1 < len(parts) <= MOST_PANELS and not self.is_unitless(self.rows[0]):
-            return [forest.Panel("", [self.forest_line(row, row.statistic)]) for row in self.rows]
-        titled = {"": self.rows} if one_each or len(parts) > MOST_PANELS else parts
+        if len(parts) < len(self.rows) and len(parts) <= MOST_PANELS:
+            return [
+                forest.Panel(title, self._lines(rows, terms.short_names(rows)), self._axis(rows))
+                for title, rows in parts.items()
+            ]
+        alike: dict[Hashable, list[Term]] = {}
+        for rows in parts.values():
+            alike.setdefault(self._axis(rows), []).extend(rows)
+        names = dict(zip(self.rows, terms.short_names(self.rows), strict=True))
+        panels = alike.values() if len(alike) <= MOST_PANELS else [list(self.rows)]
         return [
-            forest.Panel(title, list(map(self.forest_line, rows, terms.short_names(rows))))
-            for title, rows in titled.items()
+            forest.Panel("", self._lines(rows, map(names.__getitem__, rows))) for rows in panels
         ]
+
+    def _lines(self, rows: Sequence[Term], names: Iterable[str]) -> list[forest.Line]:
+        """An axis that must hold several units has the fields' own numbers."""
+        lines = list(map(self.forest_line, rows, names))
+        if len({line.unit for line in lines}) == 1:
+            return lines
+        return [replace(line, unit=units.PLAIN) for line in lines]
 
     def forest_line(self, row: Term, name: str) -> forest.Line:
         value, figures = self.forest_point(row)
         if value is None:
-            return forest.Line(name, math.nan, "no answer: see the notes")
+            return forest.Line(name, math.nan, "no answer: see the notes", unit=self.unit(row))
         figures += " *" if terms.doubts_of(row) else ""
         filled = row.p_value is None or terms.has_evidence(row)
-        return forest.Line(name, value, figures, row.low, row.high, filled)
+        return forest.Line(name, value, figures, row.low, row.high, filled, self.unit(row))
 
     def forest_point(self, row: Term) -> tuple[float | None, str]:
         """Where a row's dot goes, and what is written beside it."""
         return row.estimate, f"{self.digits(row).estimate}  ({self.digits(row).interval})"
 
     def forest_scale(self, first: Term, ax: Axes, lines: Sequence[forest.Line]) -> None:
-        forest.interval_scale(ax, lines, self.null(first), self.in_percent(first))
+        forest.interval_scale(ax, lines, self.null(first))
 
     def forest_title(self, first: Term) -> str:
         return f"Estimate, with {self.interval_name(first)}"

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from howsure.arrays import Bools
-from howsure.reporting import digits, terms
+from howsure.reporting import digits, terms, units
 from howsure.reporting.charts import forest, histograms, style
 from howsure.reporting.digits import ABSENT
 from howsure.reporting.presenters.contrasts import ContrastPresenter, direction, subject, the_effect
 from howsure.reporting.presenters.estimates import column, span
 from howsure.reporting.text import Fact, TextColumn
+from howsure.reporting.units import Unit
 from howsure.results.values import Test
 from howsure.statistics.effects import effect_named
 
@@ -42,14 +44,28 @@ class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
         """Replicates of a t statistic say nothing of the estimate's scale."""
         return None if row.studentized else super().spread(row)
 
+    def unit(self, row: Test) -> Unit:
+        own = super().unit(row)
+        is_gap = row.design == "overall" and own == units.PERCENT
+        return replace(units.POINTS, signed=False) if is_gap else own
+
+    def estimate_name(self, row: Test) -> str:
+        return "largest gap" if row.design == "overall" else super().estimate_name(row)
+
+    def size_of(self, row: Test) -> str:
+        return "largest gap " * (row.design == "overall") + super().size_of(row)
+
     def claim(self, row: Test) -> str:
         lead = "there is evidence that" if terms.has_evidence(row) else "we cannot tell whether"
         uneven = row.method == "permutation" and any(n.code == "uneven-strata" for n in row.notes)
         if uneven:
             lead = f"within strata, {lead}"  # The estimate, taken over all of them, may point away.
         if row.design == "overall":
-            return f"{lead} {row.statistic} differs among the groups ({terms.p_clause(row)})"
-        null, effect = digits.number(row.null), effect_named(row.effect)
+            return (
+                f"{lead} {row.statistic} differs among the groups ({terms.p_clause(row)}): the "
+                f"largest gap between two of them is {self.digits(row).estimate}"
+            )
+        null, effect = digits.in_unit(row.null, self.unit(row)), effect_named(row.effect)
         if row.design == "association":
             way = {"less": " negatively", "greater": " positively"}.get(row.alternative, "")
             claim = f"the columns of {row.statistic} are{way} associated"
@@ -129,7 +145,8 @@ class HypothesisTestPresenter(ContrastPresenter[Test], kind=Test):
     def draw_one(self, row: Test, ax: Axes) -> None:
         assert row.observed is not None
         drawn = "arrangements" if row.exact else "resamples"
-        histograms.null_distribution(ax, row.replicates, row.observed, _tail(row), drawn)
+        unit = units.PLAIN if row.studentized or row.design == "overall" else self.unit(row)
+        histograms.null_distribution(ax, row.replicates, row.observed, _tail(row), drawn, unit)
         scale = "Spread among the groups in " if row.design == "overall" else ""
         scale = scale or ("t statistic of " if row.studentized else "")
         ax.set_xlabel(style.label(scale + row.term))

@@ -59,7 +59,7 @@ class PairsPresenter(ComparisonPresenter, kind=PairComparison):
             return ""
         value = float(value_of(effect.formula(float(other), float(base)), float))
         error = own.error and own.error * (base / other) ** 2
-        return Digits(value, standard_error=error, in_percent=own.in_percent).estimate
+        return Digits(value, standard_error=error, unit=own.unit).estimate
 
     def _key(self) -> str:
         verdicts = {row.verdict for row in self.rows}

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from howsure.errors import counted
-from howsure.reporting import digits, terms
+from howsure.reporting import digits, terms, units
 from howsure.reporting.charts import style
 from howsure.reporting.charts.figures import Chart
 from howsure.reporting.presenters.estimates import MOST_PANELS, EstimatePresenter, column
 from howsure.reporting.text import DETAIL, Fact, TextTable
+from howsure.reporting.units import PERCENT, Unit
 from howsure.results.power import Power
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 class PowerPresenter(EstimatePresenter[Power], kind=Power):
     always_exported = ("n", "power", "difference")
 
+    def unit(self, row: Power) -> Unit:
+        return units.of_difference(self.statistic_unit(row))
+
     def claim(self, row: Power) -> str:
         size = f"{counted(row.n, row.unit)} in each group"
         if not row.difference:
@@ -28,11 +32,12 @@ class PowerPresenter(EstimatePresenter[Power], kind=Power):
                 f"{row.statistic}, where the test allows {_alpha(row)}"
             )
         chance = digits.percent(round(row.power or 0, 3))
+        effect = _effect(row, self.unit(row))
         if row.solved == "n":
-            return f"to detect {_effect(row)} with {chance} power takes {size}"
+            return f"to detect {effect} with {chance} power takes {size}"
         if row.solved == "power":
-            return f"with {size}, the power to detect {_effect(row)} is {chance}"
-        return f"with {size}, the smallest effect that has {chance} power is {_effect(row)}"
+            return f"with {size}, the power to detect {effect} is {chance}"
+        return f"with {size}, the smallest effect that has {chance} power is {effect}"
 
     def overview(self, rows: Sequence[Power]) -> str:
         """The term that is hardest to detect; in an A/A check, the one that rejects most."""
@@ -48,27 +53,27 @@ class PowerPresenter(EstimatePresenter[Power], kind=Power):
         if not (rows := self.rows[:most]):
             return None
         cells = {
-            "in history": lambda row: digits.significant(row.estimate, 3),
-            "difference": lambda row: digits.significant(row.difference, 3),
+            "in history": lambda row: _written(row.estimate, self.statistic_unit(row)),
+            "difference": lambda row: _written(row.difference, self.unit(row)),
             "lift": _lift,
             "n": lambda row: f"{row.n:,}" if row.method else digits.ABSENT,
             "power": lambda row: _rate(row.power),
         }
         columns = [column(name, rows, cell) for name, cell in cells.items()]
         columns += [
-            column("Monte Carlo error", rows, _error, DETAIL),
+            column("Monte Carlo error", rows, lambda row: _error(row, self.unit(row)), DETAIL),
             column("false positives", rows, lambda row: _rate(row.false_positive_rate), DETAIL),
         ]
-        if self.result.notes:
-            columns.append(self._notes_column(rows))
         labels = [column("term", rows, lambda row: row.term, numeric=False)]
-        return TextTable(labels, columns, hidden=len(self.rows) - len(rows))
+        return TextTable(
+            labels, columns, hidden=len(self.rows) - len(rows), doubts=self._doubts(rows)
+        )
 
     def facts_of_one(self, row: Power) -> Iterator[Fact]:
         if not row.method:
             return
-        yield "in history", digits.significant(row.estimate, 4)
-        yield "Monte Carlo error", f"{_error(row)} in {row.solved}"
+        yield "in history", _written(row.estimate, self.statistic_unit(row), 4)
+        yield "Monte Carlo error", f"{_error(row, self.unit(row))} in {row.solved}"
         if row.difference:
             yield "false positives", f"{_rate(row.false_positive_rate)} with no effect"
 
@@ -88,6 +93,10 @@ class PowerPresenter(EstimatePresenter[Power], kind=Power):
             yield "rows", self.rows_used(first) + clusters
         yield "experiments", ", ".join(dict.fromkeys(f"{r.experiments:,}" for r in self.usable))
         yield "seed", str(first.seed)
+
+    def is_routine(self, fact: str) -> bool:
+        """A plan's Monte Carlo error is the only measure of its precision."""
+        return fact != "Monte Carlo error" and super().is_routine(fact)
 
     def rows_used(self, row: Power, remark: str = "") -> str:
         return f"{row.history_n:,} used{remark}, {row.dropped:,} dropped"
@@ -124,9 +133,10 @@ class PowerPresenter(EstimatePresenter[Power], kind=Power):
         ax.axhline(1 - (row.level or 0), color=style.GREY, linewidth=1, linestyle=":")
         ax.plot([0, at, at], [row.power or 0] * 2 + [0], "--", color=style.GREY, linewidth=1)
         ax.plot(at, row.power or 0, "o", color=style.VERMILION, clip_on=False, zorder=3)
-        style.across(ax, (min(0, row.grid.min()), max(0, row.grid.max())))
+        unit = units.PLAIN if row.solved == "n" else self.unit(row)
+        style.across(ax, (min(0, row.grid.min()), max(0, row.grid.max())), unit)
         ax.set_ylim(0, 1.02)
-        style.numbered(ax.yaxis, (0, 1), in_percent=True)
+        style.numbered(ax.yaxis, (0, 1), PERCENT)
         across = f"{row.unit}s in each group" if row.solved == "n" else "difference"
         where = f", for {terms.segment_name(row)}" if row.segment else ""
         ax.set_xlabel(style.label(f"{across}{where}; dotted: the significance level"))
@@ -147,20 +157,26 @@ def _lift(row: Power) -> str:
     return digits.ABSENT if row.lift is None else f"{100 * row.lift:+,.3g}%"
 
 
-def _effect(row: Power) -> str:
-    difference = digits.significant(row.difference, 3)
+def _written(value: float | None, unit: Unit, figures: int = 3) -> str:
+    if value is None:
+        return digits.ABSENT
+    return digits.significant(unit.factor * value, figures) + unit.suffix
+
+
+def _effect(row: Power, unit: Unit) -> str:
+    difference = _written(row.difference, unit)
     if "lift" in row.call.options:
         return f"a lift of {_lift(row)} in {row.statistic} (a difference of {difference})"
     lift = "" if row.lift is None else f" (a lift of {_lift(row)})"
     return f"a difference of {difference} in {row.statistic}{lift}"
 
 
-def _error(row: Power) -> str:
+def _error(row: Power, unit: Unit) -> str:
     if row.error is None:
         return digits.ABSENT
     if row.solved == "power":
         return f"{digits.significant(100 * row.error)} points"
-    return digits.significant(row.error)
+    return digits.significant(row.error) if row.solved == "n" else _written(row.error, unit, 2)
 
 
 def _applied(row: Power) -> str:

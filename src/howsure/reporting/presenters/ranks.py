@@ -17,6 +17,7 @@ from howsure.reporting.presenters.estimates import (
     column,
 )
 from howsure.reporting.text import Fact, TextColumn
+from howsure.reporting.units import PLAIN
 from howsure.results.ranks import Rank
 
 
@@ -124,7 +125,7 @@ class RankPresenter(EstimatePresenter[Rank], kind=Rank):
             mark = " *" if terms.doubts_of(row) else ""
             line = replace(line, filled=bool(row.could_be_best))
             scores.append(replace(line, figures=self.digits(row).estimate + mark))
-            line = replace(line, low=row.rank_low, high=row.rank_high)
+            line = replace(line, low=row.rank_low, high=row.rank_high, unit=PLAIN)
             ranks.append(replace(line, value=row.rank or line.value, figures=_range(row)))
         return leaderboard.Board(title, scores, ranks)
 
