@@ -13,6 +13,7 @@ Z = stats.norm.ppf(0.975) + stats.norm.ppf(0.8)
 NORMAL = 10 + 2 * stats.norm.ppf((np.arange(2000) + 0.5) / 2000)  # Its deviation is 2.
 SHARES = np.repeat([0, 1], [900, 100])
 QUICK = {"experiments": 2000, "seed": 1}
+FEW = {"experiments": 400, "seed": 1}
 
 
 def near(plan, value, expected):
@@ -32,14 +33,14 @@ def test_a_lift_scales_the_spread_too():
     assert near(plan, plan.n, (1 + 1.5**2) * (2 * Z / 0.5) ** 2)
 
 
-@pytest.mark.parametrize("n", [3, 10, 60])
+@pytest.mark.parametrize("n", [3, 10, 100])
 def test_power_of_a_small_experiment_is_near_the_t_tests(n):
     shift, degrees = 2.8, 2 * n - 2
-    plan = hs.power(NORMAL, difference=shift * 2 * (2 / n) ** 0.5, n=n, seed=1)
+    plan = hs.power(NORMAL, difference=shift * 2 * (2 / n) ** 0.5, n=n, experiments=1000, seed=1)
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 20_000, n))
     welch = stats.ttest_ind(a, b + shift * (2 / n) ** 0.5, axis=1, equal_var=False).pvalue < 0.05
-    assert plan.power == pytest.approx(welch.mean(), abs=0.04)
+    assert plan.power == pytest.approx(welch.mean(), abs=0.05)
     assert plan.power < stats.nct.sf(stats.t.ppf(0.975, degrees), degrees, shift) + 0.03
 
 
@@ -101,22 +102,31 @@ def test_a_median_has_its_asymptotic_variance(options):
     assert plan.difference == pytest.approx(Z * 0.2 * (np.pi / 2) ** 0.5, rel=0.1)
 
 
-@pytest.mark.parametrize(("statistic", "lift"), [("mean", 0.5), ("median", 0.45)])
-def test_agrees_with_a_loop_of_compare_on_skewed_data(statistic, lift):
+@pytest.mark.parametrize(
+    ("statistic", "n", "rows", "lift"),
+    [("mean(y)", 30, 1, 2), ("median(y)", 40, 1, 1.5), ("mean(y)", 15, 4, 1.2)],
+)
+def test_agrees_with_a_loop_of_compare_on_skewed_data(statistic, n, rows, lift):
+    """One critical value for all experiments would give about half of these powers."""
     rng = np.random.default_rng(0)
-    history = rng.lognormal(0, 1.2, 5000)
+    history = rng.lognormal(0, 0.7, (2000, 1)) * rng.lognormal(0, 1, (2000, rows))
+    design = {"cluster": "id"} if rows > 1 else {}
+
+    def table(y):
+        return {"y": y.ravel(), "id": np.arange(len(y)).repeat(rows)}
 
     def rejects(seed):
-        a, b = rng.choice(history, (2, 150))
-        groups = {"a": a, "b": b * (1 + lift)}
-        return hs.compare(groups, statistic, resamples=199, seed=seed).p_value < 0.05
+        y = rng.choice(history, 2 * n) * np.repeat([1, 1 + lift], n)[:, None]
+        data = table(y) | {"arm": np.repeat([0, 1], n * rows)}
+        found = hs.compare(data, statistic, group="arm", resamples=399, seed=seed, **design)
+        return found.p_value < 0.05
 
-    plan = hs.power(history, statistic, lift=lift, n=150, seed=1)
-    assert plan.power == pytest.approx(np.mean([rejects(seed) for seed in range(300)]), abs=0.08)
+    plan = hs.power(table(history), statistic, lift=lift, n=n, **design, **FEW)
+    assert plan.power == pytest.approx(np.mean([rejects(seed) for seed in range(300)]), abs=0.1)
 
 
 def test_the_error_matches_the_scatter_between_seeds():
-    plans = [hs.power(NORMAL, difference=1, n=40, experiments=500, seed=s) for s in range(30)]
+    plans = [hs.power(NORMAL, difference=0.6, n=100, experiments=500, seed=s) for s in range(30)]
     scatter = np.std([plan.power for plan in plans], ddof=1)
     assert scatter == pytest.approx(np.mean([plan.error for plan in plans]), rel=0.35)
 
@@ -130,13 +140,13 @@ def test_an_aa_check_passes_where_the_test_is_sound():
 def test_an_aa_check_fails_where_the_bootstrap_does():
     """A resample cannot pass its sample's largest value, which a function hides from the rules."""
     history = np.random.default_rng(0).pareto(1, 2000)
-    plan = hs.power(history, lambda x: x.max() - x.min(), trace=False, lift=0, n=30, **QUICK)
+    plan = hs.power(history, lambda x: x.max() - x.min(), trace=False, lift=0, n=101, **QUICK)
     assert plan.power > 0.07 and "false-positives" in [note.code for note in plan.notes]
 
 
 def test_doubts_about_the_history():
     def codes(data, statistic):
-        return [note.code for note in hs.power(data, statistic, n=50, **QUICK).notes]
+        return [note.code for note in hs.power(data, statistic, n=50, **FEW).notes]
 
     assert "short-history" in codes([*NORMAL[::10], 500], "mean")
     assert "tied-experiments" in codes(np.arange(1000) % 5, "median")

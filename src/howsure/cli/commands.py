@@ -232,7 +232,7 @@ def power(
     covariates
         A column from before the treatment, to adjust for. May be repeated.
     experiments
-        How many to simulate. Default: 10000 for a statistic of sums, and otherwise 4000.
+        How many to simulate. Default: from 500 to 10000, by what each costs.
     """
     own = {"lift": lift, "difference": difference, "n": n, "power": power}
     options = own | {"covariates": covariates, "experiments": experiments} | shared.options

@@ -1,8 +1,7 @@
 """How often a comparison finds an effect, from simulated experiments.
 
-Each experiment has one resample of its own, and all those together give the critical value: the
-warp-speed method of Giacomini, Politis and White (2013). The effect is a linear change of the
-treated group's estimate, so one set of experiments serves every effect.
+The effect is a linear change of the treated group's estimate, and errors shrink as 1 / sqrt(n), so
+one set of experiments serves a whole curve of effects or sizes.
 """
 
 import math
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from howsure.arrays import Bools, Floats, Ints
 from howsure.inference.closed_form import score_bound
@@ -60,12 +59,12 @@ class Groups(NamedTuple):
     treated_variance: Floats | None = None
     covariance: Floats | None = None
 
-    def variances(self, factor: float, noise: float) -> tuple[Floats, Floats] | None:
-        """What each group adds to the variance of factor * treated - control."""
+    def errors(self, factor: float, noise: float) -> Floats | float:
+        """The standard error of factor * treated - control, with more variance; or else 1."""
         own, other, both = self[2:]
         if own is None or other is None or both is None:
-            return None
-        return own - factor * both, factor * (factor * other - both) + noise
+            return 1.0
+        return np.sqrt(own + factor * (factor * other - 2 * both) + noise)
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,7 @@ class Experiments(ABC):
     level: float
     alternative: str
     key: int
+    method: str
 
     @abstractmethod
     def rejections(self, difference: float, n: float, chosen: Ints | slice) -> Bools:
@@ -115,41 +115,65 @@ class BinomialExperiments(Experiments):
 
 
 @dataclass(frozen=True)
-class ResampledExperiments(Experiments):
-    """Experiments of `size` units a group. At another n, their errors scale as 1 / sqrt(n).
-
-    The test is the bootstrap-t where there are variances, and otherwise the expanded percentile
-    interval. `by_welch` asks for Welch's t test.
-    """
+class DrawnExperiments(Experiments):
+    """Experiments of `size` units a group, drawn from the history."""
 
     size: int
     drawn: Groups
-    resampled: Groups
-    by_welch: bool
+
+    def _gaps(self, change: Change, n: float) -> Floats:
+        """Each estimated difference. At another n the effect is scaled, in place of the errors."""
+        drawn, (factor, offset, _) = self.drawn, change
+        effect = offset + (factor - 1) * np.nanmean(drawn[:2])
+        gaps = factor * drawn.treated - drawn.control + offset + self._noise(change, "drawn")
+        return np.asarray(gaps + (math.sqrt(n / self.size) - 1) * effect)
+
+    def _noise(self, change: Change, purpose: str) -> Floats | float:
+        if not change.noise:
+            return 0.0
+        return generator(self.key, purpose).normal(0, (change.noise / self.size) ** 0.5, self.count)
+
+    def _errors(self, groups: Groups, change: Change) -> Floats | float:
+        return groups.errors(change.factor, change.noise / self.size)
+
+
+@dataclass(frozen=True)
+class AnalysedExperiments(DrawnExperiments):
+    """Each has its own interval, found with the treated statistic multiplied by `factor`.
+
+    Under another factor, its `margins` (down, up) go with the standard error.
+    """
+
+    margins: Floats
+    factor: float
 
     def rejections(self, difference: float, n: float, chosen: Ints | slice) -> Bools:
-        factor, offset, noise = self.treatment.change(difference)
-        drawn, resampled, noise = self.drawn, self.resampled, noise / self.size
-        gap = factor * drawn.treated - drawn.control
-        deviation = factor * resampled.treated - resampled.control - gap
-        if noise:
-            switches = generator(self.key, "switches").normal(0, noise**0.5, (2, self.count))
-            gap, deviation = gap + switches[0], deviation + switches[1]
-        effect = offset + (factor - 1) * np.nanmean(drawn[:2])
-        gap = gap + offset + (math.sqrt(n / self.size) - 1) * effect
-        tail = tail_of(self.level, self.alternative)
-        variances, inner = drawn.variances(factor, noise), resampled.variances(factor, noise)
-        if variances is None or inner is None:
-            expansion = stdtrit(2 * n - 2, tail) / ndtri(tail) * math.sqrt(n / (n - 1))
-            critical: Floats | float = expansion * self._critical(-deviation[chosen])
-            return np.asarray(self._toward_alternative(gap[chosen]) > critical)
-        own, other = (each[chosen] for each in variances)
-        if self.by_welch:
-            degrees = (self.size - 1) * (own + other) ** 2 / (own**2 + other**2)
-            critical = stdtrit(degrees, 1 - tail)
-        else:
-            critical = self._critical((deviation / np.sqrt(inner[0] + inner[1]))[chosen])
-        return np.asarray(self._toward_alternative(gap[chosen] / np.sqrt(own + other)) > critical)
+        change = self.treatment.change(difference)
+        ratio = self._errors(self.drawn, change) / self.drawn.errors(self.factor, 0)
+        down, up = self.margins * np.where(np.isfinite(ratio), ratio, 1)
+        gaps = self._gaps(change, n)
+        return np.asarray((gaps > down) | (-gaps > up))[chosen]
+
+
+@dataclass(frozen=True)
+class WarpSpeedExperiments(DrawnExperiments):
+    """Each has one resample, and all those give the critical value of every experiment.
+
+    The method is Giacomini, Politis and White's (2013). The test is the bootstrap-t where there
+    are variances, and otherwise the percentile interval.
+    """
+
+    resampled: Groups
+
+    def rejections(self, difference: float, n: float, chosen: Ints | slice) -> Bools:
+        change, drawn, resampled = self.treatment.change(difference), self.drawn, self.resampled
+        deviations = change.factor * (resampled.treated - drawn.treated)
+        deviations += drawn.control - resampled.control + self._noise(change, "resampled")
+        if drawn.covariance is None:  # The percentile interval's lower tail gives its lower end.
+            deviations = -deviations
+        critical = self._critical((deviations / self._errors(resampled, change))[chosen])
+        t = self._gaps(change, n) / self._errors(drawn, change)
+        return np.asarray(self._toward_alternative(t[chosen]) > critical)
 
     def _critical(self, pivots: Floats) -> float:
         pivots = self._toward_alternative(pivots[~np.isnan(pivots)])

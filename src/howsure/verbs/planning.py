@@ -16,24 +16,32 @@ from howsure.estimators.plug_in.estimands import describe
 from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.experiments import History
 from howsure.estimators.plug_in.quantities import Quantity, contrast
-from howsure.inference.auto import expected_method
-from howsure.inference.closed_form import T
 from howsure.inference.power import (
+    AnalysedExperiments,
     BinomialExperiments,
+    DrawnExperiments,
     Experiments,
-    ResampledExperiments,
     Treatment,
+    WarpSpeedExperiments,
 )
+from howsure.lazy import lazy
 from howsure.options import Settings
 from howsure.results.power import Power, Solved
 from howsure.results.values import filled
 from howsure.statistics.covariates import as_written
 from howsure.statistics.effects import DIFFERENCE
 from howsure.verbs.pipeline import merged
+from howsure.verbs.small_experiments import analyse_each
 
 MOST_N = 10**12
 _PILOT = 500  # Units in a group, and experiments, for the first guess at n.
 _FEW = 20  # Below this n, each size is simulated, as errors do not yet scale as 1 / sqrt(n).
+# Each experiment is analysed in full, in groups of up to these sizes.
+_UNITS_FOR_KURTOSIS = 30  # Times the kurtosis. Beyond it, a variance is known to under 20%.
+_MOST_NOT_OF_SUMS = 1000
+_MOST_WITH_FUNCTION = 100
+_MOST_ANALYSED_ROWS = 10_000
+
 _CURVE = 41  # Points.
 _STEP = 0.1  # Relative, for the slope of the power curve.
 
@@ -70,7 +78,6 @@ class Planner:
         quantity = contrast(control, treated, DIFFERENCE)
         self._history = History(terms.samples[0], quantity, terms.keys[0])
         self._alone = describe(plain, terms.samples, terms.summary)
-        self._compared = describe(quantity, terms.samples, terms.summary, smooth=quantity.smooth)
         if any(self._alone.open_ends):
             raise HowsureError(
                 f"No experiment can bound {plain.name}, as the truth lies beyond the data. "
@@ -82,8 +89,10 @@ class Planner:
             and self._alone.groups[0].binomial
             and quantity.unadjusted is None
         )
-        self._count = question.experiments or (10_000 if quantity.smooth else 4000)
-        self._simulated: dict[tuple[int, int], Experiments] = {}
+        self._difference = question.difference or (question.lift or 0.0) * abs(
+            self._treatment.baseline
+        )
+        self._simulated: dict[tuple[int, int, float | None], Experiments] = {}
 
     def _treatment_of(self) -> Treatment:
         plain, estimand, lift = self._plain, self._alone, self._question.lift
@@ -108,31 +117,68 @@ class Planner:
             "no noise to plan for. Give a longer history, or a statistic that ties do not fix."
         )
 
-    def _at(self, n: int, count: int | None = None) -> Experiments:
-        """Experiments that stand for groups of n."""
-        size, count = self._history.size_for(n), count or self._count
-        test = self._treatment, self._settings.level, self._settings.alternative, self._history.key
+    def _is_small(self, n: int) -> bool:
+        """Whether experiments' standard errors differ too much to share a critical value."""
+        sample = self._history.sample
+        if sample.model.functions:
+            most: float = _MOST_WITH_FUNCTION
+        elif self._history.quantity.smooth:
+            most = _UNITS_FOR_KURTOSIS * self._kurtosis
+        else:
+            most = _MOST_NOT_OF_SUMS
+        return n <= min(most, max(_FEW, _MOST_ANALYSED_ROWS * len(sample.units) / sample.row_count))
+
+    def _at(self, n: int, difference: float) -> Experiments:
+        """Experiments that stand for groups of n, and for effects near this one."""
+        count, history = self._question.experiments, self._history
         if self._is_binomial:
-            return BinomialExperiments(count, *test)
-        if (size, count) not in self._simulated:
-            active_runner().progress.restart()
-            groups = tuple(replace(group, units=size) for group in self._compared.groups)
-            by_welch = expected_method(replace(self._compared, groups=groups)) is T
-            found = self._history.experiments(size, count)
-            if not np.nan_to_num(found[0].treated - found[0].control).any():
-                raise self._no_variation()
-            self._simulated[size, count] = ResampledExperiments(
-                count, *test, size, *found, by_welch
+            return BinomialExperiments(count or 10_000, *self._test, "newcombe")
+        if not self._is_small(n):
+            usual = 10_000 if history.quantity.smooth else 4000
+            return self._drawn(history.size_for(n), count or usual, None)
+        is_multiplied = self._treatment.applied == "multiplied"
+        factor = self._treatment.change(difference).factor if is_multiplied else 1.0
+        return self._drawn(n, count or (500 if history.sample.model.functions else 2000), factor)
+
+    @property
+    def _test(self) -> tuple[Treatment, float, str, int]:
+        return self._treatment, self._settings.level, self._settings.alternative, self._history.key
+
+    def _drawn(self, size: int, count: int, factor: float | None) -> Experiments:
+        """With a `factor` on the treated group, each is analysed. With none, at warp speed."""
+        if (size, count, factor) in self._simulated:
+            return self._simulated[size, count, factor]
+        active_runner().progress.restart()
+        found: DrawnExperiments
+        if factor is None:
+            two_sided = self._settings.alternative == "two-sided"
+            method = "symmetric" if two_sided else "studentized"
+            method = method if self._history.quantity.smooth else "percentile"
+            groups = self._history.experiments(size, count)
+            found = WarpSpeedExperiments(count, *self._test, method, size, *groups)
+        else:
+            drawn, margins, method = analyse_each(
+                self._history, size, count, factor, self._settings
             )
-        return self._simulated[size, count]
+            found = AnalysedExperiments(count, *self._test, method, size, drawn, margins, factor)
+        if np.isnan(found.drawn.treated - found.drawn.control).all():
+            raise HowsureError(
+                f"{self._plain.name} cannot be compared in groups of {size:,}. Give a larger n."
+            )
+        if _tied(found) == 1:
+            raise self._no_variation()
+        return self._simulated.setdefault((size, count, factor), found)
 
     def answer(self, row: Power) -> Power:
-        question, baseline = self._question, self._treatment.baseline
-        difference = question.difference or (question.lift or 0.0) * abs(baseline)
+        question, baseline, difference = self._question, self._treatment.baseline, self._difference
         self._check_reach(difference)
-        n = int(question.n or max(2, self._history.units.total // 2))
-        n, found = self._least_n(difference) if question.solved == "n" else (n, self._at(n))
-        notes = list(self._notes(found, n))
+        if question.solved == "n":
+            n, found, size = self._least_n(difference)
+        else:
+            n = size = int(question.n or max(2, self._history.units.total // 2))
+            found = self._at(n, difference)
+        null = self._at(size, 0.0)
+        notes = list(self._notes(null, n))
         if question.solved == "difference":
             difference = self._least_difference(found, n)
         error, power = found.error(difference, n), question.power
@@ -158,27 +204,19 @@ class Planner:
             difference=float(difference),
             lift=question.lift or (difference / abs(baseline) if baseline else None),
             error=error,
-            false_positive_rate=found.power(0, n),
-            false_positive_error=found.error(0, n),
+            false_positive_rate=null.power(0, n),
+            false_positive_error=null.error(0, n),
             applied=self._treatment.applied if difference else None,
             estimate=baseline,
             level=self._settings.level,
-            method=self._method(found),
+            method=found.method,
             unit=UNIT_NAMES[self._alone.dependence],
             units=self._history.units.total,
-            experiments=self._count,
+            experiments=found.count,
             grid=grid,
             powers=np.array(powers),
             notes=merged(notes, row.notes),
         )
-
-    def _method(self, found: Experiments) -> str:
-        if not isinstance(found, ResampledExperiments):
-            return "newcombe"
-        if not self._history.quantity.smooth:
-            return "expanded"
-        two_sided = self._settings.alternative == "two-sided"
-        return "t" if found.by_welch else "symmetric" if two_sided else "studentized"
 
     @property
     def _way(self) -> float:
@@ -198,8 +236,8 @@ class Planner:
                 "Give a smaller one: 0.02 is 2%."
             )
 
-    def _least_n(self, difference: float) -> tuple[int, Experiments]:
-        """Solve by scaling one size's experiments, and simulate again until that size is near."""
+    def _least_n(self, difference: float) -> tuple[int, Experiments, int]:
+        """Solve by scaling the experiments of one size, and draw again until that size is near."""
         wanted = self._question.power
 
         def solve(found: Experiments) -> int:
@@ -211,13 +249,14 @@ class Planner:
                 most *= 4
             return bisect_left(range(most), True, max(2, most // 4), key=enough)
 
-        n = solve(self._at(_PILOT, min(_PILOT, self._count)))
-        for _ in range(4):
-            size, found = self._history.size_for(n), self._at(n)
-            n, previous = solve(found), n
-            if n >= MOST_N > previous and previous < _PILOT:  # Too few units for any test.
-                n = 4 * previous
-            elif abs(math.log(self._history.size_for(n) / size)) < 0.25:
+        is_binomial = self._is_binomial
+        n = solve(self._at(2, difference) if is_binomial else self._drawn(_PILOT, _PILOT, None))
+        for _ in range(5):
+            size, found = n, self._at(n, difference)
+            n = solve(found)
+            if n >= MOST_N and size < _PILOT:  # Too few units for any test.
+                n = 4 * size
+            elif math.isclose(*map(self._history.size_for, (n, size)), rel_tol=_STEP, abs_tol=1):
                 break
         if n >= MOST_N:
             raise HowsureError(
@@ -225,12 +264,12 @@ class Planner:
                 f"{wanted:g}. Give a larger effect."
             )
         if n >= _FEW:
-            return n, found
-        while n < 2 * _FEW and self._at(n).power(difference, n) < wanted:
+            return n, found, size
+        while n < 2 * _FEW and self._at(n, difference).power(difference, n) < wanted:
             n += 1
-        while n > 2 and self._at(n - 1).power(difference, n - 1) >= wanted:
+        while n > 2 and self._at(n - 1, difference).power(difference, n - 1) >= wanted:
             n -= 1
-        return n, self._at(n)
+        return n, self._at(n, difference), n
 
     def _reaching(self, found: Experiments, n: int, way: float, wanted: float) -> float:
         """The least difference in this direction that has the wanted power, or else the most."""
@@ -253,25 +292,30 @@ class Planner:
         return difference
 
     def _notes(self, found: Experiments, n: int) -> Iterator[Note]:
-        if isinstance(found, ResampledExperiments):
-            tied = np.mean(found.drawn.treated == found.drawn.control)
-            if tied > 0.25:
-                yield note("tied-experiments", share=tied)
+        if isinstance(found, DrawnExperiments) and (tied := _tied(found)) > 0.25:
+            yield note("tied-experiments", share=tied)
         rate, promised = found.power(0, n), 1 - self._settings.level
         if rate - promised > max(3 * found.error(0, n), promised / 5):
             yield note("false-positives", rate=rate, promised=promised)
-        if (error := self._error_of_variance()) > 0.25:
+        # The relative standard error of the history's variance.
+        if (error := math.sqrt((self._kurtosis - 1) / self._history.units.total)) > 0.25:
             yield note("short-history", error=error)
 
-    def _error_of_variance(self) -> float:
-        """The relative standard error of the history's variance: sqrt((kurtosis - 1) / units)."""
+    @lazy
+    def _kurtosis(self) -> float:
+        """That of the units' influence values, or at least a normal distribution's."""
         units, kurtosis = self._history.units, 3.0
         if self._plain.smooth:
             values, repeats = self._plain.linear_terms(self._terms.samples, 0), units.repeats()
             squares = np.square(values - np.average(values, weights=repeats))
             squares /= np.average(squares, weights=repeats)
             kurtosis = max(kurtosis, float(np.average(squares**2, weights=repeats)))
-        return math.sqrt((kurtosis - 1) / units.total)
+        return kurtosis
+
+
+def _tied(found: DrawnExperiments) -> float:
+    """The share of experiments whose groups are equal."""
+    return float(np.isclose(found.drawn.treated, found.drawn.control, 1e-14, 0).mean())
 
 
 def _slope(power_at: Callable[[float], float]) -> float:

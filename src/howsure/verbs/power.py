@@ -80,7 +80,7 @@ def power(
     covariates : str, list of str or mapping, optional
         Columns from before the treatment, which `compare` will adjust for.
     experiments : int, optional
-        How many to simulate. By default 10,000 for a statistic of sums, and otherwise 4,000.
+        How many to simulate. By default from 500 to 10,000, by what each costs.
     **options
         The options that the verbs share. `help` lists them here.
 

@@ -57,7 +57,7 @@ class History:
             drawn, resampled = [], []
             for group in ("control", "treated"):
                 chosen = draw(first, count, pool, group)
-                chosen = self._unit_of(chosen) if bucket == 1 else chosen
+                chosen = self.unit_of(chosen) if bucket == 1 else chosen
                 again = np.take_along_axis(chosen, draw(first, count, picks, group, "again"), 1)
                 drawn.append(self._batch(chosen, table, size))
                 resampled.append(self._batch(again, table, size))
@@ -69,13 +69,28 @@ class History:
         drawn, resampled = np.split(replicate(task, count), 2)
         return Groups(*drawn), Groups(*resampled)
 
-    def _unit_of(self, places: Ints) -> Ints:
+    def unit_of(self, places: Ints) -> Ints:
         """From places among all the copies."""
         if self.units.copies is None:
             return places
         if self.units.total <= _MOST_BUCKETED:
             return np.asarray(self._written_out[places])
         return np.searchsorted(np.cumsum(self.units.copies), places, "right")
+
+    def rows_of(self, units: Ints) -> tuple[Ints, Ints | None]:
+        """These units' rows; and for clusters, the place in `units` that each row is from."""
+        if self.sample.layout.parts[0].unit is None:
+            return units, None
+        order, starts = self._by_cluster
+        lengths = starts[units + 1] - starts[units]
+        cluster = np.repeat(np.arange(len(units)), lengths)
+        offsets = starts[units] - (np.cumsum(lengths) - lengths)
+        return order[np.arange(len(cluster)) + offsets[cluster]], cluster
+
+    @lazy
+    def _by_cluster(self) -> tuple[Ints, Ints]:
+        unit = np.asarray(self.sample.layout.parts[0].unit)
+        return np.argsort(unit, kind="stable"), np.append(0, np.cumsum(np.bincount(unit)))
 
     @lazy
     def _written_out(self) -> Ints:
@@ -95,7 +110,7 @@ class History:
         length = min(
             total * math.ceil(_BUCKETS * size / total), max(_MOST_BUCKETED, len(self.units))
         )
-        units = self._unit_of((np.arange(length) * (total / length) + 1e-6).astype(np.int64))
+        units = self.unit_of((np.arange(length) * (total / length) + 1e-6).astype(np.int64))
         generator(self.key, "buckets").shuffle(units)
         return _totals(units[: length - length % size].reshape(-1, size), self._moments)
 
