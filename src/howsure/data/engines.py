@@ -236,6 +236,14 @@ class _DuckDB(_Sql):
         columns = (duckdb.FunctionExpression("unnest", v).alias(name) for name, v in lists.items())
         return native.limit(0).aggregate("count(*)").select(*columns)
 
+    def collected(self, frame: Frame) -> pl.DataFrame:
+        """Polars cannot read an interval, so it travels as microseconds. A month is 30 days."""
+        spans = [name for name, dtype in frame.collect_schema().items() if dtype == nw.Duration]
+        if spans:
+            numbers = ", ".join(f"epoch_us({name}) AS {name}" for name in spans)
+            frame = nw.from_native(frame.to_native().select(f"* REPLACE ({numbers})"))
+        return super().collected(frame).cast(dict.fromkeys(spans, pl.Duration("us")))
+
 
 class _Spark(_Sql):
     @property

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Ints, at
+from howsure.arrays import Ints, at, distinct
 from howsure.design.units import Design
 from howsure.diagnostics.notes import Note
 from howsure.estimators.plug_in.estimator import BoundTerms
@@ -61,6 +61,11 @@ class Source(ABC):
             return replace(call, complete_rows=0)
 
         return [replace(t, tree=replace_leaves(t.tree, unbound)) for t in self.model.terms]
+
+    def unit_count(self) -> int:
+        """The number of clusters in use, or without them, of rows."""
+        design = self.model.design
+        return design.size(None) if design.cluster is None else len(distinct(design.cluster)[0])
 
     def with_design(self, design: Design) -> "Source | None":
         """The same rows under another design, if the source holds them."""

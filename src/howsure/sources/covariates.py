@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Floats, Ints, at, distinct
+from howsure.arrays import Floats, Ints, at
 from howsure.data.column_types import Column, Durations
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError, listing, unknown
@@ -127,8 +127,7 @@ class _Rows:
         repeats = np.ones(design.length) if design.counts is None else design.counts
         self._repeats = repeats[self._rows] * 1.0
         self._mass = self._repeats * (1 if design.weights is None else design.weights[self._rows])
-        cluster = design.cluster
-        self._units = design.size(None) if cluster is None else len(distinct(cluster)[0])
+        self._units = source.unit_count()
         self._column = functools.cache(self._read)
         self.regressors = functools.cache(self._regressors)
 

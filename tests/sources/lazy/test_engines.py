@@ -402,3 +402,30 @@ def test_a_statistic_of_the_users_runs_if_it_is_arithmetic(lazily, orders, monke
     check(lazily, orders, "inverse(size)")
     with pytest.raises(hs.HowsureError, match="not plain arithmetic"):
         hs.bootstrap(lazily(orders), "rolled(spend)")
+
+
+@on("polars", "duckdb")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"effect": "cohens_d"},
+        {"covariates": ["tier"]},
+        {"covariates": ["truth"], "cluster": "shop"},
+    ],
+)
+def test_comparisons_that_read_more_than_the_estimates(lazily, orders, options):
+    check(lazily, orders, "mean(spend)", group="shop_arm", **options)
+
+
+@on("polars", "duckdb")
+@pytest.mark.parametrize("rows", [100, 3000])
+def test_a_column_of_durations(lazily, orders, rows):
+    frame = orders.head(rows).assign(wait=lambda t: (t.end - t.start).where(t["size"] > 1))
+    found = hs.bootstrap(lazily(frame), "mean(wait)", **OPTIONS)
+    assert found.estimate == pytest.approx(frame.wait.dt.total_seconds().mean())
+
+
+@on_polars
+def test_an_effect_that_needs_the_rows_is_refused_by_name(lazily, orders):
+    with pytest.raises(hs.HowsureError, match="such as superiority"):
+        hs.compare(lazily(orders), "mean(spend)", group="arm", effect="superiority")

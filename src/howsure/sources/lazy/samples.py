@@ -172,7 +172,7 @@ class OfUnits:
             bound = BoundStatistic(call, found.rule, found.domain, units, None, found.columns)
             if isinstance(found.rule, Sums):
                 own = [places.setdefault((name, cell), len(places)) for name in self._names[call]]
-                span = range(own[0], own[-1] + 1)
+                span = range(own[0], own[-1] + 1) if own else range(0)  # A size has no features.
                 bound = replace(
                     bound, span=span, weight=amount(weight, cell), rows=amount(rows, cell)
                 )

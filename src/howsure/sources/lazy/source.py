@@ -59,6 +59,11 @@ class LazySource(Source):
             key: (OfRows if key else OfUnits)(self._statistics, own) for key, own in alike.items()
         }
 
+    def unit_count(self) -> int:
+        """Segments may share clusters, so this counts those of the largest."""
+        parts = self._statistics.parts
+        return int(parts.segment_sizes.max()) if parts.has_clusters else super().unit_count()
+
     def bind(self, groups: Groups, key: int, pairs: Sequence[tuple[Any, Any]] = ()) -> BoundTerms:
         """Groups are one sample if they share units. Quantiles of plain rows are apart."""
         parts = self._statistics.parts

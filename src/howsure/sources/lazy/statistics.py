@@ -18,6 +18,7 @@ from howsure.sources.lazy.expressions import Recorded, expression_of
 from howsure.sources.lazy.survey import Query, Reading
 from howsure.sources.lazy.units import Parts
 from howsure.statistics import encoding
+from howsure.statistics.auxiliary import is_auxiliary
 from howsure.statistics.base import Direct, Domain, Sums, Undefined
 from howsure.statistics.metrics import Confusion
 from howsure.statistics.order import Quantiles
@@ -35,6 +36,9 @@ def reading_of(engine: Engine, terms: Sequence[Term]) -> Reading:
         for call in calls_in([term]):
             if isinstance(call, FunctionCall):
                 raise engine.refusal(f"The Python function {term.name!r}", "Write an expression")
+            if call.statistic.needs == "rows" and is_auxiliary(call):
+                what = "An effect that compares rows, such as superiority,"
+                raise engine.refusal(what, "Use a difference, ratio, lift or cohens_d")
             if call.statistic.needs == "rows":
                 raise engine.refusal(call.statistic.name, "Use a statistic of sums or a quantile")
             classes = classes_in(call)

@@ -83,6 +83,7 @@ class Parts:
         if self.has_clusters:
             own = np.searchsorted(keys, self._part_keys(*census["segment", "group", "stratum"]))
             self.sizes = np.bincount(own, census["clusters"]).astype(np.int64)
+        self.segment_sizes = np.bincount(segment[first], self.sizes).astype(np.int64)
         self.most_buckets, self.buckets = self._allotted(rule, keys // self._shape[2])
         self.whole_sizes = None if design.stratum_sizes is None else design.stratum_sizes[first]
         self.are_joint = design.groups_are_domains  # Whether the groups were sampled together.
