@@ -195,9 +195,9 @@ def test_shares_of_answers_flags_and_ratings(visit, shows):
     answers, flags = ["Yes", "no", "No"] * 20, [1, 0, 0, 0] * 15
     app = visit("/").paste(rows("agrees\tclicked\tstars", answers, flags, [1, 2, 3, 4, 5] * 12))
     assert app.choose(statistic="share").entries("category")[1:] == ["agrees", "clicked", "stars"]
-    assert shows(app.answer(category="agrees").cells("estimate")[0], 1 / 3)
-    assert shows(app.answer(category="clicked").cells("estimate")[0], 1 / 4)
-    assert shows(app.answer(category="stars", value="4 or more").cells("estimate")[0], 2 / 5)
+    assert shows(app.answer(category="agrees").cells("estimate")[0], 100 / 3)
+    assert shows(app.answer(category="clicked").cells("estimate")[0], 100 / 4)
+    assert shows(app.answer(category="stars", value="4 or more").cells("estimate")[0], 200 / 5)
 
     app.answer(question="test", category="clicked", group="", null="40%", seed=1)
     test = hs.bootstrap_test({"clicked": flags}, "mean(clicked == 1)", null=0.4, seed=1)

@@ -46,6 +46,12 @@ def test_the_default_is_the_answer_and_explain_has_the_rest(howsure):
     assert all(part in " ".join(full.split()) for part in (*rest, "3,550 to 3,800"))
 
 
+def test_a_report_takes_a_title(howsure, folder):
+    howsure(f"{MASS} --report a.html --title Weights")
+    assert "<h1>Weights</h1>" in (folder / "a.html").read_text()
+    assert "Add --report" in howsure(f"{MASS} --title Weights").err
+
+
 def test_a_guess_at_the_question_is_not_left_to_explain(howsure):
     assert "positive-class" in howsure("ci penguins.csv auc(sex,body_mass_g) --resamples 99").err
 

@@ -141,6 +141,8 @@ class Outputs:
         Save a chart as .png, .svg or .pdf.
     report
         Save a self-contained HTML report.
+    title
+        A heading for the report.
     """
 
     json: bool = False
@@ -148,10 +150,13 @@ class Outputs:
     explain: bool = False
     plot: str | None = None
     report: str | None = None
+    title: str | None = None
 
     def __post_init__(self) -> None:
         if self.json + self.csv + self.explain > 1:
             raise HowsureError("Choose one of --json, --csv and --explain.")
+        if self.title is not None and self.report is None:
+            raise HowsureError("--title heads a report. Add --report FILE.")
 
 
 Reading = Annotated[ReadOptions, Parameter(name="*", group=READING)]

@@ -52,7 +52,7 @@ def save(answer: Answer, outputs: Outputs) -> list[str]:
         if any("missing from font" in str(each.message) for each in caught):
             said.append("The chart's font lacks some characters of the labels. An .svg shows them.")
     if outputs.report is not None:
-        files[outputs.report] = answer.report().encode(errors="backslashreplace")
+        files[outputs.report] = answer.report(outputs.title).encode(errors="backslashreplace")
     for path, content in files.items():
         saving.save(path, content)
     return [*(f"Saved {path}." for path in files), *said]

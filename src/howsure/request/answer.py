@@ -161,13 +161,13 @@ class Answer:
         """An SVG element, to put in a page."""
         return present(self.result).chart().svg()
 
-    def report(self) -> str:
+    def report(self, title: str | None = None) -> str:
         """A self-contained HTML page."""
         from howsure.reporting.pages import report
 
         section = present(self.result).section(self.doubts)
         return report(
-            [replace(section, reading=self.reading, python=self.python, shell=self.shell)]
+            [replace(section, reading=self.reading, python=self.python, shell=self.shell)], title
         )
 
     @property
