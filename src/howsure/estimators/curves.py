@@ -17,7 +17,6 @@ from howsure.expressions import arithmetic
 from howsure.inference.bands import BANDS, Band, Combination
 from howsure.inference.distribution import freedom_of
 from howsure.schemes.base import Needs
-from howsure.statistics.base import Undefined
 from howsure.statistics.curves import CurveRule, FunctionCurve, Grid
 from howsure.statistics.functions import Function
 
@@ -27,7 +26,7 @@ BUILT_IN = "roc(y, score), precision_recall(y, score), calibration(y, p), ecdf(x
 def rules_of(quantity: Quantity) -> list[CurveRule]:
     """Those of its operands, which must be curves of one kind, added or subtracted."""
     given = [operand.bound.rule for operand in quantity.operands]
-    if any(isinstance(rule, Undefined) for rule in given):
+    if not all(rule.has_rows for rule in given):
         raise HowsureError(f"{quantity.term.name} has no rows to use. Check any where= in it.")
     rules = [FunctionCurve(rule) if isinstance(rule, Function) else rule for rule in given]
     curves = [rule for rule in rules if isinstance(rule, CurveRule)]

@@ -41,7 +41,7 @@ def check_signed(
             "Use permutation_test."
         )
     operand, values = quantity.operands[0], distribution.replicates
-    built_in = quantity.tree is operand and isinstance(operand.bound.call, StatisticCall)
+    built_in = quantity.tree is operand and operand.bound.kind != "opaque"
     if null or quantity.sides or built_in or values.min() < 0 or np.mean(values == 0) > 0.025:
         return
     error = np.sqrt(np.mean(np.square(values - distribution.estimate)))

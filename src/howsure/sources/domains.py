@@ -20,7 +20,7 @@ from howsure.schemes.multiway import Multiway
 from howsure.sources.designs import MAX_COUNT, Named, codes_of, present_in
 from howsure.sources.probes import Probe
 from howsure.sources.selection import Selection
-from howsure.statistics.terms import FunctionCall, Term, calls_in
+from howsure.statistics.terms import Term, calls_in
 
 
 def as_domain(
@@ -111,7 +111,7 @@ def has_totals(model: ModelFrame) -> bool:
 def _is_total(term: Term) -> bool:
     """Give its statistics arbitrary values, and see whether doubling the sums changes it."""
     calls = calls_in([term])
-    sums = [c for c in calls if not isinstance(c, FunctionCall) and c.statistic.kind == "sum"]
+    sums = [c for c in calls if c.statistic.kind == "sum"]
     if not sums:
         return False
     values = {call: np.sqrt([place + 2.0]) for place, call in enumerate(calls)}

@@ -37,8 +37,16 @@ Total: TypeAlias = Any  # An array with a value for each replicate, or a stand-i
 Finish = Callable[[Sequence[Total], Size], Total]
 
 
+class Traits:
+    """What an estimator may ask of a statistic of either shape, `Sums` or `Direct`."""
+
+    levels: tuple[float, ...] = ()  # Of the quantiles that it is made of.
+    failure: str | None = None  # The first error that it has raised for a resample.
+    has_rows = True
+
+
 @dataclass(frozen=True, eq=False)
-class Sums:
+class Sums(Traits):
     """The rule of a statistic that is a function of totals. It is the fastest kind.
 
     Weights, clusters, the jackknife and each replicate's standard error all follow from it.
@@ -147,7 +155,7 @@ class Linearization(NamedTuple):
         return cls([feature for part in parts for feature in part.features], finish)
 
 
-class Direct(ABC):
+class Direct(Traits, ABC):
     """The rule of a statistic that totals do not determine, which reads each whole draw.
 
     Subclass it, write `values`, and decorate the class with `Statistic`.
@@ -215,6 +223,8 @@ class Direct(ABC):
 
 class Undefined(Direct):
     """A statistic whose domain has no rows."""
+
+    has_rows = False
 
     def values(self, draw: Draw) -> Floats:
         return np.full(draw.length, np.nan)

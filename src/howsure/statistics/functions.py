@@ -111,8 +111,6 @@ class _Failed(Exception):
 class Function(Direct):
     """`form` holds this group's rows. `soft` says that draws are weights, not whole counts."""
 
-    failure: str | None = None  # The first error that it has raised for a resample.
-
     def __init__(
         self,
         function: Callable[..., Any],

@@ -13,7 +13,7 @@ from howsure.design.features import Collector, FeatureMap, Features, pieces
 from howsure.design.units import UNIT_NAMES, Units
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.schemes.base import Needs
-from howsure.statistics.base import Direct, Sums, Undefined
+from howsure.statistics.base import Direct, Sums
 
 
 class NeedsUnits(Exception):
@@ -38,7 +38,7 @@ class BucketedSample:
         self._linearized: dict[Sums | Direct, _Linearized] = {}
         matrices = [sample.features]
         for bound in sample.direct:
-            if not isinstance(bound.rule, Undefined):
+            if bound.rule.has_rows:
                 matrices.append(self._linearize(bound, sum(map(len, matrices)), rule))
 
         def features() -> Iterator[tuple[slice, Floats]]:

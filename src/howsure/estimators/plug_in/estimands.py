@@ -221,10 +221,8 @@ def _quantile(bound: BoundStatistic) -> Quantile | None:
 
 
 def _levels(quantity: Quantity, kind: str) -> dict[Operand, float]:
-    rules = (
-        (operand, operand.bound.rule) for operand in quantity.operands if operand.bound.kind == kind
-    )
-    return {operand: rule.levels[0] for operand, rule in rules if isinstance(rule, Quantiles)}
+    alike = (operand for operand in quantity.operands if operand.bound.kind == kind)
+    return {each: each.bound.rule.levels[0] for each in alike if each.bound.rule.levels}
 
 
 def ends_moved(

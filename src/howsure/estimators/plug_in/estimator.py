@@ -31,7 +31,7 @@ from howsure.lazy import lazy
 from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import STRATA_AT_ONCE, Ranked
-from howsure.statistics.base import Direct, Sums, Undefined
+from howsure.statistics.base import Direct, Sums
 from howsure.statistics.effects import Null
 from howsure.statistics.order import Sorted
 
@@ -75,7 +75,7 @@ class BoundTerms:
 
 def _too_few(quantity: Quantity, summary: Summary) -> str | None:
     statistics = [operand.bound for operand in quantity.operands]
-    if any(isinstance(bound.rule, Undefined) for bound in statistics):
+    if not all(bound.rule.has_rows for bound in statistics):
         return "no rows"
     if any(summary.size(bound).units < 2 for bound in statistics):
         return (

@@ -14,7 +14,6 @@ from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
 from howsure.lazy import lazy
 from howsure.statistics.auxiliary import is_auxiliary
-from howsure.statistics.base import Undefined
 from howsure.statistics.covariates import adjusted, regressor_means
 from howsure.statistics.effects import Effect, Null, Weighted, repeated
 from howsure.statistics.functions import Function
@@ -89,7 +88,7 @@ class Quantity:
     def failure(self) -> str | None:
         """An error that a function in it has raised for a resample."""
         rules = (operand.bound.rule for operand in self.operands)
-        return next((r.failure for r in rules if isinstance(r, Function) and r.failure), None)
+        return next((r.failure for r in rules if r.failure), None)
 
     @property
     def companions(self) -> list["Quantity"]:
@@ -187,7 +186,7 @@ def pooled(groups: list[list[Quantity]]) -> list[list[Quantity]]:
     alike: dict[AnyCall, dict[Operand, None]] = {}
     for operand in (o for group in groups for quantity in group for o in quantity.operands):
         bound = operand.bound
-        if bound.call.statistic.pooled and not isinstance(bound.rule, Undefined):
+        if bound.call.statistic.pooled and bound.rule.has_rows:
             alike.setdefault(bound.call, {})[operand] = None
     joined = {}
     for members in (list(each) for each in alike.values() if len(each) > 1):

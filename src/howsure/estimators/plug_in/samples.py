@@ -18,7 +18,6 @@ from howsure.schemes.base import Needs
 from howsure.statistics.base import Direct, Domain, Size, Sums, Total, Undefined
 from howsure.statistics.functions import Function
 from howsure.statistics.kinds import Kind
-from howsure.statistics.order import Quantiles
 from howsure.statistics.terms import AnyCall, FunctionCall, StatisticCall
 
 
@@ -72,7 +71,7 @@ class BoundStatistic:
 
     @property
     def kind(self) -> Kind:
-        if isinstance(self.rule, Quantiles) and self.rule.levels in ((0,), (1,)):
+        if self.rule.levels in ((0,), (1,)):
             return "extreme"
         kind = self.call.statistic.kind
         return "score" if kind in ("proportion", "f1") and not self.is_of_totals else kind
