@@ -93,7 +93,8 @@ def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagno
 def _rows_of(quantity: Quantity, samples: Sequence[Sample], place: int, unit: int) -> list[int]:
     """The rows that it reads in one unit of the `place`-th of its samples."""
     index, found = list(quantity.features)[place], set[int]()
-    for bound in (bound for bound, sample in quantity.operands if sample == index):
+    operands = quantity.operands if samples[index].holds_rows else ()
+    for bound in (bound for bound, sample in operands if sample == index):
         rows = bound.domain.rows
         own = among(bound.positions, rows.unit)
         held = np.array([unit]) if own is None else np.flatnonzero(own == unit)
