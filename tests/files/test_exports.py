@@ -39,6 +39,10 @@ EXPORTS = {
     "Fama-French as text": "Made up for testing\n\n   x  SMB  RF\n"
     + lines("19260{n}  {n}  -2.3  0.2"),
     "R, decimal commas": '"y" "x"\n' + lines('"r{n}" {n},5 {n}'),
+    "names in a comment": "# x  y\n" + lines("{n}  2{n}"),
+    "names among comments": "# run two\n# made up for testing\n# y x\n# s kg\n" + lines("2{n} {n}"),
+    "a column called #": "# x y\n" + lines("1{n} {n} 2{n}"),
+    "units in words": "t,x,site\ns,degC,\n" + lines("2{n},{n},{pick}"),
     "a named line": "x\n1 2 3 4 5 6 7 8\n",
     "descriptions": "name,age,x\nFull name,Age in years,Score\n" + lines("P{n},2{n},{n}"),
     "SurveyMonkey": "ID,Cycle?,x\n,Response,Open-Ended Response\n" + lines("90{n},{pick},{n}"),

@@ -12,6 +12,7 @@ import zipfile
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
@@ -428,3 +429,29 @@ def test_labelled_codes(tmp_path):
 def test_what_is_not_a_table(load, raw):
     with pytest.raises(HowsureError, match="not a table"):
         load(raw)
+
+
+@pytest.mark.parametrize("save", ["to_parquet", "to_feather"])
+def test_categories_from_pandas_keep_their_order_and_their_gaps(save, tmp_path):
+    sizes, order = ["high", None, "low", "mid"], ["low", "mid", "high", "huge"]
+    given = {"size": pd.Categorical(sizes, order, True), "x": range(4), "g": pd.Categorical(sizes)}
+    getattr(pd.DataFrame(given), save)(tmp_path / "file")
+    found = read(tmp_path / "file")
+    assert found.to_dict(as_series=False) == {"size": sizes, "x": [0, 1, 2, 3], "g": sizes}
+    assert found.dtypes == [pl.Enum(order), pl.Int64, pl.String]
+    assert read_columns(tmp_path / "file", {"size": "label"})["size"].dtype == pl.Enum(order)
+
+
+@pytest.mark.parametrize("save", ["write_parquet", "write_ipc"])
+def test_categories_from_polars_are_labels(save, tmp_path):
+    given = {"g": ["b", None, "a"], "id": [1, 2, 3]}
+    getattr(pl.DataFrame(given, {"g": pl.Categorical, "id": pl.Int128}), save)(tmp_path / "file")
+    assert read(tmp_path / "file")["g"].to_list() == ["b", None, "a"]
+
+
+def test_a_stata_float_meets_a_constant_at_its_own_precision(tmp_path):
+    given = pd.DataFrame({"single": [0.1, 0.7], "wide": [0.1, 0.7]}).astype({"single": "float32"})
+    given.to_stata(tmp_path / "file.dta", write_index=False)
+    found = read(tmp_path / "file.dta")
+    assert found.dtypes == [pl.Float32, pl.Float64]
+    assert found.select((pl.all() >= 0.7).sum()).row(0) == (1, 1)

@@ -28,7 +28,7 @@ from howsure.files.content import (
 )
 from howsure.files.dialect import ONE_COLUMN, SPARE, as_sample, find_dialect
 from howsure.files.large_csv import LargeCsv
-from howsure.files.layout import find_layout, visible_names
+from howsure.files.layout import find_layout, visible_names, without_comment_marks
 from howsure.files.numbers import decimal_evidence
 from howsure.files.options import SEPARATORS, ReadOptions
 from howsure.files.rows import SAMPLE_ROWS, Row
@@ -65,6 +65,8 @@ class Delimited:
             head = self._first_rows(islice(self._rows(), table.start, table.stop))
         # Polars would hold a row for each blank line.
         self._is_plain = not any(map(_spans_lines, head)) and "\n" * SAMPLE_ROWS not in sample
+        if self._dialect.separator == " " and options.header_row is None:
+            head = without_comment_marks(head)
         by_r = self._dialect.separator != "," or sample.startswith('"')
         self._layout = find_layout(
             head, options.header_row, self._name, above=table.start, row_names=by_r

@@ -37,6 +37,8 @@ class LabelledFile:
         columns, notes = [], list(self._notes)
         for name, role in roles.items():
             values = frame[self._stored[name]].alias(name)
+            if facts.readstat_variable_types[self._stored[name]] == "float":
+                values = values.cast(pl.Float32)  # Stata's default type, which pyreadstat widens.
             if values.dtype.is_float():
                 values = whole_if_exact(values.fill_nan(None))
             labels = facts.variable_value_labels.get(self._stored[name])

@@ -25,6 +25,7 @@ from howsure.files.wording import RiskyAssumption, quoted, row_list, setting
 _UNIT = re.compile(
     r"(?i)[^0-9]*[%°/²³$€£][^0-9]*[23]?|[kmcµnu]?(g|m|l|s|w|wh|pa|hz|j|v)[23]?"
     r"|sec|min|h|hrs?|hours|days|years|yrs?|ppm|ppb|usd|eur|gbp|lbs?|ft|pcs|units"
+    r"|deg(rees)?[ _]?[cfk]?|celsius|kelvin|rpm|bpm|mmhg|m?bar|psi|db|kcal|[mµun]?mol|mph"
 )
 _SURVEY_FILLER = re.compile(r'(Open-Ended )?Response|\{"ImportId":.*|\{\'ImportId\':.*')
 _YEAR = re.compile(r"(1[89]|20)\d\d([-/]\d\d.*)?")
@@ -100,6 +101,21 @@ def find_layout(
     width = len(names) if padded else _width(names, rows[start:])
     names, renamed = unique_names((names + [""] * width)[:width])
     return Layout(names, above + start, (*notes, *renamed))
+
+
+def without_comment_marks(rows: list[Row]) -> list[Row]:
+    """Between spaces, the # of '# time signal' names no column, if the data is one cell shorter."""
+    width = max((len(row) for row in rows if row and not row[0].startswith("#")), default=0)
+    first = next((at for at, row in enumerate(rows) if row and not row[0].startswith("#")), 0)
+    fitting = [at for at in range(first) if rows[at][:1] == ["#"] and len(rows[at]) == width + 1]
+    if not fitting or not any(map(is_value, rows[first])):
+        return rows
+    bare = {at: rows[at][1:] for at in fitting}
+    units = [at for at in fitting if _is_units(bare[at], set(range(width)))]
+    header = max(set(fitting) - set(units) or fitting)
+    # The other comments become one cell each, so that none is taken for the names.
+    above = [bare[at] if at in (header, *units) else [" ".join(rows[at])] for at in range(first)]
+    return above + rows[first:]
 
 
 def valued_columns(rows: list[Row]) -> set[int]:

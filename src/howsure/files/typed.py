@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import IO, Literal
 
 import polars as pl
 
-from howsure.errors import HowsureError
+from howsure.errors import HowsureError, listing
 from howsure.files.cells import Cells, check_width, row_numbers, unique_names
 from howsure.files.columns import Role
 from howsure.files.content import (
@@ -60,10 +61,11 @@ class TypedFile:
 
     def fetch(self, roles: Mapping[str, Role], options: ReadOptions) -> Cells:
         positions = {name: position for position, name in enumerate(self.names)}
-        columns = [pl.nth(positions[name]).alias(name) for name in roles]
+        wanted = {name: positions[name] for name in roles}
+        notes = list(self._notes)
         try:
             rows = self._scans[0].select(pl.len()).collect().item()
-            frame = _collect(columns, *self._scans) if rows * len(roles) <= MAX_CELLS else None
+            frame = self._read(wanted, notes) if rows * len(roles) <= MAX_CELLS else None
         except _FAILURES as error:
             raise damaged(self._content.name, self._kind, error) from None
         if frame is None:
@@ -71,7 +73,38 @@ class TypedFile:
                 f"{self._content.name} has {rows * len(roles):,} cells in the columns in use; the "
                 f"limit is {MAX_CELLS:,}. Use fewer columns, or give the folder that holds it."
             )
-        return Cells(frame, row_numbers(1, frame.height), list(self._notes))
+        return Cells(frame, row_numbers(1, frame.height), notes)
+
+    def _read(self, positions: Mapping[str, int], notes: list[str]) -> pl.DataFrame:
+        """Polars loses the order of categories that pandas or R wrote, so PyArrow reads those."""
+        stored = list(self._scans[0].collect_schema().items())
+        columns = {name: pl.nth(at).alias(name) for name, at in positions.items()}
+        categories = [name for name, at in positions.items() if stored[at][1] == pl.Categorical]
+        if categories and find_spec("pyarrow") is None:
+            notes.append(
+                f"The categories of {listing(categories)} are in alphabetical order. "
+                "To keep an order that the file gives them, install pyarrow."
+            )
+            categories = []
+        read = {name: self._categories(stored[positions[name]][0]) for name in categories}
+        held = {name: column.alias(name) for name, column in read.items() if column is not None}
+        others = [column for name, column in columns.items() if name not in held]
+        frame = pl.DataFrame([*(_collect(others, *self._scans) if others else ()), *held.values()])
+        return frame.select(list(positions)) if held else frame
+
+    def _categories(self, stored: str) -> pl.Series | None:
+        """An ordered column as an Enum, and another as text. None if only Polars can read it."""
+        from pyarrow import ArrowException, feather, parquet
+
+        read = parquet.read_table if self._kind == "Parquet" else feather.read_table
+        try:
+            with self._content.open() as file:
+                column = read(file, columns=[stored], use_threads=False).column(0).combine_chunks()
+            labels = pl.Series(column.cast("large_string"))
+        except ArrowException:  # Polars writes types that PyArrow lacks, such as Int128.
+            return None
+        is_ordered = getattr(column.type, "ordered", False)
+        return labels.cast(pl.Enum(column.dictionary.to_pylist())) if is_ordered else labels
 
 
 def _collect(
