@@ -85,3 +85,20 @@ def test_the_shell_repeats_it():
 def test_an_effect_size_of_columns():
     found = hs.compare(WIDE, effect="superiority", by="site", **BOTH)[0].overall
     assert found.estimate == pytest.approx(stats.mannwhitneyu(A, B).statistic / 24**2)
+
+
+def test_a_misspelt_label_in_where_is_refused():
+    with pytest.raises(hs.HowsureError, match="Did you mean 'north'"):
+        hs.compare(WIDE, where="site != 'North'", **BOTH)
+
+
+def test_a_misspelt_label_in_a_covariate_is_refused():
+    table = WIDE.with_columns(arm=pl.Series(["a"] * 12 + ["b"] * 12))
+    with pytest.raises(hs.HowsureError, match="Did you mean 'north'"):
+        hs.compare(table, "mean(treated)", group="arm", covariates=["site == 'North'"])
+
+
+def test_a_structured_array_is_a_table():
+    table = np.rec.fromarrays([B, A, SITE], names="treated,control,site")
+    found = hs.compare(table, where="site == 'north'", **BOTH)
+    assert found.estimate == pytest.approx(A[::2].mean() - B[::2].mean())

@@ -191,7 +191,7 @@ def _held(data: Any) -> Any:
 
 
 def to_table(data: Any) -> Table:
-    """Read an array, a tuple of columns, a matrix, a mapping of columns or a frame."""
+    """Read an array, a tuple of columns, a matrix, named columns, a structured array or a frame."""
     if isinstance(data, Table):
         return data
     data = _held(data)
@@ -204,6 +204,8 @@ def to_table(data: Any) -> Table:
     data = list(data) if isinstance(data, Iterator) else data
     if isinstance(data, tuple) and data and _is_sequence(data[0]):
         return _of_columns("tuple", _positional(data))
+    if isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.names:
+        return _of_columns("mapping", {name: data[name] for name in data.dtype.names})
     if is_plain(data):
         data = as_array("the data", data)
         if data.ndim == 2:

@@ -24,6 +24,7 @@ from howsure.expressions.rows import evaluate
 from howsure.expressions.syntax import Call, Constant, Name, Node, names_in
 from howsure.sources.base import Source
 from howsure.sources.designs import factor
+from howsure.sources.selection import of_labels
 from howsure.statistics.auxiliary import Standardized
 from howsure.statistics.covariates import Regressor, adjustable
 from howsure.statistics.encoding import finite
@@ -145,6 +146,8 @@ class _Rows:
                 f"The covariate {covariate.name!r} is the group itself. A covariate is something "
                 "that was measured before the groups were formed."
             )
+        if self._selection.table.repeats is None:  # A sample of the rows may lack a true label.
+            of_labels([covariate.node], self._selection.table)  # Refuses a misspelt one.
 
     def numbers(self, node: Node) -> tuple[Floats, Any]:
         """An expression's values, and the rows that have one."""

@@ -10,11 +10,13 @@ from howsure.arrays import Ints
 from howsure.data.column_types import Column, concatenate
 from howsure.data.table import Table, stack_groups, to_table
 from howsure.errors import HowsureError, listing
+from howsure.expressions.syntax import parse
 from howsure.names import find_column
 from howsure.options import Settings
 from howsure.sources.designs import Named, named_columns
 from howsure.sources.memory import are_terms
 from howsure.sources.rows import wanted_rows
+from howsure.sources.selection import of_labels
 from howsure.statistics.terms import columns_in, read_terms
 
 VALUES = "x"  # What expressions call the stacked column.
@@ -55,6 +57,8 @@ def stack_columns(data: Any, statistic: Any, settings: Settings) -> Stacked:
     named["group"] = [Column("group", codes, np.array(names, dtype=object))]
     if settings.pair is True:
         named["pair"] = [Column("position", rows)]
+    if isinstance(settings.where, str):
+        of_labels([parse(settings.where)], wide)  # Refuses a misspelt label.
     wanted = wanted_rows(wide, settings.where)
     where = None if wanted is None else wanted[rows]
     return Stacked(table, named, replace(settings, where=where), names)
