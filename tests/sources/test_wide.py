@@ -102,3 +102,18 @@ def test_a_structured_array_is_a_table():
     table = np.rec.fromarrays([B, A, SITE], names="treated,control,site")
     found = hs.compare(table, where="site == 'north'", **BOTH)
     assert found.estimate == pytest.approx(A[::2].mean() - B[::2].mean())
+
+
+@pytest.mark.parametrize("table", [WIDE, WIDE.to_pandas(), WIDE.to_dict()])
+@pytest.mark.parametrize("pair", [None, True])
+def test_a_function_gets_a_series_as_a_series(table, pair):
+    found = hs.compare(table, lambda s: s.std(), pair=pair, **BOTH | {"resamples": 99})
+    assert found.estimate == pytest.approx(A.std(ddof=1) - B.std(ddof=1))
+
+
+@pytest.mark.parametrize("function", [np.mean, lambda s: sum(s) / len(s)])
+def test_a_function_of_columns_of_two_types_and_lengths(function):
+    table = pl.DataFrame({"a": [1, 2, None, 4, 8, None], "b": [1.5, 2.5, 3, 4, 5, 8]})
+    for each in (table, table.to_pandas()):
+        found = hs.compare(each, function, columns=["a", "b"], seed=1, resamples=99)
+        assert found.estimate == pytest.approx(4 - 3.75)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from howsure.arrays import Ints
+from howsure.data import series
 from howsure.data.column_types import Column, concatenate
 from howsure.data.table import Table, stack_groups, to_table
 from howsure.errors import HowsureError, listing
@@ -17,7 +18,7 @@ from howsure.sources.designs import Named, named_columns
 from howsure.sources.memory import are_terms
 from howsure.sources.rows import wanted_rows
 from howsure.sources.selection import of_labels
-from howsure.statistics.terms import columns_in, read_terms
+from howsure.statistics.terms import FunctionCall, Term, calls_in, columns_in, read_terms
 
 VALUES = "x"  # What expressions call the stacked column.
 
@@ -52,6 +53,8 @@ def stack_columns(data: Any, statistic: Any, settings: Settings) -> Stacked:
     values = concatenate(VALUES, [c.take(own) for c, own in zip(columns, parts, strict=True)])
     table = Table("array", {VALUES: lambda: replace(values, name=listing(names))}, len(rows))
     table.given, table.stacked = {VALUES: None}, [len(own) for own in parts]
+    if any(isinstance(call, FunctionCall) for call in calls_in(_terms(statistic))):
+        table.samples = [_sample(wide, name, own) for name, own in zip(names, parts, strict=True)]
     named = {o: [c.take(rows) for c in each] for o, each in named_columns(wide, settings).items()}
     codes = np.repeat(np.arange(len(names)), [len(own) for own in parts])
     named["group"] = [Column("group", codes, np.array(names, dtype=object))]
@@ -75,10 +78,25 @@ def _names(settings: Settings) -> list[str]:
     return [str(name) for name in settings.columns]
 
 
+def _terms(statistic: Any) -> list[Term]:
+    return list(statistic) if are_terms(statistic) else read_terms(statistic, [VALUES])
+
+
+def _sample(wide: Table, name: str, rows: Ints) -> Table:
+    """Some rows of one column in its own container, so that a function gets a Series as one."""
+    given = wide.given.get(name)
+    if wide.frame is not None:
+        given = wide.frame.get_column(wide.frame.columns[wide.names.index(name)]).to_native()
+    own = series.take(series.takeable(given), rows) if series.is_series(given) else None
+    sample = Table("array", {VALUES: lambda: wide[name].take(rows)}, len(rows))
+    sample.given = {VALUES: own}
+    return sample
+
+
 def _check(names: list[str], statistic: Any, every: list[str]) -> None:
     if len(set(names)) < len(names):
         raise HowsureError(f"columns names one column twice: {listing(names)}. Give each once.")
-    read = columns_in(statistic if are_terms(statistic) else read_terms(statistic, [VALUES]))
+    read = columns_in(_terms(statistic))
     if len(read) > 1 or (read and read[0] != VALUES and read[0] in every):
         raise HowsureError(
             f"With columns, a statistic reads each of them in turn, so it cannot name "
