@@ -106,7 +106,7 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
     """One value for each time point: its influence on the quantity, and the columns in use.
 
     A mean's influence is its column. A variance's is noisier than the column, and hides how long
-    the dependence lasts.
+    the dependence lasts. The time column is a trend whatever the data, so it says nothing.
     """
     found = []
     if quantity.smooth:
@@ -114,6 +114,6 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
     for bound, _ in quantity.operands:
         if not quantity.smooth or bound.kind in ("variance", "deviation", "shape"):
             rows, units = bound.domain.rows, len(bound.domain.units)
-            columns = bound.columns or [rows.of(column) for column in sample.model.columns()]
+            columns = bound.columns or list(map(rows.of, sample.model.columns(with_time=False)))
             found += [rows.by_unit(column - column.mean(), units) for column in columns]
     return found
