@@ -115,3 +115,8 @@ def test_a_dominant_row_is_placed_within_its_own_sample(rng):
     for options in ({}, {"columns": ["a", "b"]}):
         said = " ".join(each.message for each in hs.compare(groups, **options).notes)
         assert "position 49 (" in said and "= 500, in group 'b')" in said
+
+
+def test_doubt_is_a_plain_bool_that_json_can_write():
+    result = hs.bootstrap([1, 2, 2, 2, 2, 3] * 5 + [4], "median", seed=1)
+    assert {type(note.doubt) for note in result.notes} == {bool}

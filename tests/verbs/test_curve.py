@@ -254,3 +254,12 @@ def test_predictions_along_a_number_plot_with_working_and_hotellings_band(data):
     expected = stats.chi2.ppf(0.95, 2) ** 0.5 / stats.norm.ppf(0.975)
     assert np.median(widths / (means.highs - means.lows)) == pytest.approx(expected, rel=0.06)
     assert ax.get_xlabel().startswith("a\n")
+
+
+def test_curves_stack_into_an_array_only_if_their_grids_are_as_long():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.normal(size=200), "y": rng.integers(0, 2, 200), "p": rng.random(200)}
+    terms, options = ["ecdf(x)", "calibration(y, p)"], {"resamples": 199, "seed": 1}
+    assert hs.curve(table, terms, grid=[0.3, 0.6], **options).estimates.shape == (2, 2)
+    with pytest.raises(hs.HowsureError, match="different lengths"):
+        _ = hs.curve(table, terms, **options).estimates

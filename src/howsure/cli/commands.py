@@ -72,6 +72,7 @@ def ci(
     file: File,
     /,
     *statistics: Statistics,
+    derive: list[str] | None = None,
     method: Method = None,
     shared: Shared = SHARED,
     outputs: Outputs = OUTPUTS,
@@ -85,9 +86,15 @@ def ci(
     howsure ci visits.csv "sum(revenue) / sum(visits)" --cluster user
     howsure ci sales.xlsx 'mean(`Net sales`)' --time day --report sales.html
     ```
+
+    Parameters
+    ----------
+    derive
+        Give this expression of the terms, such as "A / B" for terms named A and B. May be repeated.
     """
     options = {"method": method} | shared.options
-    _answer(Request("bootstrap", statistics, options, reading), file, outputs, scheduler)
+    request = FollowUp("bootstrap", statistics, options, reading, {"derive": derive})
+    _answer(request, file, outputs, scheduler)
 
 
 @app.command(sort_key=1)
@@ -100,6 +107,7 @@ def compare(
     split: list[str] | None = None,
     versus: Literal["baseline", "all"] | None = None,
     matters: float | None = None,
+    derive: list[str] | None = None,
     simultaneous: Annotated[bool | None, Parameter(negative="--no-simultaneous")] = None,
     method: Method = None,
     shared: Shared = SHARED,
@@ -127,6 +135,8 @@ def compare(
         With all, every pair of groups is compared, and shown as a matrix.
     matters
         The smallest effect of practical interest. For a lift, 0.02 is 2%.
+    derive
+        Give this expression of the groups' effects, such as "Gentoo - Chinstrap". May be repeated.
     simultaneous
         Widen the intervals so that all hold together.
     """
@@ -139,7 +149,8 @@ def compare(
     checks = {"covariates": covariates, "split": "equal" if split == ["equal"] else split}
     options = groups.options | checks | own | shared.options
     options |= {"versus": versus}
-    _answer(Request("compare", statistics, options, reading), file, outputs, scheduler)
+    request = FollowUp("compare", statistics, options, reading, {"derive": derive})
+    _answer(request, file, outputs, scheduler)
 
 
 @app.command(name="test", sort_key=2)

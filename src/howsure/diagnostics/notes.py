@@ -250,4 +250,4 @@ WORDING = {
 
 def note(code: str, doubt: bool = True, **facts: object) -> Note:
     message, remedy = WORDING[code]
-    return Note(code, message.format(**facts), remedy.format(**facts), doubt)
+    return Note(code, message.format(**facts), remedy.format(**facts), bool(doubt))

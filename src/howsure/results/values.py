@@ -132,6 +132,17 @@ class Result(Presentable):
         """This result alone, so that code can treat one term as it does several."""
         return (self,)
 
+    def derive(self, expressions: str | Sequence[str] | Mapping[str, str]) -> Any:
+        """Find an interval for an expression of this term. See `Results.derive`.
+
+        Examples
+        --------
+        >>> import howsure as hs
+        >>> hs.bootstrap(range(1, 51), "mean", seed=1).derive("2 * mean").estimate
+        51.0
+        """
+        return Results(self.rows).derive(expressions)
+
     @property
     def group_name(self) -> str | None:
         """The group that the term is about, as text. `Results` can be indexed by it."""
@@ -517,15 +528,15 @@ class Results(Presentable, Sequence[Row], Generic[Row]):
 
     @property
     def estimates(self) -> Floats:
-        return np.array([row.estimate for row in self.rows], dtype=float)
+        return _stacked([row.estimate for row in self.rows])
 
     @property
     def lows(self) -> Floats:
-        return np.array([row.low for row in self.rows], dtype=float)
+        return _stacked([row.low for row in self.rows])
 
     @property
     def highs(self) -> Floats:
-        return np.array([row.high for row in self.rows], dtype=float)
+        return _stacked([row.high for row in self.rows])
 
     @property
     def seed(self) -> int | None:
@@ -612,3 +623,15 @@ def grouped(rows: Sequence[Row], names_of: Callable[[Row], Iterable[str]]) -> di
 def _names(row: Result) -> set[str]:
     names = {str(name) for name in (row.statistic, *row.segment.values())}
     return names | row._group_keys
+
+
+def _stacked(values: Sequence[Any]) -> Floats:
+    """A number for each term, or for curves a row of numbers. A term with no answer gets NaN."""
+    if len({np.shape(value) for value in values if value is not None}) > 1:
+        raise HowsureError(
+            "These curves have grids of different lengths, so they do not form one array. "
+            "Read each curve on its own, or give them the same grid=."
+        )
+    shape = next((np.shape(value) for value in values if value is not None), ())
+    blank = np.full(shape, np.nan)
+    return np.array([blank if value is None else value for value in values], dtype=float)
