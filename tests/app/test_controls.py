@@ -1,4 +1,4 @@
-"""What the Analyse page preselects and stacks, and its words for remedies, without a browser."""
+"""What the Analyse page preselects and asks, and its words for remedies, without a browser."""
 
 import inspect
 from dataclasses import fields
@@ -39,6 +39,10 @@ def csv(table):
         ({"Group A": [1, 2, 3] * 2, "Group B": [2, 3] * 3}, {"layout": "columns"}),
         ({"control": X, "drug": [100 * y for y in Y]}, {"layout": "columns"}),
         ({"treated": FLAGS, "baseline": X, "outcome": Y}, {"layout": "rows", "group": "treated"}),
+        ({"treated": FLAGS, "won": OTHER_FLAGS, "x": X}, {"outcome": "won", "score": None}),
+        ({"x": X, "ill": FLAGS, "m": [y / 20 for y in Y]}, {"outcome": "ill", "score": "m"}),
+        ({"year": [2020, 2021] * 3, "x": X}, {"outcome": None, "count": None}),
+        ({"x": X, "visits": [0, 3, 1, 7, 2, 2]}, {"count": "visits", "outcome": None}),
         ({"colour": LABELS}, {"statistic": "share", "category": "colour"}),
     ],
 )
@@ -47,29 +51,45 @@ def test_suggestions(table, expected):
     assert {name: next(iter(suggested[name]), None) for name in expected} == expected
 
 
-def test_stacking_carries_other_columns_and_keeps_their_names(tmp_path, monkeypatch):
-    table = {"group": LABELS, "value": FLAGS, "NA": X, "Total": Y}
+def test_separate_columns_go_with_other_columns_of_any_name(tmp_path, monkeypatch):
+    table = {"group": LABELS, "x": FLAGS, "NA": X, "Total": Y}
     choices = {"question": "compare", "statistic": "mean", "layout": "pairs", "by": "group"}
-    choices |= {"columns": "NA\0Total", "baseline_column": "Total", "where": "value >= 0"}
-    reply = analyse.answer(Form(choices | {"resamples": "99"}, csv(table)), None)
+    choices |= {"columns": "NA\0Total", "baseline_column": "Total", "where": "x >= 0"}
+    reply = analyse.answer(Form(choices | {"resamples": "99", "name": "a.csv"}, csv(table)), None)
     monkeypatch.chdir(tmp_path)
-    (tmp_path / reply["stacked"]["name"]).write_text(reply["stacked"]["table"])
+    (tmp_path / "a.csv").write_bytes(csv(table))
     exec(reply["text"]["python"], names := {})
     for label in "ab":
         gaps = [x - y for x, y, own in zip(X, Y, LABELS, strict=True) if own == label]
         assert names["result"][label].estimate == pytest.approx(sum(gaps) / 3)
 
 
-def test_durations_are_stacked_as_seconds_and_not_beside_numbers():
+def test_columns_of_durations_are_compared_in_seconds_and_not_with_numbers():
     old, new = (
         [f"0:{minutes:02}:30" for minutes in each] for each in ([1, 2, 4, 5, 7, 5], [3, 4, 6] * 2)
     )
     file = csv({"old": old, "new": new, "x": X})
     choices = {"question": "compare", "statistic": "mean", "layout": "columns"}
     reply = analyse.answer(Form(choices | {"columns": "old\0new"}, file), None)
-    assert reply["stacked"]["table"].splitlines()[1] == "old,90.0"
-    with pytest.raises(hs.HowsureError, match="different kinds"):
+    assert reply["intervals"][0]["lines"][0]["values"][1] == pytest.approx(20)
+    with pytest.raises(hs.HowsureError, match="'old' with 'x': only one of them is numeric"):
         analyse.answer(Form(choices | {"columns": "old\0x"}, file), None)
+
+
+@pytest.mark.parametrize(
+    ("choices", "words"),
+    [
+        ({"question": "rank"}, "Under “Between groups of”"),
+        ({"question": "rank", "layout": "columns", "columns": "x"}, "at least two"),
+        ({"question": "plan", "planned_lift": " "}, "Fill in “Change to detect, in %”"),
+        ({"question": "plan", "planned_lift": "-100"}, "above -100"),
+        ({"question": "curve", "curve": "roc", "score": "x"}, "each column that “ROC” needs"),
+        ({"question": "curve", "curve": "ecdf", "resamples": "200000"}, "up to 198,019"),
+    ],
+)
+def test_an_incomplete_or_oversized_question_is_refused(choices, words):
+    with pytest.raises(hs.HowsureError, match=words):
+        analyse.answer(Form({"statistic": "mean", "column": "x"} | choices, csv({"x": X})), None)
 
 
 def test_each_control_sets_an_option_that_the_library_has():
@@ -90,6 +110,7 @@ def test_each_control_sets_an_option_that_the_library_has():
         ("Set separator=',' (--separator ,) for two.", "Set “Separator: Comma” for two."),
         ("Set header_row=2 (--header-row 2).", "Set “Header row: 2”."),
         ("Set scheme=Wild(), or stop.", "Set --scheme on the command line, or stop."),
+        ("Leave power out, or use rank.", "Leave “Power” out, or use “Rank”."),
         ("Use a column with value, or give other data.", None),
     ],
 )

@@ -16,6 +16,8 @@ from howsure.errors import HowsureError, unknown
 Reply: TypeAlias = dict[str, Any]
 Progress: TypeAlias = Callable[[float], None]
 
+TICK_SEPARATOR = "\0"
+
 
 @dataclass(frozen=True)
 class Form:
@@ -47,7 +49,7 @@ class Form:
 
     def names(self, name: str) -> list[str]:
         """The ticked entries of a list, which the page parts by a null character."""
-        return self.text(name).split("\0") if self.text(name) else []
+        return self.text(name).split(TICK_SEPARATOR) if self.text(name) else []
 
     def number(self, name: str) -> float:
         return typed_number(self.text(name), _label(name))

@@ -8,7 +8,7 @@ JOBS = 4  # At once. Others wait their turn.
 RESAMPLES = 1_000_000
 COLUMNS = 1000
 RESULT_ROWS = 200
-REPLICATES = 20_000_000  # Resamples times rows of results.
+REPLICATES = 20_000_000  # Resamples times rows of results, or points of curves.
 
 POINTS = 200  # In a simulated sample, or in each of two groups.
 DRAWS = 50_000

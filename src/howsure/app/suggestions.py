@@ -19,6 +19,7 @@ _ID_WORDS = {"id", "key", "index", "row", "rownames", "no", "nr", "code", "zip",
 _UNIT_WORDS = {"subject", "user", "patient", "participant", "respondent", "student", "case"}
 _TIME_WORDS = {"year", "month", "week", "day"}
 _GROUP_WORDS = {"group", "arm", "variant", "treat", "treated", "treatment", "condition"}
+_SCORE_WORDS = {"score", "p", "prob", "probability", "pred", "predicted", "prediction", "risk"}
 _BEFORE_WORDS = {"before", "pre", "pretest", "baseline"}
 _AFTER_WORDS = {"after", "post", "posttest", "followup", "follow"}
 _BASELINE_WORDS = {"control", "placebo", "untreated"} | _BEFORE_WORDS
@@ -74,11 +75,29 @@ class _Column:
         return self.has_few_values and self.facts.distinct >= 2 and self.facts.type != "date"
 
     @property
+    def is_binary(self) -> bool:
+        return self.facts.distinct == 2 and len(self.conditions) == 2
+
+    @property
+    def is_count(self) -> bool:
+        values = self.values
+        return not values.is_empty() and bool(((values >= 0) & (values % 1 == 0)).all())
+
+    @property
+    def is_score(self) -> bool:
+        """By its name, or because it could be a probability."""
+        if self.values.is_empty() or self.is_binary:
+            return False
+        return self.is_called(_SCORE_WORDS) or bool(self.values.is_between(0, 1).all())
+
+    @property
     def kinds(self) -> list[str]:
         suits = {
             "any": True,
             "number": self.is_number,
             "time": self.facts.type in ("number", "date"),
+            "binary": self.is_binary,
+            "count": self.is_count,
             "category": bool(self.conditions),
             "predictor": self.is_number or bool(self.conditions),
         }
@@ -97,6 +116,13 @@ class _Column:
         at_least = [(f">= {number}", f"{number} or more") for number in numbers[1:-1]]
         return [(f"== {number}", number) for number in numbers] + at_least
 
+    @property
+    def outcomes(self) -> list[tuple[str, str]]:
+        """The conditions of a binary column. The first is yes, or the value that sorts last."""
+        if not self.is_binary:
+            return []
+        return self.conditions[::-1] if self.facts.type == "text" else self.conditions
+
 
 def menus_for(source: OpenFile, found: Inspection) -> dict[str, Any]:
     """Each column's kinds and lists; and for each control, its suggestions with the best first."""
@@ -108,6 +134,7 @@ def menus_for(source: OpenFile, found: Inspection) -> dict[str, Any]:
             "names": [(column.name, column.name)],
             "labels": [(label, label) for label in column.labels],
             "conditions": column.conditions,
+            "outcomes": column.outcomes,
         }
         for column in columns
     ]
@@ -156,9 +183,13 @@ def _suggested(columns: list[_Column], has_ids: bool) -> dict[str, list[Any]]:
     categories = [column for column in columns if column.conditions and column.has_few_values]
     categories.sort(key=lambda each: (*_rank_as_measure(each, groups), each.facts.distinct > 2))
     baselines = [column for column in sides if column.is_called(_BASELINE_WORDS)]
+    outcomes = [each for each in measures if not each.is_called(_GROUP_WORDS | _TIME_WORDS)]
     by_column = {
         "column": measures,
         "response": measures,
+        "count": [each for each in outcomes if each.is_count],
+        "outcome": [each for each in outcomes if each.is_binary],
+        "score": [each for each in measures if each.is_score],
         "other": numbers,
         "category": categories,
         "group": [] if sides else groups,

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from howsure.app import controls, limits, stacking
+from howsure.app import controls, limits
 from howsure.app.examples import EXAMPLES, PENGUIN_CREDIT
 from howsure.app.form import Form, Progress, Reply
 from howsure.app.pages.reading import open_upload
-from howsure.app.questions import QUESTIONS
-from howsure.app.stacking import Stacking
+from howsure.app.questions import QUESTIONS, Question
 from howsure.errors import HowsureError
-from howsure.files import OpenFile, open_table
+from howsure.files import OpenFile
 from howsure.reporting.presenters import present
 from howsure.reporting.presenters.estimates import EstimatePresenter
 from howsure.reporting.terms import by_statistic, short_names
@@ -32,42 +31,33 @@ MENUS: dict[str, Any] = {
 
 def answer(form: Form, progress: Progress) -> Reply:
     source = open_upload(form)
-    if stack := Stacking.asked_by(form, source):
-        return _of_stacked(stack, form, progress)
-    return _shown(_run(form, source, progress))
-
-
-def _of_stacked(stack: Stacking, form: Form, progress: Progress) -> Reply:
-    form = replace(form, choices={**form.choices, **stack.choices})
-    loaded = stack.load(_request(form, stack.source))
-    table = loaded.frame.write_csv()
-    found = _run(form, open_table(table.encode(), stacking.READING, stack.name), progress)
-    assumptions = (*loaded.assumptions, stack.said)
-    read = replace(found.read, assumptions=assumptions, warnings=loaded.warnings)
-    return _shown(replace(found, read=read)) | {"stacked": {"name": stack.name, "table": table}}
-
-
-def _request(form: Form, source: OpenFile) -> Request:
     question = QUESTIONS[form.choice("question", QUESTIONS)]
+    request = _request(form, question, source)
+    _check_size(request, question, source)
+    return _shown(_run(request, form, source, progress))
+
+
+def _request(form: Form, question: Question, source: OpenFile) -> Request:
+    controls.check_choices(form)
     options = controls.options_of(form, controls.ASKING)
-    if question.verb == "compare" and "group" not in options:
+    # A formula may name the groups itself, as bradley_terry does.
+    may_have_groups = options.keys() & {"group", "columns"} or form.text("formula")
+    if question.needs_groups and not may_have_groups:
         raise HowsureError(
             "Under “Between groups of”, choose the column that holds the groups. "
             "If each has a column of its own, set “The groups are: In separate columns”."
         )
-    controls.check_roles(form)
     verb = form.text("verb") or question.verb
     return Request(verb, question.statistics(form), options, source.options)
 
 
-def _run(form: Form, source: OpenFile, progress: Progress) -> Answer:
-    request = _request(form, source)
-    _check_size(request, source)
+def _run(request: Request, form: Form, source: OpenFile, progress: Progress) -> Answer:
     try:
         found = request.run(source, progress=progress)
     except HowsureError as refusal:
         # The library says when shuffling does not suit the design or the statistic.
-        if form.text("verb") or "bootstrap_test" not in str(refusal):
+        is_automatic = request.verb == "permutation_test" and not form.text("verb")
+        if not is_automatic or "bootstrap_test" not in str(refusal):
             raise
         return replace(request, verb="bootstrap_test").run(source, progress=progress)
     if "matters" in request.options:
@@ -75,20 +65,22 @@ def _run(form: Form, source: OpenFile, progress: Progress) -> Answer:
     return found
 
 
-def _check_size(request: Request, source: OpenFile) -> None:
+def _check_size(request: Request, question: Question, source: OpenFile) -> None:
     """Refuse at once what would fill the page or the memory, such as a column of ids as groups."""
     names = [request.options[option] for option in ("group", "by") if option in request.options]
     frame = source.load(dict.fromkeys(names, "label")).frame if names else ()
     rows = len(request.statistics) * math.prod(column.drop_nulls().n_unique() for column in frame)
+    rows *= len(request.options.get("columns", ())) or 1
     if rows > limits.RESULT_ROWS:
         raise HowsureError(
             f"That makes {rows:,} groups and segments over all the metrics, and the app shows "
             f"{limits.RESULT_ROWS}. Choose a column with fewer values, or use the command line."
         )
-    if rows * request.options.get("resamples", controls.RESAMPLES) > limits.REPLICATES:
+    most = limits.REPLICATES // max(rows * question.points, 1)
+    if request.options.get("resamples", controls.RESAMPLES) > most:
         raise HowsureError(
             f"With {rows} groups and segments over all the metrics, the app takes up to "
-            f"{limits.REPLICATES // rows:,} resamples. Ask for fewer, or use the command line."
+            f"{most:,} resamples. Ask for fewer, or use the command line."
         )
 
 
@@ -131,7 +123,7 @@ def _intervals(shown: EstimatePresenter[Any]) -> list[Reply]:
             "values": [v if math.isfinite(v) else None for v in values],  # JSON has no infinity.
         }
 
-    bounded = [row for row in shown.result.rows if row.low is not None]
+    bounded = [row for row in shown.result.rows if np.isscalar(row.low)]  # Not a curve's band.
     return [
         {
             "title": statistic if len(rows) > 1 else rows[0].term,

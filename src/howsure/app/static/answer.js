@@ -7,14 +7,13 @@ const LEGIBLE = 560; // Pixels. The library's chart cannot be read in fewer.
 const charts = one("#charts");
 let [panels, downloads] = [[], {}];
 
-/** `data` is the file that the code reads, if the user does not have it yet. */
-export function showAnswer(reply, data) {
+/** `file` is the one that the code reads, if the user does not have it yet. */
+export function showAnswer(reply, file) {
   showSummary(reply);
   fillText({ ...reply.text, reading: reply.reading.join(" ") });
   one("#meaning").replaceChildren(...reply.meaning.map((textContent) => element("p", { textContent })));
   for (const url of [one("#chart").src, ...Object.values(downloads)]) URL.revokeObjectURL(url);
   one("#chart").src = one("#full-chart").href = URL.createObjectURL(new Blob([reply.chart], { type: "image/svg+xml" }));
-  const file = reply.stacked ? new File([reply.stacked.table], reply.stacked.name) : data;
   downloads = { "#report": URL.createObjectURL(new Blob([reply.report], { type: "text/html" })), "#data": file && URL.createObjectURL(file) };
   Object.assign(one("#data"), { hidden: !file, download: file?.name });
   panels = reply.intervals;
