@@ -282,4 +282,4 @@ def test_the_answer_lands_in_view_and_nothing_is_cut_off(visit, size):
     card = app.page.locator("#answer").bounding_box()
     parts = app.page.locator("#answer :is(td, img, svg, svg *)").evaluate_all(edges)
     assert max(parts) <= card["x"] + card["width"] <= size[0]
-    assert app.cells("verdict") == ["higher"] * 3
+    assert app.cells("verdict") == ["higher"] * 4  # Each species, and all together.
