@@ -333,3 +333,11 @@ def test_dropping_every_row_leaves_no_totals_to_look_for(load):
         header_row=1,
     )
     assert (loaded.frame.height, loaded.rows_dropped) == (0, 2)
+
+
+def test_an_empty_cell_between_spaces_shifts_no_column(load):
+    text = "a  x  c\n" + lines("{n}  {n}  100") + "9     100\n"
+    with pytest.raises(HowsureError, match=r"Row 10 .* 2 cells .* Write NA"):
+        load(text, {"x": "number"})
+    found = load(text, {"x": "number"}, drop_unreadable=True)
+    assert (found.frame["x"].to_list(), found.rows_dropped) == (COUNT, 1)

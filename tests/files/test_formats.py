@@ -18,10 +18,11 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from howsure import HowsureError, HowsureWarning
+from howsure import HowsureError, HowsureWarning, bootstrap
 from howsure.files import ReadOptions, content, open_table, read
 from howsure.files import workbook as workbook_module
 from howsure.request import read_columns
+from howsure.sources.folders.datasets import Folder
 
 
 def zipped(parts):
@@ -455,3 +456,23 @@ def test_a_stata_float_meets_a_constant_at_its_own_precision(tmp_path):
     found = read(tmp_path / "file.dta")
     assert found.dtypes == [pl.Float32, pl.Float64]
     assert found.select((pl.all() >= 0.7).sum()).row(0) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("second", "dtype"),
+    [
+        (["low", "mid", "high"], pl.Enum(["low", "mid", "high"])),
+        (["low", "high"], pl.Enum(["low", "mid", "high"])),
+        (["high", "low"], pl.String),
+    ],
+)
+def test_a_folder_keeps_the_order_that_its_files_agree_on(second, dtype, tmp_path):
+    for name, order in {"a": ["low", "mid", "high"], "b": second}.items():
+        sizes = pd.Categorical([None, *sorted(order)] * 4, order, ordered=True)
+        pd.DataFrame({"size": sizes}).to_parquet(tmp_path / f"{name}.parquet")
+    with Folder(str(tmp_path), ReadOptions()).load({"size": "any"}, None) as loaded:
+        assert loaded.schema["size"] == dtype
+        share = bootstrap(loaded.frame, "mean(size > 'low')", seed=1, resamples=99).estimate
+    labels = ["low", "mid", "high", *second]
+    above = ["mid"] if dtype == pl.String else ["mid", "high"]
+    assert share == pytest.approx(sum(map(above.__contains__, labels)) / len(labels))

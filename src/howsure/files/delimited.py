@@ -146,7 +146,8 @@ class Delimited:
         """Give Polars each filled row's number, its first filled cell, and the cells in use."""
         start, width = self._layout.start, self._layout.width
         positions = [self._positions[name] for name in roles]
-        tail, uneven = deque[tuple[int, Row]](maxlen=SAMPLE_ROWS), UnevenRows()
+        tail = deque[tuple[int, Row]](maxlen=SAMPLE_ROWS)
+        uneven = UnevenRows(spaced=self._dialect.separator == " ")
 
         def blocks() -> Iterator[bytes]:
             out = io.StringIO()

@@ -30,14 +30,20 @@ from howsure.files.wording import RiskyAssumption, quoted, row_list, setting
 
 @dataclass
 class UnevenRows:
-    """The numbers of the rows of another width. A `long` one has filled cells beyond the last."""
+    """The numbers of the rows of another width. A `long` one has filled cells beyond the last.
 
+    Between spaces an empty cell leaves no trace, and those after it shift. So in a `spaced` file
+    a short row of data cannot be placed either, and counts with the long ones.
+    """
+
+    spaced: bool = False
     long: "array[int]" = field(default_factory=lambda: array("I"))
     others: "array[int]" = field(default_factory=lambda: array("I"))
     first_long: Row = field(default_factory=Row)
 
     def add(self, number: int, row: Row, width: int) -> None:
-        if is_blank(row[width:]):
+        shifted = self.spaced and any(map(is_value, row)) and not re.match(TOTAL, row[0])
+        if is_blank(row[width:]) and not shifted:
             self.others.append(number)
         else:
             self.long.append(number)
@@ -135,16 +141,23 @@ def _settle_uneven(
     long, others = (each[: bisect_left(each, end)] for each in (uneven.long, uneven.others))
     if long and not options.drop_unreadable:
         row = uneven.first_long
+        is_short = len(row) < width
+        remedy = (
+            "Write NA in empty cells"
+            if is_short
+            else "Put quotes around cells that hold the separator"
+        )
         raise HowsureError(
             f"Row {long[0]} of {name} has {len(row)} cells where the table has {width}: "
-            f"{quoted(' | '.join(row), 60)}. Put quotes around cells that hold the separator, "
+            f"{quoted(' | '.join(row), 60)}. {remedy}, "
             f"check {setting('separator')} and {setting('header_row')}, "
             f"or drop {counted(len(long), 'such row')} with {setting('drop_unreadable', True)}."
         )
     if long:
         cells.remove(long)
         cells.dropped += len(long)
-        cells.assumptions.append(RiskyAssumption(f"Dropped {row_list(long)}, with too many cells."))
+        fault = "too few or too many" if uneven.spaced else "too many"
+        cells.assumptions.append(RiskyAssumption(f"Dropped {row_list(long)}, with {fault} cells."))
     if others:
         cells.warnings.append(
             f"The table has {counted(width, 'column')}, but not in {row_list(others)}. Absent "

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import IO, Literal
 
 import polars as pl
@@ -105,6 +106,21 @@ class TypedFile:
             return None
         is_ordered = getattr(column.type, "ordered", False)
         return labels.cast(pl.Enum(column.dictionary.to_pylist())) if is_ordered else labels
+
+
+def in_stored_order(labels: pl.Series, path: Path, stored: str) -> pl.Series:
+    """Some rows of a Parquet file's categories, as an Enum if PyArrow finds them ordered."""
+    if find_spec("pyarrow") is None:
+        return labels
+    from pyarrow import ArrowException, parquet
+
+    with suppress(ArrowException), parquet.ParquetFile(path) as file:
+        if getattr(file.schema_arrow.field(stored).type, "ordered", False):
+            first = next(file.iter_batches(1, columns=[stored])).column(0)
+            later = labels.drop_nulls().unique(maintain_order=True).to_list()
+            order = dict.fromkeys([*first.dictionary.to_pylist(), *later])
+            return labels.cast(pl.String).cast(pl.Enum(list(order)))
+    return labels
 
 
 def _collect(

@@ -14,6 +14,7 @@ from howsure.files.content import damaged
 from howsure.files.labels import as_numbers
 from howsure.files.numbers import DecimalEvidence
 from howsure.files.tables import TableChoice
+from howsure.files.typed import in_stored_order
 from howsure.files.wording import RiskyAssumption
 
 ROWS = 2**20  # In a slice of a Parquet file.
@@ -40,6 +41,10 @@ class _Slice:
         with _as_parquet(self.path) as scan:
             columns = [pl.nth(names.index(name)).alias(name) for name in roles]
             frame = scan.slice(self.start, ROWS).select(columns).collect()
+            for name in roles:
+                if frame[name].dtype == pl.Categorical:
+                    stored = self.stored[names.index(name)]
+                    frame = frame.with_columns(in_stored_order(frame[name], self.path, stored))
         return Cells(frame, row_numbers(self.start + 1, frame.height), notes)
 
 
@@ -165,8 +170,18 @@ def _shared_type(findings: list[Findings], name: str, role: Role) -> pl.DataType
             f"Column {name!r} holds {one} in {here}, but {other} in {there}. "
             "Correct one of them, or choose files of one kind with a glob."
         )
+    if len(homes) > 1 and any(dtype == pl.Enum for dtype in homes):
+        return _shared_order(list(homes))
     empties = [pl.DataFrame(schema={name: dtype}) for dtype in homes or [pl.Float64()]]
     return pl.concat(empties, how="vertical_relaxed")[name].dtype
+
+
+def _shared_order(dtypes: list[pl.DataType]) -> pl.DataType:
+    """The Enum that holds every file's categories in their order, if there is one. Else text."""
+    orders = [dtype.categories.to_list() for dtype in dtypes if isinstance(dtype, pl.Enum)]
+    longest = max(orders, key=len)
+    agree = all(list(filter(set(order).__contains__, longest)) == order for order in orders)
+    return pl.Enum(longest) if agree and len(orders) == len(dtypes) else pl.String()
 
 
 def _kind(dtype: pl.DataType) -> str:
