@@ -117,3 +117,9 @@ def test_a_function_of_columns_of_two_types_and_lengths(function):
     for each in (table, table.to_pandas()):
         found = hs.compare(each, function, columns=["a", "b"], seed=1, resamples=99)
         assert found.estimate == pytest.approx(4 - 3.75)
+
+
+def test_a_function_gets_the_index():
+    table = WIDE.to_pandas().set_index("site")
+    found = hs.compare(table, lambda s: s.loc["north"].mean(), **BOTH | {"resamples": 99})
+    assert found.estimate == pytest.approx(A[::2].mean() - B[::2].mean())

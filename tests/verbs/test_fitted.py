@@ -153,3 +153,11 @@ def test_odds_ratios_are_printed_and_every_result_can_be_reported(tmp_path):
     for each in (fit.effects(), fit.derive("exp(treated)"), fit.predict({"treated": [0, 1]})):
         assert each.to_frame()["estimate"].null_count() == 0
         assert each.call.then[0][0] in each.report(tmp_path / "page.html").read_text()
+
+
+def test_new_rows_compare_in_the_order_of_the_fitted_categories():
+    levels, y = ["low", "medium", "high"], np.arange(30.0) % 7 + np.arange(30) % 3
+    table = {"size": pd.Categorical(levels * 10, levels, ordered=True), "y": y}
+    fit = hs.regression(table, "y ~ I(size >= 'medium')", seed=1, resamples=99)
+    found = fit.predict({"size": ["high", "low"]}).estimates
+    assert found == pytest.approx([y[np.arange(30) % 3 > 0].mean(), y[::3].mean()])

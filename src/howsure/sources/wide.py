@@ -88,7 +88,8 @@ def _sample(wide: Table, name: str, rows: Ints) -> Table:
     if wide.frame is not None:
         given = wide.frame.get_column(wide.frame.columns[wide.names.index(name)]).to_native()
     own = series.take(series.takeable(given), rows) if series.is_series(given) else None
-    sample = Table("array", {VALUES: lambda: wide[name].take(rows)}, len(rows))
+    index = None if wide.index is None else wide.index.take(rows)
+    sample = Table("array", {VALUES: lambda: wide[name].take(rows)}, len(rows), index=index)
     sample.given = {VALUES: own}
     return sample
 

@@ -5,7 +5,7 @@ Each is written as a formula of estimates, and `derive` gives it an interval.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -160,6 +160,12 @@ def _has(table: Table, name: str) -> bool:
     return True
 
 
+def _in_order_of(fitted: Column, new: Column) -> Column:
+    """New rows compare in the order that the fitted categories had, even as plain text."""
+    is_level = fitted.type.order and fitted.type.holds == new.type.holds
+    return replace(new, declared=fitted.type) if is_level else new
+
+
 def _cells(column: Column) -> list[Any]:
     """Each row's value, as a result names it. None where it is missing."""
     codes, labels = column.present().factor()
@@ -247,7 +253,10 @@ class _Segment:
         return evaluated(joint, [(with_cause(row, tree), tree) for row, tree in blanks])
 
     def predictions(self, table: Table, places: list[int]) -> list[Result]:
-        columns = {name: table[name].take(np.array(places)) for name in self.model.columns}
+        columns = {
+            name: _in_order_of(fitted, table[name].take(np.array(places)))
+            for name, fitted in self.model.columns.items()
+        }
         cells = {name: _cells(column) for name, column in columns.items()}
         try:
             own, joint, usable = self._fitted()
