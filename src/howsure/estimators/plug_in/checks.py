@@ -114,6 +114,13 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
     for bound, _ in quantity.operands:
         if not quantity.smooth or bound.kind in ("variance", "deviation", "shape"):
             rows, units = bound.domain.rows, len(bound.domain.units)
-            columns = bound.columns or list(map(rows.of, sample.model.columns(with_time=False)))
+            columns = bound.columns or _without_counters(
+                list(map(rows.of, sample.model.columns(with_time=False)))
+            )
             found += [rows.by_unit(column - column.mean(), units) for column in columns]
     return found
+
+
+def _without_counters(columns: list[Floats]) -> list[Floats]:
+    """The columns but those that move by equal steps, as row numbers do, unless all do."""
+    return [c for c in columns if len(c) < 3 or np.ptp(np.diff(c)) > 0] or columns
