@@ -1,15 +1,24 @@
 """The shell's words for the options and verbs that a message names."""
 
-import functools
 import inspect
 import shlex
 import sys
 
-import howsure
 from howsure.files import ReadOptions
-from howsure.options import SHARED
+from howsure.options import OPTIONS, SHARED
 from howsure.reporting.repeat import COMMANDS
 from howsure.request.remedies import Mention, reword
+
+# Listed, since to read the verbs' signatures would import them all on every run.
+_OF_SOME_VERBS = {
+    "adjust", "baseline", "best", "difference", "effect", "equal_strata", "exact", "experiments",
+    "family", "grid", "lift", "matters", "method", "methods", "n", "null", "pooled", "power",
+    "shuffle", "simultaneous", "split", "studentize", "tails", "truth", "versus",
+}  # fmt: skip
+# Each flag is named after its option.
+FLAGS = {*OPTIONS, *_OF_SOME_VERBS, *inspect.signature(ReadOptions).parameters} - {
+    name for name, option in SHARED.items() if option.flag is None
+}
 
 
 def in_shell_words(message: str) -> str:
@@ -26,20 +35,9 @@ def shell_words(mention: Mention) -> str | None:
         return mention.flag
     if name in COMMANDS:
         return f"howsure {COMMANDS[name]}" + " --bootstrap" * (name == "bootstrap_test")
-    if name not in _options():
+    if name not in FLAGS:
         return None
     flag = "--" + name.replace("_", "-")
     if name == "scheme":
         value = value.lower().removesuffix("()")
     return flag if value in ("", "True") else f"{flag} {shlex.quote(value)}"
-
-
-@functools.cache
-def _options() -> set[str]:
-    """Each flag is named after its option."""
-    takers = [ReadOptions, *(getattr(howsure, verb) for verb in COMMANDS)]
-    names = {name for taker in takers for name in inspect.signature(taker).parameters}
-    flagless = {name for name, option in SHARED.items() if option.flag is None}
-    return (
-        (names | set(SHARED)) - flagless - {"data", "statistic", "formula", "population", "options"}
-    )

@@ -28,8 +28,7 @@ def roles_of(
     >>> roles_of("bootstrap", "mean((b - a) / '1h' if missing(c) else d > '5min')", {}, [])
     {'c': 'any', 'b': 'time', 'a': 'time', 'd': 'time'}
     """
-    from howsure.sources.votes import vote_arguments  # Slow to import, and --help needs none.
-    from howsure.statistics.quoting import check_quoting
+    from howsure.statistics.quoting import check_quoting  # Slow to import, and --help needs none.
 
     check_quoting(None if verb == "regression" else statistic, options.get("where"), columns)
     uses = [
@@ -42,9 +41,8 @@ def roles_of(
         uses += _of_expression(each.node, "label" if each.is_category else "any")
     named = {fold(name) for name, _ in uses}
     free = [name for name in columns if fold(name) not in named]
-    if votes := verb == "rank" and vote_arguments(statistic):
-        kinds: list[Role] = ["label", "label", "any"]
-        uses += [use for each in zip(votes, kinds, strict=False) for use in _of_expression(*each)]
+    if votes := verb == "rank" and _of_votes(statistic):
+        uses += votes
     elif stacked := names_of(options.get("columns")):  # The statistic reads each in turn.
         uses += [(name, role) for _, role in _of_statistics(statistic, ["x"]) for name in stacked]
     else:
@@ -123,6 +121,14 @@ def _is_time(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _of_votes(statistic: Any) -> list[tuple[str, Role]]:
+    from howsure.sources.votes import vote_arguments
+
+    kinds: list[Role] = ["label", "label", "any"]
+    arguments = zip(vote_arguments(statistic) or (), kinds, strict=False)
+    return [use for each in arguments for use in _of_expression(*each)]
 
 
 def _of_formula(formula: str) -> list[tuple[str, Role]]:
