@@ -57,7 +57,8 @@ def with_covariates(source: Source, option: Any) -> Adjusted:
     covariates = covariates_of(option, source.selection.table.names)
     if source.selection.table.form == "array":
         raise HowsureError(
-            "covariates need a table with a row for each unit: its group, outcome and covariates."
+            "covariates need a table with a row for each unit: its group, outcome and covariates. "
+            "Put the outcomes in one column, and name the groups' column in group."
         )
     names = [term.name for term in terms]
     for each in covariates:
