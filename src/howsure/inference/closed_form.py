@@ -11,7 +11,6 @@ from howsure.arrays import Array, Floats, Ints
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.distribution import (
-    BootstrapDistribution,
     Estimand,
     Quantile,
     SampleSize,
@@ -101,16 +100,21 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
     return low + (high - low) * score_bound(share, trials, stdtrit(degrees, p))
 
 
-def _has_implied_trials(found: BootstrapDistribution) -> bool:
-    sides = zip(found.estimand.groups, found.sides, strict=True)
-    return any(side.error > 0 and not group.binomial for group, side in sides)
+class _OfShares(IntervalMethod):
+    """A formula in shares and numbers of trials, which the spread implies if none are counted."""
 
-
-class Wilson(IntervalMethod):
-    name = "wilson"
-    description = "is a formula for a share, which holds up even near 0 or 1"
     is_closed_form = True
     needs_variation = False
+
+    @property
+    def reads_spread(self) -> bool:
+        sides = zip(self.estimand.groups, self.distribution.sides, strict=True)
+        return any(side.error > 0 and not group.binomial for group, side in sides)
+
+
+class Wilson(_OfShares):
+    name = "wilson"
+    description = "is a formula for a share, which holds up even near 0 or 1"
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
@@ -118,21 +122,15 @@ class Wilson(IntervalMethod):
             return None
         return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
 
-    @property
-    def reads_spread(self) -> bool:
-        return _has_implied_trials(self.distribution)
-
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         return _wilson(self.estimand, self.estimand.groups[0], self.distribution.sides[0], p)
 
 
-class Newcombe(IntervalMethod):
+class Newcombe(_OfShares):
     """Two Wilson intervals, joined by recovering a variance from each end (MOVER)."""
 
     name = "newcombe"
     description = "combines the Wilson intervals of two shares"
-    is_closed_form = True
-    needs_variation = False
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
@@ -141,10 +139,6 @@ class Newcombe(IntervalMethod):
         if effect and estimand.is_share and (effect.has_units or not estimand.limits[0]):
             return None
         return "is for comparing two shares, such as means of 0/1 data"
-
-    @property
-    def reads_spread(self) -> bool:
-        return _has_implied_trials(self.distribution)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         estimand = self.estimand
