@@ -59,8 +59,6 @@ SETS = {
         "penguins": Real("penguins.csv", "body_mass_g", "bill_length_mm", 0.3),
         "enrolments": Real("apistrat.csv", "enroll", "api00", 0.25),
         "earnings": Real("nsw.csv", "re78", "age", 0.3),
-    },
-    "held-out": {
         "Weibull(1.4)": Simulated(stats.weibull_min(1.4), 0.45, 0.3),
         "t(9)": Simulated(stats.t(9, 12), 0.35, 0.25),
         "gamma(0.7)": Simulated(stats.gamma(0.7), 0.55, 0.2),
@@ -70,6 +68,17 @@ SETS = {
         "risk scores": Real("pima_test_scores.csv", "score_small", "score_full", 0.45),
         "mothers' weights": Real("birthwt.csv", "lwt", "age", 0.25),
         "S100B levels": Real("asah.csv", "s100b", "age", 0.3),
+    },
+    "held-out": {
+        "Gumbel": Simulated(stats.gumbel_r(4), 0.5, 0.3),
+        "hyperbolic secant": Simulated(stats.hypsecant(15), 0.4, 0.2),
+        "Lomax(20)": Simulated(stats.lomax(20), 0.3, 0.25),
+        "beta(3, 1.5)": Simulated(stats.beta(3, 1.5), 0.65, 0.4),
+        "Birnbaum-Saunders(0.7)": Simulated(stats.fatiguelife(0.7), 0.55, 0.15),
+        "bill depths": Real("penguins.csv", "bill_depth_mm", "body_mass_g", 0.3),
+        "school scores": Real("apistrat.csv", "api99", "meals", 0.4),
+        "trainees' ages": Real("nsw.csv", "age", "re78", 0.25),
+        "firms' capital": Real("grunfeld.csv", "capital", "value", 0.35),
     },
 }
 
