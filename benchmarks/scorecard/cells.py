@@ -180,6 +180,8 @@ CELLS = {
     "Association and scores": [
         Cell("correlation", one("corr(x, y)"), d.ROWS, (20, 80)),
         Cell("correlation, a function", function(correlation, "xy"), d.ROWS, (20, 80)),
+        Cell("rank correlation", one("spearman(x, y)"), d.ROWS, (12, 40)),
+        Cell("covariance", one("cov(x, y)"), d.ROWS, (25, 100)),
         Cell("slope", one("slope(y, x)"), d.ROWS, (20, 80)),
         Cell("AUC", one("auc(b, x)"), d.ROWS, (60, 200)),
         Cell("F1", one("f1(b, a)"), d.ROWS, (60, 200)),
@@ -209,6 +211,8 @@ CELLS = {
         Cell("share", one("mean(b)"), d.CLUSTERS, (8, 30)),
         Cell("median", one("median(x)"), d.CLUSTERS, (10, 30)),
         Cell("0.9 quantile", one("quantile(x, 0.9)"), d.CLUSTERS, (15, 40)),
+        Cell("standard deviation", one("std(x)"), d.CLUSTERS, (15,)),
+        Cell("AUC", one("auc(b, x)"), d.CLUSTERS, (15,)),
         Cell("mean deviation, a function", function(mean_deviation), d.EQUAL_CLUSTERS, (15,)),
         Cell("difference of means", two("mean(x)"), d.CLUSTER_TRIAL, (8, 14, 30)),
         Cell("mean", one("mean(x)"), d.CROSSED, (10, 20)),

@@ -291,6 +291,9 @@ def test_a_p_value_is_the_level_at_which_an_end_meets_the_null(rng, method):
         (lambda x: x.std() / x.mean(), 2, 1),
         ("skew", 3, 1),
         ("kurtosis", 4, 1),
+        (lambda x: stats.skew(x), 3, 1),
+        (lambda x: -stats.skew(x, bias=False), 3, -1),
+        (lambda x: stats.kurtosis(x), 4, 1),
     ],
 )
 def test_a_ratio_of_moments_takes_the_acceleration_of_its_highest(statistic, order, sign):
@@ -302,8 +305,36 @@ def test_a_ratio_of_moments_takes_the_acceleration_of_its_highest(statistic, ord
 
 
 @pytest.mark.parametrize(
+    ("statistic", "order", "factor"),
+    [("skew", 3, 1), ("10 * kurtosis(x)", 4, 10), (lambda x: 10 * stats.kurtosis(x), 4, 10)],
+)
+def test_a_highest_moment_has_the_statistics_units(statistic, order, factor):
+    x = np.random.default_rng(2).gamma(3, size=50)
+    found = hs.bootstrap(x, statistic, resamples=199, seed=1, trace=False).intervals.distribution
+    expected = factor * np.mean(np.abs(stats.zscore(x)) ** order)
+    assert found.highest_moment.size == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("n", [30, 100, 500])
+def test_gini_is_not_taken_for_a_shape(n):
+    def gini(x):
+        return np.sort(x) @ np.linspace(-1, 1, len(x)) / x.sum()
+
+    for seed in range(3):
+        x = np.random.default_rng(seed).lognormal(0, 0.6, n)
+        moment = hs.bootstrap(x, gini, resamples=39, seed=1).intervals.distribution.highest_moment
+        assert moment is None or moment.order == 2
+
+
+@pytest.mark.parametrize(
     "statistic",
-    ["mean(x) ** 2", "exp(mean(log(x)))", "mean(x - 3) / std(x)", lambda x: abs(x - 3).mean()],
+    [
+        "mean(x) ** 2",
+        "mean(x) + skew(x) / 100",
+        "exp(mean(log(x)))",
+        "mean(x - 3) / std(x)",
+        lambda x: abs(x - 3).mean(),
+    ],
 )
 def test_other_statistics_have_no_highest_moment(statistic):
     x = np.random.default_rng(2).gamma(3, size=50)

@@ -107,10 +107,9 @@ def test_another_method_afterwards_equals_asking_for_it(statistic, method, rng):
 def test_one_sided_bounds_are_ends_of_a_wider_level(rng):
     data = tuple(rng.normal(size=(2, 30)))
     less, greater = (hs.bootstrap(data, "corr", alternative=a, seed=1) for a in ("less", "greater"))
-    assert (less.low, greater.high, less.method) == (-np.inf, np.inf, "studentized")
-    assert (greater.low, less.high) == pytest.approx(
-        hs.bootstrap(data, "corr", seed=1).interval("studentized", 0.9)
-    )
+    assert (less.low, greater.high) == (-np.inf, np.inf)
+    both = hs.bootstrap(data, "corr", level=0.9, seed=1)
+    assert (greater.low, less.high) == pytest.approx((both.low, both.high))
 
 
 @given(

@@ -26,6 +26,7 @@ MOST_RUNS = 4  # More runs than this look like clusters.
 STRONG = 0.27  # In an AR(1) series, this correlation makes the true standard error a third larger.
 LASTING = 0.2  # A mean correlation over lags 1 to 3, as within clusters.
 MANY_FOR_SHAPE = 200
+LONG_TAILED = 4  # A kurtosis that about 1 in 20 small normal samples passes.
 _MEANS = ("mean", "sum", "loss")
 
 
@@ -66,12 +67,10 @@ def of_kurtosis(kurtosis: float, n: int, alone: bool) -> Iterator[Note]:
         yield note("heavy-tail", doubt, kurtosis=kurtosis)
 
 
-def of_shape(order: int, skewness: float, kurtosis: float, n: int) -> Iterator[Note]:
-    """For a statistic of the third or fourth moment. Symmetric tails leave the third alone."""
-    is_long_tailed = kurtosis > 3.3 and (order == 4 or abs(skewness) > 0.5)
-    if is_long_tailed or n < MANY_FOR_SHAPE:
-        # A small sample that looks short-tailed says little of the fourth moment.
-        yield note("shape", is_long_tailed or order == 4)
+def of_shape(kurtosis: float, n: int) -> Iterator[Note]:
+    """For a statistic of the third or fourth moment, of data with this kurtosis."""
+    if kurtosis > LONG_TAILED or n < MANY_FOR_SHAPE:
+        yield note("shape", kurtosis > LONG_TAILED)
 
 
 def powers_of(values: Floats, units: Units) -> Powers:
@@ -117,7 +116,7 @@ def of_powers(
     if most**2 / variance > (least := max(0.5, 1 - estimand.fewest / units_to_settle)):
         share, sample = most**2 / variance, [each.largest for each in samples].index(most)
         # Products of values are so long-tailed that one often leads, in sound data too.
-        doubt = is_mean or share > (1 + least) / 2
+        doubt = is_mean or share > max(0.9, (1 + least) / 2)
         unit = f"One {UNIT_NAMES[estimand.dependence]}"
         unnamed = note("dominant-row", doubt, unit=unit, share=share)
         rows = tuple(map(int, rows_of(sample, samples[sample].unit)))

@@ -176,7 +176,7 @@ def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
     if not (moment := distribution.highest_moment):
         return
     if moment.order > 2:
-        yield from of_shape(moment.order, moment.skewness, moment.kurtosis, estimand.fewest)
+        yield from of_shape(moment.kurtosis, estimand.fewest)
     elif estimand.kind == "opaque":
         yield from of_kurtosis(moment.kurtosis, estimand.fewest, alone=False)
 

@@ -64,7 +64,9 @@ class Averages(OnSameResamples):
 
     def estimand(self, place: int) -> Estimand:
         lone = np.flatnonzero(self._involved & self._model.fit.needs_one_unit)
-        own = self._model.estimand(int(lone[0]) if len(lone) else 0)
+        places = lone if len(lone) else np.flatnonzero(self._involved)
+        each = map(self._model.estimand, places.tolist() or [0])
+        own = min(each, key=lambda estimand: estimand.groups[0].effective)
         facts = own.coefficient if len(lone) and own.rests_on_one_unit else None
         return replace(own, kind="model", smooth=has_jackknife(self.scheme), coefficient=facts)
 

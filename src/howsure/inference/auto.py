@@ -10,7 +10,6 @@ from howsure.inference.bootstrap_intervals import (
     ExpandedBCa,
     Percentile,
     Stretched,
-    StretchedBCa,
     Studentized,
     Symmetric,
 )
@@ -26,6 +25,7 @@ from howsure.inference.closed_form import (
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.inverted import Inverted
 from howsure.inference.jackknife import MOST_DELETIONS, distinct_values, standard_error
+from howsure.inference.long_tails import StretchedBCa, StretchedPercentile
 from howsure.inference.padded import Padded
 from howsure.schemes.stratified import TINY
 
@@ -35,6 +35,7 @@ FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test onl
 TOO_FEW_CLUSTERS = 5  # Up to here they have too few different resamples to improve on t.
 FEW_VALUES = 8  # The influence values of a table of counts, or of a quantile, take no more.
 FEW_DEGREES = 30
+FEW_ROWS = 10  # Below this, resamples of a slope or correlation are too wild for percentiles.
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
 _MEANS = ("mean", "sum", "loss", "ratio", "proportion", "f1")
@@ -69,7 +70,7 @@ def _can_borrow_variance(found: BootstrapDistribution) -> bool:
 def _has_independent_trials(estimand: Estimand) -> bool:
     """A share of clusters is better served by the bootstrap-t, if it is a statistic of sums."""
     of_rows = estimand.dependence == "rows" or estimand.groups[0].binomial
-    return (of_rows or not estimand.smooth) and not estimand.matched
+    return (of_rows or not estimand.smooth) and (estimand.is_one_share or not estimand.matched)
 
 
 def _is_function(estimand: Estimand) -> bool:
@@ -125,6 +126,25 @@ def _is_continuous(found: BootstrapDistribution) -> bool:
     return varied and 2 / 3 < standard_error(found.jackknife) / found.robust_error < 2
 
 
+def _may_be_skewed(estimand: Estimand) -> bool:
+    any_form = _is_function(estimand) or _has_any_form(estimand)
+    return _is_small(estimand) and (any_form or _is_of_clusters(estimand))
+
+
+def _has_two_long_tails(estimand: Estimand) -> bool:
+    """Whether its influence values are products, or differences of squares."""
+    divides_variances = estimand.floor is not None and estimand.kind in ("variance", "deviation")
+    suits = estimand.kind in ("slope", "correlation") or divides_variances
+    of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
+    fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS
+    return suits and of_rows and estimand.smooth and fits
+
+
+def _is_other_of_series(estimand: Estimand) -> bool:
+    is_mean = estimand.smooth and estimand.kind in ("mean", "sum", "loss", "ratio")
+    return estimand.dependence == "series" and not is_mean
+
+
 def _has_too_few_units(estimand: Estimand) -> bool:
     is_symmetric = estimand.kind in _MEANS and (not estimand.effect or estimand.effect.has_units)
     few_clusters = estimand.dependence == "clusters" and estimand.fewest <= TOO_FEW_CLUSTERS
@@ -140,8 +160,11 @@ def _is_coarse_quantile(estimand: Estimand) -> bool:
     return bool(in_clusters and outer)
 
 
-def _compares_quantiles(estimand: Estimand) -> bool:
-    return estimand.kind == "quantile" and bool(estimand.effect) and estimand.dependence == "rows"
+def _has_wide_percentiles(estimand: Estimand) -> bool:
+    """Repeated rows already make these resamples vary more than samples do."""
+    compares_quantiles = estimand.kind == "quantile" and estimand.effect is not None
+    of_ranks = estimand.kind in ("spread", "correlation") and not estimand.smooth
+    return (compares_quantiles or of_ranks) and estimand.dependence in ("rows", "pairs")
 
 
 def _is_one_of_rows(estimand: Estimand) -> bool:
@@ -169,8 +192,12 @@ RULES = (
         lambda e: not Inverted.objection(e) and not _has_few_clusters(e),
     ),
     Rule(
-        "A logistic or Poisson coefficient, unless under `Wild`; an effect, a prediction, or an "
-        "expression of several coefficients",
+        "A logistic or Poisson coefficient, effect or prediction, under its default weights",
+        Satterthwaite,
+        lambda e: e.kind == "model" and e.scheme.draws == "weights" and not e.is_nonlinear,
+    ),
+    Rule(
+        "Any other such coefficient, effect or prediction; an expression of coefficients",
         Envelope,
         lambda e: e.kind == "model",
     ),
@@ -195,6 +222,12 @@ RULES = (
         "coefficient's variance; not for a series",
         Expanded,
         _has_known_variance,
+    ),
+    Rule(
+        f"Of {FEW_ROWS} to {MOST_DELETIONS:,} rows or pairs: a slope, `corr`, or the ratio of two "
+        "groups' variances",
+        StretchedPercentile,
+        _has_two_long_tails,
     ),
     Rule(
         "Any other coefficient, unless under `Bayesian`",
@@ -238,20 +271,15 @@ RULES = (
         lambda e: not Order.objection(e),
     ),
     Rule(
-        "A series' mean, sum or mean loss",
-        Symmetric,
-        lambda e: e.dependence == "series" and e.smooth and e.kind in ("mean", "sum", "loss"),
-    ),
-    Rule(
-        "Anything else of a series; a quantile of stratified or crossed clusters, or of strata "
-        f"with under {FEW_DEGREES} degrees of freedom; one outside the quartiles, with strata or "
-        "clusters",
+        "Of a series, anything but a mean, sum or ratio; a quantile of stratified or crossed "
+        f"clusters, or of strata with under {FEW_DEGREES} degrees of freedom; one outside the "
+        "quartiles, with strata or clusters",
         Envelope,
-        lambda e: e.dependence == "series" or _is_coarse_quantile(e),
+        lambda e: _is_other_of_series(e) or _is_coarse_quantile(e),
     ),
     Rule(
-        "A share or a model score, such as a mean of 0/1 data, `f1` or `auc`; with clusters, "
-        "only if it is not of sums or each has one row",
+        "A share or a model score, such as a mean of 0/1 data, `f1`, `auc` or superiority; with "
+        "clusters, only if it is not of sums or each has one row",
         Wilson,
         lambda e: _has_independent_trials(e) and not Wilson.objection(e),
     ),
@@ -267,11 +295,6 @@ RULES = (
         _has_too_few_units,
     ),
     Rule(
-        "One variance, standard deviation or `rmse`",
-        Stretched,
-        lambda e: e.smooth and not Stretched.objection(e),
-    ),
-    Rule(
         "A square, product or absolute value within 3 standard errors of 0",
         Expanded,
         lambda e: e.is_flat_at_zero,
@@ -285,13 +308,22 @@ RULES = (
     ),
     Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
-        "clusters' sums, or another such as `slope`, `skew` or `std(x) / mean(x)`",
+        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`",
         StretchedBCa,
-        lambda e: _is_small(e) and (_is_function(e) or _has_any_form(e) or _is_of_clusters(e)),
+        _may_be_skewed,
         _is_continuous,
     ),
+    Rule(
+        "Any other variance, standard deviation or `rmse`",
+        Stretched,
+        lambda e: e.smooth and not Stretched.objection(e),
+    ),
     Rule("Any other function, without heavy ties", ExpandedBCa, _is_function, _jackknife_helps),
-    Rule("Quantiles of two groups of rows", Percentile, _compares_quantiles),
+    Rule(
+        "Of rows or pairs: two groups' quantiles; `iqr`, `mad` or `spearman`",
+        Percentile,
+        _has_wide_percentiles,
+    ),
     Rule("Any other statistic that is not of sums", Expanded, lambda e: not e.smooth),
     Rule(
         "Without clusters: one mean, sum, mean loss or ratio of them; or two groups, one "
@@ -306,7 +338,7 @@ RULES = (
         ExpandedBCa,
         lambda e: _has_any_form(e) or (_is_one_of_rows(e) and e.fewest >= LARGE),
     ),
-    Rule("Anything else, such as `corr` or two groups' means", Symmetric, lambda e: True),
+    Rule("Anything else, such as two groups' means", Symmetric, lambda e: True),
 )
 
 

@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, ndtri
 
 from howsure.arrays import Floats, spans
 from howsure.inference.base import IntervalMethod, Shift
 from howsure.inference.distribution import BootstrapDistribution, Estimand, quantiles
-from howsure.inference.jackknife import MOST_DELETIONS, acceleration, satterthwaite_degrees
+from howsure.inference.jackknife import MOST_DELETIONS, acceleration
 from howsure.inference.transforms import FISHER_Z, IDENTITY, SQUARE, Transform, logarithm
 from howsure.lazy import lazy
 
@@ -121,55 +121,7 @@ class ExpandedBCa(BCa):
         return self.distribution.expanded_z(p)
 
 
-class StretchedBCa(ExpandedBCa):
-    """`expanded_bca`, for a small sample that may have missed its population's tail.
-
-    - The degrees of freedom are Satterthwaite's, from the kurtosis of the influence values.
-    - On the long side the acceleration is 1 + 15 / n times as large, as n values understate skew.
-    - A ratio of moments takes both from its highest moment, on that side, if that goes farther.
-    - Resamples cannot pass the data. So beyond a normal score of 2.3, an end is extrapolated
-      linearly in that score, from the replicates' median through their quantile at 2.3.
-    """
-
-    name = "stretched_bca"
-    description = (
-        "is BCa (corrected for bias and skew), widened for a small sample and for a long tail "
-        "that it may have missed"
-    )
-    _KNEE = 2.3
-    _FARTHEST = 8.0
-
-    @lazy
-    def _degrees(self) -> float:
-        found = self.distribution
-        return min(found.freedom.degrees, satterthwaite_degrees(found.jackknife))
-
-    def _z(self, p: Floats) -> Floats:
-        found, degrees = self.distribution, np.full(np.shape(p), self._degrees)
-        if moment := found.highest_moment:
-            degrees[(p - 0.5) * moment.acceleration > 0] = min(self._degrees, moment.degrees)
-        return np.asarray(found.freedom.factor * stdtrit(degrees, p))
-
-    def _skew(self, z: Floats) -> Floats:
-        estimand, skew = self.estimand, super()._skew(z)
-        if estimand.dependence == "rows" or not estimand.smooth:
-            skew = np.where(skew > 0, skew * (1 + 15 / estimand.fewest), skew)
-        if moment := self.distribution.highest_moment:
-            own = moment.acceleration * z
-            skew = np.where(own > 0, np.maximum(skew, own), skew)
-        return skew
-
-    def bounds(self, p: Floats, shift: Shift) -> Floats:
-        found, within = self.distribution, super().bounds(p, shift)
-        score = np.clip(self._score(self._z(p), self._bias[0]), -self._FARTHEST, self._FARTHEST)
-        median = found.quantiles(np.array([0.5]))
-        knee = found.quantiles(ndtr(np.sign(score) * self._KNEE), shift)
-        line = median + (knee - median) * np.abs(score) / self._KNEE
-        farther = (np.abs(score) > self._KNEE) & ((line - within) * score > 0)
-        return _within_likely_range(found, np.where(farther, line, within))
-
-
-def _within_likely_range(found: BootstrapDistribution, bounds: Floats) -> Floats:
+def within_likely_range(found: BootstrapDistribution, bounds: Floats) -> Floats:
     """A function's range is unknown, so take it to end at 0, 1 or -1 if the replicates do."""
     if found.estimand.kind != "opaque" or found.estimand.effect is not None:
         return bounds
@@ -347,4 +299,4 @@ class Influence(Symmetric):
         return pivots_of(self.distribution, self.distribution.linear_errors)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        return _within_likely_range(self.distribution, super().bounds(p, shift))
+        return within_likely_range(self.distribution, super().bounds(p, shift))

@@ -3,6 +3,7 @@
 import bisect
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import betaincc, ndtri, stdtrit
@@ -67,8 +68,11 @@ class Satterthwaite(Z):
     @lazy
     def _degrees(self) -> float:
         found = self.distribution
-        most = math.inf if self.reads_spread else satterthwaite_degrees(found.jackknife)
-        return min(found.freedom.degrees, max(most, 1))
+        if self.reads_spread:
+            return found.freedom.degrees
+        if self.estimand.kind == "model":
+            return found.degrees_for_tails
+        return min(found.freedom.degrees, max(satterthwaite_degrees(found.jackknife), 1))
 
     @lazy
     def _scale(self) -> Transform:
@@ -94,7 +98,8 @@ class Envelope(Expanded):
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         found = self.distribution
-        resampled, t = super().bounds(p, shift), T(found).bounds(p, shift)
+        formula = Satterthwaite if self.estimand.kind == "model" else T
+        resampled, t = super().bounds(p, shift), formula(found).bounds(p, shift)
         plain = self.estimand.smooth and self.estimand.rescaled == (0, 1) and found.estimate > 0
         if plain and self.estimand.block and not Stretched.objection(self.estimand):
             resampled = Stretched(found).bounds(p, shift)
@@ -112,7 +117,7 @@ def score_bound(share: Floats | float, trials: Array | float, z: Floats) -> Floa
 def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Floats:
     """A share that is not binomial gets the trials that would give it its standard error."""
     assert group.trials
-    low, high = estimand.limits
+    low, high = estimand.range if estimand.is_one_share else estimand.limits
     share = min(max((side.estimate - low) / (high - low), 0.0), 1.0)
     trials = group.trials
     if group.binomial and estimand.kind == "f1":  # F1 is 2J / (1 + J), where J is binomial.
@@ -125,9 +130,12 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
         degrees, factor = freedom_of(group, estimand.block)
         implied = share * (1 - share) * ((high - low) / (side.error * factor)) ** 2
         degrees = min(degrees, 2 * trials)
+        in_clusters = estimand.dependence == "clusters"
+        if in_clusters:  # Each holds many trials, but that shows only if several have errors.
+            trials *= max(implied * share * (1 - share), 1)
         # A near-perfect score hides its own spread, unless there are many trials.
         # A share of clusters' rows does not, and has far more trials than clusters.
-        of_rows = estimand.smooth and estimand.dependence == "clusters"
+        of_rows = estimand.smooth and in_clusters
         trials = implied if of_rows else min(implied, 2 * trials + trials**2 / 10)
     return low + (high - low) * score_bound(share, trials, stdtrit(degrees, p))
 
@@ -150,12 +158,15 @@ class Wilson(_OfShares):
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
-        if estimand.is_share and estimand.effect is None:
+        if estimand.is_one_share:
             return None
         return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        return _wilson(self.estimand, self.estimand.groups[0], self.distribution.sides[0], p)
+        found, group = self.distribution, min(self.estimand.groups, key=lambda g: g.effective)
+        if self.estimand.effect:  # As for an AUC, the smaller group sets the trials.
+            group = replace(group, effective=found.freedom.degrees + 1, strata=1, degrees=None)
+        return _wilson(self.estimand, group, Side(found.estimate, found.standard_error), p)
 
 
 class Newcombe(_OfShares):
@@ -168,7 +179,8 @@ class Newcombe(_OfShares):
     def objection(cls, estimand: Estimand) -> str | None:
         """A ratio of shares needs them to start at 0."""
         effect = estimand.effect
-        if effect and estimand.is_share and (effect.has_units or not estimand.limits[0]):
+        are_shares = estimand.is_share and not estimand.is_one_share
+        if effect and are_shares and (effect.has_units or not estimand.limits[0]):
             return None
         return "is for comparing two shares, such as means of 0/1 data"
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from howsure.arrays import Floats, Ints, largest
 from howsure.design.units import Dependence, Units
-from howsure.inference.jackknife import LeaveOneOut
+from howsure.inference.jackknife import LeaveOneOut, satterthwaite_degrees
 from howsure.inference.moments import HighestMoment
 from howsure.kernels import ranks as kernels
 from howsure.kernels import summaries
@@ -118,6 +118,7 @@ class Estimand:
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
     is_total: bool = False  # It adds over rows, so its variance grows with their number.
     is_flat_at_zero: bool = False  # It is a square, a product or the like.
+    is_nonlinear: bool = False  # In a model's coefficients, as the ratio of two is.
     transformed: Transformed | None = None
     # Its range.
     limits: tuple[float, float] = UNBOUNDED
@@ -163,6 +164,11 @@ class Estimand:
     @lazy
     def is_share(self) -> bool:
         return all(group.trials for group in self.groups)
+
+    @property
+    def is_one_share(self) -> bool:
+        """Whether the reported quantity is a share, and not a comparison of two."""
+        return self.is_share and (self.effect is None or self.effect.is_share)
 
     @lazy
     def range(self) -> tuple[float, float]:
@@ -377,6 +383,11 @@ class BootstrapDistribution:
         degrees, factors = np.transpose(each)
         wider = parts * factors**2
         return Freedom(float(wider.sum() ** 2 / (wider**2 / degrees).sum()), math.sqrt(wider.sum()))
+
+    @lazy
+    def degrees_for_tails(self) -> float:
+        """At most twice Satterthwaite's, which are too few where the jackknife has leverage."""
+        return min(self.freedom.degrees, 2 * satterthwaite_degrees(self.jackknife))
 
     def expanded_z(self, p: Floats) -> Floats:
         """Hesterberg's stand-in for the normal quantile: sqrt(n / (n - 1)) t(n - 1)."""

@@ -74,6 +74,15 @@ class LeaveOneOut:
         """Of what each unit adds to the estimate, over `scale`."""
         return power_sums(self.influence, self.units, scale * self.units.total)
 
+    def fourth_powers(self, scale: float) -> float:
+        """Their sum, likewise."""
+        total, copies = 0.0, self.units.copies
+        for span in spans(len(self.influence)):
+            squares = np.square(self.influence[span] / (scale * self.units.total))
+            counted = squares if copies is None else squares * copies[span]
+            total += np.einsum("i,i", counted, squares)
+        return float(total)
+
     @property
     def is_complete(self) -> bool:
         """Whether `influence` has a value for every unit. Of very many, only sums are kept."""
@@ -91,7 +100,7 @@ class _Condensed(LeaveOneOut):
     """`values` has only the largest influence, and `sums` are at that scale."""
 
     own_variance: float
-    sums: tuple[float, float]
+    sums: tuple[float, float, float]  # Of squares, cubes and fourth powers.
 
     @lazy
     def influence(self) -> Floats:
@@ -105,13 +114,16 @@ class _Condensed(LeaveOneOut):
         factor = float(self.values[0]) / scale
         return self.sums[0] * factor**2, self.sums[1] * factor**3
 
+    def fourth_powers(self, scale: float) -> float:
+        return self.sums[2] * (float(self.values[0]) / scale) ** 4
+
 
 def condensed(found: LeaveOneOut) -> LeaveOneOut:
     """Only what an interval needs of many deletions, as its result keeps that."""
     if len(found.values) <= MOST_DELETIONS:
         return found
     most = largest(found.influence)
-    sums = found.power_sums(most or 1.0)
+    sums = *found.power_sums(most or 1.0), found.fourth_powers(most or 1.0)
     return _Condensed(np.array([most]), found.units, own_variance=found.variance, sums=sums)
 
 
@@ -125,21 +137,21 @@ def skewness_term(sums: Sequence[tuple[float, float]]) -> float:
     return float(cubes / squares / (6 * math.sqrt(squares))) if squares > 0 else 0.0
 
 
+def _scale(samples: Sequence[LeaveOneOut]) -> float:
+    """One at which powers do not overflow."""
+    return max(largest(sample.influence) for sample in samples) or 1.0
+
+
 def acceleration(samples: Sequence[LeaveOneOut]) -> float:
-    # Scaled, so that cubes do not overflow.
-    scale = max(largest(sample.influence) for sample in samples) or 1.0
+    scale = _scale(samples)
     return skewness_term([sample.power_sums(scale) for sample in samples])
 
 
 def satterthwaite_degrees(samples: Sequence[LeaveOneOut]) -> float:
     """Of the jackknife's variance: 2n / (kurtosis - 1), with the influence values' kurtosis."""
-    if not all(sample.is_complete for sample in samples):
-        return math.inf
-    shares = np.concatenate([each.influence / each.units.total for each in samples])
-    shares /= largest(shares) or 1.0
-    counts = np.concatenate([each.units.repeats() for each in samples])
-    squares, fourths = (float((counts * shares**power).sum()) for power in (2, 4))
-    n = counts.sum()
+    scale, n = _scale(samples), sum(each.units.total for each in samples)
+    squares = sum(each.power_sums(scale)[0] for each in samples)
+    fourths = sum(each.fourth_powers(scale) for each in samples)
     strata = sum(len(each.units.sizes) for each in samples if len(each.units.sizes) > 1)
     excess = fourths - squares**2 / n
     # The two units of a stratum have one squared influence, so they count once.

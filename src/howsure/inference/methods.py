@@ -43,7 +43,7 @@ def overview() -> str:
     """Each method, and then the default rule, as plain text."""
 
     def entry(name: str, words: str) -> str:
-        first = f"  {name:<14}"
+        first = f"  {name:<22}"
         return textwrap.fill(words, 100, initial_indent=first, subsequent_indent=" " * len(first))
 
     methods = [entry(name, method.description) for name, method in METHODS.items()]

@@ -21,8 +21,8 @@ class HighestMoment(NamedTuple):
     order: int
     acceleration: float
     degrees: float
-    skewness: float  # Of the column.
-    kurtosis: float
+    size: float  # The mean absolute value of that term, in the statistic's units.
+    kurtosis: float  # Of the column.
 
 
 def standard_scores(column: Floats, weights: Floats) -> Floats:
@@ -41,26 +41,50 @@ def shape_of(column: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def highest_moment(
-    column: Floats, influence: Floats, counts: Floats, most: int, tolerance: float
+    column: Floats, influence: Floats, counts: Floats, exact: bool
 ) -> HighestMoment | None:
-    """If the influence values are a polynomial in the column, of an order from 2 to `most`.
-
-    The polynomial may leave the share `tolerance` of their variance unexplained.
-    """
-    if len(column) <= 2 * most or not np.isfinite(influence).all():
+    """Of an order from 2 to 4, if any. The influence values are `exact`, or the jackknife's."""
+    if len(column) <= 8 or not np.isfinite(influence).all():
         return None
     n = float(counts.sum())
     weights = counts / n
-    roots = np.sqrt(weights)
-    powers = np.vander(standard_scores(column, weights), 5, increasing=True)
-    basis, triangle = np.linalg.qr(powers[:, : most + 1] * roots[:, None])
-    projections = (standard_scores(influence, weights) * roots) @ basis
-    order = int((np.cumsum(projections**2) > 1 - tolerance).argmax())
-    if order < 2:
+    z, scores = standard_scores(column, weights), standard_scores(influence, weights)
+    # A quartic comes near to the jackknife's values for many statistics, such as Gini's.
+    shape = None if exact else _as_shape(z, scores, weights, n)
+    most, tolerance = (4, 1e-9) if exact else (2, 0.01)
+    order, factor = shape or _leading_term(z, scores, weights, most, tolerance)
+    term = factor * z**order
+    is_leading = weights @ (term * term) - (weights @ term) ** 2 >= _LEADING
+    if order < 2 or not (shape or is_leading):
         return None
-    term = powers[:, order] * (projections[order] / triangle[order, order])
-    if weights @ (term * term) - (weights @ term) ** 2 < _LEADING:
-        return None
+    size = float(weights @ np.abs(term) * (weights @ (influence * scores)))
     skewness, kurtosis = shape_of(term, weights)
     degrees = 2 * n / (kurtosis - 1) if kurtosis > 1 else math.inf
-    return HighestMoment(order, skewness / (6 * math.sqrt(n)), degrees, *(weights @ powers[:, 3:]))
+    return HighestMoment(order, skewness / (6 * math.sqrt(n)), degrees, size, float(weights @ z**4))
+
+
+def _leading_term(
+    z: Floats, scores: Floats, weights: Floats, most: int, tolerance: float
+) -> tuple[int, float]:
+    """The power and coefficient, if a polynomial leaves only `tolerance` of their variance."""
+    roots = np.sqrt(weights)
+    basis, triangle = np.linalg.qr(np.vander(z, most + 1, increasing=True) * roots[:, None])
+    projections = (scores * roots) @ basis
+    order = int((np.cumsum(projections**2) > 1 - tolerance).argmax())
+    return order, float(projections[order] / triangle[order, order])
+
+
+def _as_shape(z: Floats, scores: Floats, weights: Floats, n: float) -> tuple[int, float] | None:
+    """The same, if the scores are a multiple of the jackknife's for the skewness or kurtosis."""
+    powers = np.vander(z, 5, increasing=True)
+    _, m1, m2, m3, m4 = ((n * (weights @ powers) - powers) / (n - 1)).T  # Without each row.
+    variance = m2 - m1**2
+    if not variance.min() > 1e-9:
+        return None
+    skewness = (m3 - 3 * m1 * m2 + 2 * m1**3) / variance**1.5
+    kurtosis = (m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4) / variance**2
+    for order, values in enumerate([skewness, kurtosis], 3):
+        own = standard_scores(-values, weights)
+        if abs(correlation := float(weights @ (own * scores))) > 0.9999:
+            return order, correlation / float(weights @ (own * (1 - n) * values))
+    return None

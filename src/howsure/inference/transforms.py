@@ -10,6 +10,7 @@ from scipy.special import expit
 from howsure.arrays import Floats
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.jackknife import LeaveOneOut
+from howsure.inference.moments import HighestMoment
 
 
 class Transform(NamedTuple):
@@ -63,6 +64,10 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
             for each in found.jackknife
         ]
 
+    def moment(_: BootstrapDistribution) -> HighestMoment | None:
+        outer = found.highest_moment
+        return outer and outer._replace(size=float(outer.size * undo.derivative(estimate)))
+
     return BootstrapDistribution(
         inner,
         float(undo.forward(estimate)),
@@ -71,5 +76,5 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
         jackknife,
         zero_denominators=found.zero_denominators,
         near_zero=found.near_zero,
-        find_moment=lambda _: found.highest_moment,
+        find_moment=moment,
     )

@@ -36,6 +36,7 @@ class Effect:
     reads: Literal["estimates", "spread", "rows"] = "estimates"
     floor: float | None = None  # For a multiple of the baseline: its value if the group's is 0.
     in_percent = False
+    is_share = False  # Of pairs of rows, one from each group.
     is_antisymmetric = True  # Swapping the groups mirrors it about the null.
     calls_user = False
 
@@ -125,6 +126,7 @@ class Superiority(Effect):
     noun = "probability of superiority"
     join = "vs"
     null = 0.5
+    is_share = True
     reads = "rows"
 
     def range(self, low: float, high: float) -> tuple[float, float]:

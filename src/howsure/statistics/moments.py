@@ -187,7 +187,7 @@ def _slope_product(y: Floats, x: Floats) -> Product:
     return Product(centred(y), centred(x) / np.square(centred(x)).sum())
 
 
-@Statistic("slope", ("y", "x"), product=_slope_product)
+@Statistic("slope", ("y", "x"), kind="slope", product=_slope_product)
 def slope(y: Floats, x: Floats) -> Sums:
     rule = _products(x, y, 1, lambda t, size: _crossed(t, size) / scatter(t[0], t[3], size.weight))
     return Sums(lambda y, x: rule.features(x, y), rule.finish)

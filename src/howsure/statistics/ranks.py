@@ -40,7 +40,7 @@ def _spearman_product(x: Floats, y: Floats) -> Product:
     return correlation_product(centred_ranks(x), centred_ranks(y))
 
 
-@Statistic("spearman", ("x", "y"), kind="ranked", limits=WITHIN_ONE, product=_spearman_product)
+@Statistic("spearman", ("x", "y"), kind="correlation", limits=WITHIN_ONE, product=_spearman_product)
 class RankCorrelation(Direct):
     """Pearson's correlation of the midranks, which are found again in each resample."""
 

@@ -100,7 +100,7 @@ def regression(
     >>> data = {"dose": range(12), "effect": [1, 2, 6, 5, 9, 10, 14, 13, 18, 17, 22, 23]}
     >>> slope = hs.regression(data, "effect ~ dose", seed=1)["dose"]
     >>> round(slope.estimate, 1), round(slope.low, 1), round(slope.high, 1)
-    (2.0, 1.8, 2.2)
+    (2.0, 1.8, 2.3)
     """
     method, chosen = method_named(method), family_named(family)
     settings = settle("regression", formula, options, **changed(regression, locals()))

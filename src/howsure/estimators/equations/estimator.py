@@ -97,7 +97,13 @@ class EstimatingEquations(LeastSquares):
         return super().distribution(place, estimand, found)
 
     def estimand(self, place: int) -> Estimand:
-        return replace(super().estimand(place), kind="model", smooth=has_jackknife(self.scheme))
+        found = super().estimand(place)
+        [size] = found.groups
+        if self.dependence == "clusters" and len(self.fit.units) <= MOST_REFITTED:
+            # A few treated clusters may agree by chance, so their residuals cannot tell this.
+            most = 2 * self.fit.effective_units(place) - 1
+            size = replace(size, effective=min(size.effective, most))
+        return replace(found, kind="model", groups=(size,), smooth=has_jackknife(self.scheme))
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
         """Few clusters are left out by refitting. For rows one Newton step covers as well."""

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Floats, Ints, among
+from howsure.arrays import EPSILON, Bools, Floats, Ints, among
 from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw, Original
 from howsure.design.layout import arrange
@@ -29,10 +29,12 @@ from howsure.inference.distribution import (
     Estimand,
     SampleSize,
 )
-from howsure.inference.jackknife import LeaveOneOut
+from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.stratified import SMALL, strata_under
+
+ROWS_FOR_A_SLOPE = 5  # For each coefficient. With fewer, resamples come near to collinear.
 
 
 class LeastSquares(Estimator):
@@ -67,6 +69,7 @@ class LeastSquares(Estimator):
         self._weighted_units = fit.units.total if weighted is design else _count_units(weighted)
         # These read the matrix, which a result must not keep.
         self._rare_events = rare_events(matrix, fit, weighted, self.block)
+        self._are_slopes = _are_slopes(matrix)
         self._shared_notes = [
             *checks.of_strata(dependence, [fit.units]),
             *self._of_order(matrix, weighted),
@@ -81,6 +84,7 @@ class LeastSquares(Estimator):
         self.stands_for = size
         self._weighted_units = size.units if size.buckets else self._weighted_units
         self._rare_events = rare_events(matrix, self.fit, design, None, inflation)
+        self._are_slopes = _are_slopes(matrix)
 
     def solve(self, matrix: Matrix, design: Design) -> Fit:
         """A model that is not linear gives its last weighted step, with its own estimates."""
@@ -171,7 +175,7 @@ class LeastSquares(Estimator):
         if self.stands_for:
             size = replace(self.stands_for, effective=effective)
         return Estimand(
-            "smooth",
+            "slope" if self._are_slopes[place] else "smooth",
             (size.under(self.scheme, fit.units),),
             dependence=self.dependence,
             scheme=self.schemes[0],
@@ -241,3 +245,15 @@ class LeastSquares(Estimator):
 
 def _count_units(design: Design) -> int:
     return design.size(None) if design.cluster is None else len(np.unique(design.cluster))
+
+
+def _are_slopes(matrix: Matrix) -> Bools:
+    """In a small model with rows to spare, the regressors in which no value has half the rows.
+
+    The coefficient of any other, such as a dummy's, is more like a difference of two means.
+    """
+    rows, size = len(matrix.response), len(matrix.names)
+    if matrix.absorbed or not ROWS_FOR_A_SLOPE * size <= rows <= MOST_DELETIONS:
+        return np.zeros(size, bool)
+    ordered, half = np.sort(matrix.columns()[:-1]), (rows + 1) // 2
+    return np.asarray((ordered[:, half - 1 :] > ordered[:, : rows - half + 1]).all(axis=1))

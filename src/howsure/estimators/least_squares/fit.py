@@ -172,6 +172,12 @@ class Fit:
             squares += (chunk.basis * chunk.by_row(chunk.leverage * copies)) @ chunk.basis.T
         return float(1 / np.linalg.eigvalsh(squares)[-1])
 
+    def effective_units(self, place: int) -> float:
+        """Carter, Schnepel and Steigerwald's number of equal units that a coefficient rests on."""
+        direction = self.directions[place]
+        shares = self.for_each_unit(lambda chunk: chunk.by_unit(np.square(direction @ chunk.basis)))
+        return float(1 / (self.units.repeats() @ np.square(shares)))
+
     @lazy
     def _high_leverage(self) -> tuple[Ints, Floats]:
         # Leverages add up to the number of coefficients, so at most that many reach 1.

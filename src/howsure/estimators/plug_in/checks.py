@@ -87,6 +87,9 @@ def of_values(
     elif is_compound and estimand.dependence == "rows":
         kurtosis = max(_kurtoses(quantity, samples, summary), default=0)
         yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest, alone=False)
+    elif estimand.dependence == "clusters":
+        kurtosis, rows = max(_kurtoses_of_rows(quantity, samples), default=(0, 0))
+        yield from diagnostics.of_kurtosis(kurtosis, rows, estimand.effect is None)
 
 
 def _is_count(bound: BoundStatistic, summary: Summary) -> bool:
@@ -100,8 +103,8 @@ def _of_shape(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample])
         if not (samples[index].holds_rows and bound.domain.rows.plain):
             return [note("shape")]
         units = bound.domain.units
-        shape = shape_of(bound.columns[0], units.repeats() / units.total)
-        found += diagnostics.of_shape(len(bound.span), *shape, estimand.fewest)
+        _, kurtosis = shape_of(bound.columns[0], units.repeats() / units.total)
+        found += diagnostics.of_shape(kurtosis, estimand.fewest)
     return sorted(found, key=lambda each: each.doubt)[-1:]
 
 
@@ -113,6 +116,15 @@ def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -
         if power and (estimate := alone.estimate(samples)):
             variance, _ = _powers(alone, samples, operand.sample).sums
             yield 1 + summary.size(operand.bound).effective * variance * (power / estimate) ** 2
+
+
+def _kurtoses_of_rows(quantity: Quantity, samples: Sequence[Sample]) -> Iterator[tuple[float, int]]:
+    """Behind each variance of clusters, whose few totals hide a long tail; and the rows."""
+    for bound, index in quantity.operands:
+        is_variance = bound.kind in ("variance", "deviation") and len(bound.columns) == 1
+        if is_variance and samples[index].holds_rows:
+            rows = len(bound.columns[0])
+            yield shape_of(bound.columns[0], np.full(rows, 1 / rows))[1], rows
 
 
 def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagnostics.Powers:

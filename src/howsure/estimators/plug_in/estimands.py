@@ -26,6 +26,7 @@ from howsure.inference.moments import HighestMoment, highest_moment
 from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
+from howsure.statistics.effects import Effect
 from howsure.statistics.kinds import Kind
 from howsure.statistics.order import Quantiles
 from howsure.statistics.terms import counts_all_rows
@@ -42,7 +43,7 @@ def describe(
 ) -> Estimand:
     model, sides = samples[0].model, quantity.sides or (quantity,)
     lone = arithmetic.rescaling(sides[0].tree)
-    groups = tuple(_group(side, samples, summary, bool(quantity.sides)) for side in sides)
+    groups = tuple(_group(side, samples, summary, quantity.effect) for side in sides)
     trials = groups[0].trials if all(group.trials for group in groups) else None
     kind, scheme = kind_of(_as_written(quantity)), fitted_scheme or model.scheme
     matched = len(sides) > 1 and len(quantity.features) == 1
@@ -114,24 +115,20 @@ def has_one_column(quantity: Quantity, estimand: Estimand, samples: Sequence[Sam
 def moment_of(
     quantity: Quantity, samples: Sequence[Sample], found: BootstrapDistribution
 ) -> HighestMoment | None:
-    """The highest moment in a quantity that `has_one_column`.
-
-    A function's influence values are the jackknife's, which are only near the true ones. So only
-    a variance can be told in them.
-    """
+    """The highest moment in a quantity that `has_one_column`."""
     bound, index = quantity.operands[0]
     read = samples[index].model.named_columns(bound.rule.names_read)
     columns = [*bound.columns, *map(bound.domain.rows.of, read)]
     if len(columns) != 1:
         return None
     if quantity.smooth:
-        influence, most, tolerance = quantity.linear_terms(samples, index), 4, 1e-9
+        influence = quantity.linear_terms(samples, index) * bound.sample_units.total
     else:
-        influence, most, tolerance = found.jackknife[0].influence, 2, 0.01
+        influence = found.jackknife[0].influence
     if len(influence) != len(bound.sample_units):  # The jackknife left out groups.
         return None
     counts = bound.domain.units.repeats().astype(np.float64)
-    return highest_moment(columns[0], at(influence, bound.positions), counts, most, tolerance)
+    return highest_moment(columns[0], at(influence, bound.positions), counts, quantity.smooth)
 
 
 def _fixed_count(quantity: Quantity, samples: Sequence[Sample]) -> float | None:
@@ -200,10 +197,12 @@ def _is_part(summary: Summary, part: BoundStatistic, whole: BoundStatistic) -> b
 
 
 def _group(
-    quantity: Quantity, samples: Sequence[Sample], summary: Summary, compared: bool
+    quantity: Quantity, samples: Sequence[Sample], summary: Summary, effect: Effect | None
 ) -> SampleSize:
     bound, index = quantity.operands[0]
-    group = summary.size(bound)
+    group, compared = summary.size(bound), effect is not None
+    if effect and effect.is_share:
+        return replace(group, trials=group.effective)
     lone = arithmetic.rescaling(quantity.tree)
     if not (lone and bound.call.statistic.trials):
         return group

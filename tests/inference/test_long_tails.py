@@ -1,0 +1,106 @@
+"""The stretched intervals against their formulas, and the coverage that they were made for."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import howsure as hs
+
+RUN = {"resamples": 499, "workers": 1}
+
+
+def covered(ask, truth, times=200):
+    rng = np.random.default_rng(5)
+    results = [ask(rng, seed=seed, **RUN) for seed in range(times)]
+    return np.mean([each.low <= truth <= each.high for each in results])
+
+
+def test_the_stretched_percentile_interval_has_twice_satterthwaites_degrees():
+    x, y = np.random.default_rng(1).standard_t(4, (2, 80))
+    without = np.array([np.polyfit(np.delete(x, i), np.delete(y, i), 1)[0] for i in range(80)])
+    degrees = 4 * 80 / (stats.kurtosis(without, fisher=False) - 1)
+    assert degrees < 79
+    result = hs.bootstrap((y, x), "slope", level=0.9, seed=1)
+    tails = stats.norm.cdf(np.sqrt(80 / 79) * stats.t.ppf([0.05, 0.95], degrees))
+    assert result.interval() == pytest.approx(
+        np.quantile(result.replicates, tails, method="weibull")
+    )
+
+
+def test_a_slope_has_one_interval_as_a_statistic_and_as_a_coefficient():
+    data = dict(zip("xy", np.random.default_rng(2).lognormal(size=(2, 40)), strict=True))
+    alone = hs.bootstrap(data, "slope(y, x)", resamples=49_999, seed=1)
+    fitted = hs.regression(data, "y ~ x", resamples=49_999, seed=1)["x"]
+    assert fitted.interval() == pytest.approx(alone.interval(), abs=0.03 * (alone.high - alone.low))
+
+
+@pytest.mark.parametrize("statistic", ["kurtosis", lambda x: stats.kurtosis(x)])
+def test_a_small_sample_that_missed_the_tail_still_reaches_its_kurtosis(statistic):
+    def ask(rng, **options):
+        options["resamples"] = 99
+        return hs.bootstrap(rng.exponential(size=30), statistic, **options)
+
+    assert covered(ask, 6, 40 if callable(statistic) else 200) > 0.9
+
+
+def test_the_superiority_of_groups_that_barely_overlap_is_covered():
+    def ask(rng, **options):
+        groups = {"a": rng.normal(size=15), "b": rng.normal(3.5, size=15)}
+        return hs.compare(groups, effect="superiority", **options)
+
+    assert covered(ask, stats.norm.cdf(3.5 / np.sqrt(2))) > 0.92
+
+
+def test_superiority_has_nearly_the_interval_of_the_same_auc():
+    rng = np.random.default_rng(3)
+    data = {"arm": np.arange(60) % 2, "x": rng.normal(size=60) + np.arange(60) % 2}
+    found = hs.compare(data, "mean(x)", group="arm", effect="superiority", seed=1)
+    auc = hs.bootstrap(data, "auc(arm, x)", seed=1)
+    assert found.interval() == pytest.approx(auc.interval(), abs=0.01)
+
+
+def test_clusters_of_independent_rows_barely_widen_an_auc():
+    rng = np.random.default_rng(4)
+    truth = rng.random(600) < 0.4
+    data = truth, rng.normal(size=600) + truth
+    rows = hs.bootstrap(data, "auc", seed=1)
+    clusters = hs.bootstrap(data, "auc", cluster=np.arange(600) // 30, seed=1)
+    assert 0.75 < (clusters.high - clusters.low) / (rows.high - rows.low) < 1.4
+
+
+@pytest.mark.parametrize("as_effect", [False, True])
+def test_a_poisson_model_with_two_treated_clusters_is_covered(as_effect):
+    cluster = np.arange(120) // 10
+
+    def ask(rng, **options):
+        counts = rng.poisson(4 * rng.gamma(6, 1 / 6, 12)[cluster])
+        data = {"y": counts, "d": cluster < 2, "id": cluster}
+        fit = hs.regression(data, "y ~ d", family="poisson", cluster="id", **options)
+        return fit.effects("d") if as_effect else list(fit)[1]
+
+    assert covered(ask, 0) > 0.915
+
+
+def test_a_clustered_variance_of_long_tailed_rows_is_doubted():
+    x, cluster = np.random.default_rng(6).lognormal(size=300), np.arange(300) // 20
+    doubts = [
+        {
+            note.code
+            for note in hs.bootstrap(each, "std", cluster=cluster, seed=1).notes
+            if note.doubt
+        }
+        for each in (x, np.log(x))
+    ]
+    assert "heavy-tail" in doubts[0] and not doubts[1]
+
+
+def test_satterthwaites_degrees_are_kept_for_many_rows():
+    rng = np.random.default_rng(7)
+    data = {"x": rng.normal(size=3000), "y": np.arange(3000) % 200 == 0}
+    found = hs.regression(data, "y ~ x", family="binomial", resamples=99, seed=1)["x"]
+    # The influence values are nearly the events' own x, and 0 elsewhere.
+    kurtosis = stats.kurtosis(data["y"] * (data["x"] - data["x"][data["y"]].mean()), fisher=False)
+    ratio = stats.t.ppf(0.975, 4 * 3000 / (kurtosis - 1)) / stats.t.ppf(0.975, 2998)
+    low, high = found.interval("t")
+    assert (found.high - found.low) / (high - low) == pytest.approx(ratio, rel=0.01)
+    assert ratio > 1.02
