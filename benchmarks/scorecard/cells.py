@@ -32,7 +32,7 @@ def one(statistic, **fixed):
 
 
 def function(statistic, columns="x", then=np.asarray):
-    """The arrays are converted, so that howsure can only call it and never see inside."""
+    """It is not traced, so that howsure can only call it and never see inside."""
 
     def opaque(x, y=None, axis=-1):
         return then(statistic(*(np.asarray(each, float) for each in (x, y)[: len(columns)])))
@@ -40,7 +40,8 @@ def function(statistic, columns="x", then=np.asarray):
     def ask(data, **options):
         for key in options.keys() & {"cluster", "strata", "time"}:
             options[key] = data[options[key]]
-        return hs.bootstrap(tuple(data[c] for c in columns), opaque, vectorized=True, **options)
+        arrays = tuple(data[c] for c in columns)
+        return hs.bootstrap(arrays, opaque, vectorized=True, trace=False, **options)
 
     return ask
 

@@ -104,3 +104,11 @@ def test_satterthwaites_degrees_are_kept_for_many_rows():
     low, high = found.interval("t")
     assert (found.high - found.low) / (high - low) == pytest.approx(ratio, rel=0.01)
     assert ratio > 1.02
+
+
+@pytest.mark.parametrize(("outlier", "doubt"), [(6.0, False), (60.0, True)])
+def test_a_row_that_leads_a_variance_is_a_doubt_only_if_it_carries_nearly_all(outlier, doubt):
+    x = np.append(np.random.default_rng(8).normal(size=199), outlier)
+    notes = {note.code: note for note in hs.bootstrap(x, "var", seed=1).notes}
+    assert "position 199" in notes["dominant-row"].message
+    assert notes["dominant-row"].doubt is doubt

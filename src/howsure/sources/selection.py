@@ -54,7 +54,8 @@ class Segment:
             rows = self.rows[rows[rows < len(self.rows)]]
         if self.names is None or not len(rows):
             return Note(found.code, found.message, found.remedy, found.doubt)
-        return note(found.code, unit=self.names(rows, found.columns or columns), share=found.share)
+        unit = self.names(rows, found.columns or columns)
+        return note(found.code, found.doubt, unit=unit, share=found.share)
 
 
 @dataclass(frozen=True)
