@@ -110,6 +110,13 @@ CASES = {
     "an outer quantile of strata": ("envelope", one(X, "quantile(0.8)", strata=SIXES)),
     "a median of large strata": ("expanded", one(LONG[0], "median", strata=LONG[1] > 0)),
     "a slope": ("stretched_percentile", one((X, Y), "slope")),
+    "a slope on a dummy": ("symmetric", one((X, TIME < 5), "slope")),
+    "a dummy's slope": ("stretched_percentile", one((TIME < 25, X), "slope")),
+    "a correlation with a dummy": ("symmetric", one((TIME < 5, X), "corr")),
+    "a column that counts make a dummy": (
+        "symmetric",
+        one((X, Y), "corr", counts=1 + 99 * (TIME == 0)),
+    ),
     "a short correlation": ("stretched_percentile", one((X[:10], Y[:10]), "corr")),
     "a shorter correlation": ("symmetric", one((X[:9], Y[:9]), "corr")),
     "a function of a table of counts": ("expanded_bca", one(COIN, mean)),

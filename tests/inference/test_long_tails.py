@@ -112,3 +112,31 @@ def test_a_row_that_leads_a_variance_is_a_doubt_only_if_it_carries_nearly_all(ou
     notes = {note.code: note for note in hs.bootstrap(x, "var", seed=1).notes}
     assert "position 199" in notes["dominant-row"].message
     assert notes["dominant-row"].doubt is doubt
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_ratio_of_variances_has_one_interval_from_either_baseline(seed):
+    data = {"y": np.random.default_rng(seed).lognormal(size=24), "g": np.arange(24) % 2}
+    one, other = (
+        hs.compare(data, "var(y)", group="g", effect="ratio", baseline=each, seed=1)
+        for each in (0, 1)
+    )
+    assert one.low > 0
+    assert one.interval() == pytest.approx((1 / other.high, 1 / other.low), rel=0.2)
+
+
+@pytest.mark.parametrize("scale", [0.1, 0.7, 1e-5])
+def test_the_scale_of_weights_does_not_change_a_perfect_score(scale):
+    data = {"y": np.arange(40.0), "g": np.arange(40) // 20, "w": np.tile([1.0, 3], 20)}
+    ask = {"group": "g", "effect": "superiority", "weights": "w", "seed": 1}
+    scaled = hs.compare(data | {"w": scale * data["w"]}, "mean(y)", **ask)
+    assert scaled.low == pytest.approx(hs.compare(data, "mean(y)", **ask).low)
+
+
+def test_the_tails_of_clustered_rows_are_weighted():
+    x, ask = np.random.default_rng(9).normal(size=100), {"cluster": np.arange(100) // 5, "seed": 1}
+    x[0] = 999
+    unweighted = hs.bootstrap(x, "var", **ask)
+    weighted = hs.bootstrap(x, "var", weights=np.arange(100) > 0, **ask)
+    assert "heavy-tail" in {note.code for note in unweighted.notes}
+    assert "heavy-tail" not in {note.code for note in weighted.notes}

@@ -136,7 +136,7 @@ def _has_two_long_tails(estimand: Estimand) -> bool:
     divides_variances = estimand.floor is not None and estimand.kind in ("variance", "deviation")
     suits = estimand.kind in ("slope", "correlation") or divides_variances
     of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
-    fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS
+    fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS and not estimand.reads_dummy
     return suits and of_rows and estimand.smooth and fits
 
 
@@ -192,12 +192,13 @@ RULES = (
         lambda e: not Inverted.objection(e) and not _has_few_clusters(e),
     ),
     Rule(
-        "A logistic or Poisson coefficient, effect or prediction, under its default weights",
+        "A logistic or Poisson coefficient, effect or prediction, or a weighted sum of them, under "
+        "Dirichlet weights",
         Satterthwaite,
         lambda e: e.kind == "model" and e.scheme.draws == "weights" and not e.is_nonlinear,
     ),
     Rule(
-        "Any other such coefficient, effect or prediction; an expression of coefficients",
+        "Any other such coefficient, effect or prediction; any other expression of coefficients",
         Envelope,
         lambda e: e.kind == "model",
     ),
@@ -224,8 +225,8 @@ RULES = (
         _has_known_variance,
     ),
     Rule(
-        f"Of {FEW_ROWS} to {MOST_DELETIONS:,} rows or pairs: a slope, `corr`, or the ratio of two "
-        "groups' variances",
+        f"Of {FEW_ROWS} to {MOST_DELETIONS:,} rows or pairs: a slope or `corr`, unless of a dummy; "
+        "the ratio of two groups' variances",
         StretchedPercentile,
         _has_two_long_tails,
     ),

@@ -126,7 +126,7 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
     if group.binomial:
         return low + (high - low) * score_bound(share, trials, ndtri(p))
     degrees = math.inf
-    if side.error > 0 and 0 < share < 1:
+    if side.error > 0 and share * (1 - share) > 1e-14:  # Weights can round a perfect score.
         degrees, factor = freedom_of(group, estimand.block)
         implied = share * (1 - share) * ((high - low) / (side.error * factor)) ** 2
         degrees = min(degrees, 2 * trials)

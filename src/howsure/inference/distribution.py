@@ -118,6 +118,7 @@ class Estimand:
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).
     is_total: bool = False  # It adds over rows, so its variance grows with their number.
     is_flat_at_zero: bool = False  # It is a square, a product or the like.
+    reads_dummy: bool = False  # Of a small sample: one value has half the rows of a column.
     is_nonlinear: bool = False  # In a model's coefficients, as the ratio of two is.
     transformed: Transformed | None = None
     # Its range.
@@ -387,7 +388,10 @@ class BootstrapDistribution:
     @lazy
     def degrees_for_tails(self) -> float:
         """At most twice Satterthwaite's, which are too few where the jackknife has leverage."""
-        return min(self.freedom.degrees, 2 * satterthwaite_degrees(self.jackknife))
+        samples, floor = self.jackknife, self.estimand.floor
+        if floor is not None and all(s.is_complete and s.values.min() > floor for s in samples):
+            samples = [replace(each, values=np.log(each.values - floor)) for each in samples]
+        return min(self.freedom.degrees, 2 * satterthwaite_degrees(samples))
 
     def expanded_z(self, p: Floats) -> Floats:
         """Hesterberg's stand-in for the normal quantile: sqrt(n / (n - 1)) t(n - 1)."""

@@ -8,9 +8,11 @@ from howsure.inference.base import Shift
 from howsure.inference.bootstrap_intervals import Expanded, ExpandedBCa, within_likely_range
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.jackknife import satterthwaite_degrees
+from howsure.inference.transforms import IDENTITY, logarithm
 from howsure.lazy import lazy
 
 _KNEE, _FARTHEST = 2.3, 8.0  # Normal scores.
+_MOST_STRETCH = 3  # More would add no coverage, and would magnify Monte Carlo error.
 
 
 def _extrapolated(
@@ -19,11 +21,14 @@ def _extrapolated(
     """`within` has the replicates' quantiles at these normal scores, which cannot pass the data.
 
     So beyond the knee, an end follows the line from their median through their quantile there.
+    A ratio's line is on the log scale, so that either group may be the baseline.
     """
-    score = np.clip(score, -_FARTHEST, _FARTHEST)
+    score, floor = np.clip(score, -_FARTHEST, _FARTHEST), found.estimand.floor
     median = found.quantiles(np.array([0.5]))
     knee = found.quantiles(ndtr(np.sign(score) * _KNEE), shift)
-    line = median + (knee - median) * np.abs(score) / _KNEE
+    scale = logarithm(floor) if floor is not None and found.replicates.min() > floor else IDENTITY
+    start, reach = scale.forward(median), scale.forward(knee) - scale.forward(median)
+    line = scale.inverse(start + reach * np.abs(score) / _KNEE)
     return np.where((np.abs(score) > _KNEE) & ((line - within) * score > 0), line, within)
 
 
@@ -89,5 +94,6 @@ class StretchedBCa(ExpandedBCa):
         if (moment := found.highest_moment) and moment.order > 2:
             size = np.copysign(moment.size, moment.acceleration)
             margin = (bounds - found.estimate) / size
-            bounds = np.where(margin > 0, found.estimate + size * np.expm1(margin), bounds)
+            longer = np.minimum(np.expm1(margin), _MOST_STRETCH * margin)
+            bounds = np.where(margin > 0, found.estimate + size * longer, bounds)
         return within_likely_range(found, bounds)

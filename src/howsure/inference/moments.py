@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from howsure.arrays import Floats, largest
+from howsure.arrays import Array, Floats, largest
 
 _LEADING = 0.5  # The least variance of the highest power's term, over that of the influence values.
 
@@ -88,3 +88,9 @@ def _as_shape(z: Floats, scores: Floats, weights: Floats, n: float) -> tuple[int
         if abs(correlation := float(weights @ (own * scores))) > 0.9999:
             return order, correlation / float(weights @ (own * (1 - n) * values))
     return None
+
+
+def is_like_dummy(column: Floats, counts: Array | None = None) -> bool:
+    """Whether one value has half the rows or more, so that the rest are like a group."""
+    rows = np.bincount(np.unique(column, return_inverse=True)[1], counts)
+    return bool(2 * rows.max() >= rows.sum())

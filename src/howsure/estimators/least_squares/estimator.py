@@ -30,6 +30,7 @@ from howsure.inference.distribution import (
     SampleSize,
 )
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
+from howsure.inference.moments import is_like_dummy
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.stratified import SMALL, strata_under
@@ -69,7 +70,7 @@ class LeastSquares(Estimator):
         self._weighted_units = fit.units.total if weighted is design else _count_units(weighted)
         # These read the matrix, which a result must not keep.
         self._rare_events = rare_events(matrix, fit, weighted, self.block)
-        self._are_slopes = _are_slopes(matrix)
+        self._are_slopes = _are_slopes(matrix, weighted)
         self._shared_notes = [
             *checks.of_strata(dependence, [fit.units]),
             *self._of_order(matrix, weighted),
@@ -84,7 +85,7 @@ class LeastSquares(Estimator):
         self.stands_for = size
         self._weighted_units = size.units if size.buckets else self._weighted_units
         self._rare_events = rare_events(matrix, self.fit, design, None, inflation)
-        self._are_slopes = _are_slopes(matrix)
+        self._are_slopes = _are_slopes(matrix, design)
 
     def solve(self, matrix: Matrix, design: Design) -> Fit:
         """A model that is not linear gives its last weighted step, with its own estimates."""
@@ -247,13 +248,12 @@ def _count_units(design: Design) -> int:
     return design.size(None) if design.cluster is None else len(np.unique(design.cluster))
 
 
-def _are_slopes(matrix: Matrix) -> Bools:
-    """In a small model with rows to spare, the regressors in which no value has half the rows.
+def _are_slopes(matrix: Matrix, design: Design) -> Bools:
+    """In a small model with rows to spare, the regressors that are not like a dummy.
 
-    The coefficient of any other, such as a dummy's, is more like a difference of two means.
+    The coefficient of any other is more like a difference of two means.
     """
     rows, size = len(matrix.response), len(matrix.names)
     if matrix.absorbed or not ROWS_FOR_A_SLOPE * size <= rows <= MOST_DELETIONS:
         return np.zeros(size, bool)
-    ordered, half = np.sort(matrix.columns()[:-1]), (rows + 1) // 2
-    return np.asarray((ordered[:, half - 1 :] > ordered[:, : rows - half + 1]).all(axis=1))
+    return np.array([not is_like_dummy(each, design.counts) for each in matrix.columns()[:-1]])

@@ -123,8 +123,10 @@ def _kurtoses_of_rows(quantity: Quantity, samples: Sequence[Sample]) -> Iterator
     for bound, index in quantity.operands:
         is_variance = bound.kind in ("variance", "deviation") and len(bound.columns) == 1
         if is_variance and samples[index].holds_rows:
-            rows = len(bound.columns[0])
-            yield shape_of(bound.columns[0], np.full(rows, 1 / rows))[1], rows
+            [column], mass, counts = bound.columns, bound.domain.mass, bound.domain.rows.counts
+            mass = np.ones(len(column)) if mass is None else mass
+            rows = len(column) if counts is None else int(counts.sum())
+            yield shape_of(column, mass / mass.sum())[1], rows
 
 
 def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagnostics.Powers:

@@ -22,7 +22,7 @@ from howsure.inference.distribution import (
     Transformed,
 )
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.inference.moments import HighestMoment, highest_moment
+from howsure.inference.moments import HighestMoment, highest_moment, is_like_dummy
 from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
@@ -68,6 +68,7 @@ def describe(
         rescaled=lone[1:] if lone else (0.0, 1.0),
         is_total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
         is_flat_at_zero=arithmetic.is_folded(quantity.tree),
+        reads_dummy=_reads_dummy(quantity, kind, samples),
         transformed=transformed,
         limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),
         observed_limits=_observed_limits(sides, summary),
@@ -76,6 +77,19 @@ def describe(
         quantile=_quantile(lone[0].bound) if lone and one_quantile else None,
         sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
     )
+
+
+def _reads_dummy(quantity: Quantity, kind: Kind, samples: Sequence[Sample]) -> bool:
+    """Looked for only where it bears on the method. A slope's response may be anything."""
+    if kind not in ("slope", "correlation") or not quantity.smooth:
+        return False
+    for bound, index in quantity.operands:
+        rows, units = bound.domain.rows, bound.domain.units
+        if units.total <= MOST_DELETIONS and rows.unit is None and samples[index].holds_rows:
+            columns = bound.columns[1:] if kind == "slope" else bound.columns
+            if any(is_like_dummy(column, units.copies) for column in columns):
+                return True
+    return False
 
 
 def _as_written(quantity: Quantity) -> Quantity:
