@@ -140,3 +140,26 @@ def test_the_tails_of_clustered_rows_are_weighted():
     weighted = hs.bootstrap(x, "var", weights=np.arange(100) > 0, **ask)
     assert "heavy-tail" in {note.code for note in unweighted.notes}
     assert "heavy-tail" not in {note.code for note in weighted.notes}
+
+
+@pytest.mark.parametrize("statistic", ["cov(x, y)", lambda x, y: np.cov(x, y)[0, 1]])
+def test_a_covariance_is_known_by_its_influence_values(statistic):
+    x, noise = np.random.default_rng(10).exponential(size=(2, 40))
+    y = 5 * x + noise
+    found = hs.bootstrap((x, y), statistic, seed=1, trace=False).intervals.distribution
+    expected = np.abs((x - x.mean()) * (y - y.mean())).mean()
+    assert found.highest_moment.size == pytest.approx(expected, rel=0.06)
+    assert hs.bootstrap((x, y), "r2", seed=1).intervals.distribution.highest_moment is None
+
+
+@pytest.mark.parametrize("as_function", [False, True])
+@pytest.mark.parametrize("events", [1, 3])
+def test_a_risk_ratio_over_three_events_is_bounded_but_not_over_one(events, as_function):
+    def ratio(x, y):
+        return (y[x == 1].mean()) / y[x == 0].mean()
+
+    data = np.repeat([1.0, 0], 50), np.repeat([1.0, 0, 1, 0], [12, 38, events, 50 - events])
+    text = "(sum(x * y) / sum(x)) / (sum((1 - x) * y) / sum(1 - x))"
+    result = hs.bootstrap(data, ratio if as_function else text, seed=1, trace=False)
+    katz = 12 / events * np.exp(1.96 * np.sqrt(1 / 12 + 1 / events - 2 / 50))
+    assert result.high == (np.inf if events == 1 else pytest.approx(katz, rel=0.5))

@@ -159,6 +159,10 @@ class IntervalMethod(ABC):
         """Whether the data shows it nothing of the noise. The default is then unbounded."""
         return self.estimand.rests_on_one_unit
 
+    def shares_beyond(self, tail: Floats) -> tuple[Floats, Floats]:
+        """Of the replicates, below the lower bound with this tail and above the upper one."""
+        return tail, tail
+
     def pivots(self) -> Floats:
         """How extreme each replicate is, in any units, for the max-t adjustment."""
         return self.distribution.all_replicates

@@ -98,6 +98,10 @@ class BCa(IntervalMethod):
         """The normal score of the replicate that is the bound."""
         return np.asarray(z0 + (z0 + z) / np.maximum(1 - self._skew(z0 + z), 1e-9))
 
+    def shares_beyond(self, tail: Floats) -> tuple[Floats, Floats]:
+        z, z0 = self._z(np.atleast_1d(tail)).reshape(np.shape(tail)), self._bias[0]
+        return ndtr(self._score(z, z0)), ndtr(-self._score(-z, z0))
+
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         z = self._z(p)
         z0, z0_error = self._bias

@@ -79,8 +79,9 @@ class ConfidenceBounds:
             low = low | (far.chances[0] > tail)
             high = high | (far.chances[1] > tail)
         if self.formula.needs_variation and any(shares := found.infinite_shares):
-            low = low | (shares[0] >= tail)
-            high = high | (shares[1] >= tail)
+            below, above = self.formula.shares_beyond(tail)
+            low = low | (shares[0] >= np.maximum(below, 1e-300))
+            high = high | (shares[1] >= np.maximum(above, 1e-300))
         if found.zero_denominators:  # A denominator may be 0.
             lost = self.loses_denominator(tail)
             can_fall, can_rise = _directions_of_a_pole(found)
@@ -98,11 +99,18 @@ class ConfidenceBounds:
         return self.formula.is_uninformative and (self._is_default or self.formula.needs_null)
 
     def loses_denominator(self, tail: Floats) -> Bools:
-        """Whether a denominator's own expanded percentile interval, with this tail, holds 0."""
-        least = np.maximum(ndtr(self.distribution.expanded_z(tail)), 1e-300)
-        return np.asarray(
-            (self.distribution.zero_denominators >= least) & self.formula.needs_variation
-        )
+        """Whether a denominator's own expanded percentile interval, with this tail, holds 0.
+
+        If that only makes replicates infinite, as an empty cell does, BCa's own ranks decide.
+        """
+        found = self.distribution
+        minus, plus = found.infinite_shares
+        if self.formula.ranks_infinite and max(minus, plus) > 0.9 * found.zero_denominators:
+            least = self.formula.shares_beyond(tail)[plus > minus]
+        else:
+            least = ndtr(found.expanded_z(tail))
+        is_lost = found.zero_denominators >= np.maximum(least, 1e-300)
+        return np.asarray(is_lost & self.formula.needs_variation)
 
     def interval(self, level: float) -> Interval:
         found, estimate = self.formula.interval(level, self.at), self.distribution.estimate

@@ -59,7 +59,7 @@ class StretchedBCa(ExpandedBCa):
     - The degrees of freedom are Satterthwaite's, from the kurtosis of the influence values.
     - On the long side the acceleration is 1 + 15 / n times as large, as n values understate skew.
     - A ratio of moments takes both from its highest moment, on that side, if that goes farther.
-    - For a third or fourth moment, the margin on that side is on the moment's log scale.
+    - For a covariance, or a third or fourth moment, the margin on that side is on a log scale.
     """
 
     name = "stretched_bca"
@@ -91,7 +91,7 @@ class StretchedBCa(ExpandedBCa):
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         found, score = self.distribution, self._score(self._z(p), self._bias[0])
         bounds = _extrapolated(found, super().bounds(p, shift), score, shift)
-        if (moment := found.highest_moment) and moment.order > 2:
+        if (moment := found.highest_moment) and moment.size:
             size = np.copysign(moment.size, moment.acceleration)
             margin = (bounds - found.estimate) / size
             longer = np.minimum(np.expm1(margin), _MOST_STRETCH * margin)

@@ -1,4 +1,4 @@
-"""The highest sample moment behind a statistic of one column, found from its influence values.
+"""The highest sample moment behind a statistic, found from its influence values.
 
 Skewness, kurtosis and the coefficient of variation are ratios of moments. A far-out row raises
 both parts of the ratio, so its influence is small, and the statistic looks steadier than it is.
@@ -13,6 +13,7 @@ import numpy as np
 from howsure.arrays import Array, Floats, largest
 
 _LEADING = 0.5  # The least variance of the highest power's term, over that of the influence values.
+_SAME = 0.9999  # Influence values that correlate so well are of one statistic.
 
 
 class HighestMoment(NamedTuple):
@@ -21,8 +22,8 @@ class HighestMoment(NamedTuple):
     order: int
     acceleration: float
     degrees: float
-    size: float  # The mean absolute value of that term, in the statistic's units.
-    kurtosis: float  # Of the column.
+    size: float | None  # That term's mean absolute value. None for a square, which needs none.
+    kurtosis: float  # Of the column; 0 for a product of two.
 
 
 def standard_scores(column: Floats, weights: Floats) -> Floats:
@@ -57,10 +58,30 @@ def highest_moment(
     is_leading = weights @ (term * term) - (weights @ term) ** 2 >= _LEADING
     if order < 2 or not (shape or is_leading):
         return None
-    size = float(weights @ np.abs(term) * (weights @ (influence * scores)))
-    skewness, kurtosis = shape_of(term, weights)
+    size = float(weights @ np.abs(term) * (weights @ (influence * scores))) if order > 2 else None
+    return _of_term(order, term, counts, size, float(weights @ z**4))
+
+
+def product_moment(x: Floats, y: Floats, influence: Floats, counts: Floats) -> HighestMoment | None:
+    """If the influence values are a covariance's: a multiple of the centred columns' product."""
+    if len(x) <= 8 or not np.isfinite(influence).all():
+        return None
+    weights = counts / counts.sum()
+    product = standard_scores(x, weights) * standard_scores(y, weights)
+    own = standard_scores(product, weights)
+    if abs(weights @ (own * standard_scores(influence, weights))) < _SAME:
+        return None
+    term = product * (weights @ (own * influence) / (weights @ (own * product)))
+    return _of_term(2, term, counts, float(weights @ np.abs(term)), 0.0)
+
+
+def _of_term(
+    order: int, term: Floats, counts: Floats, size: float | None, of_column: float
+) -> HighestMoment:
+    n = float(counts.sum())
+    skewness, kurtosis = shape_of(term, counts / n)
     degrees = 2 * n / (kurtosis - 1) if kurtosis > 1 else math.inf
-    return HighestMoment(order, skewness / (6 * math.sqrt(n)), degrees, size, float(weights @ z**4))
+    return HighestMoment(order, skewness / (6 * math.sqrt(n)), degrees, size, of_column)
 
 
 def _leading_term(
@@ -85,7 +106,7 @@ def _as_shape(z: Floats, scores: Floats, weights: Floats, n: float) -> tuple[int
     kurtosis = (m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4) / variance**2
     for order, values in enumerate([skewness, kurtosis], 3):
         own = standard_scores(-values, weights)
-        if abs(correlation := float(weights @ (own * scores))) > 0.9999:
+        if abs(correlation := float(weights @ (own * scores))) > _SAME:
             return order, correlation / float(weights @ (own * (1 - n) * values))
     return None
 

@@ -66,7 +66,9 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
 
     def moment(_: BootstrapDistribution) -> HighestMoment | None:
         outer = found.highest_moment
-        return outer and outer._replace(size=float(outer.size * undo.derivative(estimate)))
+        if not (outer and outer.size):
+            return outer
+        return outer._replace(size=float(outer.size * undo.derivative(estimate)))
 
     return BootstrapDistribution(
         inner,

@@ -22,7 +22,7 @@ from howsure.inference.distribution import (
     Transformed,
 )
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.inference.moments import HighestMoment, highest_moment, is_like_dummy
+from howsure.inference.moments import HighestMoment, highest_moment, is_like_dummy, product_moment
 from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
@@ -116,8 +116,8 @@ def kind_of(quantity: Quantity) -> Kind:
     return "rough" if kinds & {"quantile", "spread", "extreme"} else "ranked"
 
 
-def has_one_column(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample]) -> bool:
-    """Whether it may be a ratio of moments of one column, in a small sample of independent rows."""
+def may_have_moment(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample]) -> bool:
+    """Whether it may be a covariance or a ratio of moments, of a few independent rows."""
     if estimand.kind not in ("smooth", "shape", "opaque") or estimand.fewest > MOST_DELETIONS:
         return False
     bound, index = quantity.operands[0]
@@ -129,11 +129,11 @@ def has_one_column(quantity: Quantity, estimand: Estimand, samples: Sequence[Sam
 def moment_of(
     quantity: Quantity, samples: Sequence[Sample], found: BootstrapDistribution
 ) -> HighestMoment | None:
-    """The highest moment in a quantity that `has_one_column`."""
+    """The highest moment in a quantity that `may_have_moment`."""
     bound, index = quantity.operands[0]
     read = samples[index].model.named_columns(bound.rule.names_read)
     columns = [*bound.columns, *map(bound.domain.rows.of, read)]
-    if len(columns) != 1:
+    if len(columns) not in (1, 2):
         return None
     if quantity.smooth:
         influence = quantity.linear_terms(samples, index) * bound.sample_units.total
@@ -142,7 +142,10 @@ def moment_of(
     if len(influence) != len(bound.sample_units):  # The jackknife left out groups.
         return None
     counts = bound.domain.units.repeats().astype(np.float64)
-    return highest_moment(columns[0], at(influence, bound.positions), counts, quantity.smooth)
+    influence = at(influence, bound.positions)
+    if len(columns) == 2:
+        return product_moment(columns[0], columns[1], influence, counts)
+    return highest_moment(columns[0], influence, counts, quantity.smooth)
 
 
 def _fixed_count(quantity: Quantity, samples: Sequence[Sample]) -> float | None:

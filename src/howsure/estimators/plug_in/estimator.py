@@ -20,7 +20,7 @@ from howsure.estimators.plug_in import checks
 from howsure.estimators.plug_in.blocks import SAMPLES_AT_ONCE, TERMS_AT_ONCE, blocks_of
 from howsure.estimators.plug_in.buckets import BucketedSample, NeedsUnits
 from howsure.estimators.plug_in.delta_method import DeltaMethod
-from howsure.estimators.plug_in.estimands import describe, ends_moved, has_one_column, moment_of
+from howsure.estimators.plug_in.estimands import describe, ends_moved, may_have_moment, moment_of
 from howsure.estimators.plug_in.evaluation import Evaluation, features_read, rows_of, samples_read
 from howsure.estimators.plug_in.leave_one_out import of_domain, quick_jackknife, slow_jackknife
 from howsure.estimators.plug_in.quantities import Originals, Quantity
@@ -254,7 +254,7 @@ class PlugIn(Estimator):
         self, place: int, estimand: Estimand, found: Replicates
     ) -> BootstrapDistribution:
         quantity, basic = self.quantities[place], super().distribution(place, estimand, found)
-        if has_one_column(quantity, estimand, self.samples):
+        if may_have_moment(quantity, estimand, self.samples):
             basic = replace(basic, find_moment=partial(moment_of, quantity, self.samples))
         if not (quantity.companions or estimand.is_parametric):
             return basic
