@@ -110,6 +110,7 @@ CASES = {
     "an outer quantile of strata": ("envelope", one(X, "quantile(0.8)", strata=SIXES)),
     "a median of large strata": ("expanded", one(LONG[0], "median", strata=LONG[1] > 0)),
     "a slope": ("stretched_percentile", one((X, Y), "slope")),
+    "a long slope": ("expanded_bca", one(tuple(LONG[:, :1001]), "slope")),
     "a slope on a dummy": ("symmetric", one((X, TIME < 5), "slope")),
     "a dummy's slope": ("stretched_percentile", one((TIME < 25, X), "slope")),
     "a correlation with a dummy": ("symmetric", one((TIME < 5, X), "corr")),

@@ -163,3 +163,10 @@ def test_a_risk_ratio_over_three_events_is_bounded_but_not_over_one(events, as_f
     result = hs.bootstrap(data, ratio if as_function else text, seed=1, trace=False)
     katz = 12 / events * np.exp(1.96 * np.sqrt(1 / 12 + 1 / events - 2 / 50))
     assert result.high == (np.inf if events == 1 else pytest.approx(katz, rel=0.5))
+
+
+def test_a_covariance_of_long_tailed_columns_is_doubted():
+    logs = np.random.default_rng(11).normal(size=(2, 60))
+    assert not hs.bootstrap(tuple(logs), "cov", seed=1).notes
+    notes = hs.bootstrap(tuple(np.exp(logs)), "cov", seed=1).notes
+    assert any(note.doubt and "spearman" in note.remedy for note in notes)

@@ -28,6 +28,7 @@ LASTING = 0.2  # A mean correlation over lags 1 to 3, as within clusters.
 MANY_FOR_SHAPE = 200
 LONG_TAILED = 4  # A kurtosis that about 1 in 20 small normal samples passes.
 _MEANS = ("mean", "sum", "loss")
+_STEADIER = {"spread": "spread by iqr or mad", "covariance": "association by spearman"}
 
 
 class Powers(NamedTuple):
@@ -57,14 +58,14 @@ def of_sparsity(count: int, n: int, doubt: bool = True) -> Iterator[Note]:
         yield note("sparse", doubt, count=count, n=n)
 
 
-def of_kurtosis(kurtosis: float, n: int, alone: bool) -> Iterator[Note]:
+def of_kurtosis(kurtosis: float, n: int, alone: bool, what: str = "spread") -> Iterator[Note]:
     """Of the data behind a variance. Few rows cannot show much; many have seen the tail.
 
     Unless the variance is `alone`, the interval holds up to longer tails, as errors partly cancel.
     """
     if kurtosis > (least := 5.25 if n < 50 else max(6, n / 500)):
         doubt = alone or kurtosis > max(least, 2 + 0.8 * math.sqrt(min(n, 1000)))
-        yield note("heavy-tail", doubt, kurtosis=kurtosis)
+        yield note("heavy-tail", doubt, kurtosis=kurtosis, what=what, instead=_STEADIER[what])
 
 
 def of_shape(kurtosis: float, n: int) -> Iterator[Note]:

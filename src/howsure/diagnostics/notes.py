@@ -55,9 +55,9 @@ WORDING = {
         "Describe the shape by quantiles, or collect much more data.",
     ),
     "heavy-tail": (
-        "The data has long tails (kurtosis about {kurtosis:.0f}), so its spread may well be "
+        "The data has long tails (kurtosis about {kurtosis:.0f}), so its {what} may well be "
         "greater than this interval allows.",
-        "Measure spread by iqr or mad, or collect much more data.",
+        "Measure {instead}, or collect much more data.",
     ),
     "extreme": (
         "Resamples never go beyond the data, so they cannot show how far past {what} the truth is.",

@@ -169,7 +169,7 @@ def _of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
 
 
 def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
-    """Of a function or formula in which no variance or skewness is called by name."""
+    """Of a covariance, or a function or formula that names no variance or skewness."""
     estimand = distribution.estimand
     if estimand.kind == "shape" or distribution.constant:
         return
@@ -177,6 +177,8 @@ def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
         return
     if moment.order > 2:
         yield from of_shape(moment.kurtosis, estimand.fewest)
+    elif moment.size:
+        yield from of_kurtosis(moment.kurtosis, estimand.fewest, alone=True, what="covariance")
     elif estimand.kind == "opaque":
         yield from of_kurtosis(moment.kurtosis, estimand.fewest, alone=False)
 

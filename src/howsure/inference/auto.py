@@ -91,7 +91,8 @@ def _jackknife_helps(found: BootstrapDistribution) -> bool:
 def _has_any_form(estimand: Estimand) -> bool:
     """A statistic of sums that may be skewed either way, such as an odds ratio."""
     known = estimand.smooth and estimand.scheme.is_multinomial
-    return known and estimand.kind in ("smooth", "shape")
+    is_long_slope = estimand.kind == "slope" and not _is_small(estimand)
+    return known and (estimand.kind in ("smooth", "shape") or is_long_slope)
 
 
 def _is_of_clusters(estimand: Estimand) -> bool:

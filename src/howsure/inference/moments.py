@@ -23,7 +23,7 @@ class HighestMoment(NamedTuple):
     acceleration: float
     degrees: float
     size: float | None  # That term's mean absolute value. None for a square, which needs none.
-    kurtosis: float  # Of the column; 0 for a product of two.
+    kurtosis: float  # Of the column, or the greater of two.
 
 
 def standard_scores(column: Floats, weights: Floats) -> Floats:
@@ -72,7 +72,8 @@ def product_moment(x: Floats, y: Floats, influence: Floats, counts: Floats) -> H
     if abs(weights @ (own * standard_scores(influence, weights))) < _SAME:
         return None
     term = product * (weights @ (own * influence) / (weights @ (own * product)))
-    return _of_term(2, term, counts, float(weights @ np.abs(term)), 0.0)
+    kurtosis = max(shape_of(column, weights)[1] for column in (x, y))
+    return _of_term(2, term, counts, float(weights @ np.abs(term)), kurtosis)
 
 
 def _of_term(
