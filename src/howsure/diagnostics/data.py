@@ -34,7 +34,7 @@ _STEADIER = {"spread": "spread by iqr or mad", "covariance": "association by spe
 class Powers(NamedTuple):
     """Of what the units of one sample add to an estimate."""
 
-    sums: tuple[float, float]  # Of squares, and of cubes.
+    sums: tuple[float, ...]  # Of squares, and of cubes.
     largest: float
     unit: int  # The one that adds most.
 

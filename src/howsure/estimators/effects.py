@@ -63,6 +63,11 @@ class Averages(OnSameResamples):
         return Task(work, cost, max(cells, len(self.units[0]) // 16), least=own.least)
 
     def estimand(self, place: int) -> Estimand:
+        return self._estimand
+
+    @lazy
+    def _estimand(self) -> Estimand:
+        """Every scenario's: that of the involved coefficient with the fewest effective units."""
         lone = np.flatnonzero(self._involved & self._model.fit.needs_one_unit)
         places = lone if len(lone) else np.flatnonzero(self._involved)
         each = map(self._model.estimand, places.tolist() or [0])

@@ -32,15 +32,19 @@ def centre_within_strata(values: Floats, units: Units) -> Floats:
     return values
 
 
-def power_sums(values: Floats, units: Units, scale: float = 1.0) -> tuple[float, float]:
-    """Sums of the squares and cubes of values over `scale`, counting copies."""
-    squares = cubes = 0.0
+def power_sums(
+    values: Floats, units: Units, scale: float = 1.0, highest: int = 3
+) -> tuple[float, ...]:
+    """Sums of values over `scale`, to each power from 2 to `highest` (3 or 4), counting copies."""
+    squares = cubes = fourths = 0.0
     for span in spans(len(values)):
         scaled = values[span] / scale
         counted = scaled * scaled if units.copies is None else scaled * scaled * units.copies[span]
         squares += float(counted.sum())
         cubes += float(np.einsum("i,i", counted, scaled))
-    return squares, cubes
+        if highest > 3:
+            fourths += float(np.einsum("i,i,i", counted, scaled, scaled))
+    return (squares, cubes, fourths)[: highest - 1]
 
 
 @dataclass(frozen=True)
@@ -70,18 +74,9 @@ class LeaveOneOut:
             float((squares * units.sizes / np.maximum(units.sizes - 1, 1)).sum()) / units.total**2
         )
 
-    def power_sums(self, scale: float) -> tuple[float, float]:
+    def power_sums(self, scale: float, highest: int = 3) -> tuple[float, ...]:
         """Of what each unit adds to the estimate, over `scale`."""
-        return power_sums(self.influence, self.units, scale * self.units.total)
-
-    def fourth_powers(self, scale: float) -> float:
-        """Their sum, likewise."""
-        total, copies = 0.0, self.units.copies
-        for span in spans(len(self.influence)):
-            squares = np.square(self.influence[span] / (scale * self.units.total))
-            counted = squares if copies is None else squares * copies[span]
-            total += np.einsum("i,i", counted, squares)
-        return float(total)
+        return power_sums(self.influence, self.units, scale * self.units.total, highest)
 
     @property
     def is_complete(self) -> bool:
@@ -100,7 +95,7 @@ class _Condensed(LeaveOneOut):
     """`values` has only the largest influence, and `sums` are at that scale."""
 
     own_variance: float
-    sums: tuple[float, float, float]  # Of squares, cubes and fourth powers.
+    sums: tuple[float, ...]  # Of squares, cubes and fourth powers.
 
     @lazy
     def influence(self) -> Floats:
@@ -110,12 +105,9 @@ class _Condensed(LeaveOneOut):
     def variance(self) -> float:
         return self.own_variance
 
-    def power_sums(self, scale: float) -> tuple[float, float]:
+    def power_sums(self, scale: float, highest: int = 3) -> tuple[float, ...]:
         factor = float(self.values[0]) / scale
-        return self.sums[0] * factor**2, self.sums[1] * factor**3
-
-    def fourth_powers(self, scale: float) -> float:
-        return self.sums[2] * (float(self.values[0]) / scale) ** 4
+        return tuple(each * factor**power for power, each in enumerate(self.sums[: highest - 1], 2))
 
 
 def condensed(found: LeaveOneOut) -> LeaveOneOut:
@@ -123,7 +115,7 @@ def condensed(found: LeaveOneOut) -> LeaveOneOut:
     if len(found.values) <= MOST_DELETIONS:
         return found
     most = largest(found.influence)
-    sums = *found.power_sums(most or 1.0), found.fourth_powers(most or 1.0)
+    sums = found.power_sums(most or 1.0, highest=4)
     return _Condensed(np.array([most]), found.units, own_variance=found.variance, sums=sums)
 
 
@@ -131,7 +123,7 @@ def standard_error(samples: Sequence[LeaveOneOut]) -> float:
     return math.sqrt(sum(sample.variance for sample in samples))
 
 
-def skewness_term(sums: Sequence[tuple[float, float]]) -> float:
+def skewness_term(sums: Sequence[tuple[float, ...]]) -> float:
     """Cubes over six times squares to the power 1.5; 0 if all is flat."""
     squares, cubes = map(sum, zip(*sums, strict=True))
     return float(cubes / squares / (6 * math.sqrt(squares))) if squares > 0 else 0.0
@@ -150,8 +142,7 @@ def acceleration(samples: Sequence[LeaveOneOut]) -> float:
 def satterthwaite_degrees(samples: Sequence[LeaveOneOut]) -> float:
     """Of the jackknife's variance: 2n / (kurtosis - 1), with the influence values' kurtosis."""
     scale, n = _scale(samples), sum(each.units.total for each in samples)
-    squares = sum(each.power_sums(scale)[0] for each in samples)
-    fourths = sum(each.fourth_powers(scale) for each in samples)
+    squares, _, fourths = np.sum([each.power_sums(scale, highest=4) for each in samples], axis=0)
     strata = sum(len(each.units.sizes) for each in samples if len(each.units.sizes) > 1)
     excess = fourths - squares**2 / n
     # The two units of a stratum have one squared influence, so they count once.

@@ -6,6 +6,7 @@ The highest moment alone has no such cancelling, and shows how much the tail cou
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +43,20 @@ def shape_of(column: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def highest_moment(
+    columns: Sequence[Floats], influence: Floats, counts: Floats, exact: bool
+) -> HighestMoment | None:
+    """Of one column or two, if any. The influence values are `exact`, or the jackknife's."""
+    if len(influence) <= 8 or not np.isfinite(influence).all():
+        return None
+    if len(columns) == 2:
+        return _product_moment(columns[0], columns[1], influence, counts)
+    return _power_moment(columns[0], influence, counts, exact)
+
+
+def _power_moment(
     column: Floats, influence: Floats, counts: Floats, exact: bool
 ) -> HighestMoment | None:
-    """Of an order from 2 to 4, if any. The influence values are `exact`, or the jackknife's."""
-    if len(column) <= 8 or not np.isfinite(influence).all():
-        return None
+    """Of an order from 2 to 4."""
     n = float(counts.sum())
     weights = counts / n
     z, scores = standard_scores(column, weights), standard_scores(influence, weights)
@@ -62,10 +72,10 @@ def highest_moment(
     return _of_term(order, term, counts, size, float(weights @ z**4))
 
 
-def product_moment(x: Floats, y: Floats, influence: Floats, counts: Floats) -> HighestMoment | None:
+def _product_moment(
+    x: Floats, y: Floats, influence: Floats, counts: Floats
+) -> HighestMoment | None:
     """If the influence values are a covariance's: a multiple of the centred columns' product."""
-    if len(x) <= 8 or not np.isfinite(influence).all():
-        return None
     weights = counts / counts.sum()
     product = standard_scores(x, weights) * standard_scores(y, weights)
     own = standard_scores(product, weights)

@@ -58,7 +58,7 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
         return float(own * undo.derivative(estimate)), each * undo.derivative(found.all_replicates)
 
     def jackknife() -> list[LeaveOneOut]:
-        """Of many units, only the acceleration is read, which no transform changes."""
+        """Of many units, only ratios of power sums are read, which a transform barely changes."""
         return [
             replace(each, values=undo.forward(each.values)) if each.is_complete else each
             for each in found.jackknife

@@ -10,7 +10,7 @@ Kind = Literal[
     "deviation",  # The root of a variance or of a mean square.
     "shape",  # Skewness and kurtosis.
     "correlation",
-    "slope",  # By least squares, on a regressor that takes many values.
+    "slope",  # By least squares. In a regression, only a small model's, and not a dummy's.
     "lagged",
     "ratio",  # Of two means or sums.
     "smooth",  # Any other function of totals.

@@ -22,7 +22,7 @@ from howsure.inference.distribution import (
     Transformed,
 )
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.inference.moments import HighestMoment, highest_moment, is_like_dummy, product_moment
+from howsure.inference.moments import HighestMoment, highest_moment, is_like_dummy
 from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
@@ -142,10 +142,7 @@ def moment_of(
     if len(influence) != len(bound.sample_units):  # The jackknife left out groups.
         return None
     counts = bound.domain.units.repeats().astype(np.float64)
-    influence = at(influence, bound.positions)
-    if len(columns) == 2:
-        return product_moment(columns[0], columns[1], influence, counts)
-    return highest_moment(columns[0], influence, counts, quantity.smooth)
+    return highest_moment(columns, at(influence, bound.positions), counts, quantity.smooth)
 
 
 def _fixed_count(quantity: Quantity, samples: Sequence[Sample]) -> float | None:
