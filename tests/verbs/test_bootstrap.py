@@ -112,6 +112,15 @@ def test_one_sided_bounds_are_ends_of_a_wider_level(rng):
     assert (greater.low, less.high) == pytest.approx((both.low, both.high))
 
 
+def test_one_sided_symmetric_bounds_are_ends_of_the_studentized_interval(rng):
+    ask = {"data": tuple(rng.normal(size=(2, 30))), "statistic": "corr", "method": "symmetric"}
+    less, greater = (hs.bootstrap(**ask, alternative=a, seed=1) for a in ("less", "greater"))
+    assert (less.low, greater.high, less.method) == (-np.inf, np.inf, "studentized")
+    assert (greater.low, less.high) == pytest.approx(
+        hs.bootstrap(**ask, seed=1).interval("studentized", 0.9)
+    )
+
+
 @given(
     st.lists(
         st.integers(0, 3) | st.floats(-50, 50).map(lambda v: round(v, 3)), min_size=2, max_size=14
