@@ -68,8 +68,6 @@ SETS = {
         "risk scores": Real("pima_test_scores.csv", "score_small", "score_full", 0.45),
         "mothers' weights": Real("birthwt.csv", "lwt", "age", 0.25),
         "S100B levels": Real("asah.csv", "s100b", "age", 0.3),
-    },
-    "held-out": {
         "Gumbel": Simulated(stats.gumbel_r(4), 0.5, 0.3),
         "hyperbolic secant": Simulated(stats.hypsecant(15), 0.4, 0.2),
         "Lomax(20)": Simulated(stats.lomax(20), 0.3, 0.25),
@@ -79,6 +77,17 @@ SETS = {
         "school scores": Real("apistrat.csv", "api99", "meals", 0.4),
         "trainees' ages": Real("nsw.csv", "age", "re78", 0.25),
         "firms' capital": Real("grunfeld.csv", "capital", "value", 0.35),
+    },
+    "held-out": {
+        "Rayleigh": Simulated(stats.rayleigh(), 0.55, 0.3),
+        "t(7)": Simulated(stats.t(7, 15), 0.4, 0.2),
+        "chi-squared(2.5)": Simulated(stats.chi2(2.5), 0.3, 0.25),
+        "skew normal(-4)": Simulated(stats.skewnorm(-4, 6), 0.65, 0.4),
+        "F(6, 30)": Simulated(stats.f(6, 30), 0.5, 0.15),
+        "bill lengths": Real("penguins.csv", "bill_length_mm", "flipper_length_mm", 0.3),
+        "free meals": Real("apistrat.csv", "meals", "enroll", 0.4),
+        "mothers' ages": Real("birthwt.csv", "age", "bwt", 0.25),
+        "firms' values": Real("grunfeld.csv", "value", "invest", 0.35),
     },
 }
 
