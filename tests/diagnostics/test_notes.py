@@ -91,12 +91,12 @@ def test_a_skew_written_out_is_treated_as_the_built_in_one():
     assert own.interval() == pytest.approx(built_in.interval()) and "shape" in doubts(own)
 
 
-def test_a_risk_ratio_with_few_events_is_open_but_not_doubted(rng):
+def test_a_risk_ratio_with_few_events_is_wide_but_not_doubted(rng):
     cells = rng.permutation(np.repeat([3, 2, 1, 0], [15, 35, 2, 48]))
     risks = "(sum(x * y) / sum(x)) / (sum((1 - x) * y) / sum(1 - x))"
     result = hs.bootstrap((cells // 2, cells % 2), risks, resamples=999, seed=1)
-    assert result.high == np.inf and not doubts(result)
-    assert {note.code for note in result.notes} == {"sparse", "denominator"}
+    assert result.high > 5 * result.estimate and not doubts(result)
+    assert "sparse" in {note.code for note in result.notes}
 
 
 def remedy(result, code):

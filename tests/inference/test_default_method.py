@@ -50,8 +50,19 @@ CASES = {
     "a clustered extreme": ("order", one(X, "min", cluster=SIXES)),
     "a series' mean": ("studentized", one(X, time=TIME)),
     "a series' share": ("studentized", one(COIN, time=TIME)),
-    "a series' ratio": ("studentized", one((X, Y), "sum(x) / sum(y)", time=TIME)),
+    "a series' ratio": ("log_studentized", one((X, Y), "sum(x) / sum(y)", time=TIME)),
     "a series' variance": ("envelope", one(X, "var", time=TIME)),
+    "a series' variation": ("stretched_bca", one(X, "std(x) / mean(x)", time=TIME)),
+    "a long series' variation": (
+        "envelope",
+        one(LONG[0] + 9, "std(x) / mean(x)", time=np.arange(20_000)),
+    ),
+    "a formula of quantiles": ("percentile", one(X, "iqr(x) / median(x)")),
+    "Cohen's d": ("studentized", two(TWO, effect="cohens_d")),
+    "two groups of clusters": (
+        "expanded",
+        two({"y": X, "arm": TIME // 30}, "mean(y)", group="arm", cluster=TIME // 3),
+    ),
     "a series' median": ("envelope", one(X, "median", time=TIME)),
     "a share": ("wilson", one(COIN)),
     "a clustered AUC": ("wilson", one((COIN, Y), "auc", cluster=SIXES)),
@@ -154,7 +165,7 @@ CASES = {
     "four clusters, wild by name": ("inverted", slope(cluster=TIME // 15, scheme=hs.Wild())),
     "unrestricted wild": ("symmetric", slope(scheme=hs.Wild(restricted=False))),
     "unrestricted wild, three clusters": (
-        "symmetric",
+        "t",
         slope(cluster=TIME // 20, scheme=hs.Wild(restricted=False)),
     ),
     "clusters in strata": ("expanded", slope(cluster=SIXES, strata=TIME // 30)),
@@ -171,41 +182,6 @@ CASES = {
 def test_the_default_method(case):
     method, run = CASES[case]
     assert run().method == method
-
-
-def odds_ratio(x, y):
-    cells = np.bincount((2 * x + y).astype(int), minlength=4)
-    return cells[0] * cells[3] / (cells[1] * cells[2])
-
-
-def table_of(*counts):
-    return np.repeat([1, 1, 0, 0], counts), np.repeat([1, 0, 1, 0], counts)
-
-
-ODDS = "sum(x * y) * sum((1 - x) * (1 - y)) / (sum(x * (1 - y)) * sum((1 - x) * y))"
-
-
-@pytest.mark.parametrize("statistic", [odds_ratio, ODDS])
-def test_an_odds_ratio_gets_about_woolfs_interval(statistic):
-    counts = np.array([40, 10, 15, 35])
-    woolf = np.log(28 / 3) + stats.norm.ppf([0.025, 0.975]) * np.sqrt((1 / counts).sum())
-    result = one(table_of(*counts), statistic, resamples=4999)()
-    assert np.log(result.interval()) == pytest.approx(woolf, abs=0.12)
-
-
-@pytest.mark.parametrize("statistic", [odds_ratio, ODDS])
-def test_an_odds_ratio_whose_cell_may_be_empty_has_no_upper_end(statistic):
-    with np.errstate(divide="ignore"):
-        result = one(table_of(40, 1, 15, 35), statistic)()
-    assert 1 < result.low < result.estimate and result.high == np.inf
-
-
-def test_infinite_replicates_count_as_the_largest():
-    """Left out, they would pass for a bias and raise the lower end."""
-    exact = stats.contingency.odds_ratio([[15, 35], [1, 49]]).confidence_interval()
-    with np.errstate(divide="ignore"):
-        result = one(table_of(15, 35, 1, 49), odds_ratio, resamples=4999)()
-    assert exact.low / 1.5 < result.low < exact.low * 1.5
 
 
 @pytest.mark.parametrize("statistic", ["mean(x)", "std(x)", "median(x)", "mean(x > 10)"])

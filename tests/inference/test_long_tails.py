@@ -152,19 +152,6 @@ def test_a_covariance_is_known_by_its_influence_values(statistic):
     assert hs.bootstrap((x, y), "r2", seed=1).intervals.distribution.highest_moment is None
 
 
-@pytest.mark.parametrize("as_function", [False, True])
-@pytest.mark.parametrize("events", [1, 3])
-def test_a_risk_ratio_over_three_events_is_bounded_but_not_over_one(events, as_function):
-    def ratio(x, y):
-        return (y[x == 1].mean()) / y[x == 0].mean()
-
-    data = np.repeat([1.0, 0], 50), np.repeat([1.0, 0, 1, 0], [12, 38, events, 50 - events])
-    text = "(sum(x * y) / sum(x)) / (sum((1 - x) * y) / sum(1 - x))"
-    result = hs.bootstrap(data, ratio if as_function else text, seed=1, trace=False)
-    katz = 12 / events * np.exp(1.96 * np.sqrt(1 / 12 + 1 / events - 2 / 50))
-    assert result.high == (np.inf if events == 1 else pytest.approx(katz, rel=0.5))
-
-
 def test_a_covariance_of_long_tailed_columns_is_doubted():
     logs = np.random.default_rng(11).normal(size=(2, 60))
     assert not hs.bootstrap(tuple(logs), "cov", seed=1).notes

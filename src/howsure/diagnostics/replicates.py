@@ -73,7 +73,9 @@ def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> I
         yield from _of_highest_moment(distribution)
     defined, total = len(distribution.replicates), len(distribution.all_replicates)
     ranked = sum(distribution.infinite_shares) if bounds.formula.ranks_infinite else 0.0
-    yield from of_undefined(defined + round(ranked * total), total, distribution.failure)
+    reads_them = bounds.formula.needs_variation or bounds.formula.reads_spread
+    for found in of_undefined(defined + round(ranked * total), total, distribution.failure):
+        yield replace(found, doubt=found.doubt and reads_them)
     yield from of_guards(bounds, level, interval)
     if bounds.formula.needs_jackknife and not distribution.constant:
         yield from of_grouping(distribution.estimand, distribution.jackknife)
@@ -165,7 +167,8 @@ def _of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
     power = 2 if estimand.kind == "deviation" else 1
     sides = zip(estimand.groups, distribution.sides, strict=True)
     found = [1 + g.effective * (power * s.error / s.estimate) ** 2 for g, s in sides if s.estimate]
-    yield from of_kurtosis(max(found, default=0), estimand.fewest, estimand.effect is None)
+    for each in of_kurtosis(max(found, default=0), estimand.fewest, alone=True):
+        yield replace(each, doubt=estimand.floor is None)  # The interval of a ratio holds.
 
 
 def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
@@ -178,7 +181,7 @@ def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
     if moment.order > 2:
         yield from of_shape(moment.kurtosis, estimand.fewest)
     elif moment.size:
-        yield from of_kurtosis(moment.kurtosis, estimand.fewest, alone=True, what="covariance")
+        yield from of_kurtosis(moment.kurtosis, estimand.fewest, estimand.fewest < 80, "covariance")
     elif estimand.kind == "opaque":
         yield from of_kurtosis(moment.kurtosis, estimand.fewest, alone=False)
 

@@ -1,5 +1,6 @@
 """The rule behind `method="auto"`: one ordered table. docs/coverage.md has the evidence for it."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from howsure.inference.bootstrap_intervals import (
     Basic,
     Expanded,
     ExpandedBCa,
+    LogStudentized,
     Percentile,
     Stretched,
     Studentized,
@@ -15,6 +17,7 @@ from howsure.inference.bootstrap_intervals import (
 )
 from howsure.inference.closed_form import (
     Envelope,
+    Likelihood,
     Newcombe,
     Order,
     Pooled,
@@ -73,6 +76,19 @@ def _has_independent_trials(estimand: Estimand) -> bool:
     return (of_rows or not estimand.smooth) and (estimand.is_one_share or not estimand.matched)
 
 
+def _may_divide_counts(estimand: Estimand) -> bool:
+    forms = ("ratio", "smooth", "opaque", "model")
+    return estimand.is_table and estimand.kind in forms and not estimand.is_share
+
+
+def _divides_counts(found: BootstrapDistribution) -> bool:
+    """If so, an empty cell makes it infinite. BCa covers better for the rest, such as kappa."""
+    if not (profile := found.profile):
+        return False
+    is_ratio = found.estimand.kind in ("ratio", "model")
+    return is_ratio or math.isinf(profile.values[-1] - profile.values[0])
+
+
 def _is_function(estimand: Estimand) -> bool:
     return estimand.kind == "opaque" and estimand.scheme.is_multinomial
 
@@ -90,7 +106,8 @@ def _jackknife_helps(found: BootstrapDistribution) -> bool:
 
 def _has_any_form(estimand: Estimand) -> bool:
     """A statistic of sums that may be skewed either way, such as an odds ratio."""
-    known = estimand.smooth and estimand.scheme.is_multinomial
+    is_short_series = estimand.dependence == "series" and _is_small(estimand)
+    known = estimand.smooth and (estimand.scheme.is_multinomial or is_short_series)
     is_long_slope = estimand.kind == "slope" and not _is_small(estimand)
     return known and (estimand.kind in ("smooth", "shape") or is_long_slope)
 
@@ -121,15 +138,22 @@ def _is_continuous(found: BootstrapDistribution) -> bool:
     """
     if not _jackknife_helps(found) or not all(each.is_complete for each in found.jackknife):
         return False
-    varied = any(
+    varied = found.highest_moment is not None or any(
         distinct_values(each) > min(FEW_VALUES, each.units.total / 2) for each in found.jackknife
     )
     return varied and 2 / 3 < standard_error(found.jackknife) / found.robust_error < 2
 
 
+def _compares_cluster_means(estimand: Estimand) -> bool:
+    """The groups' skews mostly cancel, and what BCa sees of skew is the noise of large clusters."""
+    compares = estimand.effect and estimand.kind in _MEANS and not are_unequal(estimand)
+    return bool(compares) and _is_of_clusters(estimand) and _is_small(estimand)
+
+
 def _may_be_skewed(estimand: Estimand) -> bool:
     any_form = _is_function(estimand) or _has_any_form(estimand)
-    return _is_small(estimand) and (any_form or _is_of_clusters(estimand))
+    of_clusters = _is_of_clusters(estimand) and not _compares_cluster_means(estimand)
+    return _is_small(estimand) and (any_form or of_clusters)
 
 
 def _has_two_long_tails(estimand: Estimand) -> bool:
@@ -143,7 +167,7 @@ def _has_two_long_tails(estimand: Estimand) -> bool:
 
 def _is_other_of_series(estimand: Estimand) -> bool:
     is_mean = estimand.smooth and estimand.kind in ("mean", "sum", "loss", "ratio")
-    return estimand.dependence == "series" and not is_mean
+    return estimand.dependence == "series" and not (is_mean or _has_any_form(estimand))
 
 
 def _has_too_few_units(estimand: Estimand) -> bool:
@@ -164,8 +188,19 @@ def _is_coarse_quantile(estimand: Estimand) -> bool:
 def _has_wide_percentiles(estimand: Estimand) -> bool:
     """Repeated rows already make these resamples vary more than samples do."""
     compares_quantiles = estimand.kind == "quantile" and estimand.effect is not None
-    of_ranks = estimand.kind in ("spread", "correlation") and not estimand.smooth
+    of_ranks = estimand.kind in ("spread", "correlation", "rough") and not estimand.smooth
     return (compares_quantiles or of_ranks) and estimand.dependence in ("rows", "pairs")
+
+
+def _is_one_ratio(estimand: Estimand) -> bool:
+    return estimand.kind == "ratio" and _is_one_of_rows(estimand)
+
+
+def _has_unequal_tails(estimand: Estimand) -> bool:
+    """The skews of two like groups cancel, unless the effect is divided by their spread."""
+    if estimand.effect:
+        return estimand.effect.reads == "spread" or are_unequal(estimand)
+    return estimand.kind in _MEANS
 
 
 def _is_one_of_rows(estimand: Estimand) -> bool:
@@ -193,6 +228,12 @@ RULES = (
         lambda e: not Inverted.objection(e) and not _has_few_clusters(e),
     ),
     Rule(
+        "An odds ratio, risk ratio or other ratio of counts; a logistic model of one dummy",
+        Likelihood,
+        _may_divide_counts,
+        _divides_counts,
+    ),
+    Rule(
         "A logistic or Poisson coefficient, effect or prediction, or a weighted sum of them, under "
         "Dirichlet weights",
         Satterthwaite,
@@ -207,11 +248,6 @@ RULES = (
         "A coefficient with few events, unless `Wild` or `Residual` was asked for",
         Padded,
         lambda e: e.coefficient and e.coefficient.rare_events,
-    ),
-    Rule(
-        "A coefficient under `Wild(restricted=False)`",
-        Symmetric,
-        lambda e: e.scheme.draws == "multipliers" and not e.scheme.imposes_null,
     ),
     Rule(
         f"A coefficient of 2 or 3 units, unless under `Bayesian`; by default, of {FEW_CLUSTERS} "
@@ -273,9 +309,10 @@ RULES = (
         lambda e: not Order.objection(e),
     ),
     Rule(
-        "Of a series, anything but a mean, sum or ratio; a quantile of stratified or crossed "
-        f"clusters, or of strata with under {FEW_DEGREES} degrees of freedom; one outside the "
-        "quartiles, with strata or clusters",
+        f"Of a series, anything but a mean, sum or ratio, or a formula of sums over up to "
+        f"{MOST_DELETIONS:,} points; a quantile of stratified or crossed clusters, or of strata "
+        f"with under {FEW_DEGREES} degrees of freedom; one outside the quartiles, with strata or "
+        "clusters",
         Envelope,
         lambda e: _is_other_of_series(e) or _is_coarse_quantile(e),
     ),
@@ -322,18 +359,28 @@ RULES = (
     ),
     Rule("Any other function, without heavy ties", ExpandedBCa, _is_function, _jackknife_helps),
     Rule(
-        "Of rows or pairs: two groups' quantiles; `iqr`, `mad` or `spearman`",
+        "Of rows or pairs: a comparison or formula of quantiles; `iqr`, `mad` or `spearman`",
         Percentile,
         _has_wide_percentiles,
     ),
-    Rule("Any other statistic that is not of sums", Expanded, lambda e: not e.smooth),
     Rule(
-        "Without clusters: one mean, sum, mean loss or ratio of them; or two groups, one "
-        f"{UNEQUAL} or more times the size of the other",
+        f"Any other statistic that is not of sums; means of up to {MOST_DELETIONS:,} clusters in "
+        "two groups of like size",
+        Expanded,
+        lambda e: not e.smooth or _compares_cluster_means(e),
+    ),
+    Rule(
+        "A ratio that some resamples make infinite, such as the cost of each of a few sales",
+        ExpandedBCa,
+        _is_one_ratio,
+        lambda d: any(d.infinite_shares),
+    ),
+    Rule("Any other ratio of means or sums, without clusters", LogStudentized, _is_one_ratio),
+    Rule(
+        "Without clusters: one mean, sum or mean loss; Cohen's d; or two groups, "
+        f"one {UNEQUAL} or more times the size of the other",
         Studentized,
-        lambda e: (
-            e.dependence != "clusters" and (are_unequal(e) or (not e.effect and e.kind in _MEANS))
-        ),
+        lambda e: e.dependence != "clusters" and _has_unequal_tails(e),
     ),
     Rule(
         f"Any other expression, such as an odds ratio; one statistic of {LARGE:,} rows or more",

@@ -135,11 +135,15 @@ def within_likely_range(found: BootstrapDistribution, bounds: Floats) -> Floats:
     return np.clip(bounds, 0 if least >= 0 else -limit, 0 if most <= 0 else limit)
 
 
+def _log_if_positive(found: BootstrapDistribution, floor: float) -> Transform:
+    positive = found.estimate > floor and np.mean(found.replicates <= floor) < 0.005
+    return logarithm(floor) if positive and found.sides[0].estimate > 0 else IDENTITY
+
+
 def _transform_for(found: BootstrapDistribution) -> Transform:
     estimand = found.estimand
-    if (floor := estimand.floor) is not None:
-        positive = found.estimate > floor and np.mean(found.replicates <= floor) < 0.005
-        return logarithm(floor) if positive and found.compared[0].estimate > 0 else IDENTITY
+    if estimand.floor is not None:
+        return _log_if_positive(found, estimand.floor)
     if estimand.effect is None and estimand.rescaled == (0, 1):
         if estimand.kind == "correlation" and abs(found.estimate) < 1:
             return FISHER_Z
@@ -162,9 +166,13 @@ class Pivots(NamedTuple):
         return self.scale.inverse(self.centre + t * self.error)
 
 
-def pivots_of(found: BootstrapDistribution, errors: tuple[float, Floats] | None = None) -> Pivots:
-    """`errors` has standard errors to use in place of the distribution's own."""
-    scale = _transform_for(found)
+def pivots_of(
+    found: BootstrapDistribution,
+    errors: tuple[float, Floats] | None = None,
+    scale: Transform | None = None,
+) -> Pivots:
+    """`errors` and `scale` are used in place of the distribution's own."""
+    scale = scale or _transform_for(found)
     error, each = errors or found.errors
     if found.estimand.block is not None:
         error = found.standard_error
@@ -223,6 +231,18 @@ class Studentized(IntervalMethod):
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         return self._t.bound(-quantiles(self._t.values, 1 - p, -shift))
+
+
+class LogStudentized(Studentized):
+    """On its own scale, a ratio's t statistic is far from a pivot if its denominator is noisy."""
+
+    name = "log_studentized"
+    description = "is the equal-tailed bootstrap-t, on the log scale if the statistic is positive"
+    is_pivotal = False
+
+    def _find_pivots(self) -> Pivots:
+        found = self.distribution
+        return pivots_of(found, scale=_log_if_positive(found, self.estimand.floor or 0.0))
 
 
 class Symmetric(Studentized):

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import betaincc, ndtri, stdtrit
 
 from howsure.arrays import Array, Floats, Ints
+from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.distribution import (
@@ -19,6 +20,7 @@ from howsure.inference.distribution import (
     freedom_of,
 )
 from howsure.inference.jackknife import satterthwaite_degrees, standard_error
+from howsure.inference.tables import MOST_CELLS
 from howsure.inference.transforms import IDENTITY, Transform, logarithm, logit
 from howsure.lazy import lazy
 
@@ -90,20 +92,17 @@ class Satterthwaite(Z):
 class Envelope(Expanded):
     """The percentiles have the shape, and the t interval has a sure centre.
 
-    A series' variance is too skewed for either. It has `stretched`, and its logarithm's t interval.
+    A series' variance is too skewed for percentiles, and has `stretched` in their place.
     """
 
     name = "envelope"
     description = "spans both a bootstrap interval and a t interval"
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        found = self.distribution
-        formula = Satterthwaite if self.estimand.kind == "model" else T
-        resampled, t = super().bounds(p, shift), formula(found).bounds(p, shift)
-        plain = self.estimand.smooth and self.estimand.rescaled == (0, 1) and found.estimate > 0
-        if plain and self.estimand.block and not Stretched.objection(self.estimand):
-            resampled = Stretched(found).bounds(p, shift)
-            t = found.estimate * np.exp(t / found.estimate - 1)
+        found, estimand = self.distribution, self.estimand
+        is_variance = estimand.smooth and estimand.block and not Stretched.objection(estimand)
+        resampled = (Stretched if is_variance else Expanded)(found).bounds(p, shift)
+        t = (Satterthwaite if estimand.kind == "model" or estimand.block else T)(found).bounds(p, 0)
         return np.where(p < 0.5, np.minimum(resampled, t), np.maximum(resampled, t))
 
 
@@ -198,6 +197,29 @@ class Newcombe(_OfShares):
         root = product + np.sqrt(np.maximum(product**2 - top * bottom, 0))
         ratio = np.where(p < 0.5, np.where(top > 0, top / root, 0), root / bottom)
         return np.asarray(ratio + floor)
+
+
+class Likelihood(IntervalMethod):
+    """With Hesterberg's stand-in for z, as the test rejects too often in a small table."""
+
+    name = "likelihood"
+    description = "holds the values that a likelihood ratio test of the counts does not reject"
+    is_closed_form = True
+    needs_variation = False
+
+    @classmethod
+    def objection(cls, estimand: Estimand) -> str | None:
+        return None if estimand.is_table else "is for a table of counts, such as an odds ratio's"
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        if not (profile := self.distribution.profile):
+            raise HowsureError(
+                f"The method 'likelihood' needs a table of up to {MOST_CELLS} cells, and a "
+                "statistic that varies with their shares alone. Use method='auto'."
+            )
+        z, (roots, values) = self.distribution.expanded_z(p), profile
+        within = np.interp(z, roots[1:-1], values[1:-1])
+        return np.where(z < roots[1], values[0], np.where(z > roots[-2], values[-1], within))
 
 
 class Pooled(IntervalMethod):

@@ -12,6 +12,7 @@ from howsure.arrays import Floats, Ints, largest
 from howsure.design.units import Dependence, Units
 from howsure.inference.jackknife import LeaveOneOut, satterthwaite_degrees
 from howsure.inference.moments import HighestMoment
+from howsure.inference.tables import Profile
 from howsure.kernels import ranks as kernels
 from howsure.kernels import summaries
 from howsure.lazy import lazy
@@ -119,6 +120,7 @@ class Estimand:
     is_total: bool = False  # It adds over rows, so its variance grows with their number.
     is_flat_at_zero: bool = False  # It is a square, a product or the like.
     reads_dummy: bool = False  # Of a small sample: one value has half the rows of a column.
+    is_table: bool = False  # It reads a few independent rows, in columns of two values.
     is_nonlinear: bool = False  # In a model's coefficients, as the ratio of two is.
     transformed: Transformed | None = None
     # Its range.
@@ -245,6 +247,7 @@ class BootstrapDistribution:
     is_enumerated: bool = False  # It holds every possible resample once.
     failure: str | None = None  # An error that left a replicate undefined.
     find_moment: Callable[["BootstrapDistribution"], HighestMoment | None] | None = None
+    find_profile: Callable[[], Profile | None] | None = None
     drawn_errors: tuple[float, Floats] | None = None  # If they came with the replicates.
 
     @lazy
@@ -358,6 +361,10 @@ class BootstrapDistribution:
     @lazy
     def highest_moment(self) -> HighestMoment | None:
         return self.find_moment(self) if self.find_moment else None
+
+    @lazy
+    def profile(self) -> Profile | None:
+        return self.find_profile() if self.find_profile else None
 
     @lazy
     def linear_errors(self) -> tuple[float, Floats]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from howsure.arrays import Array, Floats, largest
+from howsure.inference.tables import are_two_valued
 
 _LEADING = 0.5  # The least variance of the highest power's term, over that of the influence values.
 _SAME = 0.9999  # Influence values that correlate so well are of one statistic.
@@ -47,6 +48,8 @@ def highest_moment(
 ) -> HighestMoment | None:
     """Of one column or two, if any. The influence values are `exact`, or the jackknife's."""
     if len(influence) <= 8 or not np.isfinite(influence).all():
+        return None
+    if len(columns) == 1 and are_two_valued(columns):  # All its statistics look alike.
         return None
     if len(columns) == 2:
         return _product_moment(columns[0], columns[1], influence, counts)

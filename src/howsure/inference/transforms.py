@@ -11,6 +11,7 @@ from howsure.arrays import Floats
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.inference.moments import HighestMoment
+from howsure.inference.tables import Profile
 
 
 class Transform(NamedTuple):
@@ -70,6 +71,9 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
             return outer
         return outer._replace(size=float(outer.size * undo.derivative(estimate)))
 
+    def profile() -> Profile | None:
+        return found.profile and found.profile._replace(values=undo.forward(found.profile.values))
+
     return BootstrapDistribution(
         inner,
         float(undo.forward(estimate)),
@@ -79,4 +83,5 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
         zero_denominators=found.zero_denominators,
         near_zero=found.near_zero,
         find_moment=moment,
+        find_profile=profile,
     )

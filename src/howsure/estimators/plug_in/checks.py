@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import shape_of
 from howsure.statistics.terms import columns_in
+
+LONG_SERIES = 300  # From here, the interval of its variance holds up to a fairly long tail.
 
 
 def of_design(
@@ -65,13 +68,10 @@ def of_values(
         return
     statistics = [b for b in quantity.written if b.is_of_totals and len(b.columns) == 1]
     is_compound = estimand.kind == "smooth" and len(quantity.operands) > 1
-    counts = filter(None, map(summary.uncommon, statistics))
-    sparse = (n for each in counts if each[0] < 5 or not is_compound for n in of_sparsity(*each))
-    if found := next(sparse, None):
-        # An interval from a table of counts, such as an odds ratio's, is wide but holds its level.
-        is_table = is_compound and all(_is_count(bound, summary) for bound in statistics)
-        yield replace(found, doubt=not is_table)
-        if is_table:
+    each = (_of_sparsity(bound, summary, is_compound) for bound in statistics)
+    if sparse := sorted(chain.from_iterable(each), key=lambda found: not found.doubt):
+        yield sparse[0]
+        if not sparse[0].doubt:
             return
     if not quantity.smooth:
         return
@@ -87,13 +87,19 @@ def of_values(
     elif is_compound and estimand.dependence == "rows":
         kurtosis = max(_kurtoses(quantity, samples, summary), default=0)
         yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest, alone=False)
-    elif estimand.dependence == "clusters":
+    elif estimand.dependence in ("clusters", "series"):
         kurtosis, rows = max(_kurtoses_of_rows(quantity, samples), default=(0, 0))
-        yield from diagnostics.of_kurtosis(kurtosis, rows, estimand.effect is None)
+        is_long_series = estimand.dependence == "series" and rows >= LONG_SERIES
+        yield from diagnostics.of_kurtosis(kurtosis, rows, not (estimand.effect or is_long_series))
 
 
-def _is_count(bound: BoundStatistic, summary: Summary) -> bool:
-    return bool(bound.call.statistic.trials and summary.trials(bound))
+def _of_sparsity(bound: BoundStatistic, summary: Summary, is_compound: bool) -> Iterator[Note]:
+    """An interval from a few events is wide but holds its level. One from a few amounts may not."""
+    if uncommon := summary.uncommon(bound):
+        for found in of_sparsity(*uncommon):
+            is_count = bound.call.statistic.trials and summary.trials(bound)
+            if uncommon[0] < 5 or not (is_compound or is_count):
+                yield replace(found, doubt=not is_count)
 
 
 def _of_shape(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample]) -> list[Note]:
@@ -119,7 +125,7 @@ def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -
 
 
 def _kurtoses_of_rows(quantity: Quantity, samples: Sequence[Sample]) -> Iterator[tuple[float, int]]:
-    """Behind each variance of clusters, whose few totals hide a long tail; and the rows."""
+    """Behind each variance of clusters or blocks, whose totals hide a long tail; and the rows."""
     for bound, index in quantity.operands:
         is_variance = bound.kind in ("variance", "deviation") and len(bound.columns) == 1
         if is_variance and samples[index].holds_rows:
@@ -165,8 +171,7 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
     for bound, _ in quantity.operands:
         if not quantity.smooth or bound.kind in ("variance", "deviation", "shape"):
             rows, units = bound.domain.rows, len(bound.domain.units)
-            read = map(rows.of, sample.model.named_columns(bound.rule.names_read))
-            columns = _without_clocks([*bound.columns, *read])
+            columns = _without_clocks(sample.columns_read(bound))
             found += [rows.by_unit(column - column.mean(), units) for column in columns]
     return found
 

@@ -10,6 +10,7 @@ from howsure.arrays import at
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
+from howsure.estimators.plug_in.tables import is_table
 from howsure.expressions import arithmetic
 from howsure.inference.distribution import (
     UNBOUNDED,
@@ -69,6 +70,7 @@ def describe(
         is_total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
         is_flat_at_zero=arithmetic.is_folded(quantity.tree),
         reads_dummy=_reads_dummy(quantity, kind, samples),
+        is_table=scheme.is_multinomial and is_table(quantity, samples),
         transformed=transformed,
         limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),
         observed_limits=_observed_limits(sides, summary),
@@ -131,8 +133,7 @@ def moment_of(
 ) -> HighestMoment | None:
     """The highest moment in a quantity that `may_have_moment`."""
     bound, index = quantity.operands[0]
-    read = samples[index].model.named_columns(bound.rule.names_read)
-    columns = [*bound.columns, *map(bound.domain.rows.of, read)]
+    columns = samples[index].columns_read(bound)
     if len(columns) not in (1, 2):
         return None
     if quantity.smooth:

@@ -20,13 +20,19 @@ from howsure.estimators.plug_in import checks
 from howsure.estimators.plug_in.blocks import SAMPLES_AT_ONCE, TERMS_AT_ONCE, blocks_of
 from howsure.estimators.plug_in.buckets import BucketedSample, NeedsUnits
 from howsure.estimators.plug_in.delta_method import DeltaMethod
-from howsure.estimators.plug_in.estimands import describe, ends_moved, may_have_moment, moment_of
+from howsure.estimators.plug_in.estimands import (
+    describe,
+    ends_moved,
+    may_have_moment,
+    moment_of,
+)
 from howsure.estimators.plug_in.evaluation import Evaluation, features_read, rows_of, samples_read
 from howsure.estimators.plug_in.leave_one_out import of_domain, quick_jackknife, slow_jackknife
 from howsure.estimators.plug_in.quantities import Originals, Quantity
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.estimators.plug_in.simulated import population_batch, simulated_batch
 from howsure.estimators.plug_in.summary import Summary
+from howsure.estimators.plug_in.tables import table_of
 from howsure.inference.distribution import BootstrapDistribution, Estimand, Side, defined, spread_of
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
@@ -315,6 +321,9 @@ class PlugIn(Estimator):
         about = self.quantities[place], estimand, self.samples, self.summary
         yield from checks.of_values(*about, error)
         yield from checks.of_design(*about)
+
+    def table(self, place: int) -> Mapping[int, Sequence[Array]]:
+        return table_of(self.quantities[place], self.samples)
 
     def failure(self, place: int) -> str | None:
         return self.quantities[place].failure

@@ -281,6 +281,11 @@ class Sample:
             return Amount(None, 1.0 if by_unit is None else float(by_unit[0]))
         return Amount(self._collector.add(FeatureMap(lambda amounts: [amounts], [by_unit]))[0])
 
+    def columns_read(self, bound: BoundStatistic) -> list[Floats]:
+        """Those of numbers that a statistic or function reads, in its own rows."""
+        named = self.model.named_columns(bound.rule.names_read)
+        return [*bound.columns, *map(bound.domain.rows.of, named)]
+
     @lazy
     def row_count(self) -> int:
         """The rows that are held, which is what a statistic that sees every row costs."""

@@ -1,0 +1,36 @@
+"""Find the quantities that read only a table of counts, such as an odds ratio."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.estimators.plug_in.quantities import Quantity
+from howsure.estimators.plug_in.samples import Sample
+from howsure.inference.jackknife import MOST_DELETIONS
+from howsure.inference.tables import are_two_valued
+
+
+def is_table(quantity: Quantity, samples: Sequence[Sample]) -> bool:
+    """Of sums, for which rows that were merged count once; or a function, which gets every row."""
+    read = [samples[index] for index in quantity.features]
+    units = sum(len(each.units) if quantity.smooth else each.units.total for each in read)
+    if units > MOST_DELETIONS or samples[0].model.dependence != "rows":
+        return False
+    return all(
+        samples[index].holds_rows
+        and bound.domain.rows.plain
+        and (quantity.smooth or bound.kind == "opaque")
+        and are_two_valued(samples[index].columns_read(bound))
+        for bound, index in quantity.operands
+    )
+
+
+def table_of(quantity: Quantity, samples: Sequence[Sample]) -> dict[int, list[Floats]]:
+    """For each sample, whether each statistic reads a unit, and what it finds there."""
+    found: dict[int, list[Floats]] = {index: [] for index in quantity.features}
+    for bound, index in quantity.operands:
+        units, columns = len(bound.sample_units), samples[index].columns_read(bound)
+        found[index].append(bound.of_sample(np.ones(len(bound.domain.units)), units, 0))
+        found[index] += [bound.of_sample(each, units, each[0]) for each in columns]
+    return found
