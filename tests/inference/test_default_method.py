@@ -139,7 +139,7 @@ CASES = {
     "a mean": ("studentized", one(X)),
     "a sum": ("studentized", one(X, "sum")),
     "a loss": ("studentized", one((X, Y), "mae")),
-    "a ratio": ("studentized", one((X, Y), "mean(x) / mean(y)")),
+    "a ratio": ("log_studentized", one((X, Y), "mean(x) / mean(y)")),
     "a correlation": ("symmetric", one(tuple(LONG[:, 1:]), "corr")),
     "a long correlation": ("expanded_bca", one(tuple(LONG), "corr")),
     "a one-sided correlation": ("stretched_percentile", one((X, Y), "corr", alternative="less")),
