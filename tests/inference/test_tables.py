@@ -113,6 +113,16 @@ def test_an_empty_cell_leaves_the_upper_end_open(statistic):
     assert hs.bootstrap(table_of(0, 30, 5, 25), statistic, **RUN).interval() == (0, np.inf)
 
 
+@pytest.mark.parametrize("statistic", [ODDS, RISKS])
+def test_a_test_agrees_with_the_interval_though_resamples_are_infinite(statistic):
+    x, y = table_of(12, 38, 2, 48)
+    data, run = {"x": x, "y": y}, {"seed": 1, "resamples": 3999}
+    for end in hs.bootstrap(data, statistic, level=0.9, **run).interval():
+        assert hs.bootstrap_test(data, statistic, null=end, **run).p_value == pytest.approx(
+            0.1, abs=0.02
+        )
+
+
 def test_infinite_replicates_count_as_the_largest_in_bca():
     """Left out, they would pass for a bias and raise the lower end."""
     exact = stats.contingency.odds_ratio([[15, 35], [1, 49]]).confidence_interval()

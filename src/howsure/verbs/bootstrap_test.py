@@ -299,6 +299,7 @@ def _errors(bounds: ConfidenceBounds, rng: np.random.Generator) -> Floats:
     """The estimate's errors as its default interval sees them, in the replicates' own order."""
     distribution = bounds.distribution
     chances = null_p_values(distribution.all_replicates, "greater", rng)
-    errors, defined = np.full(len(chances), np.nan), np.isfinite(distribution.all_replicates)
+    # Infinite replicates have ranks too. Left out, they would take one tail with them.
+    errors, defined = np.full(len(chances), np.nan), ~np.isnan(distribution.all_replicates)
     errors[defined] = distribution.estimate - bounds.at(chances[defined])
     return errors
