@@ -144,6 +144,7 @@ def in_buckets(name, asking, arguments, design, size=6000):
 
 ODDS = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * b))"
 RISKS = "(sum(a * b) / sum(a)) / (sum((1 - a) * b) / sum(1 - a))"
+DOMAINS = "mean(b, where=a == 1) / mean(b, where=a == 0)"
 SHUFFLED, SHIFTED = two("mean(x)", hs.permutation_test), two("mean(x)", hs.bootstrap_test)
 LOGISTIC, COUNT = {"family": "binomial"}, {"family": "poisson"}
 
@@ -158,6 +159,7 @@ CELLS = {
         Cell("median", one("median(x)"), d.ROWS, (15, 60)),
         Cell("0.9 quantile", one("quantile(x, 0.9)"), d.ROWS, (60, 200)),
         Cell("upper quartile, a function", function(upper_quartile), d.ROWS, (30, 100)),
+        Cell("ratio of quantiles", one("quantile(x, 0.9) / median(x)"), d.ROWS, (100,)),
     ],
     "Spread": [
         expression("standard deviation", "std(x)", d.ROWS, (25, 100)),
@@ -173,6 +175,8 @@ CELLS = {
     ],
     "Ratios": [
         expression("ratio of sums", "sum(x) / sum(y)", d.ROWS, (20, 80)),
+        expression("cost of an event", "sum(x) / sum(b)", d.ROWS, (60, 200)),
+        expression("risk ratio of two domains", DOMAINS, d.ROWS, (150,), katz),
         expression("odds ratio", ODDS, d.ROWS, (100, 300), woolf),
         opaque("odds ratio", odds_ratio, "ab", d.ROWS, (100, 300), woolf),
         expression("risk ratio", RISKS, d.ROWS, (100, 300), katz),
@@ -195,6 +199,8 @@ CELLS = {
         Cell("ratio of means", two("mean(x)", effect="ratio"), d.GROUPS, (10, 40)),
         Cell("difference of medians", two("median(x)"), d.GROUPS, (15, 50)),
         Cell("ratio of deviations", two("std(x)", effect="ratio"), d.GROUPS, (20, 60)),
+        Cell("difference of deviations", two("std(x)"), d.GROUPS, (60,)),
+        Cell("difference of shares", two("mean(b)"), d.GROUPS, (30, 150)),
     ],
     "Covariates and effect sizes": [
         Cell("adjusted difference", two("mean(x)", covariates="y"), d.GROUPS, (15, 60)),
@@ -213,6 +219,8 @@ CELLS = {
         Cell("median", one("median(x)"), d.CLUSTERS, (10, 30)),
         Cell("0.9 quantile", one("quantile(x, 0.9)"), d.CLUSTERS, (15, 40)),
         Cell("standard deviation", one("std(x)"), d.CLUSTERS, (15,)),
+        Cell("ratio of sums", one("sum(x) / sum(y)"), d.CLUSTERS, (20,)),
+        Cell("correlation", one("corr(x, y)"), d.CLUSTERS, (20,)),
         Cell("AUC", one("auc(b, x)"), d.CLUSTERS, (15,)),
         Cell("mean deviation, a function", function(mean_deviation), d.EQUAL_CLUSTERS, (15,)),
         Cell("difference of means", two("mean(x)"), d.CLUSTER_TRIAL, (8, 14, 30)),
@@ -221,6 +229,7 @@ CELLS = {
     "Surveys": [
         Cell("mean", one("mean(x)"), d.STRATA, (100,)),
         Cell("total of a domain", one("sum(x)", where="b == 1"), d.STRATA, (100, 300)),
+        Cell("ratio of sums", one("sum(x) / sum(y)"), d.STRATA, (100,)),
         Cell("share", one("mean(b)"), d.SMALL_STRATA, (200,)),
         Cell("median", one("median(x)"), d.SMALL_STRATA, (200,)),
         Cell("mean", one("mean(x)"), d.TWO_IN_A_STRATUM, (12, 30)),
@@ -230,6 +239,8 @@ CELLS = {
         Cell("mean", one("mean(x)"), d.SERIES, (100, 400)),
         Cell("median", one("median(x)"), d.SERIES, (100, 400)),
         Cell("variance", one("var(x)"), d.SERIES, (100, 400)),
+        Cell("variation", one("std(x) / mean(x)"), d.SERIES, (200,)),
+        Cell("correlation", one("corr(x, y)"), d.SERIES, (200,)),
     ],
     "Regression": [
         Cell("slope", coefficient("y ~ x", "x"), d.ROWS, (20, 100)),
@@ -262,6 +273,11 @@ CELLS = {
     ],
     "Tests": [
         Cell("bootstrap test of a mean", tested("mean(x)"), d.ROWS, (20,), is_test=True),
+        Cell("bootstrap test of a mean", tested("mean(x)"), d.SERIES, (200,), is_test=True),
+        Cell("bootstrap test of a median", tested("median(x)"), d.ROWS, (30,), is_test=True),
+        Cell("bootstrap test of a correlation", tested("corr(x, y)"), d.ROWS, (30,), is_test=True),
+        Cell("bootstrap test of an odds ratio", tested(ODDS), d.ROWS, (150,), is_test=True),
+        Cell("bootstrap test of means", SHIFTED, d.CLUSTER_TRIAL, (14,), is_test=True),
         Cell("bootstrap test of means", SHIFTED, d.GROUPS, (15,), is_test=True),
         Cell("bootstrap test of means", SHIFTED, d.ALIKE_LOPSIDED, (10, 25), is_test=True),
         Cell("permutation test of means", SHUFFLED, d.ALIKE, (15,), is_test=True),
