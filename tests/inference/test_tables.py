@@ -59,11 +59,9 @@ def test_every_spelling_of_an_odds_ratio_has_one_interval(counts):
     x, y = table_of(*counts)
     wanted = hs.bootstrap((x, y), ODDS, **RUN).interval()
     totals = {"x": [1, 1, 0, 0], "y": [1, 0, 1, 0], "n": counts}
-    logistic = hs.regression({"x": x, "y": y}, "y ~ x", family="binomial", **RUN)["x"]
     assert hs.bootstrap(totals, ODDS, counts="n", **RUN).interval() == pytest.approx(wanted)
     logarithm = hs.bootstrap((x, y), f"log({ODDS})", **RUN)
     assert np.exp(logarithm.interval()) == pytest.approx(wanted, rel=1e-4)
-    assert np.exp(logistic.interval()) == pytest.approx(wanted, rel=0.02)
     for statistic in (odds_ratio, lambda x, y: 1 / odds_ratio(1 - x, y)):
         result = hs.bootstrap((x, y), statistic, trace=False, **RUN)
         assert result.interval() == pytest.approx(wanted, rel=0.03)
@@ -90,11 +88,45 @@ def test_a_large_table_gets_woolfs_interval():
     assert np.log(result.interval()) == pytest.approx(woolf, abs=3e-4)
 
 
-def test_a_logistic_models_p_value_is_near_the_g_tests():
-    x, y = table_of(30, 170, 15, 185)
-    g = stats.chi2_contingency([[30, 170], [15, 185]], False, "log-likelihood")
-    slope = hs.regression({"x": x, "y": y}, "y ~ x", family="binomial", **RUN)["x"]
-    assert slope.p_value == pytest.approx(g.pvalue, rel=0.08)
+def test_an_empty_cell_is_not_taken_to_be_impossible():
+    """Fisher's exact test gives these tables 0.49."""
+    assert hs.bootstrap(table_of(30, 0, 28, 2), RISKS, **RUN).low <= 1
+    x, y = table_of(0, 30, 2, 28)
+    odds = hs.compare({"x": x, "y": y}, "sum(y) / sum(1 - y)", group="x", **RUN)
+    assert odds.low <= 0 <= odds.high
+    with pytest.raises(hs.HowsureError, match="none empty"):
+        hs.bootstrap(table_of(30, 0, 28, 2), RISKS, method="likelihood", **RUN)
+
+
+def test_a_number_needed_to_treat_is_unbounded_if_the_difference_may_be_0():
+    difference = "mean(y, where=x == 1) - mean(y, where=x == 0)"
+    result = hs.bootstrap(table_of(12, 38, 10, 40), f"1 / ({difference})", **RUN)
+    assert result.interval() == (-np.inf, np.inf)
+    assert "denominator" in [note.code for note in result.notes]
+
+
+def test_a_folded_statistic_is_not_given_the_likelihood_interval():
+    assert hs.bootstrap(table_of(12, 38, 10, 40), f"abs(log({ODDS}))", **RUN).method != "likelihood"
+
+
+def test_a_ratio_that_is_the_same_in_every_row_has_no_empty_cell():
+    result = hs.bootstrap(([5.0, 10] * 20, [1.0, 2] * 20), "sum(x) / sum(y)", **RUN)
+    assert result.interval() == pytest.approx((5, 5))
+
+
+def test_an_interval_and_a_test_both_name_an_empty_cell():
+    x, y = table_of(0, 500, 100, 400)
+    data = {"x": x, "y": y}
+    for result in (hs.bootstrap(data, ODDS, **RUN), hs.bootstrap_test(data, ODDS, null=1, **RUN)):
+        [found] = [note for note in result.notes if note.code == "constant"]
+        assert found.doubt
+        assert "A count is 0" in found.remedy
+
+
+def test_a_difference_is_never_put_on_the_log_scale():
+    a, b = np.random.default_rng(0).exponential(size=(2, 30))
+    result = hs.compare({"a": a, "b": b + 2}, **RUN)
+    assert result.interval("log_studentized") == result.interval("studentized")
 
 
 def test_a_risk_ratio_covers_by_enumeration():

@@ -90,6 +90,12 @@ def of_guards(
     unit = UNIT_NAMES[distribution.estimand.dependence]
     for code in bounds.formula.caveats(interval):
         yield note(code, count=distribution.estimand.fewest, unit=unit)
+    if distribution.has_empty_cell:
+        remedy = (
+            "A count is 0, and no resample can raise it. To compare two groups' shares, use "
+            "compare or permutation_test."
+        )
+        yield replace(note("constant"), remedy=remedy)
     if any(distribution.near_zero):
         yield note("near-zero")
     if distribution.zero_denominators and bounds.loses_denominator(np.array(tail)):
@@ -117,7 +123,8 @@ def _of_replicates(distribution: BootstrapDistribution, exact: bool) -> Iterator
             yield note("extreme", what="its minimum or maximum")
     elif distribution.constant:
         if not share and (estimand.quantile is None or _is_flat(estimand)):
-            yield _of_no_variation(estimand)
+            if not distribution.has_empty_cell:
+                yield _of_no_variation(estimand)
             return
     elif estimand.scheme.models_tail and min(below, above) < 0.001 and below + above > 0.99:
         yield note("off-centre")

@@ -73,8 +73,7 @@ class Averages(OnSameResamples):
         each = map(self._model.estimand, places.tolist() or [0])
         own = min(each, key=lambda estimand: estimand.groups[0].effective)
         facts = own.coefficient if len(lone) and own.rests_on_one_unit else None
-        smooth = has_jackknife(self.scheme)
-        return replace(own, kind="model", smooth=smooth, is_table=False, coefficient=facts)
+        return replace(own, kind="model", smooth=has_jackknife(self.scheme), coefficient=facts)
 
     @lazy
     def _gradients(self) -> Floats:

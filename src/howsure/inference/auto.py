@@ -77,7 +77,7 @@ def _has_independent_trials(estimand: Estimand) -> bool:
 
 
 def _may_divide_counts(estimand: Estimand) -> bool:
-    forms = ("ratio", "smooth", "opaque", "model")
+    forms = ("ratio", "smooth", "opaque")
     return estimand.is_table and estimand.kind in forms and not estimand.is_share
 
 
@@ -85,8 +85,7 @@ def _divides_counts(found: BootstrapDistribution) -> bool:
     """If so, an empty cell makes it infinite. BCa covers better for the rest, such as kappa."""
     if not (profile := found.profile):
         return False
-    is_ratio = found.estimand.kind in ("ratio", "model")
-    return is_ratio or math.isinf(profile.values[-1] - profile.values[0])
+    return found.estimand.kind == "ratio" or math.isinf(profile.values[-1] - profile.values[0])
 
 
 def _is_function(estimand: Estimand) -> bool:
@@ -228,7 +227,7 @@ RULES = (
         lambda e: not Inverted.objection(e) and not _has_few_clusters(e),
     ),
     Rule(
-        "An odds ratio, risk ratio or other ratio of counts; a logistic model of one dummy",
+        "An odds ratio, risk ratio or other ratio of counts, if no cell is empty",
         Likelihood,
         _may_divide_counts,
         _divides_counts,
@@ -383,7 +382,7 @@ RULES = (
         lambda e: e.dependence != "clusters" and _has_unequal_tails(e),
     ),
     Rule(
-        f"Any other expression, such as an odds ratio; one statistic of {LARGE:,} rows or more",
+        f"Any other formula of sums; one statistic of {LARGE:,} rows or more",
         ExpandedBCa,
         lambda e: _has_any_form(e) or (_is_one_of_rows(e) and e.fewest >= LARGE),
     ),

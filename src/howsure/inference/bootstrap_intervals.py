@@ -242,6 +242,8 @@ class LogStudentized(Studentized):
 
     def _find_pivots(self) -> Pivots:
         found = self.distribution
+        if self.estimand.effect:  # A ratio is on the log scale already, and a difference has none.
+            return super()._find_pivots()
         return pivots_of(found, scale=_log_if_positive(found, self.estimand.floor or 0.0))
 
 

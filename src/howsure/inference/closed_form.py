@@ -214,8 +214,8 @@ class Likelihood(IntervalMethod):
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         if not (profile := self.distribution.profile):
             raise HowsureError(
-                f"The method 'likelihood' needs a table of up to {MOST_CELLS} cells, and a "
-                "statistic that varies with their shares alone. Use method='auto'."
+                f"The method 'likelihood' needs a table of up to {MOST_CELLS} cells, none empty, "
+                "and a statistic that rises or falls with their shares alone. Use method='auto'."
             )
         z, (roots, values) = self.distribution.expanded_z(p), profile
         within = np.interp(z, roots[1:-1], values[1:-1])

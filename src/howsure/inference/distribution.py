@@ -362,6 +362,12 @@ class BootstrapDistribution:
     def highest_moment(self) -> HighestMoment | None:
         return self.find_moment(self) if self.find_moment else None
 
+    @property
+    def has_empty_cell(self) -> bool:
+        """Whether a formula of counts is held at 0 by a cell that no resample can fill."""
+        of_counts = self.estimand.is_table and self.estimand.kind in ("smooth", "ratio")
+        return of_counts and self.estimate == 0 and self.constant
+
     @lazy
     def profile(self) -> Profile | None:
         return self.find_profile() if self.find_profile else None

@@ -91,8 +91,8 @@ class ConfidenceBounds:
             by_chance = _chance_of_separation(estimand) >= tail
             low = low | by_chance
             high = high | by_chance
-        if no_width and estimand.is_table and estimand.kind in ("smooth", "ratio"):
-            return True, True  # A cell is empty, and no resample can fill it.
+        if no_width and found.has_empty_cell:
+            return True, True
         return low, high
 
     @property

@@ -69,11 +69,12 @@ def profile_of(
 ) -> Profile | None:
     """Counts are taken so many `times`, which lets whole rows stand for fractions of one.
 
-    None if no cell has any influence, or if that changes the statistic: it may be a total, or a
-    function that reads more than the table has.
+    None if that changes the statistic: it may be a total, or a function that reads more than the
+    table has. None too if no cell has any influence, or if the statistic turns back on the way,
+    as an absolute value does at 0 and a ratio does at a pole.
     """
     cells = table.cells
-    if len(cells) > MOST_CELLS:
+    if len(cells) > MOST_CELLS or not _is_full(cells):
         return None
     counts = times * cells.repeats()
     values = statistic(table.draws(counts + np.eye(len(cells) + 1, len(cells), -1)))
@@ -86,8 +87,16 @@ def profile_of(
         tables = _moved(counts, sign * influence, cells)
         reached = np.nan_to_num(sign * statistic(table.draws(tables)), nan=np.inf, posinf=np.inf)
         farthest = np.maximum.accumulate(np.maximum(reached, sign * estimate))
+        # Rounding to whole rows may take back a little.
+        if (reached + tolerance < (sign * estimate + 3 * farthest) / 4).any():
+            return None
         sides.append(sign * np.array([_roots(tables, cells), farthest]))
     return Profile(*np.hstack([sides[0][:, ::-1], [[0], [estimate]], sides[1]]))
+
+
+def _is_full(cells: Units) -> bool:
+    """No row stands for an empty cell, so the likelihood would take it to be impossible."""
+    return bool(np.isin(np.diff(cells.bounds), (2, 4, 8, 16)).all())
 
 
 def _moved(counts: Floats, influence: Floats, cells: Units) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Array, Floats
+from howsure.arrays import Floats
 from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw
 from howsure.design.layout import arrange
@@ -23,10 +23,8 @@ from howsure.estimators.least_squares.fit import Fit
 from howsure.estimators.least_squares.residuals import WildBootstrap
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.matrix import Matrix
-from howsure.estimators.models.rows import UnitRows
 from howsure.inference.distribution import BootstrapDistribution, Estimand
-from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
-from howsure.inference.tables import are_two_valued
+from howsure.inference.jackknife import LeaveOneOut
 from howsure.schemes.base import Scheme
 from howsure.schemes.replacement import Bayesian, Ordinary
 
@@ -57,11 +55,7 @@ class EstimatingEquations(LeastSquares):
         self._newton = Newton(matrix, design, solution)
         self._separated = (0, 0)  # Resamples with no finite fit of their own, and all of them.
         self._sparsity = list(_of_sparsity(matrix, design))
-        self._table = _table_of(matrix, design, solution.fit)
         return solution.fit
-
-    def table(self, place: int) -> dict[int, list[Array]]:
-        return {0: self._table}
 
     def refit(self, draw: Draw, errors: bool) -> Floats:
         """No formula gives `errors`. A last row is 1 where absent units had to be given weight."""
@@ -109,9 +103,7 @@ class EstimatingEquations(LeastSquares):
             # A few treated clusters may agree by chance, so their residuals cannot tell this.
             most = 2 * self.fit.effective_units(place) - 1
             size = replace(size, effective=min(size.effective, most))
-        smooth = has_jackknife(self.scheme)
-        is_table = self._scheme_is_default and smooth and bool(self._table) and not self.stands_for
-        return replace(found, kind="model", groups=(size,), smooth=smooth, is_table=is_table)
+        return replace(found, kind="model", groups=(size,), smooth=has_jackknife(self.scheme))
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
         """Few clusters are left out by refitting. For rows one Newton step covers as well."""
@@ -121,10 +113,6 @@ class EstimatingEquations(LeastSquares):
             return Estimator.leave_one_out(self, place)
 
     def notes(self, place: int, estimand: Estimand, error: float) -> Iterator[Note]:
-        if estimand.is_table:  # Its interval holds however few the events are.
-            yield from self._shared_notes
-            yield from (replace(each, doubt=False) for each in self._sparsity)
-            return
         yield from super().notes(place, estimand, error)
         yield from self._sparsity
         count, total = self._separated
@@ -137,18 +125,6 @@ class ScoreBootstrap(WildBootstrap):
 
     def solve(self, matrix: Matrix, design: Design) -> Fit:
         return solve(matrix, design).fit
-
-
-def _table_of(matrix: Matrix, design: Design, fit: Fit) -> list[Array]:
-    """The response and regressors by unit, if they make a 2 by 2 table.
-
-    A larger one often has an empty cell, and its likelihood interval then covers too little.
-    """
-    is_plain = design.cluster is None and design.weights is None and matrix.offset is None
-    if not is_plain or len(fit.units) > MOST_DELETIONS or len(fit) > 2:
-        return []
-    columns = list(matrix.columns(UnitRows.of(design).order))
-    return columns if are_two_valued(columns) else []
 
 
 def _of_sparsity(matrix: Matrix, design: Design) -> Iterator[Note]:
