@@ -90,7 +90,8 @@ def test_a_large_table_gets_woolfs_interval():
 
 def test_an_empty_cell_is_not_taken_to_be_impossible():
     """Fisher's exact test gives these tables 0.49."""
-    assert hs.bootstrap(table_of(30, 0, 28, 2), RISKS, **RUN).low <= 1
+    risks = hs.bootstrap(table_of(30, 0, 28, 2), RISKS, **RUN)
+    assert [note.code for note in risks.notes if note.doubt] == ["sparse"]
     x, y = table_of(0, 30, 2, 28)
     odds = hs.compare({"x": x, "y": y}, "sum(y) / sum(1 - y)", group="x", **RUN)
     assert odds.low <= 0 <= odds.high
@@ -105,8 +106,9 @@ def test_a_number_needed_to_treat_is_unbounded_if_the_difference_may_be_0():
     assert "denominator" in [note.code for note in result.notes]
 
 
-def test_a_folded_statistic_is_not_given_the_likelihood_interval():
-    assert hs.bootstrap(table_of(12, 38, 10, 40), f"abs(log({ODDS}))", **RUN).method != "likelihood"
+@pytest.mark.parametrize("counts", [(12, 38, 10, 40), (1, 499, 1, 499)])
+def test_a_folded_statistic_is_not_given_the_likelihood_interval(counts):
+    assert hs.bootstrap(table_of(*counts), f"abs(log({ODDS}))", **RUN).method != "likelihood"
 
 
 def test_a_ratio_that_is_the_same_in_every_row_has_no_empty_cell():

@@ -54,6 +54,11 @@ class Table:
             strata.append(np.bincount(units.stratum[first]))
         self.cells = Units(np.append(0, np.cumsum(np.concatenate(strata))), np.concatenate(counts))
 
+    @property
+    def is_full(self) -> bool:
+        """No row stands for an empty cell, so resamples and the likelihood both rule it out."""
+        return bool(np.isin(np.diff(self.cells.bounds), (2, 4, 8, 16)).all())
+
     def draws(self, counts: Floats) -> list[Draw]:
         """For tables with these counts, by table and cell."""
         found: list[Draw] = [Original(units) for units in self._samples]
@@ -74,7 +79,7 @@ def profile_of(
     as an absolute value does at 0 and a ratio does at a pole.
     """
     cells = table.cells
-    if len(cells) > MOST_CELLS or not _is_full(cells):
+    if len(cells) > MOST_CELLS or not table.is_full:
         return None
     counts = times * cells.repeats()
     values = statistic(table.draws(counts + np.eye(len(cells) + 1, len(cells), -1)))
@@ -88,15 +93,11 @@ def profile_of(
         reached = np.nan_to_num(sign * statistic(table.draws(tables)), nan=np.inf, posinf=np.inf)
         farthest = np.maximum.accumulate(np.maximum(reached, sign * estimate))
         # Rounding to whole rows may take back a little.
-        if (reached + tolerance < (sign * estimate + 3 * farthest) / 4).any():
+        turns_back = (reached + tolerance < (sign * estimate + 3 * farthest) / 4).any()
+        if turns_back or not (farthest[:-1] > sign * estimate + tolerance).any():
             return None
         sides.append(sign * np.array([_roots(tables, cells), farthest]))
     return Profile(*np.hstack([sides[0][:, ::-1], [[0], [estimate]], sides[1]]))
-
-
-def _is_full(cells: Units) -> bool:
-    """No row stands for an empty cell, so the likelihood would take it to be impossible."""
-    return bool(np.isin(np.diff(cells.bounds), (2, 4, 8, 16)).all())
 
 
 def _moved(counts: Floats, influence: Floats, cells: Units) -> Floats:
