@@ -77,8 +77,6 @@ SETS = {
         "school scores": Real("apistrat.csv", "api99", "meals", 0.4),
         "trainees' ages": Real("nsw.csv", "age", "re78", 0.25),
         "firms' capital": Real("grunfeld.csv", "capital", "value", 0.35),
-    },
-    "held-out": {
         "Rayleigh": Simulated(stats.rayleigh(), 0.55, 0.3),
         "t(7)": Simulated(stats.t(7, 15), 0.4, 0.2),
         "chi-squared(2.5)": Simulated(stats.chi2(2.5), 0.3, 0.25),
@@ -88,6 +86,17 @@ SETS = {
         "free meals": Real("apistrat.csv", "meals", "enroll", 0.4),
         "mothers' ages": Real("birthwt.csv", "age", "bwt", 0.25),
         "firms' values": Real("grunfeld.csv", "value", "invest", 0.35),
+    },
+    "held-out": {
+        "Maxwell": Simulated(stats.maxwell(), 0.45, 0.25),
+        "Laplace": Simulated(stats.laplace(18), 0.55, 0.3),
+        "gamma(1.5)": Simulated(stats.gamma(1.5), 0.65, 0.15),
+        "beta(4, 2.5)": Simulated(stats.beta(4, 2.5), 0.3, 0.4),
+        "lognormal(0.5)": Simulated(stats.lognorm(0.5), 0.4, 0.2),
+        "Nile flows": Real("nile.csv", "flow", "year", 0.3),
+        "later school scores": Real("apistrat.csv", "api00", "enroll", 0.4),
+        "years of school": Real("nsw.csv", "educ", "re78", 0.25),
+        "firms' investment": Real("grunfeld.csv", "invest", "capital", 0.35),
     },
 }
 
