@@ -179,6 +179,8 @@ CELLS = {
         expression("risk ratio of two domains", DOMAINS, d.ROWS, (150,), katz),
         expression("odds ratio", ODDS, d.ROWS, (100, 300), woolf),
         opaque("odds ratio", odds_ratio, "ab", d.ROWS, (100, 300), woolf),
+        Cell("odds ratio", one(ODDS), d.CLUSTERS, (25,)),
+        Cell("odds ratio", one(ODDS), d.SERIES, (300,)),
         expression("risk ratio", RISKS, d.ROWS, (100, 300), katz),
         opaque("risk ratio", risk_ratio, "ab", d.ROWS, (100, 300), katz),
     ],
@@ -199,6 +201,7 @@ CELLS = {
         Cell("ratio of means", two("mean(x)", effect="ratio"), d.GROUPS, (10, 40)),
         Cell("difference of medians", two("median(x)"), d.GROUPS, (15, 50)),
         Cell("ratio of deviations", two("std(x)", effect="ratio"), d.GROUPS, (20, 60)),
+        Cell("ratio of deviations", two("std(x)", effect="ratio"), d.LOPSIDED, (30,)),
         Cell("difference of deviations", two("std(x)"), d.GROUPS, (60,)),
         Cell("difference of shares", two("mean(b)"), d.GROUPS, (30, 150)),
     ],
@@ -225,6 +228,7 @@ CELLS = {
         Cell("mean deviation, a function", function(mean_deviation), d.EQUAL_CLUSTERS, (15,)),
         Cell("difference of means", two("mean(x)"), d.CLUSTER_TRIAL, (8, 14, 30)),
         Cell("mean", one("mean(x)"), d.CROSSED, (10, 20)),
+        Cell("standard deviation", one("std(x)"), d.CROSSED, (15,)),
     ],
     "Surveys": [
         Cell("mean", one("mean(x)"), d.STRATA, (100,)),
@@ -232,6 +236,8 @@ CELLS = {
         Cell("ratio of sums", one("sum(x) / sum(y)"), d.STRATA, (100,)),
         Cell("share", one("mean(b)"), d.SMALL_STRATA, (200,)),
         Cell("median", one("median(x)"), d.SMALL_STRATA, (200,)),
+        Cell("precision", one("sum(a * b) / sum(a)"), d.SMALL_STRATA, (200,)),
+        Cell("Gini, a function", function(gini), d.STRATA_OF_TWO, (60,)),
         Cell("mean", one("mean(x)"), d.TWO_IN_A_STRATUM, (12, 30)),
         Cell("mean of a domain", one("mean(x)", where="b == 1"), d.TWO_IN_A_STRATUM, (30,)),
     ],
@@ -241,6 +247,7 @@ CELLS = {
         Cell("variance", one("var(x)"), d.SERIES, (100, 400)),
         Cell("variation", one("std(x) / mean(x)"), d.SERIES, (200,)),
         Cell("correlation", one("corr(x, y)"), d.SERIES, (200,)),
+        Cell("mean deviation, a function", function(mean_deviation), d.SERIES, (200,)),
     ],
     "Regression": [
         Cell("slope", coefficient("y ~ x", "x"), d.ROWS, (20, 100)),
@@ -249,6 +256,8 @@ CELLS = {
         Cell("slope", coefficient("y ~ x", "x"), d.ONE_GIANT, (12,)),
         Cell("treatment", coefficient("x ~ arm", "arm"), d.FEW_TREATED, (15,)),
         Cell("slope", coefficient("y ~ x", "x"), d.SERIES, (100,)),
+        Cell("slope", coefficient("y ~ x", "x"), d.TWO_IN_A_STRATUM, (30,)),
+        Cell("slope", coefficient("y ~ x", "x"), d.CROSSED, (15,)),
     ],
     "Buckets": [
         *in_buckets("mean", one, ["mean(x)"], d.ROWS),
@@ -274,6 +283,7 @@ CELLS = {
     "Tests": [
         Cell("bootstrap test of a mean", tested("mean(x)"), d.ROWS, (20,), is_test=True),
         Cell("bootstrap test of a mean", tested("mean(x)"), d.SERIES, (200,), is_test=True),
+        Cell("bootstrap test of a mean", tested("mean(x)"), d.SMALL_STRATA, (200,), is_test=True),
         Cell("bootstrap test of a median", tested("median(x)"), d.ROWS, (30,), is_test=True),
         Cell("bootstrap test of a correlation", tested("corr(x, y)"), d.ROWS, (30,), is_test=True),
         Cell("bootstrap test of an odds ratio", tested(ODDS), d.ROWS, (150,), is_test=True),

@@ -134,6 +134,7 @@ CROSSED = Design("crossed clusters", _crossed, {"cluster": ["firm", "year"]})
 SERIES = Design("AR(0.6) series", _series(0.6), {"time": "t"})
 STRATA = Design("four strata", _strata(lambda n: np.array([1, 2, 3, 4]) * n // 10), _SURVEY)
 SMALL_STRATA = Design("strata of 2, and one large", _strata(lambda n: [2] * 20 + [n - 40]), _SURVEY)
+STRATA_OF_TWO = Design("strata of 2", _strata(lambda n: [2] * (n // 2)), {"strata": "stratum"})
 TWO_IN_A_STRATUM = Design(
     "two clusters a stratum", _strata(lambda n: [2] * (n // 2), 10), _SURVEY | {"cluster": "id"}
 )

@@ -14,6 +14,7 @@ COIN, SIXES, TIME = X > 10, np.arange(60) // 6, np.arange(60)
 TWO = {"a": X[:30], "b": X[30:]}
 RARE = {"a": np.zeros(20), "b": np.r_[np.zeros(17), 3.0, 5.0, 9.0]}
 PAIRED = {"y": COIN, "arm": np.arange(60) % 2, "id": np.arange(60) // 2}
+FEW_PAIRS, PANEL = np.minimum(TIME // 2, 5), {"x": X, "firm": SIXES, "year": TIME % 6}
 MODEL = {"x": X, "y": Y}
 
 
@@ -52,7 +53,7 @@ CASES = {
     "a series' share": ("studentized", one(COIN, time=TIME)),
     "a series' ratio": ("log_studentized", one((X, Y), "sum(x) / sum(y)", time=TIME)),
     "a series' variance": ("envelope", one(X, "var", time=TIME)),
-    "a series' variation": ("stretched_bca", one(X, "std(x) / mean(x)", time=TIME)),
+    "a series' variation": ("studentized", one(X, "std(x) / mean(x)", time=TIME)),
     "a long series' variation": (
         "envelope",
         one(LONG[0] + 9, "std(x) / mean(x)", time=np.arange(20_000)),
@@ -62,6 +63,30 @@ CASES = {
     "two groups of clusters": (
         "expanded",
         two({"y": X, "arm": TIME // 30}, "mean(y)", group="arm", cluster=TIME // 3),
+    ),
+    "a series' function": ("envelope", one(X, mean, time=TIME)),
+    "a series' skewed function": (
+        "expanded_bca",
+        one(X, lambda x: np.exp(9 * x.mean()), time=TIME),
+    ),
+    "a series' ratio of counts": (
+        "expanded_bca",
+        one((COIN, Y > 10), "sum(x) / sum(y)", time=TIME),
+    ),
+    "a function in strata of two": ("envelope", one(X, mean, strata=TIME // 2)),
+    "strata of two with much weight": (
+        "satterthwaite",
+        one(X, strata=FEW_PAIRS, weights=1 + 9 * (TIME < 10)),
+    ),
+    "strata of two with little": (
+        "studentized",
+        one(X, strata=FEW_PAIRS, weights=9 - 8 * (TIME < 10)),
+    ),
+    "a crossed mean": ("expanded", one(PANEL, "mean(x)", cluster=["firm", "year"])),
+    "a crossed variance": ("expanded_bca", one(PANEL, "var(x)", cluster=["firm", "year"])),
+    "unequal groups' variances": (
+        "stretched_bca",
+        two({"a": X[:40], "b": X[40:]}, "var", effect="ratio"),
     ),
     "a series' median": ("envelope", one(X, "median", time=TIME)),
     "a share": ("wilson", one(COIN)),
@@ -168,7 +193,7 @@ CASES = {
         "t",
         slope(cluster=TIME // 20, scheme=hs.Wild(restricted=False)),
     ),
-    "clusters in strata": ("expanded", slope(cluster=SIXES, strata=TIME // 30)),
+    "clusters in strata": ("envelope", slope(cluster=SIXES, strata=TIME // 30)),
     "few events": ("padded", slope({"x": X, "y": TIME % 15 == 0})),
     "few events, clustered": ("inverted", slope({"x": X, "y": TIME % 15 == 0}, cluster=SIXES)),
     "few events, residuals": (

@@ -157,3 +157,20 @@ def test_a_covariance_of_long_tailed_columns_is_doubted():
     assert not hs.bootstrap(tuple(logs), "cov", seed=1).notes
     notes = hs.bootstrap(tuple(np.exp(logs)), "cov", seed=1).notes
     assert any(note.doubt and "spearman" in note.remedy for note in notes)
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_a_small_groups_deviation_over_a_large_ones_covers():
+    rng, held = np.random.default_rng(8), []
+    for seed in range(300):
+        data = {"large": rng.gamma(3, size=400), "small": rng.gamma(3, size=20)}
+        result = hs.compare(data, "std", effect="ratio", resamples=499, seed=seed)
+        held.append(result.low < 1 < result.high)
+    assert np.mean(held) > 0.91
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_a_test_of_a_long_tailed_variance_is_doubted_as_its_interval_is():
+    values = np.random.default_rng(0).lognormal(0, 1.5, 100)
+    for result in (hs.bootstrap(values, "std"), hs.bootstrap_test(values, "std", null=2)):
+        assert "heavy-tail" in [note.code for note in result.notes if note.doubt]

@@ -109,3 +109,33 @@ def test_resample_corrects_pairs_and_model_fitting_does_not():
     train, _ = next(BootstrapSplit(1, strata=strata, random_state=1).split(np.zeros((40, 1))))
     assert (np.bincount(strata[train]) == 2).all()
     assert 1 in np.bincount(train)
+
+
+HEAVY = np.repeat(np.arange(10), [2] * 5 + [60] * 5)  # Ten equal parts of a population.
+BY_STRATUM = {"strata": HEAVY, "weights": 1 / np.bincount(HEAVY)[HEAVY], "resamples": 499}
+
+
+def test_heavy_strata_have_the_degrees_of_freedom_of_cochrans_formula(rng):
+    sizes = np.bincount(HEAVY)
+    expected = (1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1)).sum()
+    data = dict(zip("xy", rng.normal(size=(2, len(HEAVY))), strict=True))
+    mean, model = hs.bootstrap(data["y"], **BY_STRATUM), hs.regression(data, "y ~ x", **BY_STRATUM)
+    for result in (mean, model["x"]):
+        assert result.intervals.distribution.freedom.degrees == pytest.approx(expected)
+        assert "heavy-strata" in [note.code for note in result.notes if note.doubt]
+
+
+def test_a_mean_covers_where_strata_of_two_have_half_the_weight():
+    rng = np.random.default_rng(5)
+    results = [hs.bootstrap(rng.normal(size=len(HEAVY)), seed=i, **BY_STRATUM) for i in range(400)]
+    assert 0.93 < np.mean([each.low < 0 < each.high for each in results]) < 0.985
+
+
+def test_a_precision_covers_with_strata_of_two_beside_a_large_one():
+    rng, strata, held = np.random.default_rng(6), np.minimum(np.arange(200) // 2, 20), []
+    design = {"strata": strata, "weights": 1 / np.bincount(strata)[strata], "resamples": 499}
+    for seed in range(300):
+        data = tuple(rng.random((2, 200)) < [[0.5], [0.3]])
+        result = hs.bootstrap(data, "sum(x * y) / sum(x)", seed=seed, **design)
+        held.append(result.low < 0.3 < result.high)
+    assert np.mean(held) > 0.925

@@ -163,6 +163,11 @@ WORDING = {
         "{count:,} of the strata have one {unit}, and so add no uncertainty.",
         "Merge each with a similar stratum.",
     ),
+    "heavy-strata": (
+        "A few {unit}s in small strata have so much weight that the standard error has only about "
+        "{count:.0f} degrees of freedom.",
+        "Treat the answer as rough, and sample more from those strata if you can.",
+    ),
     "undefined-replicates": (
         "The statistic was undefined in {count:,} of {total:,} resamples, which were left "
         "out{cause}.",

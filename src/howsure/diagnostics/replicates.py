@@ -19,6 +19,7 @@ from howsure.inference.levels import tail_of
 from howsure.inference.null_distribution import NullDistribution
 
 TINY = 10
+FEW_DEGREES = 7
 
 
 def of_size(estimand: Estimand) -> Iterator[Note]:
@@ -26,6 +27,9 @@ def of_size(estimand: Estimand) -> Iterator[Note]:
         place = " in one group" if len(estimand.groups) > 1 and not estimand.matched else ""
         unit = UNIT_NAMES[estimand.dependence]
         yield note("tiny-sample", count=estimand.fewest, unit=unit, place=place)
+    elif (degrees := min(group.most_degrees for group in estimand.groups)) < FEW_DEGREES:
+        if estimand.dependence != "clusters":  # A cluster's total is nearer to normal.
+            yield note("heavy-strata", count=degrees, unit=UNIT_NAMES[estimand.dependence])
     elif estimand.block and (blocks := int(estimand.fewest / estimand.block)) < 4:
         yield note("long-blocks", count=blocks)
 
@@ -68,7 +72,7 @@ def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> I
         return
     if not bounds.formula.lends_variance:
         yield from _of_replicates(distribution, not bounds.formula.needs_variation)
-    yield from _of_tails(distribution)
+    yield from of_tails(distribution)
     if distribution.estimand.smooth or bounds.formula.needs_jackknife:
         yield from _of_highest_moment(distribution)
     defined, total = len(distribution.replicates), len(distribution.all_replicates)
@@ -166,7 +170,7 @@ def _is_flat(estimand: Estimand) -> bool:
     return bool(least == most)
 
 
-def _of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
+def of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
     """A variance's relative error is sqrt((kurtosis - 1) / n)."""
     estimand = distribution.estimand
     if estimand.kind not in ("variance", "deviation") or estimand.dependence != "rows":

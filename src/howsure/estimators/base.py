@@ -20,11 +20,11 @@ from howsure.inference.distribution import (
     BootstrapDistribution,
     Estimand,
     SampleSize,
-    defined,
     freedom_of,
     spread_of,
 )
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, condensed
+from howsure.inference.rescaling import Rescaling
 from howsure.inference.tables import Profile, Table, profile_of
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler, Scheme
@@ -195,27 +195,16 @@ class Estimator(ABC):
 
     def _scaled(self, found: Replicates) -> Replicates:
         """With the variances that the scheme asks for, if it does."""
-
-        def variances(values: Iterable[Floats]) -> Floats:
-            return np.square([spread_of(row) for row in values])
+        rescaling = Rescaling(found.values, self.estimates)
 
         def under(scheme: Scheme, count: int | None) -> Floats:
             other = copy.copy(self)
             other.__dict__["schemes"] = [scheme] * len(self.units)
             with part_of_work(0):
-                return variances(other.resample(count or len(found.values[0]), ()).values)
+                return rescaling.variances(other.resample(count or len(found.values[0]), ()).values)
 
-        if (wanted := self.scheme.variances(self.units[0], under, self.prefers_jackknife)) is None:
-            return found
-        values, own = found.values, variances(found.values)
-        others = [
-            defined(row).mean() if np.isfinite(row).any() else 0
-            for row in values[len(self.names) :]
-        ]
-        centres = np.concatenate([self.estimates, others])
-        scales = np.sqrt(np.divide(wanted, own, out=np.ones(len(own)), where=own > 0))
-        each = zip(centres, scales, values, strict=True)
-        return Replicates([centre + scale * (row - centre) for centre, scale, row in each])
+        wanted = self.scheme.variances(self.units[0], under, self.prefers_jackknife)
+        return found if wanted is None else Replicates(rescaling.to(wanted))
 
     def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
         """Draw and evaluate. Only an estimate whose estimand is `smooth` is ever `studentized`."""

@@ -19,7 +19,8 @@ from howsure.inference.distribution import (
     Side,
     freedom_of,
 )
-from howsure.inference.jackknife import satterthwaite_degrees, standard_error
+from howsure.inference.jackknife import MOST_DELETIONS, satterthwaite_degrees, standard_error
+from howsure.inference.long_tails import StretchedBCa
 from howsure.inference.tables import MOST_CELLS
 from howsure.inference.transforms import IDENTITY, Transform, logarithm, logit
 from howsure.lazy import lazy
@@ -92,16 +93,25 @@ class Satterthwaite(Z):
 class Envelope(Expanded):
     """The percentiles have the shape, and the t interval has a sure centre.
 
-    A series' variance is too skewed for percentiles, and has `stretched` in their place.
+    A series' variance is too skewed for percentiles, and has `stretched` in their place. A
+    function may be a variance, and has `stretched_bca`.
     """
 
     name = "envelope"
     description = "spans both a bootstrap interval and a t interval"
 
+    @lazy
+    def _resampled(self) -> IntervalMethod:
+        found, estimand = self.distribution, self.estimand
+        if estimand.smooth and estimand.block and not Stretched.objection(estimand):
+            return Stretched(found)
+        may_be_skewed = estimand.kind == "opaque" and estimand.fewest <= MOST_DELETIONS
+        suits = may_be_skewed and not StretchedBCa.objection(estimand) and found.jackknife_helps
+        return StretchedBCa(found) if suits else Expanded(found)
+
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         found, estimand = self.distribution, self.estimand
-        is_variance = estimand.smooth and estimand.block and not Stretched.objection(estimand)
-        resampled = (Stretched if is_variance else Expanded)(found).bounds(p, shift)
+        resampled = self._resampled.bounds(p, shift)
         t = (Satterthwaite if estimand.kind == "model" or estimand.block else T)(found).bounds(p, 0)
         return np.where(p < 0.5, np.minimum(resampled, t), np.maximum(resampled, t))
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from howsure.arrays import Floats, Ints, largest
 from howsure.design.units import Dependence, Units
-from howsure.inference.jackknife import LeaveOneOut, satterthwaite_degrees
+from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, satterthwaite_degrees
 from howsure.inference.moments import HighestMoment
 from howsure.inference.tables import Profile
 from howsure.kernels import ranks as kernels
@@ -18,6 +18,7 @@ from howsure.kernels import summaries
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.replacement import Ordinary
+from howsure.schemes.stratified import TINY
 from howsure.statistics.effects import Effect
 from howsure.statistics.kinds import Kind
 
@@ -35,6 +36,18 @@ class SampleSize:
     binomial: bool = False  # Whether it is exactly successes out of those trials.
     degrees: float | None = None  # Of freedom, if the scheme makes the variance unbiased itself.
     buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.
+    most_degrees: float = math.inf  # Fewer than the design has, if some strata weigh more.
+    in_tiny_strata: float = 0.0  # The share of the variance that their weights put there.
+
+    def weighted(self, units: Units, squares: Floats, clustered: bool) -> "SampleSize":
+        """Satterthwaite's degrees of freedom, were each unit's variance its squared weight.
+
+        A cluster's variance grows more slowly than that, so clusters get twice as many.
+        """
+        shares = np.add.reduceat(squares, units.bounds[:-1]) / squares.sum()
+        degrees = (1 + clustered) / (shares**2 / np.maximum(units.sizes - 1, 1)).sum()
+        in_tiny = shares @ (units.sizes < TINY)
+        return replace(self, most_degrees=float(degrees), in_tiny_strata=float(in_tiny))
 
     def under(self, scheme: Scheme, units: Units, held: Ints | None = None) -> "SampleSize":
         """With what the scheme says of the sample's `units`, of which the statistic has `held`."""
@@ -45,7 +58,7 @@ class SampleSize:
             return replace(
                 self, units=fewest, effective=min(self.effective, fewest), degrees=degrees
             )
-        return replace(self, strata=len(units.sizes), degrees=degrees)
+        return replace(self, strata=len(units.sizes), degrees=min(degrees, self.most_degrees))
 
 
 @dataclass(frozen=True)
@@ -120,6 +133,7 @@ class Estimand:
     is_total: bool = False  # It adds over rows, so its variance grows with their number.
     is_flat_at_zero: bool = False  # It is a square, a product or the like.
     reads_dummy: bool = False  # Of a small sample: one value has half the rows of a column.
+    is_of_counts: bool = False  # A formula of sums over a few units, in columns of two values.
     is_table: bool = False  # It reads a few independent rows, in columns of two values.
     is_nonlinear: bool = False  # In a model's coefficients, as the ratio of two is.
     transformed: Transformed | None = None
@@ -357,6 +371,14 @@ class BootstrapDistribution:
     @lazy
     def jackknife(self) -> list[LeaveOneOut]:
         return self.find_jackknife()
+
+    @property
+    def jackknife_helps(self) -> bool:
+        """It must cost no more than the resamples did, and ties must not leave it flat."""
+        units = sum(group.units for group in self.estimand.groups)
+        is_cheap = min(units, MOST_DELETIONS // 5) <= len(self.all_replicates)
+        is_untied = sum(self.below_and_above) >= 0.75
+        return is_cheap and is_untied and all(each.influence.any() for each in self.jackknife)
 
     @lazy
     def highest_moment(self) -> HighestMoment | None:

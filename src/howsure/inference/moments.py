@@ -14,6 +14,7 @@ import numpy as np
 from howsure.arrays import Array, Floats, largest
 from howsure.inference.tables import are_two_valued
 
+STRONG_SKEW = 1  # Of replicates, such as an odds ratio has. Their variance is then a poor guide.
 _LEADING = 0.5  # The least variance of the highest power's term, over that of the influence values.
 _SAME = 0.9999  # Influence values that correlate so well are of one statistic.
 
@@ -41,6 +42,10 @@ def shape_of(column: Floats, weights: Floats) -> tuple[float, float]:
     z = standard_scores(column, weights)
     cubes = z * z * z * weights
     return float(cubes.sum()), float(cubes @ z)
+
+
+def skewness_of(values: Floats) -> float:
+    return shape_of(values, np.full(len(values), 1 / len(values)))[0]
 
 
 def highest_moment(

@@ -229,6 +229,7 @@ class _Shifted(_Pooled):
             notes=merged(
                 checks.of_size(estimand),
                 checks.of_extremes(estimand),
+                checks.of_tails(found),
                 estimator.notes(place, estimand, found.standard_error),
                 checks.of_guards(bounds, self.settings.level) if self.studentize else (),
                 row.notes,

@@ -22,8 +22,8 @@ from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import MemorySummary
-from howsure.inference import auto
 from howsure.inference.adjustment import adjustment_named
+from howsure.inference.cases import UNEQUAL
 from howsure.inference.distribution import Estimand
 from howsure.inference.null_distribution import NullDistribution, tails_for
 from howsure.options import Settings, choice, finite_number
@@ -227,7 +227,7 @@ class Hypothesis(Analysis[Test]):
     ) -> list[Finding[Test]]:
         """The tests that rearranged these groups, each of so many units."""
         summary, samples, found = MemorySummary(self.model, groups), [sample] * len(groups), []
-        unequal = max(sizes) >= auto.UNEQUAL * min(sizes) or len(sample.units.sizes) > 1
+        unequal = max(sizes) >= UNEQUAL * min(sizes) or len(sample.units.sizes) > 1
         dependence, uneven = self.model.dependence, design != "pairs" and len(set(sizes)) > 1
         estimands = cache(lambda kind: Estimand(kind, (), dependence))  # All that the checks read.
 

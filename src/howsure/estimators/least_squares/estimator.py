@@ -22,7 +22,7 @@ from howsure.estimators.least_squares.events import rare_events
 from howsure.estimators.least_squares.fit import Fit, least_squares
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.matrix import Matrix
-from howsure.estimators.models.rows import with_stand_ins
+from howsure.estimators.models.rows import UnitRows, with_stand_ins
 from howsure.inference.distribution import (
     BootstrapDistribution,
     CoefficientFacts,
@@ -172,7 +172,7 @@ class LeastSquares(Estimator):
         )
         # Between rows each coefficient costs a degree of freedom; clusters have rows to spare.
         effective = self._weighted_units - (len(fit) + fit.absorbed - 1 if fit.edges is None else 0)
-        size = SampleSize(fit.units.total, effective, len(fit.units.sizes))
+        size = replace(self._size, effective=effective)
         if self.stands_for:
             size = replace(self.stands_for, effective=effective)
         return Estimand(
@@ -184,6 +184,16 @@ class LeastSquares(Estimator):
             smooth=self.scheme.keeps_variance and not strata_under(SMALL, fit.units).any(),
             coefficient=facts,
         )
+
+    @lazy
+    def _size(self) -> SampleSize:
+        units = self.fit.units
+        size = SampleSize(units.total, units.total, len(units.sizes))
+        if self.stands_for or not strata_under(SMALL, units).any():
+            return size
+        rows = UnitRows.of(self._design)
+        mass = rows.by_unit(np.ones(self._design.length))
+        return size.weighted(units, units.repeats() * mass * mass, rows.unit is not None)
 
     @lazy
     def _units_behind_variances(self) -> float:

@@ -91,7 +91,10 @@ class MemorySummary(Summary):
         counted = mass if units.copies is None else mass * units.copies
         held = units.total if domain.unit_rows is None else int(np.count_nonzero(domain.unit_rows))
         effective = float(counted.sum() ** 2 / np.einsum("i,i", counted, mass))  # Kish's.
-        return SampleSize(held, effective, len(units.sizes))
+        size = SampleSize(held, effective, len(units.sizes))
+        if size.strata == 1:
+            return size
+        return size.weighted(units, counted * mass, domain.rows.unit is not None)
 
     def minimum(self, bound: BoundStatistic) -> tuple[float, int]:
         return float(bound.columns[0].min()), len(bound.columns[0])

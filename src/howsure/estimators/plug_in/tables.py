@@ -11,17 +11,29 @@ from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.tables import are_two_valued
 
 
+def is_of_counts(quantity: Quantity, samples: Sequence[Sample]) -> bool:
+    """Whether it joins sums over a few units, of columns that have two values."""
+    units = sum(len(samples[index].units) for index in quantity.features)
+    joins_sums = quantity.smooth and len(quantity.operands) > 1
+    return joins_sums and units <= MOST_DELETIONS and _reads_two_values(quantity, samples)
+
+
 def is_table(quantity: Quantity, samples: Sequence[Sample]) -> bool:
     """Of sums, for which rows that were merged count once; or a function, which gets every row."""
     read = [samples[index] for index in quantity.features]
     units = sum(len(each.units) if quantity.smooth else each.units.total for each in read)
     if units > MOST_DELETIONS or samples[0].model.dependence != "rows":
         return False
+    is_plain = all(
+        bound.domain.rows.plain and (quantity.smooth or bound.kind == "opaque")
+        for bound, _ in quantity.operands
+    )
+    return is_plain and _reads_two_values(quantity, samples)
+
+
+def _reads_two_values(quantity: Quantity, samples: Sequence[Sample]) -> bool:
     return all(
-        samples[index].holds_rows
-        and bound.domain.rows.plain
-        and (quantity.smooth or bound.kind == "opaque")
-        and are_two_valued(samples[index].columns_read(bound))
+        samples[index].holds_rows and are_two_valued(samples[index].columns_read(bound))
         for bound, index in quantity.operands
     )
 

@@ -1,0 +1,209 @@
+"""The cases that the rules of `auto` tell apart, as tests of an estimand or of its replicates."""
+
+import math
+
+from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.jackknife import MOST_DELETIONS, distinct_values, standard_error
+from howsure.schemes.multiway import Multiway
+from howsure.schemes.stratified import TINY
+
+UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
+LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
+FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test only adds width.
+TOO_FEW_CLUSTERS = 5  # Up to here they have too few different resamples to improve on t.
+FEW_VALUES = 8  # The influence values of a table of counts, or of a quantile, take no more.
+FEW_DEGREES = 30
+FEW_ROWS = 10  # Below this, resamples of a slope or correlation are too wild for percentiles.
+MANY_UNITS = 2000
+MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
+_MEANS = ("mean", "sum", "loss", "ratio", "proportion", "f1")
+
+
+def are_unequal(estimand: Estimand) -> bool:
+    return max(group.units for group in estimand.groups) >= UNEQUAL * estimand.fewest
+
+
+def is_flat(found: BootstrapDistribution) -> bool:
+    return found.constant or any(side.error == 0 for side in found.sides)
+
+
+def can_borrow_variance(found: BootstrapDistribution) -> bool:
+    """A group that has met no rare value yet may vary as much as the other does."""
+    return (
+        is_flat(found) and any(side.error for side in found.sides) and found.is_constant_by_chance()
+    )
+
+
+def has_independent_trials(estimand: Estimand) -> bool:
+    """A share of clusters is better served by the bootstrap-t, if it is a statistic of sums."""
+    of_rows = estimand.dependence == "rows" or estimand.groups[0].binomial
+    return (of_rows or not estimand.smooth) and (estimand.is_one_share or not estimand.matched)
+
+
+def may_divide_counts(estimand: Estimand) -> bool:
+    forms = ("ratio", "smooth", "opaque")
+    return estimand.is_table and estimand.kind in forms and not estimand.is_share
+
+
+def divides_counts(found: BootstrapDistribution) -> bool:
+    """If so, an empty cell makes it infinite. BCa covers better for the rest, such as kappa."""
+    if not (profile := found.profile):
+        return False
+    return found.estimand.kind == "ratio" or math.isinf(profile.values[-1] - profile.values[0])
+
+
+def is_function(estimand: Estimand) -> bool:
+    scheme = estimand.scheme
+    return estimand.kind == "opaque" and (scheme.is_multinomial or scheme.is_serial)
+
+
+def is_function_of_few_degrees(estimand: Estimand) -> bool:
+    of_design = estimand.dependence == "series" or _rests_on_tiny_strata(estimand)
+    return is_function(estimand) and of_design
+
+
+def has_any_form(estimand: Estimand) -> bool:
+    """A statistic of sums that may be skewed either way, such as an odds ratio."""
+    known = estimand.smooth and estimand.scheme.is_multinomial
+    is_long_slope = estimand.kind == "slope" and not _is_small(estimand)
+    return known and (estimand.kind in ("smooth", "shape") or is_long_slope)
+
+
+def _is_of_clusters(estimand: Estimand) -> bool:
+    return estimand.smooth and estimand.scheme.is_multinomial and estimand.dependence == "clusters"
+
+
+def _rests_on_tiny_strata(estimand: Estimand) -> bool:
+    group = estimand.groups[0]
+    return group.strata > 1 and (group.units < TINY * group.strata or group.in_tiny_strata > 1 / 3)
+
+
+def suits_survey_interval(estimand: Estimand) -> bool:
+    """Resamples within small strata show no skew. A share's skew is known from its limits."""
+    group = estimand.groups[0]
+    if not (estimand.smooth and estimand.scheme.is_multinomial):
+        return False
+    if _rests_on_tiny_strata(estimand):
+        return True
+    is_share = estimand.is_share and estimand.effect is None
+    return _is_of_clusters(estimand) and _is_small(estimand) and (group.strata > 1 or is_share)
+
+
+def _is_small(estimand: Estimand) -> bool:
+    return all(group.units <= MOST_DELETIONS for group in estimand.groups)
+
+
+def is_continuous(found: BootstrapDistribution) -> bool:
+    """Whether the influence values have a tail to judge, and agree with the replicates.
+
+    Those of a function that jumps take few values, or give a very different standard error.
+    """
+    if not found.jackknife_helps or not all(each.is_complete for each in found.jackknife):
+        return False
+    varied = found.highest_moment is not None or any(
+        distinct_values(each) > min(FEW_VALUES, each.units.total / 2) for each in found.jackknife
+    )
+    return varied and 2 / 3 < standard_error(found.jackknife) / found.robust_error < 2
+
+
+def compares_cluster_means(estimand: Estimand) -> bool:
+    """The groups' skews mostly cancel, and what BCa sees of skew is the noise of large clusters."""
+    compares = estimand.effect and estimand.kind in _MEANS and not are_unequal(estimand)
+    return bool(compares) and _is_of_clusters(estimand) and _is_small(estimand)
+
+
+def _compares_unlike_spreads(estimand: Estimand) -> bool:
+    """The smaller group's long tail is not offset by the other's."""
+    sizes = [group.units for group in estimand.groups]
+    of_rows = estimand.smooth and estimand.scheme.is_multinomial and estimand.dependence == "rows"
+    is_unlike = FEW_ROWS <= min(sizes) <= max(sizes) / 2
+    return of_rows and is_unlike and estimand.kind in ("variance", "deviation")
+
+
+def may_be_skewed(estimand: Estimand) -> bool:
+    any_form = is_function(estimand) or has_any_form(estimand)
+    of_clusters = _is_of_clusters(estimand) and not compares_cluster_means(estimand)
+    return _is_small(estimand) and (any_form or of_clusters or _compares_unlike_spreads(estimand))
+
+
+def has_two_long_tails(estimand: Estimand) -> bool:
+    """Whether its influence values are products, or differences of squares."""
+    divides_variances = estimand.floor is not None and estimand.kind in ("variance", "deviation")
+    divides_like = divides_variances and not _compares_unlike_spreads(estimand)
+    suits = estimand.kind in ("slope", "correlation") or divides_like
+    of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
+    fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS and not estimand.reads_dummy
+    return suits and of_rows and estimand.smooth and fits
+
+
+def is_skewed_and_crossed(estimand: Estimand) -> bool:
+    is_skewed = estimand.kind in ("variance", "deviation", "shape", "smooth")
+    is_exempt = estimand.coefficient or estimand.is_of_counts
+    return is_skewed and isinstance(estimand.scheme, Multiway) and not is_exempt
+
+
+def _is_formula_of_series(estimand: Estimand) -> bool:
+    is_formula = estimand.smooth and estimand.kind in ("smooth", "shape")
+    return is_formula and estimand.dependence == "series" and _is_small(estimand)
+
+
+def is_other_of_series(estimand: Estimand) -> bool:
+    is_mean = estimand.smooth and estimand.kind in ("mean", "sum", "loss", "ratio")
+    has_own_rule = is_mean or _is_formula_of_series(estimand) or is_function(estimand)
+    return estimand.dependence == "series" and not has_own_rule
+
+
+def has_too_few_units(estimand: Estimand) -> bool:
+    is_symmetric = estimand.kind in _MEANS and (not estimand.effect or estimand.effect.has_units)
+    few_clusters = estimand.dependence == "clusters" and estimand.fewest <= TOO_FEW_CLUSTERS
+    return estimand.fewest <= 3 or (few_clusters and is_symmetric)
+
+
+def is_coarse_quantile(estimand: Estimand) -> bool:
+    """Few units lie near it, so its replicates stop short of where the truth may be."""
+    far, degrees = estimand.far_quantile, estimand.groups[0].degrees
+    in_clusters, outer = estimand.dependence == "clusters", far and abs(far.q - 0.5) > 0.25
+    if estimand.kind == "quantile" and degrees is not None:
+        return bool(
+            in_clusters or outer or degrees < FEW_DEGREES or _rests_on_tiny_strata(estimand)
+        )
+    return bool(in_clusters and outer)
+
+
+def has_wide_percentiles(estimand: Estimand) -> bool:
+    """Repeated rows already make these resamples vary more than samples do."""
+    compares_quantiles = estimand.kind == "quantile" and estimand.effect is not None
+    of_ranks = estimand.kind in ("spread", "correlation", "rough") and not estimand.smooth
+    return (compares_quantiles or of_ranks) and estimand.dependence in ("rows", "pairs")
+
+
+def is_one_ratio(estimand: Estimand) -> bool:
+    return estimand.kind == "ratio" and is_one_of_rows(estimand)
+
+
+def has_unequal_tails(estimand: Estimand) -> bool:
+    """The skews of two like groups cancel, unless the effect is divided by their spread."""
+    if estimand.effect:
+        return estimand.effect.reads == "spread" or are_unequal(estimand)
+    return estimand.kind in _MEANS or _is_formula_of_series(estimand)
+
+
+def is_one_of_rows(estimand: Estimand) -> bool:
+    return estimand.effect is None and estimand.dependence != "clusters"
+
+
+def is_stratified_coefficient(estimand: Estimand) -> bool:
+    return bool(estimand.coefficient) and estimand.groups[0].strata > 1
+
+
+def has_few_clusters(estimand: Estimand) -> bool:
+    facts = estimand.coefficient
+    by_default = facts and facts.scheme_is_default and estimand.scheme.imposes_null
+    return bool(facts and by_default and facts.units <= FEW_CLUSTERS)
+
+
+def has_known_variance(estimand: Estimand) -> bool:
+    facts = estimand.coefficient
+    if not facts or estimand.block is not None or facts.units < MANY_UNITS:
+        return False
+    return facts.units_behind_variances() >= MANY_SHARES

@@ -1,0 +1,56 @@
+"""Give replicates another variance, by moving them toward their estimate or away from it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howsure.arrays import Floats
+from howsure.inference.distribution import defined, spread_of
+from howsure.inference.moments import STRONG_SKEW, skewness_of
+from howsure.inference.transforms import IDENTITY, Transform, logarithm
+from howsure.lazy import lazy
+
+
+@dataclass(frozen=True)
+class Rescaling:
+    """`values` has a row of replicates for each estimate. Any further rows centre on their mean."""
+
+    values: Floats | Sequence[Floats]
+    estimates: Floats
+
+    @lazy
+    def _centres(self) -> Floats:
+        others = map(defined, self.values[len(self.estimates) :])
+        return np.append(self.estimates, [row.mean() if len(row) else 0 for row in others])
+
+    @lazy
+    def _scales(self) -> list[Transform]:
+        return list(map(_scale_for, self._centres, self.values))
+
+    def variances(self, values: Iterable[Floats]) -> Floats:
+        """Of these or other replicates of the same estimates, each on its scale."""
+        each = zip(self._scales, values, strict=True)
+        return np.square([spread_of(scale.forward(row)) for scale, row in each])
+
+    def to(self, wanted: Floats) -> list[Floats]:
+        own, found = self.variances(self.values), []
+        factors = np.sqrt(np.divide(wanted, own, out=np.ones(len(own)), where=own > 0))
+        each = zip(self._scales, self._centres, factors, self.values, strict=True)
+        for scale, centre, factor, row in each:
+            middle = scale.forward(centre)
+            found.append(scale.inverse(middle + factor * (scale.forward(row) - middle)))
+        return found
+
+
+def _scale_for(centre: float, replicates: Floats) -> Transform:
+    """The logarithm, if it removes a strong skew, as an odds ratio's.
+
+    A few huge replicates would otherwise set the variance, and the rest would be moved too far.
+    """
+    values = defined(replicates)
+    if not (len(values) and centre > 0 and values.min() >= 0 and values.max() > 0):
+        return IDENTITY
+    values = values[values > 0]
+    helps = skewness_of(values) > max(STRONG_SKEW, abs(skewness_of(np.log(values))))
+    return logarithm() if helps else IDENTITY

@@ -1,0 +1,34 @@
+"""Replicates that are given another variance, as those of crossed clusters are."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import howsure as hs
+from howsure.inference.rescaling import Rescaling
+
+SCORES = stats.norm.ppf((np.arange(999) + 0.5) / 999)
+
+
+def test_a_strongly_skewed_statistic_is_rescaled_as_its_logarithm_is():
+    rescaling = Rescaling([3 + SCORES, np.exp(3 + SCORES)], np.array([3, np.exp(3)]))
+    logged, raw = rescaling.to(rescaling.variances([3 + SCORES / 2, np.exp(3 + SCORES / 2)]))
+    assert logged == pytest.approx(3 + SCORES / 2)
+    assert raw == pytest.approx(np.exp(logged))
+
+
+def test_a_symmetric_statistic_that_stays_positive_keeps_its_own_scale():
+    [found] = Rescaling([3.5 + SCORES], np.array([3.5])).to(np.array([SCORES.var(ddof=1) / 4]))
+    assert found == pytest.approx(3.5 + SCORES / 2)
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_an_odds_ratio_of_crossed_clusters_seldom_lies_too_high():
+    odds = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * b))"
+    rng, (firm, year), too_high = np.random.default_rng(2), np.divmod(np.arange(144), 12), []
+    for seed in range(150):
+        a, b = rng.random((2, 144)) < [[0.5], [0.25]]
+        data = {"a": a, "b": b, "firm": firm, "year": year}
+        result = hs.bootstrap(data, odds, cluster=["firm", "year"], resamples=499, seed=seed)
+        too_high.append(result.low > 1)
+    assert np.mean(too_high) < 0.04
