@@ -86,8 +86,10 @@ CASES = {
     "a crossed variance": ("expanded_bca", one(PANEL, "var(x)", cluster=["firm", "year"])),
     "unequal groups' variances": (
         "stretched_bca",
-        two({"a": X[:40], "b": X[40:]}, "var", effect="ratio"),
+        two({"a": X[:45], "b": X[45:]}, "var", effect="ratio"),
     ),
+    "their difference": ("symmetric", two({"a": X[:45], "b": X[45:]}, "var")),
+    "a crossed skew": ("expanded", one(PANEL, "skew(x)", cluster=["firm", "year"])),
     "a series' median": ("envelope", one(X, "median", time=TIME)),
     "a share": ("wilson", one(COIN)),
     "a clustered AUC": ("wilson", one((COIN, Y), "auc", cluster=SIXES)),

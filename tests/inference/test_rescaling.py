@@ -5,20 +5,24 @@ import pytest
 from scipy import stats
 
 import howsure as hs
+from howsure.inference.distribution import Estimand, SampleSize
 from howsure.inference.rescaling import Rescaling
 
+ANY = Estimand("smooth", (SampleSize(99, 99),))
 SCORES = stats.norm.ppf((np.arange(999) + 0.5) / 999)
 
 
 def test_a_strongly_skewed_statistic_is_rescaled_as_its_logarithm_is():
-    rescaling = Rescaling([3 + SCORES, np.exp(3 + SCORES)], np.array([3, np.exp(3)]))
+    rescaling = Rescaling([3 + SCORES, np.exp(3 + SCORES)], np.array([3, np.exp(3)]), [ANY] * 2)
     logged, raw = rescaling.to(rescaling.variances([3 + SCORES / 2, np.exp(3 + SCORES / 2)]))
     assert logged == pytest.approx(3 + SCORES / 2)
     assert raw == pytest.approx(np.exp(logged))
 
 
 def test_a_symmetric_statistic_that_stays_positive_keeps_its_own_scale():
-    [found] = Rescaling([3.5 + SCORES], np.array([3.5])).to(np.array([SCORES.var(ddof=1) / 4]))
+    [found] = Rescaling([3.5 + SCORES], np.array([3.5]), [ANY]).to(
+        np.array([SCORES.var(ddof=1) / 4])
+    )
     assert found == pytest.approx(3.5 + SCORES / 2)
 
 
@@ -32,3 +36,12 @@ def test_an_odds_ratio_of_crossed_clusters_seldom_lies_too_high():
         result = hs.bootstrap(data, odds, cluster=["firm", "year"], resamples=499, seed=seed)
         too_high.append(result.low > 1)
     assert np.mean(too_high) < 0.04
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_a_skewed_mean_of_crossed_clusters_has_the_mirror_interval_of_its_negative():
+    firm, year = np.divmod(np.arange(48), 6)
+    y = np.random.default_rng(0).lognormal(0, 3, 48)
+    data = {"firm": firm, "year": year, "y": y, "minus": -y}
+    one, other = hs.bootstrap(data, ["mean(y)", "mean(minus)"], cluster=["firm", "year"], seed=1)
+    assert one.low == pytest.approx(-other.high)

@@ -139,3 +139,23 @@ def test_a_precision_covers_with_strata_of_two_beside_a_large_one():
         result = hs.bootstrap(data, "sum(x * y) / sum(x)", seed=seed, **design)
         held.append(result.low < 0.3 < result.high)
     assert np.mean(held) > 0.925
+
+
+def test_a_heavy_stratum_of_one_row_costs_no_degrees_of_freedom(rng):
+    design = {"strata": np.r_[0, np.repeat([1, 2], 200)], "weights": np.r_[60, np.ones(400)]}
+    result = hs.bootstrap(rng.normal(10, 1, 401), "sum", seed=1, **design)
+    assert result.high - result.low < 4.2 * result.standard_error
+    assert [note.code for note in result.notes if "strat" in note.code] == ["lone-stratum"]
+
+
+def test_equal_weights_are_not_called_heavy(rng):
+    result = hs.bootstrap(rng.normal(size=12), strata=np.arange(12) // 2, weights=np.ones(12))
+    assert "heavy-strata" not in [note.code for note in result.notes]
+
+
+def test_a_weighted_domain_has_the_degrees_of_freedom_of_its_own_heavy_strata(rng):
+    data = {"y": rng.normal(size=len(HEAVY)), "kept": np.arange(len(HEAVY)) % 2}
+    result = hs.bootstrap(data, "mean(y, where=kept == 1)", **BY_STRATUM)
+    shares = np.bincount(HEAVY, data["kept"] * BY_STRATUM["weights"] ** 2)
+    expected = shares.sum() ** 2 / (shares**2 / (np.bincount(HEAVY) - 1)).sum()
+    assert result.intervals.distribution.freedom.degrees == pytest.approx(expected)

@@ -164,8 +164,8 @@ WORDING = {
         "Merge each with a similar stratum.",
     ),
     "heavy-strata": (
-        "A few {unit}s in small strata have so much weight that the standard error has only about "
-        "{count:.0f} degrees of freedom.",
+        "A few {unit}s in small strata have so much weight that the degrees of freedom are only "
+        "about {count:.0f}.",
         "Treat the answer as rough, and sample more from those strata if you can.",
     ),
     "undefined-replicates": (

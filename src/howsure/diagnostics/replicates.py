@@ -12,7 +12,7 @@ from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError
 from howsure.inference.base import Interval
 from howsure.inference.closed_form import rows_to_bound
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.inference.levels import tail_of
@@ -27,11 +27,16 @@ def of_size(estimand: Estimand) -> Iterator[Note]:
         place = " in one group" if len(estimand.groups) > 1 and not estimand.matched else ""
         unit = UNIT_NAMES[estimand.dependence]
         yield note("tiny-sample", count=estimand.fewest, unit=unit, place=place)
-    elif (degrees := min(group.most_degrees for group in estimand.groups)) < FEW_DEGREES:
-        if estimand.dependence != "clusters":  # A cluster's total is nearer to normal.
-            yield note("heavy-strata", count=degrees, unit=UNIT_NAMES[estimand.dependence])
+    elif few := [g.most_degrees for g in estimand.groups if _has_heavy_strata(estimand, g)]:
+        yield note("heavy-strata", count=min(few), unit=UNIT_NAMES[estimand.dependence])
     elif estimand.block and (blocks := int(estimand.fewest / estimand.block)) < 4:
         yield note("long-blocks", count=blocks)
+
+
+def _has_heavy_strata(estimand: Estimand, group: SampleSize) -> bool:
+    """Clusters are exempt, as their totals are nearer to normal."""
+    are_few = group.most_degrees < min(FEW_DEGREES, (group.units - group.strata) / 2)
+    return are_few and estimand.dependence != "clusters"
 
 
 def of_extremes(estimand: Estimand) -> Iterator[Note]:

@@ -190,12 +190,13 @@ class Estimator(ABC):
         for each in map(self.estimand, range(len(self.names))):
             estimands.append(estimands[-1] if estimands[-1:] == [each] else each)
         wanted = [i for i, each in enumerate(estimands) if studentize(each) and each.smooth]
-        found = self._scaled(self.resample(resamples, wanted if self.studentizes else ()))
+        found = self.resample(resamples, wanted if self.studentizes else ())
+        found = self._scaled(found, estimands)
         return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
 
-    def _scaled(self, found: Replicates) -> Replicates:
+    def _scaled(self, found: Replicates, estimands: Sequence[Estimand]) -> Replicates:
         """With the variances that the scheme asks for, if it does."""
-        rescaling = Rescaling(found.values, self.estimates)
+        rescaling = Rescaling(found.values, self.estimates, estimands)
 
         def under(scheme: Scheme, count: int | None) -> Floats:
             other = copy.copy(self)

@@ -91,8 +91,9 @@ class Derived(OnSameResamples):
         self, resamples: int, studentize: Callable[[Estimand], bool]
     ) -> list[BootstrapDistribution]:
         """From the replicates that the leaves hold, however many they are."""
-        found = self._scaled(Replicates(np.array([_replicates(tree) for tree in self._trees])))
-        return [self.distribution(i, self.estimand(i), found) for i in range(len(self._trees))]
+        estimands = list(map(self.estimand, range(len(self._trees))))
+        found = self._scaled(Replicates(np.array(list(map(_replicates, self._trees)))), estimands)
+        return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
 
     def distribution(
         self, place: int, estimand: Estimand, found: Replicates

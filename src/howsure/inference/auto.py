@@ -138,9 +138,9 @@ RULES = (
         lambda d: not d.estimand.is_parametric or d.population_value is not None,
     ),
     Rule(
-        "Of crossed clusters: a variance, standard deviation, skew or formula of sums",
+        "One variance, standard deviation or `rmse` of crossed clusters",
         ExpandedBCa,
-        cases.is_skewed_and_crossed,
+        cases.is_crossed_variance,
     ),
     Rule(
         "`Bayesian`, `Subsample` or `Parametric`; crossed clusters",
@@ -200,14 +200,14 @@ RULES = (
         cases.suits_survey_interval,
     ),
     Rule(
-        f"Any other formula of counts, of up to {MOST_DELETIONS:,} units",
+        f"Any other formula of sums of two-valued columns, over up to {MOST_DELETIONS:,} units",
         ExpandedBCa,
         lambda e: e.is_of_counts and e.effect is None,
     ),
     Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
-        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`; the variances of two "
-        "groups, one at least twice the size of the other",
+        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`; a ratio of variances, "
+        f"if one group has {FEW_ROWS} rows or more and the other three times as many",
         StretchedBCa,
         cases.may_be_skewed,
         cases.is_continuous,
@@ -230,9 +230,11 @@ RULES = (
     ),
     Rule(
         f"Any other statistic that is not of sums; means of up to {MOST_DELETIONS:,} clusters in "
-        "two groups of like size",
+        "two groups of like size; any other such ratio of variances",
         Expanded,
-        lambda e: not e.smooth or cases.compares_cluster_means(e),
+        lambda e: (
+            not e.smooth or cases.compares_cluster_means(e) or cases.divides_unequal_groups(e)
+        ),
     ),
     Rule(
         "A ratio that some resamples make infinite, such as the cost of each of a few sales",

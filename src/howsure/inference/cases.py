@@ -112,34 +112,35 @@ def compares_cluster_means(estimand: Estimand) -> bool:
     return bool(compares) and _is_of_clusters(estimand) and _is_small(estimand)
 
 
-def _compares_unlike_spreads(estimand: Estimand) -> bool:
-    """The smaller group's long tail is not offset by the other's."""
+def divides_unequal_groups(estimand: Estimand) -> bool:
+    """A ratio of variances, where the smaller group's long tail is not offset by the other's."""
     sizes = [group.units for group in estimand.groups]
     of_rows = estimand.smooth and estimand.scheme.is_multinomial and estimand.dependence == "rows"
-    is_unlike = FEW_ROWS <= min(sizes) <= max(sizes) / 2
-    return of_rows and is_unlike and estimand.kind in ("variance", "deviation")
+    return of_rows and _divides_variances(estimand) and FEW_ROWS <= min(sizes) <= max(sizes) / 3
+
+
+def _divides_variances(estimand: Estimand) -> bool:
+    return estimand.floor is not None and estimand.kind in ("variance", "deviation")
 
 
 def may_be_skewed(estimand: Estimand) -> bool:
     any_form = is_function(estimand) or has_any_form(estimand)
     of_clusters = _is_of_clusters(estimand) and not compares_cluster_means(estimand)
-    return _is_small(estimand) and (any_form or of_clusters or _compares_unlike_spreads(estimand))
+    return _is_small(estimand) and (any_form or of_clusters or divides_unequal_groups(estimand))
 
 
 def has_two_long_tails(estimand: Estimand) -> bool:
     """Whether its influence values are products, or differences of squares."""
-    divides_variances = estimand.floor is not None and estimand.kind in ("variance", "deviation")
-    divides_like = divides_variances and not _compares_unlike_spreads(estimand)
+    divides_like = _divides_variances(estimand) and not divides_unequal_groups(estimand)
     suits = estimand.kind in ("slope", "correlation") or divides_like
     of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
     fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS and not estimand.reads_dummy
     return suits and of_rows and estimand.smooth and fits
 
 
-def is_skewed_and_crossed(estimand: Estimand) -> bool:
-    is_skewed = estimand.kind in ("variance", "deviation", "shape", "smooth")
-    is_exempt = estimand.coefficient or estimand.is_of_counts
-    return is_skewed and isinstance(estimand.scheme, Multiway) and not is_exempt
+def is_crossed_variance(estimand: Estimand) -> bool:
+    is_variance = estimand.kind in ("variance", "deviation") and estimand.effect is None
+    return is_variance and isinstance(estimand.scheme, Multiway)
 
 
 def _is_formula_of_series(estimand: Estimand) -> bool:

@@ -44,7 +44,10 @@ class SampleSize:
 
         A cluster's variance grows more slowly than that, so clusters get twice as many.
         """
-        shares = np.add.reduceat(squares, units.bounds[:-1]) / squares.sum()
+        shares = np.add.reduceat(squares, units.bounds[:-1]) * (units.sizes > 1)  # Or no variance.
+        if not shares.any():
+            return self
+        shares /= shares.sum()
         degrees = (1 + clustered) / (shares**2 / np.maximum(units.sizes - 1, 1)).sum()
         in_tiny = shares @ (units.sizes < TINY)
         return replace(self, most_degrees=float(degrees), in_tiny_strata=float(in_tiny))

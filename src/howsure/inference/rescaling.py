@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from howsure.arrays import Floats
-from howsure.inference.distribution import defined, spread_of
+from howsure.inference.distribution import Estimand, defined, spread_of
 from howsure.inference.moments import STRONG_SKEW, skewness_of
 from howsure.inference.transforms import IDENTITY, Transform, logarithm
 from howsure.lazy import lazy
@@ -18,6 +18,7 @@ class Rescaling:
 
     values: Floats | Sequence[Floats]
     estimates: Floats
+    estimands: Sequence[Estimand]
 
     @lazy
     def _centres(self) -> Floats:
@@ -26,7 +27,8 @@ class Rescaling:
 
     @lazy
     def _scales(self) -> list[Transform]:
-        return list(map(_scale_for, self._centres, self.values))
+        own = list(map(_scale_for, self.estimands, self.estimates, self.values))
+        return own + [IDENTITY] * (len(self.values) - len(own))
 
     def variances(self, values: Iterable[Floats]) -> Floats:
         """Of these or other replicates of the same estimates, each on its scale."""
@@ -43,11 +45,13 @@ class Rescaling:
         return found
 
 
-def _scale_for(centre: float, replicates: Floats) -> Transform:
+def _scale_for(estimand: Estimand, centre: float, replicates: Floats) -> Transform:
     """The logarithm, if it removes a strong skew, as an odds ratio's.
 
     A few huge replicates would otherwise set the variance, and the rest would be moved too far.
     """
+    if estimand.coefficient or (estimand.kind in ("mean", "sum") and estimand.floor is None):
+        return IDENTITY
     values = defined(replicates)
     if not (len(values) and centre > 0 and values.min() >= 0 and values.max() > 0):
         return IDENTITY

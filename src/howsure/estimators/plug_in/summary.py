@@ -94,7 +94,8 @@ class MemorySummary(Summary):
         size = SampleSize(held, effective, len(units.sizes))
         if size.strata == 1:
             return size
-        return size.weighted(units, counted * mass, domain.rows.unit is not None)
+        squares = bound.of_sample(counted * mass, len(bound.sample_units), 0.0)
+        return size.weighted(bound.sample_units, squares, domain.rows.unit is not None)
 
     def minimum(self, bound: BoundStatistic) -> tuple[float, int]:
         return float(bound.columns[0].min()), len(bound.columns[0])
