@@ -174,3 +174,26 @@ def test_a_test_of_a_long_tailed_variance_is_doubted_as_its_interval_is():
     values = np.random.default_rng(0).lognormal(0, 1.5, 100)
     for result in (hs.bootstrap(values, "std"), hs.bootstrap_test(values, "std", null=2)):
         assert "heavy-tail" in [note.code for note in result.notes if note.doubt]
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_a_slope_whose_far_rows_stray_is_doubted_until_logarithms_are_taken():
+    rng = np.random.default_rng(1)
+    x = rng.lognormal(0, 1, 100)
+    y = x * rng.lognormal(0, 0.6, 100)
+    residuals = y - np.polyval(np.polyfit(x, y, 1), x)
+    ratio = np.sqrt(np.mean((x - x.mean()) ** 2 * residuals**2) / x.var() / residuals.var())
+
+    def found(x, y):
+        data = {"x": x, "y": y}
+        results = [
+            hs.regression(data, "y ~ x")["x"],
+            *hs.bootstrap(data, ["slope(y, x)", "corr(x, y)"]),
+        ]
+        return [[n.message for n in each.notes if n.code == "leverage"] for each in results]
+
+    [of_model], [of_slope], [_] = found(x, y)
+    assert of_model == of_slope
+    assert f"{ratio:.1f} times" in of_slope
+    assert found(np.log(x), np.log(y)) == [[], [], []]
+    assert found(1.0 * (x > 6), y)[:2] == [[], []]

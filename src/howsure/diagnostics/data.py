@@ -18,6 +18,7 @@ from howsure.inference.jackknife import (
     power_sums,
     skewness_term,
 )
+from howsure.inference.moments import is_like_dummy, standard_scores
 from howsure.kernels import ranks as kernels
 from howsure.schemes.blocks import block_error
 
@@ -72,6 +73,29 @@ def of_shape(kurtosis: float, n: int) -> Iterator[Note]:
     """For a statistic of the third or fourth moment, of data with this kurtosis."""
     if kurtosis > LONG_TAILED or n < MANY_FOR_SHAPE:
         yield note("shape", kurtosis > LONG_TAILED)
+
+
+def of_leverage(influence: Floats) -> Iterator[Note]:
+    """Of a slope or correlation, on the scale where normal data gives a mean square of 1."""
+    squares = influence * influence
+    variance = float(squares.mean())
+    has_few_degrees = 2 * len(squares) * variance**2 < 20 * squares.var()  # Satterthwaite's.
+    if variance > 2.5 and has_few_degrees:
+        yield note("leverage", ratio=math.sqrt(variance))
+
+
+def of_association(y: Floats, x: Floats, is_slope: bool) -> list[Note]:
+    """Of y's slope on x, or of their correlation. With a dummy it compares two means instead."""
+    equal = np.full(len(x), 1 / len(x))
+    u, v = standard_scores(x, equal), standard_scores(y, equal)
+    if (unexplained := 1 - (r := float(equal @ (u * v))) ** 2) < 1e-9:
+        return []
+    if is_slope:
+        influence = u * (v - r * u) / math.sqrt(unexplained)
+    else:
+        influence = (u * v - r * (u * u + v * v) / 2) / unexplained
+    found = list(of_leverage(influence))
+    return [] if found and any(map(is_like_dummy, [x] if is_slope else [x, y])) else found
 
 
 def powers_of(values: Floats, units: Units) -> Powers:

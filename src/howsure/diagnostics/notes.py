@@ -59,6 +59,11 @@ WORDING = {
         "greater than this interval allows.",
         "Measure {instead}, or collect much more data.",
     ),
+    "leverage": (
+        "A few far-out rows stray from the line, and make the standard error {ratio:.1f} times "
+        "what normal data would give. The interval may still be too narrow.",
+        "If the columns are amounts, use their logarithms. Or measure association by spearman.",
+    ),
     "extreme": (
         "Resamples never go beyond the data, so they cannot show how far past {what} the truth is.",
         "Use a quantile such as 0.99; or, with a model of the tail, Subsample or Parametric.",

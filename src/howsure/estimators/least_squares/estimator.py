@@ -22,7 +22,7 @@ from howsure.estimators.least_squares.events import rare_events
 from howsure.estimators.least_squares.fit import Fit, least_squares
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.matrix import Matrix
-from howsure.estimators.models.rows import UnitRows, with_stand_ins
+from howsure.estimators.models.rows import UnitRows, mass_of, with_stand_ins
 from howsure.inference.distribution import (
     BootstrapDistribution,
     CoefficientFacts,
@@ -212,6 +212,11 @@ class LeastSquares(Estimator):
             noise = max(noise - 3 / self.stands_for.buckets, 1 / self.stands_for.units)
         return 1 / noise
 
+    @property
+    def _has_equal_rows(self) -> bool:
+        """Whether each unit is one row, with no weight or count."""
+        return self.fit.edges is None and not self.stands_for and mass_of(self._design) is None
+
     def _rows_of(self, sample: int, unit: int) -> Ints:
         [rows] = arrange(self._design, [None]).parts
         held = np.array([unit]) if rows.unit is None else np.flatnonzero(rows.unit == unit)
@@ -224,6 +229,10 @@ class LeastSquares(Estimator):
             influence = self.fit.influence_on(place)
             powers = [checks.powers_of(influence.copy(), self.fit.units)]
             yield from checks.of_powers(estimand, powers, self._rows_of, in_segment=True)
+            if estimand.kind == "slope" and self._has_equal_rows:
+                residuals = self.fit.for_each_unit(lambda chunk: chunk.residuals)
+                classical = self.fit.scales[place] * np.linalg.norm(residuals)
+                yield from checks.of_leverage(influence * (len(residuals) / classical))
             if estimand.block is not None:
                 yield from checks.of_series([influence], estimand.block, error)
         yield from self._shared_notes

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -89,6 +89,8 @@ def of_values(
         return
     if estimand.kind == "shape":
         yield from _of_shape(quantity, estimand, samples)
+    elif estimand.kind in ("slope", "correlation"):
+        yield from islice(_of_association(quantity, samples), 1)
     elif is_compound and estimand.dependence == "rows":
         kurtosis = max(_kurtoses(quantity, samples, summary), default=0)
         yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest, alone=False)
@@ -117,6 +119,16 @@ def _of_shape(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample])
         _, kurtosis = shape_of(bound.columns[0], units.repeats() / units.total)
         found += diagnostics.of_shape(kurtosis, estimand.fewest)
     return sorted(found, key=lambda each: each.doubt)[-1:]
+
+
+def _of_association(quantity: Quantity, samples: Sequence[Sample]) -> Iterator[Note]:
+    for bound, index in quantity.operands:
+        rows, units = bound.domain.rows, bound.domain.units
+        are_equal = rows.weights is None and rows.counts is None and units.copies is None
+        is_small_pair = len(bound.columns) == 2 and len(bound.columns[0]) <= MOST_DELETIONS
+        if samples[index].holds_rows and are_equal and is_small_pair:
+            y, x = bound.columns
+            yield from diagnostics.of_association(y, x, bound.kind == "slope")
 
 
 def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -> Iterator[float]:
