@@ -18,7 +18,7 @@ from howsure.inference.jackknife import (
     power_sums,
     skewness_term,
 )
-from howsure.inference.moments import is_like_dummy, standard_scores
+from howsure.inference.moments import has_dummy, standard_scores
 from howsure.kernels import ranks as kernels
 from howsure.schemes.blocks import block_error
 
@@ -95,7 +95,7 @@ def of_association(y: Floats, x: Floats, is_slope: bool) -> list[Note]:
     else:
         influence = (u * v - r * (u * u + v * v) / 2) / unexplained
     found = list(of_leverage(influence))
-    return [] if found and any(map(is_like_dummy, [x] if is_slope else [x, y])) else found
+    return [] if found and has_dummy([y, x], is_slope) else found
 
 
 def powers_of(values: Floats, units: Units) -> Powers:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Floats, Ints
 from howsure.design.buckets import Bucketing
 from howsure.design.deletions import Deletions
 from howsure.design.draws import NO_PAIRS, Draw, IndexDraw, Original
@@ -25,7 +25,6 @@ from howsure.inference.distribution import (
 )
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, condensed
 from howsure.inference.rescaling import Rescaling
-from howsure.inference.tables import Profile, Table, profile_of
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler, Scheme
 from howsure.schemes.keys import derive, generator
@@ -33,7 +32,6 @@ from howsure.schemes.replacement import pick
 from howsure.schemes.stratified import SMALL, TINY, strata_under, variance_ratios
 
 INNER = 50  # Resamples of each resample, where no formula gives its standard error.
-MOST_ROWS_OF_A_TABLE = 5000  # That a function is given, as its cost may grow with their square.
 Answer = TypeVar("Answer")
 Work = Callable[[int, int], Floats]  # From the first replicate and a count, to (row, replicate).
 StandardErrors = tuple[float, Floats]  # The sample's, and each resample's.
@@ -233,19 +231,8 @@ class Estimator(ABC):
             partial(self._jackknife_later, place),
             find_linear_errors=partial(self._linear_errors, place, estimand, values),
             failure=self.failure(place),
-            find_profile=partial(self._profile, place, estimand) if estimand.is_table else None,
             drawn_errors=found.errors.get(place),
         )
-
-    def table(self, place: int) -> Mapping[int, Sequence[Array]]:
-        """The columns behind an estimate that `is_table`, by sample and unit."""
-        raise NotImplementedError
-
-    def _profile(self, place: int, estimand: Estimand) -> Profile | None:
-        table = Table(self.units, self.table(place))
-        times = 1000 if estimand.smooth else MOST_ROWS_OF_A_TABLE // table.cells.total
-        estimate = float(self.estimates[place])
-        return profile_of(table, lambda draws: self.replicates(draws)[place], estimate, times)
 
     def failure(self, place: int) -> str | None:
         """An error that left one of an estimate's replicates undefined."""

@@ -202,7 +202,7 @@ RULES = (
     Rule(
         f"Any other formula of sums of two-valued columns, over up to {MOST_DELETIONS:,} units",
         ExpandedBCa,
-        lambda e: e.is_of_counts and e.effect is None,
+        lambda e: e.is_of_counts,
     ),
     Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "

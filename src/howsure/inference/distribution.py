@@ -173,6 +173,11 @@ class Estimand:
         return min((group.buckets for group in self.groups if group.buckets), default=None)
 
     @property
+    def is_formula_of_table(self) -> bool:
+        """As an odds ratio is, unless it is a function that cannot be seen into."""
+        return self.is_table and self.kind in ("smooth", "ratio")
+
+    @property
     def is_parametric(self) -> bool:
         return self.scheme.draws == "values"
 
@@ -390,8 +395,7 @@ class BootstrapDistribution:
     @property
     def has_empty_cell(self) -> bool:
         """Whether a formula of counts is held at 0 by a cell that no resample can fill."""
-        of_counts = self.estimand.is_table and self.estimand.kind in ("smooth", "ratio")
-        return of_counts and self.estimate == 0 and self.constant
+        return self.estimand.is_formula_of_table and self.estimate == 0 and self.constant
 
     @lazy
     def profile(self) -> Profile | None:

@@ -134,3 +134,8 @@ def is_like_dummy(column: Floats, counts: Array | None = None) -> bool:
     """Whether one value has half the rows or more, so that the rest are like a group."""
     rows = np.bincount(np.unique(column, return_inverse=True)[1], counts)
     return bool(2 * rows.max() >= rows.sum())
+
+
+def has_dummy(columns: Sequence[Floats], is_slope: bool, counts: Array | None = None) -> bool:
+    """Of a slope's or correlation's columns. A slope's response, the first, may be anything."""
+    return any(is_like_dummy(each, counts) for each in (columns[1:] if is_slope else columns))

@@ -217,6 +217,10 @@ class LeastSquares(Estimator):
         """Whether each unit is one row, with no weight or count."""
         return self.fit.edges is None and not self.stands_for and mass_of(self._design) is None
 
+    @lazy
+    def _residual_norm(self) -> float:
+        return float(np.linalg.norm(self.fit.for_each_unit(lambda chunk: chunk.residuals)))
+
     def _rows_of(self, sample: int, unit: int) -> Ints:
         [rows] = arrange(self._design, [None]).parts
         held = np.array([unit]) if rows.unit is None else np.flatnonzero(rows.unit == unit)
@@ -230,9 +234,8 @@ class LeastSquares(Estimator):
             powers = [checks.powers_of(influence.copy(), self.fit.units)]
             yield from checks.of_powers(estimand, powers, self._rows_of, in_segment=True)
             if estimand.kind == "slope" and self._has_equal_rows:
-                residuals = self.fit.for_each_unit(lambda chunk: chunk.residuals)
-                classical = self.fit.scales[place] * np.linalg.norm(residuals)
-                yield from checks.of_leverage(influence * (len(residuals) / classical))
+                classical = self.fit.scales[place] * self._residual_norm
+                yield from checks.of_leverage(influence * (len(influence) / classical))
             if estimand.block is not None:
                 yield from checks.of_series([influence], estimand.block, error)
         yield from self._shared_notes

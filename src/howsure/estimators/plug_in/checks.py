@@ -20,7 +20,6 @@ from howsure.estimators.plug_in.tables import table_of
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import shape_of
-from howsure.inference.tables import Table
 from howsure.statistics.terms import columns_in
 
 LONG_SERIES = 300  # From here, the interval of its variance holds up to a fairly long tail.
@@ -72,9 +71,8 @@ def of_values(
     is_compound = estimand.kind == "smooth" and len(quantity.operands) > 1
     each = (_of_sparsity(bound, summary, is_compound) for bound in statistics)
     if sparse := sorted(chain.from_iterable(each), key=lambda found: not found.doubt):
-        if estimand.is_table and estimand.kind in ("smooth", "ratio"):
-            table = Table([sample.units for sample in samples], table_of(quantity, samples))
-            sparse[0] = replace(sparse[0], doubt=sparse[0].doubt or not table.is_full)
+        if estimand.is_formula_of_table and not table_of(quantity, samples).is_full:
+            sparse[0] = replace(sparse[0], doubt=True)
         yield sparse[0]
         if not sparse[0].doubt:
             return

@@ -23,7 +23,7 @@ from howsure.inference.distribution import (
     Transformed,
 )
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.inference.moments import HighestMoment, highest_moment, is_like_dummy
+from howsure.inference.moments import HighestMoment, has_dummy, highest_moment
 from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
@@ -83,15 +83,14 @@ def describe(
 
 
 def _reads_dummy(quantity: Quantity, kind: Kind, samples: Sequence[Sample]) -> bool:
-    """Looked for only where it bears on the method. A slope's response may be anything."""
+    """Looked for only where it bears on the method."""
     if kind not in ("slope", "correlation") or not quantity.smooth:
         return False
     for bound, index in quantity.operands:
         rows, units = bound.domain.rows, bound.domain.units
-        if units.total <= MOST_DELETIONS and rows.unit is None and samples[index].holds_rows:
-            columns = bound.columns[1:] if kind == "slope" else bound.columns
-            if any(is_like_dummy(column, units.copies) for column in columns):
-                return True
+        is_small = units.total <= MOST_DELETIONS and rows.unit is None and samples[index].holds_rows
+        if is_small and has_dummy(bound.columns, kind == "slope", units.copies):
+            return True
     return False
 
 

@@ -35,6 +35,7 @@ from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import table_of
 from howsure.inference.distribution import BootstrapDistribution, Estimand, Side, defined, spread_of
 from howsure.inference.jackknife import LeaveOneOut
+from howsure.inference.tables import Profile, profile_of
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive
@@ -43,6 +44,7 @@ from howsure.statistics.base import Direct, Sums
 from howsure.statistics.effects import Null
 from howsure.statistics.order import Sorted
 
+_MOST_ROWS_OF_A_TABLE = 5000  # That a function is given, as its cost may grow with their square.
 _ENOUGH_FOR_SPREAD = 2**20  # Replicates, which give a standard deviation to 0.1%.
 
 
@@ -262,6 +264,8 @@ class PlugIn(Estimator):
         quantity, basic = self.quantities[place], super().distribution(place, estimand, found)
         if may_have_moment(quantity, estimand, self.samples):
             basic = replace(basic, find_moment=partial(moment_of, quantity, self.samples))
+        if estimand.is_table:
+            basic = replace(basic, find_profile=partial(self._profile, place, estimand))
         if not (quantity.companions or estimand.is_parametric):
             return basic
 
@@ -322,8 +326,11 @@ class PlugIn(Estimator):
         yield from checks.of_values(*about, error)
         yield from checks.of_design(*about)
 
-    def table(self, place: int) -> Mapping[int, Sequence[Array]]:
-        return table_of(self.quantities[place], self.samples)
+    def _profile(self, place: int, estimand: Estimand) -> Profile | None:
+        table = table_of(self.quantities[place], self.samples)
+        times = 1000 if estimand.smooth else _MOST_ROWS_OF_A_TABLE // table.cells.total
+        estimate = float(self.estimates[place])
+        return profile_of(table, lambda draws: self.replicates(draws)[place], estimate, times)
 
     def failure(self, place: int) -> str | None:
         return self.quantities[place].failure

@@ -8,13 +8,13 @@ from howsure.arrays import Floats
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Sample
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.inference.tables import are_two_valued
+from howsure.inference.tables import Table, are_two_valued
 
 
 def is_of_counts(quantity: Quantity, samples: Sequence[Sample]) -> bool:
-    """Whether it joins sums over a few units, of columns that have two values."""
+    """Whether it joins sums over one group of a few units, of columns that have two values."""
     units = sum(len(samples[index].units) for index in quantity.features)
-    joins_sums = quantity.smooth and len(quantity.operands) > 1
+    joins_sums = quantity.effect is None and quantity.smooth and len(quantity.operands) > 1
     return joins_sums and units <= MOST_DELETIONS and _reads_two_values(quantity, samples)
 
 
@@ -38,11 +38,11 @@ def _reads_two_values(quantity: Quantity, samples: Sequence[Sample]) -> bool:
     )
 
 
-def table_of(quantity: Quantity, samples: Sequence[Sample]) -> dict[int, list[Floats]]:
-    """For each sample, whether each statistic reads a unit, and what it finds there."""
+def table_of(quantity: Quantity, samples: Sequence[Sample]) -> Table:
+    """Units share a cell if the same statistics read them, and find the same values there."""
     found: dict[int, list[Floats]] = {index: [] for index in quantity.features}
     for bound, index in quantity.operands:
         units, columns = len(bound.sample_units), samples[index].columns_read(bound)
         found[index].append(bound.of_sample(np.ones(len(bound.domain.units)), units, 0))
         found[index] += [bound.of_sample(each, units, each[0]) for each in columns]
-    return found
+    return Table([sample.units for sample in samples], found)
