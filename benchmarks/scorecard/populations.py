@@ -12,6 +12,8 @@ import pandas as pd
 from scipy import stats
 
 ROWS = 2**16
+AIR = "messy_air_quality_semicolon.csv"
+_SPELLINGS = {AIR: {"sep": ";", "decimal": ",", "na_values": [-200]}}
 
 
 class Simulated(NamedTuple):
@@ -38,7 +40,8 @@ class Real(NamedTuple):
     events: float
 
     def columns(self, folder):
-        rows = pd.read_csv(Path(folder) / self.file)[[self.x, self.y]].dropna().to_numpy(float)
+        frame = pd.read_csv(Path(folder) / self.file, **_SPELLINGS.get(self.file, {}))
+        rows = frame[[self.x, self.y]].dropna().to_numpy(float)
         return np.tile(rows, (ROWS // len(rows), 1)).T
 
 
@@ -86,8 +89,6 @@ SETS = {
         "free meals": Real("apistrat.csv", "meals", "enroll", 0.4),
         "mothers' ages": Real("birthwt.csv", "age", "bwt", 0.25),
         "firms' values": Real("grunfeld.csv", "value", "invest", 0.35),
-    },
-    "held-out": {
         "Maxwell": Simulated(stats.maxwell(), 0.45, 0.25),
         "Laplace": Simulated(stats.laplace(18), 0.55, 0.3),
         "gamma(1.5)": Simulated(stats.gamma(1.5), 0.65, 0.15),
@@ -97,6 +98,17 @@ SETS = {
         "later school scores": Real("apistrat.csv", "api00", "enroll", 0.4),
         "years of school": Real("nsw.csv", "educ", "re78", 0.25),
         "firms' investment": Real("grunfeld.csv", "invest", "capital", 0.35),
+    },
+    "held-out": {
+        "generalised normal(1.3)": Simulated(stats.gennorm(1.3, 14), 0.5, 0.3),
+        "Weibull(1.2)": Simulated(stats.weibull_min(1.2), 0.35, 0.2),
+        "log-logistic(8)": Simulated(stats.fisk(8), 0.6, 0.25),
+        "beta(5, 2)": Simulated(stats.beta(5, 2), 0.65, 0.4),
+        "inverse gamma(12)": Simulated(stats.invgamma(12), 0.3, 0.15),
+        "air temperatures": Real(AIR, "T", "RH", 0.3),
+        "nitrogen oxides": Real(AIR, "NOx(GT)", "PT08.S4(NO2)", 0.35),
+        "WFNS grades": Real("asah.csv", "wfns", "age", 0.25),
+        "patients' ages": Real("asah.csv", "age", "ndka", 0.4),
     },
 }
 
