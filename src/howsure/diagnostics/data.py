@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -30,6 +30,11 @@ MANY_FOR_SHAPE = 200
 LONG_TAILED = 4  # A kurtosis that about 1 in 20 small normal samples passes.
 _MEANS = ("mean", "sum", "loss")
 _STEADIER = {"spread": "spread by iqr or mad", "covariance": "association by spearman"}
+
+# A variance of dependent rows; one of independent rows; one whose errors are partly offset.
+VarianceUse = Literal["dependent", "alone", "offset"]
+# Its interval holds up to a kurtosis of 2, plus this times the root of the number of rows.
+_KURTOSIS_BORNE: dict[VarianceUse, float] = {"dependent": 0, "alone": 0.55, "offset": 0.8}
 
 
 class Powers(NamedTuple):
@@ -59,13 +64,10 @@ def of_sparsity(count: int, n: int, doubt: bool = True) -> Iterator[Note]:
         yield note("sparse", doubt, count=count, n=n)
 
 
-def of_kurtosis(kurtosis: float, n: int, alone: bool, what: str = "spread") -> Iterator[Note]:
-    """Of the data behind a variance. Few rows cannot show much; many have seen the tail.
-
-    Unless the variance is `alone`, the interval holds up to longer tails, as errors partly cancel.
-    """
-    if kurtosis > (least := 5.25 if n < 50 else max(6, n / 500)):
-        doubt = alone or kurtosis > max(least, 2 + 0.8 * math.sqrt(min(n, 1000)))
+def of_kurtosis(kurtosis: float, n: int, use: VarianceUse, what: str = "spread") -> Iterator[Note]:
+    """Of the data behind a variance. Few rows cannot show much; many have seen the tail."""
+    if kurtosis > (5.25 if n < 50 else max(6, n / 500)):
+        doubt = kurtosis > 2 + _KURTOSIS_BORNE[use] * math.sqrt(min(n, 1000))
         yield note("heavy-tail", doubt, kurtosis=kurtosis, what=what, instead=_STEADIER[what])
 
 
@@ -98,6 +100,20 @@ def of_association(y: Floats, x: Floats, is_slope: bool) -> list[Note]:
     return [] if found and has_dummy([y, x], is_slope) else found
 
 
+def of_possible_association(a: Floats, b: Floats, value: float) -> list[Note]:
+    """Of a function of two columns, if its value is their correlation or one's slope."""
+    with np.errstate(all="ignore"):
+        u, v = a - a.mean(), b - b.mean()
+        divisors = np.sqrt(u @ u) * np.sqrt(v @ v), v @ v, u @ u
+        candidates = (u @ v) / np.array(divisors)
+    for candidate, (y, x, is_slope) in zip(
+        candidates, [(a, b, False), (a, b, True), (b, a, True)], strict=True
+    ):
+        if value and math.isclose(candidate, value, rel_tol=1e-7):
+            return of_association(y, x, is_slope)
+    return []
+
+
 def powers_of(values: Floats, units: Units) -> Powers:
     """This uses `values` up."""
     centred = centre_within_strata(values, units)
@@ -127,7 +143,10 @@ def of_powers(
 ) -> Iterator[Note]:
     """`rows_of` finds the rows of a sample's unit, and `columns` those that the estimate reads."""
     sums, most = [each.sums for each in samples], max(each.largest for each in samples)
-    variance, is_mean = sum(squares for squares, _ in sums), estimand.kind in _MEANS
+    variance = sum(squares for squares, _ in sums)
+    # Cohen's d has squares in its influence values, so they are skewed though the data is not.
+    is_standardized = estimand.effect is not None and estimand.effect.reads == "spread"
+    is_mean = estimand.kind in _MEANS and not is_standardized
     if not 0 < variance < math.inf or estimand.fewest < 5:
         return
     skew = skewness_term(sums)

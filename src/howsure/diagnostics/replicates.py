@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from howsure.design.units import UNIT_NAMES
-from howsure.diagnostics.data import of_kurtosis, of_shape
+from howsure.diagnostics.data import VarianceUse, of_kurtosis, of_shape
 from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError
-from howsure.inference.base import Interval
+from howsure.inference.base import Interval, IntervalMethod
+from howsure.inference.bootstrap_intervals import Expanded, Percentile
 from howsure.inference.closed_form import rows_to_bound
 from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
 from howsure.inference.intervals import ConfidenceBounds
@@ -20,6 +21,7 @@ from howsure.inference.null_distribution import NullDistribution
 
 TINY = 10
 FEW_DEGREES = 7
+_OF_QUANTILES = ("quantile", "spread", "rough")
 
 
 def of_size(estimand: Estimand) -> Iterator[Note]:
@@ -76,7 +78,7 @@ def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> I
     if bounds.is_uninformative:
         return
     if not bounds.formula.lends_variance:
-        yield from _of_replicates(distribution, not bounds.formula.needs_variation)
+        yield from _of_replicates(distribution, bounds.formula, interval)
     yield from of_tails(distribution)
     if distribution.estimand.smooth or bounds.formula.needs_jackknife:
         yield from _of_highest_moment(distribution)
@@ -122,8 +124,10 @@ def of_grouping(estimand: Estimand, samples: list[LeaveOneOut]) -> Iterator[Note
         yield note("grouped-jackknife", False, groups=groups[0], how=how, unit=unit)
 
 
-def _of_replicates(distribution: BootstrapDistribution, exact: bool) -> Iterator[Note]:
-    estimand = distribution.estimand
+def _of_replicates(
+    distribution: BootstrapDistribution, method: IntervalMethod, interval: Interval
+) -> Iterator[Note]:
+    estimand, exact = distribution.estimand, not method.needs_variation
     below, above = distribution.below_and_above
     share = exact and estimand.is_share
     if any(estimand.open_ends):
@@ -137,17 +141,23 @@ def _of_replicates(distribution: BootstrapDistribution, exact: bool) -> Iterator
             return
     elif estimand.scheme.models_tail and min(below, above) < 0.001 and below + above > 0.99:
         yield note("off-centre")
-    elif not exact and min(below, above) == 0 and estimand.kind not in ("quantile", "spread"):
+    elif not exact and min(below, above) == 0 and estimand.kind not in _OF_QUANTILES:
         yield note("extreme", what="the estimate")
     if below + above < 0.75 and not share and not any(estimand.open_ends):
         what = "the standard error is" if exact else "the interval is"
-        # Ties make a quantile's interval coarse, but it then covers more than its level.
-        doubt = not exact and below + above < 0.5 and estimand.kind != "quantile"
+        doubt = not exact and below + above < 0.5 and not _survives_ties(method, interval)
         yield note("tied", doubt, share=1 - below - above, what=what, remedy=_for_ties(estimand))
 
 
+def _survives_ties(method: IntervalMethod, interval: Interval) -> bool:
+    """Ties make percentiles coarse, but they then cover more than their level."""
+    kind = method.estimand.kind
+    has_width = kind in _OF_QUANTILES or interval.low < interval.high
+    return kind == "quantile" or (isinstance(method, Percentile | Expanded) and has_width)
+
+
 def _for_ties(estimand: Estimand) -> str:
-    if estimand.kind not in ("quantile", "spread", "rough"):
+    if estimand.kind not in _OF_QUANTILES:
         return "The statistic moves in steps, so read each end as right to about one step."
     smoother = "std" if estimand.kind == "spread" else "The mean, or the share of rows beyond it,"
     cause = "Many rows have the same value" if estimand.fewest >= TINY else "There are few values"
@@ -155,9 +165,10 @@ def _for_ties(estimand: Estimand) -> str:
 
 
 def _of_no_variation(estimand: Estimand) -> Note:
-    """Ties can fix a quantile, though its column varies."""
-    by_ties = estimand.kind in ("quantile", "spread") and estimand.quantile is None
-    return replace(note("constant"), remedy=_for_ties(estimand)) if by_ties else note("constant")
+    """Ties can fix a quantile, though its column varies. The population's is then that value."""
+    if estimand.kind not in _OF_QUANTILES or estimand.quantile is not None:
+        return note("constant")
+    return replace(note("constant", False), remedy=_for_ties(estimand))
 
 
 def for_counts(found: Note) -> Note:
@@ -181,10 +192,13 @@ def of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
     if estimand.kind not in ("variance", "deviation") or estimand.dependence != "rows":
         return
     power = 2 if estimand.kind == "deviation" else 1
-    sides = zip(estimand.groups, distribution.sides, strict=True)
+    sides = list(zip(estimand.groups, distribution.sides, strict=True))
     found = [1 + g.effective * (power * s.error / s.estimate) ** 2 for g, s in sides if s.estimate]
-    for each in of_kurtosis(max(found, default=0), estimand.fewest, alone=True):
-        yield replace(each, doubt=estimand.floor is None)  # The interval of a ratio holds.
+    # A ratio's interval holds. So does a difference's, unless one side outweighs the other.
+    parts = [s.estimate**2 / g.effective for g, s in sides]
+    rests_on_one = estimand.floor is None and max(parts) > 0.8 * sum(parts)
+    for each in of_kurtosis(max(found, default=0), estimand.fewest, "alone"):
+        yield replace(each, doubt=each.doubt and rests_on_one)
 
 
 def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
@@ -197,9 +211,10 @@ def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
     if moment.order > 2:
         yield from of_shape(moment.kurtosis, estimand.fewest)
     elif moment.size:
-        yield from of_kurtosis(moment.kurtosis, estimand.fewest, estimand.fewest < 80, "covariance")
+        use: VarianceUse = "alone" if estimand.fewest < 80 else "offset"
+        yield from of_kurtosis(moment.kurtosis, estimand.fewest, use, "covariance")
     elif estimand.kind == "opaque":
-        yield from of_kurtosis(moment.kurtosis, estimand.fewest, alone=False)
+        yield from of_kurtosis(moment.kurtosis, estimand.fewest, "offset")
 
 
 def _of_order(bounds: ConfidenceBounds, interval: Interval, tail: float) -> Iterator[Note]:

@@ -173,6 +173,14 @@ class Estimand:
         return min((group.buckets for group in self.groups if group.buckets), default=None)
 
     @property
+    def has_like_groups_of_clusters(self) -> bool:
+        """Whether they have no strata, and neither has twice the other's clusters."""
+        return self.dependence == "clusters" and all(
+            group.strata == 1 and group.degrees is None and group.units < 2 * self.fewest
+            for group in self.groups
+        )
+
+    @property
     def is_formula_of_table(self) -> bool:
         """As an odds ratio is, unless it is a function that cannot be seen into."""
         return self.is_table and self.kind in ("smooth", "ratio")
@@ -412,7 +420,11 @@ class BootstrapDistribution:
 
     @lazy
     def freedom(self) -> Freedom:
-        """Welch and Satterthwaite's, for two samples."""
+        """Welch and Satterthwaite's, for two samples.
+
+        Kish's count of unequal clusters is too low, as a cluster's variance grows more slowly than
+        its squared size. One group needs that slack for its skew. In two like groups skews cancel.
+        """
         estimand = self.estimand
         if estimand.matched or not self.compared:
             return freedom_of(min(estimand.groups, key=lambda g: g.effective), estimand.block)
@@ -424,6 +436,8 @@ class BootstrapDistribution:
         )
         parts = parts / parts.sum() if parts.sum() > 0 else np.array([0.5, 0.5])
         degrees, factors = np.transpose(each)
+        if estimand.has_like_groups_of_clusters:
+            degrees = np.minimum(1.5 * degrees, [group.units - 1 for group in estimand.groups])
         wider = parts * factors**2
         return Freedom(float(wider.sum() ** 2 / (wider**2 / degrees).sum()), math.sqrt(wider.sum()))
 

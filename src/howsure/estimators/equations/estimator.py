@@ -131,4 +131,4 @@ def _of_sparsity(matrix: Matrix, design: Design) -> Iterator[Note]:
     counts = np.ones(design.length, np.int64) if design.counts is None else design.counts
     for limit in matrix.family.limits:
         events, n = int(counts @ (matrix.response != limit)), design.size(None)
-        yield from checks.of_sparsity(events, n, doubt=events < 3 or events <= n / 20)
+        yield from checks.of_sparsity(events, n, doubt=events < 3 or events <= min(n / 20, 5))

@@ -77,6 +77,8 @@ def of_values(
         if not sparse[0].doubt:
             return
     if not quantity.smooth:
+        if estimand.kind == "opaque" and estimand.fewest <= MOST_DELETIONS:
+            yield from islice(_of_association(quantity, samples), 1)
         return
     read = list(quantity.features)
     units = sum(len(samples[index].units) for index in read)
@@ -91,11 +93,12 @@ def of_values(
         yield from islice(_of_association(quantity, samples), 1)
     elif is_compound and estimand.dependence == "rows":
         kurtosis = max(_kurtoses(quantity, samples, summary), default=0)
-        yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest, alone=False)
+        yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest, "offset")
     elif estimand.dependence in ("clusters", "series"):
         kurtosis, rows = max(_kurtoses_of_rows(quantity, samples), default=(0, 0))
         is_long_series = estimand.dependence == "series" and rows >= LONG_SERIES
-        yield from diagnostics.of_kurtosis(kurtosis, rows, not (estimand.effect or is_long_series))
+        is_offset = estimand.effect or is_long_series
+        yield from diagnostics.of_kurtosis(kurtosis, rows, "offset" if is_offset else "dependent")
 
 
 def _of_sparsity(bound: BoundStatistic, summary: Summary, is_compound: bool) -> Iterator[Note]:
@@ -120,13 +123,18 @@ def _of_shape(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample])
 
 
 def _of_association(quantity: Quantity, samples: Sequence[Sample]) -> Iterator[Note]:
-    for bound, index in quantity.operands:
+    for operand in quantity.operands:
+        bound, index = operand
         rows, units = bound.domain.rows, bound.domain.units
         are_equal = rows.weights is None and rows.counts is None and units.copies is None
-        is_small_pair = len(bound.columns) == 2 and len(bound.columns[0]) <= MOST_DELETIONS
-        if samples[index].holds_rows and are_equal and is_small_pair:
-            y, x = bound.columns
-            yield from diagnostics.of_association(y, x, bound.kind == "slope")
+        columns = samples[index].columns_read(bound) if samples[index].holds_rows else []
+        if not (are_equal and len(columns) == 2 and len(columns[0]) <= MOST_DELETIONS):
+            continue
+        if bound.kind == "opaque":
+            value = Quantity(quantity.name, quantity.term, operand).estimate(samples)
+            yield from diagnostics.of_possible_association(columns[0], columns[1], value)
+        else:
+            yield from diagnostics.of_association(columns[0], columns[1], bound.kind == "slope")
 
 
 def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -> Iterator[float]:
