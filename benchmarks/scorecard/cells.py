@@ -203,6 +203,7 @@ CELLS = {
         Cell("ratio of deviations", two("std(x)", effect="ratio"), d.GROUPS, (20, 60)),
         Cell("ratio of deviations", two("std(x)", effect="ratio"), d.LOPSIDED, (30,)),
         Cell("difference of deviations", two("std(x)"), d.GROUPS, (60,)),
+        Cell("difference of deviations", two("std(x)"), d.LOPSIDED, (30,)),
         Cell("difference of shares", two("mean(b)"), d.GROUPS, (30, 150)),
     ],
     "Covariates and effect sizes": [

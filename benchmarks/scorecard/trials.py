@@ -121,8 +121,9 @@ def _of_ends(ends, truth, below, above):
         "coverage": 100 * np.mean((low <= truth + slack) & (truth - slack <= high)),
         "too low": 100 * np.mean(high < truth - slack),
         "too high": 100 * np.mean(low > truth + slack),
-        "power below": 100 * np.mean(low > below),
-        "power above": 100 * np.mean(high < above),
+        # Ties can put a false value at the truth, and ruling that out is a miss.
+        "power below": 100 * np.mean(low > below) * (below < truth - slack),
+        "power above": 100 * np.mean(high < above) * (above > truth + slack),
         "width": np.median(np.nan_to_num(high - low, nan=np.inf, posinf=np.inf)),
     }
 

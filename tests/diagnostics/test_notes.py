@@ -32,7 +32,7 @@ def evenly(source, n):
         ("serial", NORMAL + np.repeat(NORMAL[:20], 10), "mean", {}),
         ("extreme", NORMAL, "max", {}),
         ("extreme", NORMAL, lambda x: x.max(), {}),
-        ("tied", NORMAL.round(), "iqr", {}),
+        ("tied", NORMAL.round(), "iqr", {"method": "bca"}),
         ("serial", signal.lfilter([1], [1, -0.6], NORMAL), "mean", {}),
         ("persistent", NORMAL.cumsum(), "mean", {"time": range(200)}),
         (
@@ -116,7 +116,56 @@ def test_the_advice_for_skew_fits_the_case():
 def test_medians_that_ties_fix_are_not_blamed_on_the_column():
     spend = np.r_[np.zeros(170), np.exp(NORMAL[:30])]
     result = hs.compare({"a": spend, "b": 2 * spend}, "median", resamples=199, seed=1)
-    assert "The mean" in remedy(result, "constant")
+    assert "The mean" in remedy(result, "constant") and not doubts(result)
+
+
+@pytest.mark.parametrize("statistic", ["iqr(x)", "quantile(x, 0.9) / median(x)"])
+def test_ties_are_noted_but_not_doubted_as_the_percentiles_cover(statistic):
+    grades, rng = stats.binom(6, 0.55), np.random.default_rng(3)
+    low, middle, high, top = grades.ppf([0.25, 0.5, 0.75, 0.9])
+    truth = high - low if statistic == "iqr(x)" else top / middle
+    results = [
+        hs.bootstrap({"x": grades.rvs(150, rng)}, statistic, resamples=299, seed=seed)
+        for seed in range(60)
+    ]
+    assert sum(each.low <= truth <= each.high for each in results) >= 57
+    assert sum("tied" in {note.code for note in each.notes} for each in results) > 30
+    assert not any(doubts(each) - {"serial"} for each in results)
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+@pytest.mark.parametrize(("events", "doubt"), [(5, True), (6, False)])
+def test_a_logistic_model_is_doubted_up_to_five_events(events, doubt):
+    data = {"x": NORMAL, "y": np.arange(200) % 31 == 0}
+    data["y"][31 * events :] = False
+    result = hs.regression(data, "y ~ x", family="binomial", resamples=199, seed=1)["x"]
+    assert [note.doubt for note in result.notes if note.code == "sparse"] == [doubt]
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_a_difference_of_deviations_is_doubted_only_for_the_group_that_it_rests_on():
+    long, short = evenly(stats.lognorm(1), 100), evenly(stats.norm(), 100)
+
+    def is_doubted(a, b):
+        notes = hs.compare({"a": a, "b": b}, "std", resamples=499, seed=1).notes
+        [found] = [note.doubt for note in notes if note.code == "heavy-tail"]
+        return found
+
+    assert is_doubted(short, 3 * long)
+    assert not is_doubted(long, 1.2 * long[::-1]) and not is_doubted(10 * short, long)
+
+
+def test_cohens_d_of_symmetric_data_is_not_called_skewed():
+    x = evenly(stats.t(4), 40)
+    result = hs.compare({"a": x, "b": x[::-1] + 5}, effect="cohens_d", resamples=299, seed=1)
+    assert "skewed" not in {note.code for note in result.notes}
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_a_long_tailed_variance_in_strata_of_two_is_doubted():
+    run = {"strata": np.arange(200) // 2, "resamples": 299, "seed": 1}
+    assert "heavy-tail" in doubts(hs.bootstrap(evenly(stats.expon(), 200), "var", **run))
+    assert "heavy-tail" not in doubts(hs.bootstrap(NORMAL, "var", **run))
 
 
 @pytest.mark.parametrize("column", ["bill_length_mm", "flipper_length_mm", "body_mass_g"])

@@ -197,3 +197,11 @@ def test_a_slope_whose_far_rows_stray_is_doubted_until_logarithms_are_taken():
     assert f"{ratio:.1f} times" in of_slope
     assert found(np.log(x), np.log(y)) == [[], [], []]
     assert found(1.0 * (x > 6), y)[:2] == [[], []]
+
+    def of_function(function):
+        notes = hs.bootstrap((x, y), function, trace=False, resamples=199).notes
+        return [note.message for note in notes if note.code == "leverage"]
+
+    assert of_function(lambda a, b: np.polyfit(a, b, 1)[0]) == [of_slope]
+    assert of_function(lambda a, b: np.corrcoef(a, b)[0, 1]) == found(x, y)[2]
+    assert of_function(lambda a, b: np.mean(a > b)) == []

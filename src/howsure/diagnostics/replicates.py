@@ -192,13 +192,15 @@ def of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
     if estimand.kind not in ("variance", "deviation") or estimand.dependence != "rows":
         return
     power = 2 if estimand.kind == "deviation" else 1
-    sides = list(zip(estimand.groups, distribution.sides, strict=True))
-    found = [1 + g.effective * (power * s.error / s.estimate) ** 2 for g, s in sides if s.estimate]
-    # A ratio's interval holds. So does a difference's, unless one side outweighs the other.
-    parts = [s.estimate**2 / g.effective for g, s in sides]
-    rests_on_one = estimand.floor is None and max(parts) > 0.8 * sum(parts)
-    for each in of_kurtosis(max(found, default=0), estimand.fewest, "alone"):
-        yield replace(each, doubt=each.doubt and rests_on_one)
+    sides = [(g, s) for g, s in zip(estimand.groups, distribution.sides, strict=True) if s.estimate]
+    parts, found = [side.estimate**2 / group.effective for group, side in sides], []
+    for (group, side), part in zip(sides, parts, strict=True):
+        kurtosis = 1 + group.effective * (power * side.error / side.estimate) ** 2
+        # A ratio's interval holds. So does a difference's, unless it rests on one group.
+        matters = estimand.floor is None and part > 0.8 * sum(parts)
+        for each in of_kurtosis(kurtosis, group.units, "alone"):
+            found.append(replace(each, doubt=each.doubt and matters))
+    yield from sorted(found, key=lambda each: each.doubt)[-1:]
 
 
 def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:

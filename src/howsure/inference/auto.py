@@ -40,6 +40,7 @@ from howsure.inference.inverted import Inverted
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.long_tails import StretchedBCa, StretchedPercentile
 from howsure.inference.moments import STRONG_SKEW, skewness_of
+from howsure.inference.mover import Mover
 from howsure.inference.padded import Padded
 from howsure.schemes.stratified import SMALL, TINY
 
@@ -138,9 +139,10 @@ RULES = (
         lambda d: not d.estimand.is_parametric or d.population_value is not None,
     ),
     Rule(
-        "One variance, standard deviation or `rmse` of crossed clusters",
-        ExpandedBCa,
-        cases.is_crossed_variance,
+        "Of crossed clusters: one variance, deviation or `rmse`, or a formula of sums such as "
+        "`r2` or `skew`",
+        StretchedBCa,
+        cases.is_crossed_formula,
     ),
     Rule(
         "`Bayesian`, `Subsample` or `Parametric`; crossed clusters",
@@ -205,9 +207,18 @@ RULES = (
         lambda e: e.is_of_counts,
     ),
     Rule(
+        f"Two groups' variances or deviations, if one has {FEW_ROWS} to {MOST_DELETIONS:,} rows "
+        f"and the other three times as many; with up to {MOST_DELETIONS:,} units, any difference "
+        "of variances, or of clusters' deviations",
+        Mover,
+        lambda e: (
+            not Mover.objection(e)
+            and (cases.has_one_small_group(e) or cases.subtracts_variances(e))
+        ),
+    ),
+    Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
-        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`; a ratio of variances, "
-        f"if one group has {FEW_ROWS} rows or more and the other three times as many",
+        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`",
         StretchedBCa,
         cases.may_be_skewed,
         cases.is_continuous,
@@ -230,11 +241,9 @@ RULES = (
     ),
     Rule(
         f"Any other statistic that is not of sums; means of up to {MOST_DELETIONS:,} clusters in "
-        "two groups of like size; any other such ratio of variances",
+        "two groups of like size",
         Expanded,
-        lambda e: (
-            not e.smooth or cases.compares_cluster_means(e) or cases.divides_unequal_groups(e)
-        ),
+        lambda e: not e.smooth or cases.compares_cluster_means(e),
     ),
     Rule(
         "A ratio that some resamples make infinite, such as the cost of each of a few sales",

@@ -58,7 +58,7 @@ def is_function(estimand: Estimand) -> bool:
 
 
 def is_function_of_few_degrees(estimand: Estimand) -> bool:
-    of_design = estimand.dependence == "series" or _rests_on_tiny_strata(estimand)
+    of_design = estimand.dependence == "series" or rests_on_tiny_strata(estimand)
     return is_function(estimand) and of_design
 
 
@@ -73,7 +73,7 @@ def _is_of_clusters(estimand: Estimand) -> bool:
     return estimand.smooth and estimand.scheme.is_multinomial and estimand.dependence == "clusters"
 
 
-def _rests_on_tiny_strata(estimand: Estimand) -> bool:
+def rests_on_tiny_strata(estimand: Estimand) -> bool:
     group = estimand.groups[0]
     return group.strata > 1 and (group.units < TINY * group.strata or group.in_tiny_strata > 1 / 3)
 
@@ -83,7 +83,7 @@ def suits_survey_interval(estimand: Estimand) -> bool:
     group = estimand.groups[0]
     if not (estimand.smooth and estimand.scheme.is_multinomial):
         return False
-    if _rests_on_tiny_strata(estimand):
+    if rests_on_tiny_strata(estimand):
         return True
     is_share = estimand.is_share and estimand.effect is None
     return _is_of_clusters(estimand) and _is_small(estimand) and (group.strata > 1 or is_share)
@@ -112,35 +112,40 @@ def compares_cluster_means(estimand: Estimand) -> bool:
     return bool(compares) and _is_of_clusters(estimand) and _is_small(estimand)
 
 
-def divides_unequal_groups(estimand: Estimand) -> bool:
-    """A ratio of variances, where the smaller group's long tail is not offset by the other's."""
-    sizes = [group.units for group in estimand.groups]
-    of_rows = estimand.smooth and estimand.scheme.is_multinomial and estimand.dependence == "rows"
-    return of_rows and _divides_variances(estimand) and FEW_ROWS <= min(sizes) <= max(sizes) / 3
+def has_one_small_group(estimand: Estimand) -> bool:
+    """Its long tail is then not offset by the other group's."""
+    most = max(group.units for group in estimand.groups)
+    is_uneven = FEW_ROWS <= estimand.fewest <= min(most / 3, MOST_DELETIONS)
+    return is_uneven and estimand.dependence == "rows"
 
 
-def _divides_variances(estimand: Estimand) -> bool:
-    return estimand.floor is not None and estimand.kind in ("variance", "deviation")
+def subtracts_variances(estimand: Estimand) -> bool:
+    """The skews of two deviations mostly cancel, unless they rest on clusters."""
+    is_skewed = estimand.kind == "variance" or estimand.dependence == "clusters"
+    return is_skewed and estimand.floor is None and _is_small(estimand)
 
 
 def may_be_skewed(estimand: Estimand) -> bool:
     any_form = is_function(estimand) or has_any_form(estimand)
     of_clusters = _is_of_clusters(estimand) and not compares_cluster_means(estimand)
-    return _is_small(estimand) and (any_form or of_clusters or divides_unequal_groups(estimand))
+    return _is_small(estimand) and (any_form or of_clusters)
 
 
 def has_two_long_tails(estimand: Estimand) -> bool:
     """Whether its influence values are products, or differences of squares."""
-    divides_like = _divides_variances(estimand) and not divides_unequal_groups(estimand)
+    divides_variances = estimand.floor is not None and estimand.kind in ("variance", "deviation")
+    divides_like = divides_variances and not has_one_small_group(estimand)
     suits = estimand.kind in ("slope", "correlation") or divides_like
     of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
     fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS and not estimand.reads_dummy
     return suits and of_rows and estimand.smooth and fits
 
 
-def is_crossed_variance(estimand: Estimand) -> bool:
-    is_variance = estimand.kind in ("variance", "deviation") and estimand.effect is None
-    return is_variance and isinstance(estimand.scheme, Multiway)
+def is_crossed_formula(estimand: Estimand) -> bool:
+    """One variance, or a formula of sums that is more than a mean, ratio, slope or correlation."""
+    may_be_spread = estimand.kind in ("variance", "deviation", "smooth", "shape")
+    is_one = estimand.effect is None and estimand.coefficient is None
+    return may_be_spread and is_one and isinstance(estimand.scheme, Multiway)
 
 
 def _is_formula_of_series(estimand: Estimand) -> bool:
@@ -165,9 +170,7 @@ def is_coarse_quantile(estimand: Estimand) -> bool:
     far, degrees = estimand.far_quantile, estimand.groups[0].degrees
     in_clusters, outer = estimand.dependence == "clusters", far and abs(far.q - 0.5) > 0.25
     if estimand.kind == "quantile" and degrees is not None:
-        return bool(
-            in_clusters or outer or degrees < FEW_DEGREES or _rests_on_tiny_strata(estimand)
-        )
+        return bool(in_clusters or outer or degrees < FEW_DEGREES or rests_on_tiny_strata(estimand))
     return bool(in_clusters and outer)
 
 

@@ -21,6 +21,7 @@ from howsure.inference.distribution import (
 )
 from howsure.inference.jackknife import MOST_DELETIONS, satterthwaite_degrees, standard_error
 from howsure.inference.long_tails import StretchedBCa
+from howsure.inference.mover import joined
 from howsure.inference.tables import MOST_CELLS
 from howsure.inference.transforms import IDENTITY, Transform, logarithm, logit
 from howsure.lazy import lazy
@@ -198,15 +199,7 @@ class Newcombe(_OfShares):
         base, other = self.distribution.compared
         of_base = _wilson(estimand, estimand.groups[0], base, 1 - p)
         of_other = _wilson(estimand, estimand.groups[1], other, p)
-        if (floor := estimand.floor) is None:
-            margin = np.hypot(of_other - other.estimate, of_base - base.estimate)
-            return np.asarray(self.distribution.estimate + np.sign(p - 0.5) * margin)
-        top = of_other * (2 * other.estimate - of_other)
-        bottom = of_base * (2 * base.estimate - of_base)
-        product = other.estimate * base.estimate
-        root = product + np.sqrt(np.maximum(product**2 - top * bottom, 0))
-        ratio = np.where(p < 0.5, np.where(top > 0, top / root, 0), root / bottom)
-        return np.asarray(ratio + floor)
+        return joined(self.distribution, of_base, of_other, p)
 
 
 class Likelihood(IntervalMethod):

@@ -267,6 +267,7 @@ class BootstrapDistribution:
     find_errors: Callable[[], tuple[float, Floats]]  # The sample's, and each replicate's.
     find_jackknife: Callable[[], list[LeaveOneOut]]
     compared: tuple[Side, ...] = ()  # The baseline and the other group.
+    find_groups: Callable[[], list["BootstrapDistribution"]] = list  # Their own distributions.
     besides: tuple[Side, ...] = ()  # With covariates: the plain effect, and each one's imbalance.
     zero_denominators: float = 0.0  # The share of replicates in which one reached or passed 0.
     find_linear_errors: Callable[[], tuple[float, Floats]] | None = None

@@ -17,6 +17,7 @@ from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import table_of
+from howsure.inference.cases import rests_on_tiny_strata
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import shape_of
@@ -94,7 +95,7 @@ def of_values(
     elif is_compound and estimand.dependence == "rows":
         kurtosis = max(_kurtoses(quantity, samples, summary), default=0)
         yield from diagnostics.of_kurtosis(kurtosis, estimand.fewest, "offset")
-    elif estimand.dependence in ("clusters", "series"):
+    elif estimand.dependence in ("clusters", "series") or rests_on_tiny_strata(estimand):
         kurtosis, rows = max(_kurtoses_of_rows(quantity, samples), default=(0, 0))
         is_long_series = estimand.dependence == "series" and rows >= LONG_SERIES
         is_offset = estimand.effect or is_long_series

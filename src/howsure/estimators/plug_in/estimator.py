@@ -14,7 +14,7 @@ from howsure.design.buckets import Bucketing
 from howsure.design.draws import Draw
 from howsure.design.features import Streamed
 from howsure.diagnostics.notes import Note
-from howsure.engine.runner import Task, active_runner, replicate_rows
+from howsure.engine.runner import Runner, Task, active_runner, replicate_rows
 from howsure.estimators.base import Estimator, Replicates, Work
 from howsure.estimators.plug_in import checks
 from howsure.estimators.plug_in.blocks import SAMPLES_AT_ONCE, TERMS_AT_ONCE, blocks_of
@@ -23,6 +23,7 @@ from howsure.estimators.plug_in.delta_method import DeltaMethod
 from howsure.estimators.plug_in.estimands import (
     describe,
     ends_moved,
+    kind_of,
     may_have_moment,
     moment_of,
 )
@@ -111,6 +112,7 @@ class PlugIn(Estimator):
         )
         self._deleted: dict[int, dict[Sums | Direct, Array]] = {}
         self._bucketed: dict[int, BucketedSample] = {}
+        self._groups: dict[tuple[Quantity, int], BootstrapDistribution] = {}
         self._exact: PlugIn | None = None  # If this draws buckets, the one that draws units.
 
     def in_buckets(self, rule: Bucketing) -> Estimator:
@@ -156,15 +158,30 @@ class PlugIn(Estimator):
         return [(places, self._only(places)) for places in blocks]
 
     def _only(self, places: Sequence[int]) -> "PlugIn":
+        return self._for([self.quantities[place] for place in places], self.estimates[places])
+
+    def _for(self, quantities: Sequence[Quantity], estimates: Floats) -> "PlugIn":
+        """One that draws the same resamples, for other quantities of the same samples."""
         schemes, other = self.schemes, copy(self)
         for name in ("_rows", "_evaluation", "samples_read"):
             vars(other).pop(name, None)
-        other.schemes, other._later = schemes, {}
-        other.quantities = [self.quantities[place] for place in places]
-        other.names = [each.name for each in other.quantities]
-        other.estimates = self.estimates[places]
-        other._exact = self._exact and self._exact._only(places)
+        other.schemes, other._later, other._groups = schemes, {}, {}
+        other.quantities, other.estimates = quantities, estimates
+        other.names = [each.name for each in quantities]
+        other._exact = self._exact and self._exact._for(quantities, estimates)
         return other
+
+    def _groups_later(self, place: int, resamples: int) -> list[BootstrapDistribution]:
+        """Each compared group's own distribution. One run serves all the estimates of a kind."""
+        wanted = self.quantities[place].sides
+        if any((side, resamples) not in self._groups for side in wanted):
+            every = dict.fromkeys(side for each in self.quantities for side in each.sides)
+            sides = [side for side in every if kind_of(side) == kind_of(wanted[0])]
+            other = self._for(sides, np.array([side.estimate(self.samples) for side in sides]))
+            with Runner(self._workers, None):
+                found = other.bootstrap(resamples, lambda _: True)
+            self._groups |= {(s, resamples): each for s, each in zip(sides, found, strict=True)}
+        return [self._groups[side, resamples] for side in wanted]
 
     @lazy
     def samples_read(self) -> list[int]:
@@ -285,6 +302,7 @@ class PlugIn(Estimator):
         return replace(
             basic,
             compared=tuple(map(side, quantity.sides)),
+            find_groups=partial(self._groups_later, place, len(basic.all_replicates)),
             near_zero=(any(low for low, _ in near_zero), any(high for _, high in near_zero)),
             besides=tuple(map(side, quantity.besides)),
             zero_denominators=float(np.mean(sum(sign <= 0 for sign in signs) > 0))
