@@ -33,6 +33,7 @@ def evenly(source, n):
         ("extreme", NORMAL, "max", {}),
         ("extreme", NORMAL, lambda x: x.max(), {}),
         ("tied", NORMAL.round(), "iqr", {"method": "bca"}),
+        ("tied", [1.0] * 5 + [0] + [1] * 5 + [2], "mad", {}),
         ("serial", signal.lfilter([1], [1, -0.6], NORMAL), "mean", {}),
         ("persistent", NORMAL.cumsum(), "mean", {"time": range(200)}),
         (
@@ -143,15 +144,15 @@ def test_a_logistic_model_is_doubted_up_to_five_events(events, doubt):
 
 
 @pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
-def test_a_difference_of_deviations_is_doubted_only_for_the_group_that_it_rests_on():
-    long, short = evenly(stats.lognorm(1), 100), evenly(stats.norm(), 100)
+def test_a_difference_of_deviations_bears_a_longer_tail_unless_it_rests_on_one_group():
+    long, short = evenly(stats.lognorm(0.7), 100), evenly(stats.norm(), 100)
 
     def is_doubted(a, b):
-        notes = hs.compare({"a": a, "b": b}, "std", resamples=499, seed=1).notes
+        notes = hs.compare({"a": a, "b": b}, "std", seed=1).notes
         [found] = [note.doubt for note in notes if note.code == "heavy-tail"]
         return found
 
-    assert is_doubted(short, 3 * long)
+    assert is_doubted(short, 5 * long) and is_doubted(long**2, 1.2 * long[::-1] ** 2)
     assert not is_doubted(long, 1.2 * long[::-1]) and not is_doubted(10 * short, long)
 
 
@@ -164,7 +165,8 @@ def test_cohens_d_of_symmetric_data_is_not_called_skewed():
 @pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
 def test_a_long_tailed_variance_in_strata_of_two_is_doubted():
     run = {"strata": np.arange(200) // 2, "resamples": 299, "seed": 1}
-    assert "heavy-tail" in doubts(hs.bootstrap(evenly(stats.expon(), 200), "var", **run))
+    notes = hs.bootstrap(evenly(stats.expon(), 200), "var", **run).notes
+    assert [note.doubt for note in notes if note.code == "heavy-tail"] == [True]
     assert "heavy-tail" not in doubts(hs.bootstrap(NORMAL, "var", **run))
 
 

@@ -27,16 +27,35 @@ def test_a_difference_recovers_each_groups_margins(statistic):
     assert margins == pytest.approx((np.hypot(b_down, a_up), np.hypot(b_up, a_down)), rel=0.05)
 
 
-def test_pairs_allow_for_the_correlation_of_their_variances():
-    before = LARGE[:120]
-    after = 1.3 * before + np.random.default_rng(0).normal(0, 0.8, 120)
-    squares = [(x - x.mean()) ** 2 for x in (before, after)]
-    r = np.corrcoef(*squares)[0, 1]
-    (_, a_down, _), (_, _, b_up) = (alone(x, "var", "stretched_bca") for x in (before, after))
-    result = hs.compare({"a": before, "b": after}, "var", pair=True, **RUN)
-    expected = np.sqrt(a_down**2 + b_up**2 - 2 * r * a_down * b_up)
-    assert result.high - result.estimate == pytest.approx(expected, rel=0.07)
-    assert expected < 0.8 * np.hypot(a_down, b_up)
+def test_close_pairs_keep_their_power():
+    before = RNG.normal(size=60)
+    pairs = {"a": before, "b": 1.02 * before + RNG.normal(0, 0.01, 60)}
+    assert hs.compare(pairs, "var", pair=True, seed=1).p_value < 0.01
+
+
+@pytest.mark.parametrize(
+    ("scale", "statistic"), [(1e-45, "var(x)"), (1e39, "var(x)"), (1, "100 * std(x)")]
+)
+def test_a_ratio_does_not_depend_on_the_units(scale, statistic):
+    data = {"x": np.r_[LARGE, SMALL], "arm": np.repeat([0, 1], [200, 40])}
+    run = {"group": "arm", "effect": "ratio", "seed": 1}
+    scaled = hs.compare(data | {"x": scale * data["x"]}, statistic, **run)
+    plain = hs.compare(data, statistic.removeprefix("100 * "), **run)
+    assert scaled.interval() == pytest.approx(plain.interval())
+
+
+@pytest.mark.parametrize("share", [0.5, 0.4])
+def test_the_variance_of_a_nearly_fair_coin_is_covered(share):
+    rng, held = np.random.default_rng(6), []
+    for seed in range(150):
+        a, b = (1.0 * (rng.random(n) < share) for n in (100, 20))
+        run = {"resamples": 299, "seed": seed, "workers": 1}
+        own, ratio = (
+            hs.bootstrap(b, "var", **run),
+            hs.compare({"a": a, "b": b}, "std", effect="ratio", **run),
+        )
+        held.append([own.low <= share * (1 - share) <= own.high, ratio.low <= 1 <= ratio.high])
+    assert np.mean(held, axis=0).min() > 0.92
 
 
 def test_the_effects_share_one_p_value_and_either_group_may_be_the_baseline():
@@ -70,7 +89,7 @@ def test_a_small_skewed_group_beside_a_large_one_is_covered():
 
 @pytest.mark.parametrize(
     ("statistic", "options", "cause"),
-    [("mean", {}, "variances"), ("var", {"pair": True, "effect": "ratio"}, "share their units")],
+    [("mean", {}, "variances"), ("var", {"pair": True}, "separate")],
 )
 def test_it_is_refused_where_it_does_not_apply(statistic, options, cause):
     with pytest.raises(hs.HowsureError, match=cause):

@@ -12,15 +12,17 @@ from howsure.diagnostics.notes import Note, note
 from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod
 from howsure.inference.bootstrap_intervals import Expanded, Percentile
+from howsure.inference.cases import rests_on_tiny_strata
 from howsure.inference.closed_form import rows_to_bound
 from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
 from howsure.inference.intervals import ConfidenceBounds
-from howsure.inference.jackknife import LeaveOneOut
+from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
 from howsure.inference.levels import tail_of
 from howsure.inference.null_distribution import NullDistribution
 
 TINY = 10
 FEW_DEGREES = 7
+ENOUGH_FOR_TIES = 30  # Fewer units may put a tied quartile a whole step from the truth.
 _OF_QUANTILES = ("quantile", "spread", "rough")
 
 
@@ -151,9 +153,10 @@ def _of_replicates(
 
 def _survives_ties(method: IntervalMethod, interval: Interval) -> bool:
     """Ties make percentiles coarse, but they then cover more than their level."""
-    kind = method.estimand.kind
-    has_width = kind in _OF_QUANTILES or interval.low < interval.high
-    return kind == "quantile" or (isinstance(method, Percentile | Expanded) and has_width)
+    estimand = method.estimand
+    is_sound = estimand.kind in _OF_QUANTILES or interval.low < interval.high
+    is_sound = is_sound and estimand.fewest >= ENOUGH_FOR_TIES
+    return estimand.kind == "quantile" or (is_sound and isinstance(method, Percentile | Expanded))
 
 
 def _for_ties(estimand: Estimand) -> str:
@@ -168,7 +171,7 @@ def _of_no_variation(estimand: Estimand) -> Note:
     """Ties can fix a quantile, though its column varies. The population's is then that value."""
     if estimand.kind not in _OF_QUANTILES or estimand.quantile is not None:
         return note("constant")
-    return replace(note("constant", False), remedy=_for_ties(estimand))
+    return replace(note("constant", estimand.fewest < ENOUGH_FOR_TIES), remedy=_for_ties(estimand))
 
 
 def for_counts(found: Note) -> Note:
@@ -191,15 +194,19 @@ def of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
     estimand = distribution.estimand
     if estimand.kind not in ("variance", "deviation") or estimand.dependence != "rows":
         return
+    if rests_on_tiny_strata(estimand) and estimand.fewest <= MOST_DELETIONS:
+        return  # The rows' own kurtosis is checked.
     power = 2 if estimand.kind == "deviation" else 1
     sides = [(g, s) for g, s in zip(estimand.groups, distribution.sides, strict=True) if s.estimate]
     parts, found = [side.estimate**2 / group.effective for group, side in sides], []
     for (group, side), part in zip(sides, parts, strict=True):
         kurtosis = 1 + group.effective * (power * side.error / side.estimate) ** 2
-        # A ratio's interval holds. So does a difference's, unless it rests on one group.
-        matters = estimand.floor is None and part > 0.8 * sum(parts)
-        for each in of_kurtosis(kurtosis, group.units, "alone"):
-            found.append(replace(each, doubt=each.doubt and matters))
+        for each in of_kurtosis(
+            kurtosis, group.units, "alone" if part > 0.8 * sum(parts) else "offset"
+        ):
+            found.append(
+                replace(each, doubt=each.doubt and estimand.floor is None)
+            )  # A ratio holds.
     yield from sorted(found, key=lambda each: each.doubt)[-1:]
 
 

@@ -145,9 +145,10 @@ RULES = (
         cases.is_crossed_formula,
     ),
     Rule(
-        "`Bayesian`, `Subsample` or `Parametric`; crossed clusters",
+        "`Bayesian`, `Subsample` or `Parametric`; crossed clusters; except for a series, a "
+        "variance or deviation of two values, if each has over a fifth of the rows",
         Expanded,
-        lambda e: not e.scheme.keeps_variance,
+        lambda e: not e.scheme.keeps_variance or (e.is_near_peak and e.dependence != "series"),
     ),
     Rule(
         "One quantile of independent rows; a `min` or `max`",
@@ -207,9 +208,9 @@ RULES = (
         lambda e: e.is_of_counts,
     ),
     Rule(
-        f"Two groups' variances or deviations, if one has {FEW_ROWS} to {MOST_DELETIONS:,} rows "
-        f"and the other three times as many; with up to {MOST_DELETIONS:,} units, any difference "
-        "of variances, or of clusters' deviations",
+        f"Separate groups' variances or deviations, if one has {FEW_ROWS} to {MOST_DELETIONS:,} "
+        f"rows and the other three times as many; with up to {MOST_DELETIONS:,} units, any "
+        "difference of variances, or of clusters' deviations",
         Mover,
         lambda e: (
             not Mover.objection(e)

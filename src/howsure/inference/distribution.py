@@ -137,6 +137,7 @@ class Estimand:
     is_flat_at_zero: bool = False  # It is a square, a product or the like.
     reads_dummy: bool = False  # Of a small sample: one value has half the rows of a column.
     is_of_counts: bool = False  # A formula of sums over a few units, in columns of two values.
+    is_near_peak: bool = False  # A variance of two values, neither of them rare.
     is_table: bool = False  # It reads a few independent rows, in columns of two values.
     is_nonlinear: bool = False  # In a model's coefficients, as the ratio of two is.
     transformed: Transformed | None = None

@@ -1,7 +1,5 @@
 """Zou and Donner's method of variance estimates recovery (MOVER), which joins two intervals."""
 
-import math
-
 import numpy as np
 
 from howsure.arrays import Floats
@@ -13,22 +11,16 @@ from howsure.inference.long_tails import StretchedBCa
 from howsure.lazy import lazy
 
 
-def joined(
-    found: BootstrapDistribution, of_base: Floats, of_other: Floats, p: Floats, r: float = 0.0
-) -> Floats:
-    """A difference's or ratio's bounds, from the baseline's at 1 - p and the other group's at p.
-
-    For a difference, `r` is the correlation of the two estimates.
-    """
-    base, other = found.compared
+def joined(found: BootstrapDistribution, of_base: Floats, of_other: Floats, p: Floats) -> Floats:
+    """A difference's or ratio's bounds, from the baseline's at 1 - p and the other group's at p."""
+    base, other = (side.estimate for side in found.compared)
     if (floor := found.estimand.floor) is None:
-        a, b = np.abs(of_base - base.estimate), np.abs(of_other - other.estimate)
-        margin = np.hypot(a - r * b, math.sqrt(max(1 - r * r, 0)) * b) if r else np.hypot(a, b)
+        margin = np.hypot(of_other - other, of_base - base)
         return np.asarray(found.estimate + np.sign(p - 0.5) * margin)
-    top = of_other * (2 * other.estimate - of_other)
-    bottom = of_base * (2 * base.estimate - of_base)
-    product = other.estimate * base.estimate
-    root = product + np.sqrt(np.maximum(product**2 - top * bottom, 0))
+    unit = max(base, other) or 1.0  # So that fourth powers stay in range.
+    base, other, of_base, of_other = base / unit, other / unit, of_base / unit, of_other / unit
+    top, bottom = of_other * (2 * other - of_other), of_base * (2 * base - of_base)
+    root = other * base + np.sqrt(np.maximum((other * base) ** 2 - top * bottom, 0))
     ratio = np.where(p < 0.5, np.where(top > 0, top / root, 0), root / bottom)
     return np.asarray(ratio + floor)
 
@@ -43,12 +35,10 @@ class Mover(IntervalMethod):
     def objection(cls, estimand: Estimand) -> str | None:
         effect, (offset, factor) = estimand.effect, estimand.rescaled
         are_variances = estimand.kind in ("variance", "deviation") and not offset and factor > 0
-        if not (are_variances and effect and effect.reads == "estimates"):
-            return "is for comparing two groups' variances or standard deviations"
+        if not (are_variances and effect and effect.reads == "estimates") or estimand.matched:
+            return "is for comparing two separate groups' variances or standard deviations"
         if not (estimand.smooth and estimand.scheme.is_multinomial):
             return "needs the default scheme, and clusters that do not cross"
-        if estimand.matched and not effect.has_units:
-            return "is for a difference, if the groups share their units"
         return None
 
     @lazy
@@ -57,18 +47,9 @@ class Mover(IntervalMethod):
         method = Stretched if has_one_small_group(self.estimand) else StretchedBCa
         return [method(each) for each in self.distribution.find_groups()]
 
-    @lazy
-    def _correlation(self) -> float:
-        base, other = (each.distribution for each in self._groups)
-        if not self.estimand.matched or base.constant or other.constant:
-            return 0.0
-        both = np.array([base.all_replicates, other.all_replicates])
-        return float(np.corrcoef(both[:, np.isfinite(both).all(axis=0)])[0, 1])
-
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         base, other = self._groups
-        of_base, of_other = _own(base, 1 - p, -shift), _own(other, p, shift)
-        return joined(self.distribution, of_base, of_other, p, self._correlation)
+        return joined(self.distribution, _own(base, 1 - p, -shift), _own(other, p, shift), p)
 
 
 def _own(method: IntervalMethod, p: Floats, shift: Shift) -> Floats:

@@ -32,7 +32,8 @@ class Profile(NamedTuple):
 
 
 def are_two_valued(columns: Iterable[Array]) -> bool:
-    others = (column[column != column[0]] for column in columns)
+    parts = (part for column in columns for part in (column[:64], column))  # Most fail at once.
+    others = (part[part != part[0]] for part in parts)
     return all((each == each[:1]).all() for each in others)
 
 

@@ -10,7 +10,7 @@ from howsure.arrays import at
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
-from howsure.estimators.plug_in.tables import is_of_counts, is_table
+from howsure.estimators.plug_in.tables import is_near_peak, is_of_counts, is_table
 from howsure.expressions import arithmetic
 from howsure.inference.distribution import (
     UNBOUNDED,
@@ -71,6 +71,7 @@ def describe(
         is_flat_at_zero=arithmetic.is_folded(quantity.tree),
         reads_dummy=_reads_dummy(quantity, kind, samples),
         is_of_counts=kind in ("ratio", "smooth") and is_of_counts(quantity, samples),
+        is_near_peak=kind in ("variance", "deviation") and is_near_peak(quantity, samples),
         is_table=scheme.is_multinomial and is_table(quantity, samples),
         transformed=transformed,
         limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),

@@ -31,6 +31,17 @@ def is_table(quantity: Quantity, samples: Sequence[Sample]) -> bool:
     return is_plain and _reads_two_values(quantity, samples)
 
 
+def is_near_peak(quantity: Quantity, samples: Sequence[Sample]) -> bool:
+    """Whether a variance is p (1 - p), which peaks at a half, with some p from 0.2 to 0.8."""
+    statistics = [bound for bound, _ in quantity.operands]
+    if any(len(each.columns) != 1 for each in statistics) or not _reads_two_values(
+        quantity, samples
+    ):
+        return False
+    firsts = ((each.columns[0] == each.columns[0][0], each.domain.mass) for each in statistics)
+    return any(0.2 < np.average(is_first, weights=mass) < 0.8 for is_first, mass in firsts)
+
+
 def _reads_two_values(quantity: Quantity, samples: Sequence[Sample]) -> bool:
     return all(
         samples[index].holds_rows and are_two_valued(samples[index].columns_read(bound))
