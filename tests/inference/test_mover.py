@@ -105,3 +105,10 @@ def test_like_groups_of_unequal_clusters_have_half_as_many_degrees_again_as_kish
     error = np.sqrt(2 * 7 * without.var())
     degrees = 2 * 1.5 * (sizes.sum() ** 2 / (sizes @ sizes) - 1)
     assert result.high - 1 == pytest.approx(stats.t.ppf(0.975, degrees) * error, rel=0.01)
+
+
+def test_a_ratio_of_unequal_domains_still_allows_for_the_small_ones_tail():
+    rows = np.arange(240)
+    data = {"x": np.r_[LARGE, SMALL], "arm": rows // 200, "s": rows % 3, "w": 1 + rows % 2}
+    design = {"group": "arm", "strata": "s", "weights": "w"}
+    assert hs.compare(data, "std(x)", effect="ratio", seed=1, **design).method == "stretched_bca"

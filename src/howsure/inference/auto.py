@@ -219,7 +219,8 @@ RULES = (
     ),
     Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
-        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`",
+        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`; any other ratio of "
+        f"variances, if one group has {FEW_ROWS} rows or more and the other three times as many",
         StretchedBCa,
         cases.may_be_skewed,
         cases.is_continuous,
@@ -242,9 +243,11 @@ RULES = (
     ),
     Rule(
         f"Any other statistic that is not of sums; means of up to {MOST_DELETIONS:,} clusters in "
-        "two groups of like size",
+        "two groups of like size; any other such ratio of variances",
         Expanded,
-        lambda e: not e.smooth or cases.compares_cluster_means(e),
+        lambda e: (
+            not e.smooth or cases.compares_cluster_means(e) or cases.divides_unequal_groups(e)
+        ),
     ),
     Rule(
         "A ratio that some resamples make infinite, such as the cost of each of a few sales",

@@ -112,11 +112,24 @@ def compares_cluster_means(estimand: Estimand) -> bool:
     return bool(compares) and _is_of_clusters(estimand) and _is_small(estimand)
 
 
-def has_one_small_group(estimand: Estimand) -> bool:
-    """Its long tail is then not offset by the other group's."""
+def _has_uneven_rows(estimand: Estimand) -> bool:
+    """The smaller group's long tail is then not offset by the other's."""
     most = max(group.units for group in estimand.groups)
-    is_uneven = FEW_ROWS <= estimand.fewest <= min(most / 3, MOST_DELETIONS)
-    return is_uneven and estimand.dependence == "rows"
+    return estimand.dependence == "rows" and FEW_ROWS <= estimand.fewest <= most / 3
+
+
+def has_one_small_group(estimand: Estimand) -> bool:
+    return _has_uneven_rows(estimand) and estimand.fewest <= MOST_DELETIONS
+
+
+def _divides_variances(estimand: Estimand) -> bool:
+    return estimand.floor is not None and estimand.kind in ("variance", "deviation")
+
+
+def divides_unequal_groups(estimand: Estimand) -> bool:
+    """A ratio of variances. `mover` cannot take them all, as when the groups are domains."""
+    is_of_sums = estimand.smooth and estimand.scheme.is_multinomial
+    return is_of_sums and _divides_variances(estimand) and _has_uneven_rows(estimand)
 
 
 def subtracts_variances(estimand: Estimand) -> bool:
@@ -128,13 +141,12 @@ def subtracts_variances(estimand: Estimand) -> bool:
 def may_be_skewed(estimand: Estimand) -> bool:
     any_form = is_function(estimand) or has_any_form(estimand)
     of_clusters = _is_of_clusters(estimand) and not compares_cluster_means(estimand)
-    return _is_small(estimand) and (any_form or of_clusters)
+    return _is_small(estimand) and (any_form or of_clusters or divides_unequal_groups(estimand))
 
 
 def has_two_long_tails(estimand: Estimand) -> bool:
     """Whether its influence values are products, or differences of squares."""
-    divides_variances = estimand.floor is not None and estimand.kind in ("variance", "deviation")
-    divides_like = divides_variances and not has_one_small_group(estimand)
+    divides_like = _divides_variances(estimand) and not divides_unequal_groups(estimand)
     suits = estimand.kind in ("slope", "correlation") or divides_like
     of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
     fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS and not estimand.reads_dummy
