@@ -104,11 +104,12 @@ def of_possible_association(a: Floats, b: Floats, value: float) -> list[Note]:
     """Of a function of two columns, if its value is their correlation or one's slope."""
     with np.errstate(all="ignore"):
         u, v = a - a.mean(), b - b.mean()
-        divisors = np.sqrt(u @ u) * np.sqrt(v @ v), v @ v, u @ u
-        candidates = (u @ v) / np.array(divisors)
-    for candidate, (y, x, is_slope) in zip(
-        candidates, [(a, b, False), (a, b, True), (b, a, True)], strict=True
-    ):
+        candidates = [
+            (u @ v / (np.sqrt(u @ u) * np.sqrt(v @ v)), a, b, False),
+            (u @ v / (v @ v), a, b, True),
+            (u @ v / (u @ u), b, a, True),
+        ]
+    for candidate, y, x, is_slope in candidates:
         if value and math.isclose(candidate, value, rel_tol=1e-7):
             return of_association(y, x, is_slope)
     return []

@@ -267,3 +267,8 @@ WORDING = {
 def note(code: str, doubt: bool = True, **facts: object) -> Note:
     message, remedy = WORDING[code]
     return Note(code, message.format(**facts), remedy.format(**facts), bool(doubt))
+
+
+def gravest(notes: list[Note]) -> list[Note]:
+    """The last that casts doubt, or else the last, if there is any."""
+    return sorted(notes, key=lambda each: each.doubt)[-1:]

@@ -8,7 +8,7 @@ import numpy as np
 
 from howsure.design.units import UNIT_NAMES
 from howsure.diagnostics.data import VarianceUse, of_kurtosis, of_shape
-from howsure.diagnostics.notes import Note, note
+from howsure.diagnostics.notes import Note, gravest, note
 from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod
 from howsure.inference.bootstrap_intervals import Expanded, Percentile
@@ -154,9 +154,11 @@ def _of_replicates(
 def _survives_ties(method: IntervalMethod, interval: Interval) -> bool:
     """Ties make percentiles coarse, but they then cover more than their level."""
     estimand = method.estimand
-    is_sound = estimand.kind in _OF_QUANTILES or interval.low < interval.high
-    is_sound = is_sound and estimand.fewest >= ENOUGH_FOR_TIES
-    return estimand.kind == "quantile" or (is_sound and isinstance(method, Percentile | Expanded))
+    if estimand.kind == "quantile":
+        return True
+    if not isinstance(method, Percentile | Expanded) or estimand.fewest < ENOUGH_FOR_TIES:
+        return False
+    return estimand.kind in _OF_QUANTILES or interval.low < interval.high
 
 
 def _for_ties(estimand: Estimand) -> str:
@@ -198,16 +200,15 @@ def of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
         return  # The rows' own kurtosis is checked.
     power = 2 if estimand.kind == "deviation" else 1
     sides = [(g, s) for g, s in zip(estimand.groups, distribution.sides, strict=True) if s.estimate]
-    parts, found = [side.estimate**2 / group.effective for group, side in sides], []
+    parts = [side.estimate**2 / group.effective for group, side in sides]
+    found: list[Note] = []
     for (group, side), part in zip(sides, parts, strict=True):
         kurtosis = 1 + group.effective * (power * side.error / side.estimate) ** 2
-        for each in of_kurtosis(
-            kurtosis, group.units, "alone" if part > 0.8 * sum(parts) else "offset"
-        ):
-            found.append(
-                replace(each, doubt=each.doubt and estimand.floor is None)
-            )  # A ratio holds.
-    yield from sorted(found, key=lambda each: each.doubt)[-1:]
+        use: VarianceUse = "alone" if part > 0.8 * sum(parts) else "offset"
+        found += of_kurtosis(kurtosis, group.units, use)
+    if estimand.floor is not None:  # The interval of a ratio holds.
+        found = [replace(each, doubt=False) for each in found]
+    yield from gravest(found)
 
 
 def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:

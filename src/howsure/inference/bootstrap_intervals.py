@@ -144,11 +144,10 @@ def _transform_for(found: BootstrapDistribution) -> Transform:
     estimand = found.estimand
     if estimand.floor is not None:
         return _log_if_positive(found, estimand.floor)
-    offset, factor = estimand.rescaled
-    if estimand.effect is None and not offset:
-        if estimand.kind == "correlation" and factor == 1 and abs(found.estimate) < 1:
+    if estimand.effect is None and estimand.is_positive_multiple:
+        if estimand.kind == "correlation" and estimand.rescaled[1] == 1 and abs(found.estimate) < 1:
             return FISHER_Z
-        if estimand.kind == "deviation" and factor > 0:
+        if estimand.kind == "deviation":
             return SQUARE
     return IDENTITY
 
@@ -293,7 +292,7 @@ class Stretched(Studentized):
         power = 2 if self.estimand.kind == "deviation" else 1
         offset, factor = self.estimand.rescaled
         variance = ((self.distribution.estimate - offset) / factor) ** power
-        if not variance > 0 or (power == 2 and (offset or factor < 0)):
+        if not variance > 0 or (power == 2 and not self.estimand.is_positive_multiple):
             return studentized
         bound = ((studentized - offset) / factor) ** power
         bound = np.where(bound > variance, (bound + variance) ** 2 / (4 * variance), bound)

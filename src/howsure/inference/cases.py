@@ -153,11 +153,14 @@ def has_two_long_tails(estimand: Estimand) -> bool:
     return suits and of_rows and estimand.smooth and fits
 
 
-def is_crossed_formula(estimand: Estimand) -> bool:
+def may_be_spread(estimand: Estimand) -> bool:
     """One variance, or a formula of sums that is more than a mean, ratio, slope or correlation."""
-    may_be_spread = estimand.kind in ("variance", "deviation", "smooth", "shape")
-    is_one = estimand.effect is None and estimand.coefficient is None
-    return may_be_spread and is_one and isinstance(estimand.scheme, Multiway)
+    return estimand.effect is None and estimand.kind in ("variance", "deviation", "smooth", "shape")
+
+
+def is_crossed_formula(estimand: Estimand) -> bool:
+    is_crossed = isinstance(estimand.scheme, Multiway)
+    return is_crossed and may_be_spread(estimand) and estimand.coefficient is None
 
 
 def _is_formula_of_series(estimand: Estimand) -> bool:

@@ -174,6 +174,11 @@ class Estimand:
         return min((group.buckets for group in self.groups if group.buckets), default=None)
 
     @property
+    def is_positive_multiple(self) -> bool:
+        """Of a statistic, as 100 * std(x) and std(x) itself are."""
+        return not self.rescaled[0] and self.rescaled[1] > 0
+
+    @property
     def has_like_groups_of_clusters(self) -> bool:
         """Whether they have no strata, and neither has twice the other's clusters."""
         return self.dependence == "clusters" and all(

@@ -6,7 +6,8 @@ from scipy.special import ndtr, stdtrit
 from howsure.arrays import Floats
 from howsure.inference.base import Shift
 from howsure.inference.bootstrap_intervals import Expanded, ExpandedBCa, within_likely_range
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.cases import may_be_spread
+from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.jackknife import satterthwaite_degrees
 from howsure.inference.transforms import IDENTITY, logarithm
 from howsure.lazy import lazy
@@ -30,10 +31,6 @@ def _extrapolated(
     start, reach = scale.forward(median), scale.forward(knee) - scale.forward(median)
     line = scale.inverse(start + reach * np.abs(score) / _KNEE)
     return np.where((np.abs(score) > _KNEE) & ((line - within) * score > 0), line, within)
-
-
-def _may_be_spread(estimand: Estimand) -> bool:
-    return estimand.effect is None and estimand.kind in ("variance", "deviation", "smooth", "shape")
 
 
 class StretchedPercentile(Expanded):
@@ -81,7 +78,7 @@ class StretchedBCa(ExpandedBCa):
 
     def _skew(self, z: Floats) -> Floats:
         estimand, skew = self.estimand, super()._skew(z)
-        if estimand.dependence == "rows" or not estimand.smooth or _may_be_spread(estimand):
+        if estimand.dependence == "rows" or not estimand.smooth or may_be_spread(estimand):
             skew = np.where(skew > 0, skew * (1 + 15 / estimand.fewest), skew)
         if moment := self.distribution.highest_moment:
             own = moment.acceleration * z

@@ -33,8 +33,8 @@ class Mover(IntervalMethod):
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
-        effect, (offset, factor) = estimand.effect, estimand.rescaled
-        are_variances = estimand.kind in ("variance", "deviation") and not offset and factor > 0
+        effect = estimand.effect
+        are_variances = estimand.kind in ("variance", "deviation") and estimand.is_positive_multiple
         if not (are_variances and effect and effect.reads == "estimates") or estimand.matched:
             return "is for comparing two separate groups' variances or standard deviations"
         if not (estimand.smooth and estimand.scheme.is_multinomial):

@@ -11,7 +11,7 @@ from howsure.arrays import SPAN, Floats, among
 from howsure.design.features import pieces
 from howsure.diagnostics import data as diagnostics
 from howsure.diagnostics.data import of_sparsity
-from howsure.diagnostics.notes import Note, note
+from howsure.diagnostics.notes import Note, gravest, note
 from howsure.engine.runner import active_runner
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
@@ -120,7 +120,7 @@ def _of_shape(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample])
         units = bound.domain.units
         _, kurtosis = shape_of(bound.columns[0], units.repeats() / units.total)
         found += diagnostics.of_shape(kurtosis, estimand.fewest)
-    return sorted(found, key=lambda each: each.doubt)[-1:]
+    return gravest(found)
 
 
 def _of_association(quantity: Quantity, samples: Sequence[Sample]) -> Iterator[Note]:
