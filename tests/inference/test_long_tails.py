@@ -171,8 +171,9 @@ def test_a_small_groups_deviation_over_a_large_ones_covers():
 
 @pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
 def test_a_test_of_a_long_tailed_variance_is_doubted_as_its_interval_is():
-    values = np.random.default_rng(0).lognormal(0, 1.5, 100)
-    for result in (hs.bootstrap(values, "std"), hs.bootstrap_test(values, "std", null=2)):
+    values = np.random.default_rng(0).permutation(stats.lognorm(1.5).ppf(np.arange(1, 101) / 101))
+    for verb, options in ((hs.bootstrap, {}), (hs.bootstrap_test, {"null": 2})):
+        result = verb(values, "std", seed=1, **options)
         assert "heavy-tail" in [note.code for note in result.notes if note.doubt]
 
 
