@@ -98,8 +98,6 @@ SETS = {
         "later school scores": Real("apistrat.csv", "api00", "enroll", 0.4),
         "years of school": Real("nsw.csv", "educ", "re78", 0.25),
         "firms' investment": Real("grunfeld.csv", "invest", "capital", 0.35),
-    },
-    "held-out": {
         "generalised normal(1.3)": Simulated(stats.gennorm(1.3, 14), 0.5, 0.3),
         "Weibull(1.2)": Simulated(stats.weibull_min(1.2), 0.35, 0.2),
         "log-logistic(8)": Simulated(stats.fisk(8), 0.6, 0.25),
@@ -109,6 +107,17 @@ SETS = {
         "nitrogen oxides": Real(AIR, "NOx(GT)", "PT08.S4(NO2)", 0.35),
         "WFNS grades": Real("asah.csv", "wfns", "age", 0.25),
         "patients' ages": Real("asah.csv", "age", "ndka", 0.4),
+    },
+    "held-out": {
+        "Weibull(2.5)": Simulated(stats.weibull_min(2.5), 0.55, 0.3),
+        "gamma(2)": Simulated(stats.gamma(2), 0.4, 0.2),
+        "t(8)": Simulated(stats.t(8, 15), 0.6, 0.25),
+        "beta(1.5, 3)": Simulated(stats.beta(1.5, 3), 0.3, 0.4),
+        "lognormal(0.55)": Simulated(stats.lognorm(0.55), 0.65, 0.15),
+        "carbon monoxide": Real(AIR, "CO(GT)", "RH", 0.3),
+        "absolute humidity": Real(AIR, "AH", "NO2(GT)", 0.35),
+        "earlier earnings": Real("nsw.csv", "re75", "age", 0.25),
+        "chicks' ages": Real("chickweight.csv", "Time", "weight", 0.4),
     },
 }
 
