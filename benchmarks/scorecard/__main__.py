@@ -1,6 +1,6 @@
 """Coverage, power and size of the defaults, for each family of statistic, design and verb.
 
-    python benchmarks/scorecard [--set held-out|tuning] [--data FOLDER] [--only PATTERN]
+    python benchmarks/scorecard [--set held-out|tuning] [--grid] [--data FOLDER] [--only PATTERN]
 
 Each size of a cell is run on one simulated population, and its last on one real one. They are
 dealt out in turn; --every runs them all. docs/coverage.md says what each column means.
@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from cells import CELLS
+from grid import GRID
 from joblib import Parallel, delayed
 from populations import SETS, Real
 from trials import Run, experiments, measures
@@ -27,10 +28,10 @@ COLUMNS = {  # With their decimals.
 SOUND_UNITS = 30
 
 
-def runs(part, folder, every):
+def runs(families, part, folder, every):
     real = [name for name, each in SETS[part].items() if isinstance(each, Real)]
     simulated = [name for name in SETS[part] if name not in real]
-    for family, cells in CELLS.items():
+    for family, cells in families.items():
         for cell in cells:
             first = zlib.crc32(f"{cell.name} {cell.design.name}".encode())
             pairs = [(n, simulated) for n in cell.sizes] + [(cell.sizes[-1], real)] * bool(folder)
@@ -99,7 +100,8 @@ def report(table):
     for family, own in intervals.groupby("family", sort=False):
         summary(family, own)
     summary("**All**", intervals)
-    summary("**All but shape**", intervals[intervals["family"] != "Shape"])
+    if (is_shape := intervals["family"] == "Shape").any():
+        summary("**All but shape**", intervals[~is_shape])
     short = intervals[intervals["coverage"] < 92]
     print(f"\nRuns under 92% with most results doubted: {(short['doubted'] > 50).sum()}")
     print(f"Least agreement with the logarithm: {shown(table['agreement'].min(), 1)}")
@@ -109,6 +111,7 @@ def report(table):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--set", default="held-out", choices=SETS)
+    parser.add_argument("--grid", action="store_true", help="every statistic under every design")
     parser.add_argument("--data", help="a folder with the files that populations.py names")
     parser.add_argument("--only", default="", help="a pattern in 'family; cell; design; n; ...'")
     parser.add_argument("--every", action="store_true", help="each cell on every population")
@@ -120,7 +123,7 @@ def main():
         asked.cache.mkdir(parents=True, exist_ok=True)
     jobs = (
         delayed(scored)(run, asked.data, asked.experiments, asked.cache)
-        for run in runs(asked.set, asked.data, asked.every)
+        for run in runs(GRID if asked.grid else CELLS, asked.set, asked.data, asked.every)
         if re.search(asked.only, f"{run.family}; {run.name}")
     )
     rows = []

@@ -31,17 +31,18 @@ def one(statistic, **fixed):
     return lambda data, **options: hs.bootstrap(data, statistic, **fixed, **options)
 
 
-def function(statistic, columns="x", then=np.asarray):
+def function(statistic, columns="x", then=np.asarray, verb=hs.bootstrap):
     """It is not traced, so that howsure can only call it and never see inside."""
 
     def opaque(x, y=None, axis=-1):
         return then(statistic(*(np.asarray(each, float) for each in (x, y)[: len(columns)])))
 
     def ask(data, **options):
-        for key in options.keys() & {"cluster", "strata", "time"}:
+        for key in options.keys() & {"cluster", "strata", "time", "pair"}:
             options[key] = data[options[key]]
         arrays = tuple(data[c] for c in columns)
-        return hs.bootstrap(arrays, opaque, vectorized=True, trace=False, **options)
+        options |= {"group": data["arm"]} if "arm" in data else {}
+        return verb(arrays, opaque, vectorized=True, trace=False, **options)
 
     return ask
 

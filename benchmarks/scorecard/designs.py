@@ -97,6 +97,16 @@ def _series(coefficient):
     return layout
 
 
+def _drift(n, rng):
+    """A slow level under much noise, so that no one autocorrelation is large."""
+    level = _series(0.9)(n, rng)
+    return level | {"z": np.sqrt(0.3) * level["z"] + np.sqrt(0.7) * rng.standard_normal(n)}
+
+
+def _weights(n, rng):
+    return _rows(n, rng) | {"w": rng.lognormal(0, 1, n)}
+
+
 def _strata(sizes, rows_in_a_cluster=1):
     """The strata are equal parts of the population, and overlap in x."""
 
@@ -132,6 +142,8 @@ ONE_GIANT = Design("half the rows in one cluster", _clusters(_one_giant), {"clus
 FEW_TREATED = Design("a fifth of clusters treated", _few_treated, {"cluster": "id"})
 CROSSED = Design("crossed clusters", _crossed, {"cluster": ["firm", "year"]})
 SERIES = Design("AR(0.6) series", _series(0.6), {"time": "t"})
+DRIFT = Design("drifting series", _drift, {"time": "t"})
+WEIGHTS = Design("lognormal weights", _weights, {"weights": "w"})
 STRATA = Design("four strata", _strata(lambda n: np.array([1, 2, 3, 4]) * n // 10), _SURVEY)
 SMALL_STRATA = Design("strata of 2, and one large", _strata(lambda n: [2] * 20 + [n - 40]), _SURVEY)
 STRATA_OF_TWO = Design("strata of 2", _strata(lambda n: [2] * (n // 2)), {"strata": "stratum"})
