@@ -58,3 +58,21 @@ def test_a_far_quantile_of_a_small_group_leaves_a_comparison_open(rng):
     assert np.isfinite([far.low, middle.low, middle.high]).all() and far.high == np.inf
     assert hs.compare(data, "quantile(0.99)", baseline="b").low == -np.inf
     assert "unbounded" in [note.code for note in far.notes]
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_events_on_light_rows_do_not_hide_what_heavy_rows_could_hold(side):
+    """No event in 40 rows that have 95% of the weight leaves about Wilson's bound for 0 of 40."""
+    weights, events = np.repeat([76.0, 1.0], [40, 160]), np.arange(200) >= 190
+    result = hs.bootstrap(events != side, weights=weights, seed=1)
+    expected = 0.95 * stats.binomtest(0, 40).proportion_ci(method="wilson").high
+    assert abs(result.interval()[1 - side] - side) == pytest.approx(expected, rel=0.1)
+
+
+def test_a_rare_weighted_share_is_covered():
+    rng = np.random.default_rng(0)
+    results = [
+        hs.bootstrap(rng.random(200) < 0.03, weights=rng.lognormal(size=200), resamples=199, seed=i)
+        for i in range(500)
+    ]
+    assert np.mean([each.low <= 0.03 <= each.high for each in results]) > 0.94

@@ -206,3 +206,21 @@ def test_a_slope_whose_far_rows_stray_is_doubted_until_logarithms_are_taken():
     assert of_function(lambda a, b: np.polyfit(a, b, 1)[0]) == [of_slope]
     assert of_function(lambda a, b: np.corrcoef(a, b)[0, 1]) == found(x, y)[2]
     assert of_function(lambda a, b: np.mean(a > b)) == []
+
+
+def _covariance(x, y, axis=-1):
+    return (x * y).mean(axis) - x.mean(axis) * y.mean(axis)
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+@pytest.mark.parametrize("statistic", ["cov(x, y)", _covariance], ids=["expression", "function"])
+def test_like_groups_difference_of_covariances_is_covered(statistic):
+    """BCa covers about 85% here, as one long product moves the estimate and the skew together."""
+    rng, arm, held = np.random.default_rng(0), np.arange(50) % 2, []
+    options = {} if isinstance(statistic, str) else {"trace": False, "vectorized": True}
+    for seed in range(400):
+        x = rng.exponential(size=50)
+        data = x, x + rng.exponential(size=50)
+        found = hs.compare(data, statistic, group=arm, resamples=399, seed=seed, **options)
+        held.append(found.low <= 0 <= found.high)
+    assert np.mean(held) > 0.93

@@ -62,7 +62,7 @@ def test_blocks_follow_a_column_of_times_and_lengthen_with_dependence():
         [(train, _)] = BootstrapSplit(1, time="day", random_state=0).split(frame, series[day])
         return np.mean(np.diff(day[train]) == 1)
 
-    assert unbroken(lfilter([1], [1, -0.9], noise)) > 0.95 > 0.9 > unbroken(noise)
+    assert unbroken(lfilter([1], [1, -0.9], noise)) > 0.97 > 0.95 > unbroken(noise)
     [(train, _)] = BootstrapSplit(1, time="day", random_state=0).split(frame)
     assert np.mean(np.diff(day[train]) == 1) > 0.8
 

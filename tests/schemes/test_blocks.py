@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 
 import howsure as hs
 
@@ -47,5 +48,25 @@ def test_a_column_that_a_function_reads_counts_unless_it_is_time():
     slope = hs.bootstrap(
         table, lambda t: np.polyfit(t.year, t.y, 1)[0], time=np.arange(200), **options
     )
-    assert slope.block_length < 5 < level.block_length
+    assert slope.block_length == 200 / 25 < level.block_length
     assert "serial" in [note.code for note in unordered.notes]
+
+
+@pytest.mark.parametrize(("n", "least"), [(50, 2), (500, 20), (10_000, 130)])
+def test_blocks_grow_with_a_series_that_shows_no_dependence(n, least):
+    noise = np.random.default_rng(0).normal(size=n)
+    found = hs.bootstrap(noise, time=np.arange(n), resamples=99, seed=1).block_length
+    assert least <= found <= max(least, 6)
+
+
+def test_a_share_whose_rate_drifts_slowly_has_nearly_its_true_standard_error():
+    rng, n = np.random.default_rng(0), 4000
+    drift = signal.lfilter([np.sqrt(1 - 0.95**2)], [1, -0.95], rng.normal(size=(60, n)))
+    series = 0.25 * drift + rng.normal(size=drift.shape) > 0
+    errors = [
+        hs.bootstrap(each, time=np.arange(n), resamples=199, seed=1).standard_error
+        for each in series
+    ]
+    # The signs of normals with correlation r have correlation 2 arcsin(r) / pi.
+    correlations = 2 / np.pi * np.arcsin(0.95 ** np.arange(1, n) / 17)
+    assert 0.85 < np.mean(errors) / np.sqrt((1 + 2 * correlations.sum()) / (4 * n)) < 1

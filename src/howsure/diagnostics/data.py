@@ -58,9 +58,9 @@ class DominantUnit(Note):
     share: float = 0.0
 
 
-def of_sparsity(count: int, n: int, doubt: bool = True) -> Iterator[Note]:
-    """`count` of `n` values differ from the usual one."""
-    if 0 < count < 10 and count <= n / 4:
+def of_sparsity(count: int, n: int, doubt: bool = True, worth: float = 1.0) -> Iterator[Note]:
+    """`count` of `n` values differ from the usual one. Unequal weights make each `worth` less."""
+    if 0 < count <= n / 4 and (count < 10 or count * worth < 3):
         yield note("sparse", doubt, count=count, n=n)
 
 

@@ -13,12 +13,13 @@ from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod
 from howsure.inference.bootstrap_intervals import Expanded, Percentile
 from howsure.inference.cases import rests_on_tiny_strata
-from howsure.inference.closed_form import rows_to_bound
 from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
 from howsure.inference.levels import tail_of
 from howsure.inference.null_distribution import NullDistribution
+from howsure.inference.quantile_intervals import rows_to_bound
+from howsure.statistics.kinds import VARIANCES
 
 TINY = 10
 FEW_DEGREES = 7
@@ -194,7 +195,7 @@ def _is_flat(estimand: Estimand) -> bool:
 def of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:
     """A variance's relative error is sqrt((kurtosis - 1) / n)."""
     estimand = distribution.estimand
-    if estimand.kind not in ("variance", "deviation") or estimand.dependence != "rows":
+    if estimand.kind not in VARIANCES or estimand.dependence != "rows":
         return
     if rests_on_tiny_strata(estimand) and estimand.fewest <= MOST_DELETIONS:
         return  # The rows' own kurtosis is checked.

@@ -9,6 +9,7 @@ from howsure.inference.bootstrap_intervals import (
     Basic,
     Expanded,
     ExpandedBCa,
+    Influence,
     LogStudentized,
     Percentile,
     Stretched,
@@ -17,7 +18,6 @@ from howsure.inference.bootstrap_intervals import (
 )
 from howsure.inference.cases import (
     FEW_CLUSTERS,
-    FEW_DEGREES,
     FEW_ROWS,
     LARGE,
     MANY_SHARES,
@@ -28,8 +28,6 @@ from howsure.inference.cases import (
 from howsure.inference.closed_form import (
     Envelope,
     Likelihood,
-    Newcombe,
-    Order,
     Pooled,
     Satterthwaite,
     T,
@@ -42,6 +40,7 @@ from howsure.inference.long_tails import StretchedBCa, StretchedPercentile
 from howsure.inference.moments import STRONG_SKEW, skewness_of
 from howsure.inference.mover import Mover
 from howsure.inference.padded import Padded
+from howsure.inference.quantile_intervals import Order, Woodruff
 from howsure.schemes.stratified import SMALL, TINY
 
 
@@ -98,30 +97,15 @@ RULES = (
         cases.has_known_variance,
     ),
     Rule(
-        f"Of {FEW_ROWS} to {MOST_DELETIONS:,} rows or pairs: a slope or `corr`, unless of a dummy; "
-        "the ratio of two like-sized groups' variances",
-        StretchedPercentile,
-        cases.has_two_long_tails,
-    ),
-    Rule(
-        "Any other coefficient, unless under `Bayesian`",
-        Symmetric,
-        lambda e: e.coefficient and e.smooth,
-    ),
-    Rule("`count()` of all independent rows, which is exact", Percentile, lambda e: e.is_fixed),
-    Rule(
         "A sum or difference of shares that no resample changes; a rate with no events",
         Padded,
         lambda e: e.sum_of_shares,
         lambda d: d.constant,
     ),
     Rule(
-        "A share that no resample changes", Wilson, lambda e: not Wilson.objection(e), cases.is_flat
-    ),
-    Rule(
-        "Two shares, of which no resample changes one",
-        Newcombe,
-        lambda e: not Newcombe.objection(e),
+        "A share that no resample changes; two such get `newcombe`",
+        Wilson,
+        lambda e: not Wilson.objection(e),
         cases.is_flat,
     ),
     Rule(
@@ -133,10 +117,31 @@ RULES = (
         cases.can_borrow_variance,
     ),
     Rule(
+        f"Of {FEW_ROWS} to {MOST_DELETIONS:,} rows or pairs: a slope or `corr`, unless of a dummy; "
+        "like groups' ratio of a variance, a formula of sums or a function",
+        StretchedPercentile,
+        cases.has_two_long_tails,
+    ),
+    Rule(
+        "Any other coefficient, unless under `Bayesian`",
+        Symmetric,
+        lambda e: e.coefficient and e.smooth,
+    ),
+    Rule(
         "A `min` or `max` under `Subsample`, or under a `Parametric` distribution that ends there",
         Basic,
         lambda e: e.scheme.models_tail and any(e.open_ends),
         lambda d: not d.estimand.is_parametric or d.population_value is not None,
+    ),
+    Rule(
+        "One quantile of independent rows; a `min` or `max`",
+        Order,
+        lambda e: e.scheme.keeps_variance and not Order.objection(e),
+    ),
+    Rule(
+        "One quantile with weights, strata or clusters, or of a series",
+        Woodruff,
+        lambda e: not Woodruff.objection(e) and (e.scheme.keeps_variance or cases.is_crossed(e)),
     ),
     Rule(
         "Of crossed clusters: one variance, deviation or `rmse`, or a formula of sums such as "
@@ -151,15 +156,9 @@ RULES = (
         lambda e: not e.scheme.keeps_variance or (e.is_near_peak and e.dependence != "series"),
     ),
     Rule(
-        "One quantile of independent rows; a `min` or `max`",
-        Order,
-        lambda e: not Order.objection(e),
-    ),
-    Rule(
         "Of a series, anything but a mean, sum, ratio or function, or a formula of sums over up to "
-        f"{MOST_DELETIONS:,} points; a quantile of stratified clusters, of tiny strata, or of "
-        f"strata with under {FEW_DEGREES} degrees of freedom; one outside the quartiles, with "
-        f"strata or clusters; a coefficient, if a stratum has under {SMALL} units",
+        f"{MOST_DELETIONS:,} points; two groups' quantiles in tiny strata; a coefficient, if a "
+        f"stratum has under {SMALL} units",
         Envelope,
         lambda e: (
             cases.is_other_of_series(e)
@@ -175,14 +174,10 @@ RULES = (
     ),
     Rule(
         "A share or a model score, such as a mean of 0/1 data, `f1`, `auc` or superiority; with "
-        "clusters, only if it is not of sums or each has one row",
+        "clusters, only if it is not of sums or each has one row. Two separate groups get "
+        "`newcombe`",
         Wilson,
         lambda e: cases.has_independent_trials(e) and not Wilson.objection(e),
-    ),
-    Rule(
-        "The same, in two separate groups",
-        Newcombe,
-        lambda e: cases.has_independent_trials(e) and not Newcombe.objection(e),
     ),
     Rule(
         f"2 or 3 units in a group; a mean, or a difference of means, of up to {TOO_FEW_CLUSTERS} "
@@ -218,6 +213,13 @@ RULES = (
         ),
     ),
     Rule(
+        f"Like groups' difference of a function, of up to {MOST_DELETIONS:,} units with varied "
+        "influence values",
+        Influence,
+        lambda e: cases.subtracts_like_functions(e) and not Influence.objection(e),
+        cases.is_continuous,
+    ),
+    Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
         "clusters' sums, or another such as `skew` or `std(x) / mean(x)`; any other ratio of "
         f"variances, if one group has {FEW_ROWS} rows or more and the other three times as many",
@@ -242,11 +244,11 @@ RULES = (
         cases.has_wide_percentiles,
     ),
     Rule(
-        f"Any other statistic that is not of sums; means of up to {MOST_DELETIONS:,} clusters in "
-        "two groups of like size; any other such ratio of variances",
+        f"Any other statistic that is not of sums; like groups of up to {MOST_DELETIONS:,} "
+        "clusters; any other such ratio of variances",
         Expanded,
         lambda e: (
-            not e.smooth or cases.compares_cluster_means(e) or cases.divides_unequal_groups(e)
+            not e.smooth or cases.compares_like_clusters(e) or cases.divides_unequal_groups(e)
         ),
     ),
     Rule(

@@ -12,6 +12,7 @@ from howsure.inference.distribution import BootstrapDistribution, Estimand, quan
 from howsure.inference.jackknife import MOST_DELETIONS, acceleration
 from howsure.inference.transforms import FISHER_Z, IDENTITY, SQUARE, Transform, logarithm
 from howsure.lazy import lazy
+from howsure.statistics.kinds import VARIANCES
 
 _HUGE = 1e150  # Stands for an infinite t statistic, so that quantiles can be interpolated.
 
@@ -282,7 +283,7 @@ class Stretched(Studentized):
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
-        suits = estimand.effect is None and estimand.kind in ("variance", "deviation")
+        suits = estimand.effect is None and estimand.kind in VARIANCES
         return super().objection(estimand) or (
             None if suits else "is for one variance or standard deviation"
         )

@@ -6,13 +6,13 @@ from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.jackknife import MOST_DELETIONS, distinct_values, standard_error
 from howsure.schemes.multiway import Multiway
 from howsure.schemes.stratified import TINY
+from howsure.statistics.kinds import FORMULAS, VARIANCES
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
 FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test only adds width.
 TOO_FEW_CLUSTERS = 5  # Up to here they have too few different resamples to improve on t.
 FEW_VALUES = 8  # The influence values of a table of counts, or of a quantile, take no more.
-FEW_DEGREES = 30
 FEW_ROWS = 10  # Below this, resamples of a slope or correlation are too wild for percentiles.
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
@@ -21,6 +21,11 @@ _MEANS = ("mean", "sum", "loss", "ratio", "proportion", "f1")
 
 def are_unequal(estimand: Estimand) -> bool:
     return max(group.units for group in estimand.groups) >= UNEQUAL * estimand.fewest
+
+
+def are_alike(estimand: Estimand) -> bool:
+    """Two groups of like size. Their skews mostly cancel, and what BCa sees of skew is noise."""
+    return estimand.effect is not None and not are_unequal(estimand)
 
 
 def is_flat(found: BootstrapDistribution) -> bool:
@@ -49,7 +54,11 @@ def divides_counts(found: BootstrapDistribution) -> bool:
     """If so, an empty cell makes it infinite. BCa covers better for the rest, such as kappa."""
     if not (profile := found.profile):
         return False
-    return found.estimand.kind == "ratio" or math.isinf(profile.values[-1] - profile.values[0])
+    if found.estimand.kind == "ratio":
+        return True
+    # One line through the cells is far from the profile of a difference of two such ratios.
+    is_difference = (effect := found.estimand.effect) is not None and effect.has_units
+    return math.isinf(profile.values[-1] - profile.values[0]) and not is_difference
 
 
 def is_function(estimand: Estimand) -> bool:
@@ -66,7 +75,9 @@ def has_any_form(estimand: Estimand) -> bool:
     """A statistic of sums that may be skewed either way, such as an odds ratio."""
     known = estimand.smooth and estimand.scheme.is_multinomial
     is_long_slope = estimand.kind == "slope" and not _is_small(estimand)
-    return known and (estimand.kind in ("smooth", "shape") or is_long_slope)
+    is_formula = estimand.kind in FORMULAS or is_long_slope
+    skews_cancel = are_alike(estimand) and _is_small(estimand) and not estimand.is_table
+    return known and is_formula and not skews_cancel
 
 
 def _is_of_clusters(estimand: Estimand) -> bool:
@@ -106,10 +117,8 @@ def is_continuous(found: BootstrapDistribution) -> bool:
     return varied and 2 / 3 < standard_error(found.jackknife) / found.robust_error < 2
 
 
-def compares_cluster_means(estimand: Estimand) -> bool:
-    """The groups' skews mostly cancel, and what BCa sees of skew is the noise of large clusters."""
-    compares = estimand.effect and estimand.kind in _MEANS and not are_unequal(estimand)
-    return bool(compares) and _is_of_clusters(estimand) and _is_small(estimand)
+def compares_like_clusters(estimand: Estimand) -> bool:
+    return are_alike(estimand) and _is_of_clusters(estimand) and _is_small(estimand)
 
 
 def _has_uneven_rows(estimand: Estimand) -> bool:
@@ -123,7 +132,7 @@ def has_one_small_group(estimand: Estimand) -> bool:
 
 
 def _divides_variances(estimand: Estimand) -> bool:
-    return estimand.floor is not None and estimand.kind in ("variance", "deviation")
+    return estimand.floor is not None and estimand.kind in VARIANCES
 
 
 def divides_unequal_groups(estimand: Estimand) -> bool:
@@ -138,33 +147,47 @@ def subtracts_variances(estimand: Estimand) -> bool:
     return is_skewed and estimand.floor is None and _is_small(estimand)
 
 
+def subtracts_like_functions(estimand: Estimand) -> bool:
+    return estimand.kind == "opaque" and are_alike(estimand) and estimand.floor is None
+
+
 def may_be_skewed(estimand: Estimand) -> bool:
     any_form = is_function(estimand) or has_any_form(estimand)
-    of_clusters = _is_of_clusters(estimand) and not compares_cluster_means(estimand)
+    of_clusters = _is_of_clusters(estimand) and not are_alike(estimand)
     return _is_small(estimand) and (any_form or of_clusters or divides_unequal_groups(estimand))
 
 
+def _divides_like_groups(estimand: Estimand) -> bool:
+    """Of anything but means and counts, which have their own rules."""
+    if _divides_variances(estimand):
+        return not _has_uneven_rows(estimand)
+    is_formula = estimand.kind in (*FORMULAS, "opaque") and not estimand.is_table
+    return is_formula and estimand.floor is not None and are_alike(estimand)
+
+
 def has_two_long_tails(estimand: Estimand) -> bool:
-    """Whether its influence values are products, or differences of squares."""
-    divides_like = _divides_variances(estimand) and not divides_unequal_groups(estimand)
-    suits = estimand.kind in ("slope", "correlation") or divides_like
+    """Whether its influence values are products, or those of one group less the other's."""
+    is_product = estimand.kind in ("slope", "correlation") and estimand.smooth
     of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
     fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS and not estimand.reads_dummy
-    return suits and of_rows and estimand.smooth and fits
+    return (is_product or _divides_like_groups(estimand)) and of_rows and fits
 
 
 def may_be_spread(estimand: Estimand) -> bool:
     """One variance, or a formula of sums that is more than a mean, ratio, slope or correlation."""
-    return estimand.effect is None and estimand.kind in ("variance", "deviation", "smooth", "shape")
+    return estimand.effect is None and estimand.kind in VARIANCES + FORMULAS
+
+
+def is_crossed(estimand: Estimand) -> bool:
+    return isinstance(estimand.scheme, Multiway)
 
 
 def is_crossed_formula(estimand: Estimand) -> bool:
-    is_crossed = isinstance(estimand.scheme, Multiway)
-    return is_crossed and may_be_spread(estimand) and estimand.coefficient is None
+    return is_crossed(estimand) and may_be_spread(estimand) and estimand.coefficient is None
 
 
 def _is_formula_of_series(estimand: Estimand) -> bool:
-    is_formula = estimand.smooth and estimand.kind in ("smooth", "shape")
+    is_formula = estimand.smooth and estimand.kind in FORMULAS
     return is_formula and estimand.dependence == "series" and _is_small(estimand)
 
 
@@ -182,11 +205,8 @@ def has_too_few_units(estimand: Estimand) -> bool:
 
 def is_coarse_quantile(estimand: Estimand) -> bool:
     """Few units lie near it, so its replicates stop short of where the truth may be."""
-    far, degrees = estimand.far_quantile, estimand.groups[0].degrees
-    in_clusters, outer = estimand.dependence == "clusters", far and abs(far.q - 0.5) > 0.25
-    if estimand.kind == "quantile" and degrees is not None:
-        return bool(in_clusters or outer or degrees < FEW_DEGREES or rests_on_tiny_strata(estimand))
-    return bool(in_clusters and outer)
+    of_rows = estimand.dependence != "clusters"
+    return estimand.kind == "quantile" and of_rows and rests_on_tiny_strata(estimand)
 
 
 def has_wide_percentiles(estimand: Estimand) -> bool:

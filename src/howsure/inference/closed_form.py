@@ -1,20 +1,17 @@
-"""Interval methods with a formula: z and t, Wilson's and its relatives, and order statistics."""
+"""Interval methods with a formula: z and t, and Wilson's and its relatives."""
 
-import bisect
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import betaincc, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
-from howsure.arrays import Array, Floats, Ints
+from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
-from howsure.inference.base import Interval, IntervalMethod, Shift, opened
+from howsure.inference.base import Interval, IntervalMethod, Shift
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.distribution import (
     Estimand,
-    Quantile,
     SampleSize,
     Side,
     freedom_of,
@@ -124,30 +121,52 @@ def score_bound(share: Floats | float, trials: Array | float, z: Floats) -> Floa
     return np.where((z < 0) & (share == 0), 0, np.where((z > 0) & (share == 1), 1, bound))
 
 
+def _tilted_bound(share: float, trials: float, rows: float, z: Floats) -> Floats:
+    """The score bound if the variance starts at that of `trials`, and changes as that of `rows`.
+
+    It is the root b of (b - p)^2 = z^2 (p (1 - p) / trials + (b (1 - b) - p (1 - p)) / rows).
+    """
+    leading, slope = 1 + z * z / rows, z * z * (1 - 2 * share) / rows
+    root = np.sqrt(slope * slope + 4 * leading * z * z * share * (1 - share) / trials)
+    return np.asarray(share + (slope + np.sign(z) * root) / (2 * leading)).clip(0, 1)
+
+
+def _implied_trials(
+    estimand: Estimand, group: SampleSize, share: float, error: float
+) -> tuple[float, float]:
+    """Those that would give a share this standard error, and the degrees of freedom."""
+    assert group.trials
+    trials, variance = group.trials, share * (1 - share)
+    if not (error > 0 and variance > 1e-14):  # Weights can round a perfect score.
+        return trials, math.inf
+    degrees, factor = freedom_of(group, estimand.block)
+    implied, degrees = variance / (error * factor) ** 2, min(degrees, 2 * trials)
+    if estimand.dependence == "clusters":
+        if estimand.smooth:  # A share of clusters' rows has far more trials than clusters.
+            return implied, degrees
+        trials *= max(implied * variance, 1)  # Each holds many, if several have errors to show it.
+    # A near-perfect score hides its own spread, unless there are many trials.
+    return min(implied, 2 * trials + trials**2 / 10), degrees
+
+
 def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Floats:
     """A share that is not binomial gets the trials that would give it its standard error."""
     assert group.trials
     low, high = estimand.range if estimand.is_one_share else estimand.limits
     share = min(max((side.estimate - low) / (high - low), 0.0), 1.0)
-    trials = group.trials
     if group.binomial and estimand.kind == "f1":  # F1 is 2J / (1 + J), where J is binomial.
-        jaccard = score_bound(share / (2 - share), trials, ndtri(p))
+        jaccard = score_bound(share / (2 - share), group.trials, ndtri(p))
         return low + (high - low) * (2 * jaccard / (1 + jaccard))
     if group.binomial:
-        return low + (high - low) * score_bound(share, trials, ndtri(p))
-    degrees = math.inf
-    if side.error > 0 and share * (1 - share) > 1e-14:  # Weights can round a perfect score.
-        degrees, factor = freedom_of(group, estimand.block)
-        implied = share * (1 - share) * ((high - low) / (side.error * factor)) ** 2
-        degrees = min(degrees, 2 * trials)
-        in_clusters = estimand.dependence == "clusters"
-        if in_clusters:  # Each holds many trials, but that shows only if several have errors.
-            trials *= max(implied * share * (1 - share), 1)
-        # A near-perfect score hides its own spread, unless there are many trials.
-        # A share of clusters' rows does not, and has far more trials than clusters.
-        of_rows = estimand.smooth and in_clusters
-        trials = implied if of_rows else min(implied, 2 * trials + trials**2 / 10)
-    return low + (high - low) * score_bound(share, trials, stdtrit(degrees, p))
+        return low + (high - low) * score_bound(share, group.trials, ndtri(p))
+    trials, degrees = _implied_trials(estimand, group, share, side.error / (high - low))
+    t = stdtrit(degrees, p)
+    bound = score_bound(share, trials, t)
+    if estimand.dependence == "rows" and group.effective < 0.99 * group.units:
+        # The events seen may be on light rows. Further ones would fall on rows of any weight.
+        tilted = _tilted_bound(share, trials, group.effective, t)
+        bound = np.where(p < 0.5, np.minimum(bound, tilted), np.maximum(bound, tilted))
+    return low + (high - low) * bound
 
 
 class _OfShares(IntervalMethod):
@@ -168,9 +187,13 @@ class Wilson(_OfShares):
 
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
-        if estimand.is_one_share:
+        if estimand.is_one_share or not Newcombe.objection(estimand):
             return None
-        return "is for one share, such as the mean of 0/1 data ('newcombe' compares two)"
+        return "is for a share or two, such as the mean of 0/1 data"
+
+    @classmethod
+    def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
+        return cls if estimand.is_one_share else Newcombe
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         found, group = self.distribution, min(self.estimand.groups, key=lambda g: g.effective)
@@ -274,62 +297,3 @@ def _fieller(ratio: float, a_error: float, b_error: float, t: Floats) -> Floats:
     ) / leading
     bound = np.where(leading > 0, bound, np.sign(t) * np.inf)
     return np.asarray(np.maximum(bound, 0 if ratio >= 0 else -np.inf))
-
-
-class Order(IntervalMethod):
-    name = "order"
-    description = "takes its ends from the order statistics, by the binomial distribution"
-    is_closed_form = True
-    needs_variation = False
-
-    @classmethod
-    def objection(cls, estimand: Estimand) -> str | None:
-        if estimand.quantile is not None or estimand.kind == "extreme":
-            return None
-        return "is for one quantile of independent, unweighted rows"
-
-    def bounds(self, p: Floats, shift: Shift) -> Floats:
-        quantile = self.estimand.quantile
-        if quantile is None:
-            return opened(np.full(len(p), self.distribution.estimate), p, *self.estimand.open_ends)
-        offset, factor = self.estimand.rescaled
-        own = p if factor > 0 else 1 - p
-        lower = own < 0.5
-        bounds = np.empty(len(p))
-        bounds[lower] = _lower_bound(quantile.q, quantile.n, quantile.at, own[lower])
-        bounds[~lower] = -_lower_bound(
-            1 - quantile.q, quantile.n, _mirror(quantile), 1 - own[~lower]
-        )
-        return opened(offset + factor * bounds, p, *self.estimand.open_ends)
-
-
-def _mirror(quantile: Quantile) -> Callable[[Ints], Floats]:
-    """The order statistics of the negated sample."""
-    return lambda ranks: -quantile.at(quantile.n - 1 - ranks)
-
-
-def _lower_bound(q: float, n: int, at: Callable[[Ints], Floats], p: Floats) -> Floats:
-    """Nyblom's interpolation between order statistics; beside ties, the safe one of the two.
-
-    The order statistic of rank r, from 1, lies above the quantile with chance P(Bin(n, q) < r).
-    """
-    if not len(p):
-        return p
-    first, last = (
-        bisect.bisect_right(range(1, n + 1), each, key=lambda r: betaincc(r, n - r + 1, q))
-        for each in (p.min(), p.max())
-    )
-    ranks = np.minimum(np.arange(first, last + 2), n)
-    chances = np.where(ranks > 0, betaincc(np.maximum(ranks, 1), n - ranks + 1, q), 0.0)
-    place = np.searchsorted(chances[1:-1], p, "right")
-    rank = first + place
-    before, here, above, after = at(np.clip(rank + np.arange(-2, 2)[:, None], 0, n - 1))
-    odds = rank * (1 - q) * (chances[place + 1] - p) / ((n - rank) * q * (p - chances[place]))
-    tied = ((before == here) & (rank > 1)) | ((above == after) & (rank < n - 1))
-    bound = np.where(tied | (rank == n), here, here + 1 / (1 + odds) * (above - here))
-    return np.where(rank > 0, bound, -np.inf)
-
-
-def rows_to_bound(q: float, tail: float) -> int:
-    """The fewest rows whose extremes bound a quantile on both sides."""
-    return math.ceil(math.log(tail) / math.log(max(q, 1 - q)))

@@ -82,6 +82,11 @@ class RareEvents:
     fall: float
     rise: float
 
+    @property
+    def variance(self) -> float:
+        """Wald's, of the share."""
+        return self.share * (1 - self.share) / self.trials
+
 
 @dataclass(frozen=True)
 class CoefficientFacts:
@@ -148,6 +153,7 @@ class Estimand:
     far_quantile: FarQuantile | None = None
     # What one family of methods needs.
     quantile: Quantile | None = None
+    ecdf: Callable[[], tuple[Floats, Floats]] | None = None  # Of one quantile's column.
     sum_of_shares: SumOfShares | None = None
     coefficient: CoefficientFacts | None = None
 

@@ -9,6 +9,7 @@ from howsure.inference.cases import has_one_small_group
 from howsure.inference.distribution import BootstrapDistribution, Estimand
 from howsure.inference.long_tails import StretchedBCa
 from howsure.lazy import lazy
+from howsure.statistics.kinds import VARIANCES
 
 
 def joined(found: BootstrapDistribution, of_base: Floats, of_other: Floats, p: Floats) -> Floats:
@@ -34,7 +35,7 @@ class Mover(IntervalMethod):
     @classmethod
     def objection(cls, estimand: Estimand) -> str | None:
         effect = estimand.effect
-        are_variances = estimand.kind in ("variance", "deviation") and estimand.is_positive_multiple
+        are_variances = estimand.kind in VARIANCES and estimand.is_positive_multiple
         if not (are_variances and effect and effect.reads == "estimates") or estimand.matched:
             return "is for comparing two separate groups' variances or standard deviations"
         if not (estimand.smooth and estimand.scheme.is_multinomial):

@@ -67,7 +67,15 @@ class PaddedT(Padded):
     def _margin(self, p: Floats, z: Floats) -> Floats:
         """The distance to a bound whose tail is p, and whose side is that of z."""
         usual = np.square(self.error * stdtrit(self.distribution.freedom.degrees, p))
-        return np.asarray(np.sqrt(usual + sum(_excess(each, z) for each in self._events)))
+        excesses = (_excess(each, z) for each in self._events)
+        change = sum(np.where(each > 0, each, self._credit * each) for each in excesses)
+        return np.asarray(np.sqrt(np.maximum(usual + change, 0)))
+
+    @lazy
+    def _credit(self) -> float:
+        """The part of a shorter Wilson margin that counts, as covariates may explain the rest."""
+        wald = sum(max(each.rise, each.fall) ** 2 * each.variance for each in self._events)
+        return min(1.0, self.error**2 / wald) if wald else 0.0
 
     @property
     def _events(self) -> tuple[RareEvents, ...]:
@@ -107,6 +115,6 @@ class PaddedT(Padded):
 def _excess(events: RareEvents, z: Floats) -> Floats:
     """How far Wilson's squared margin exceeds Wald's, which the residuals give, on z's side."""
     more, fewer = score_bound(events.share, events.trials, np.array([z, -z])) - events.share
-    wald = z * z * (events.share * (1 - events.share) / events.trials)
-    excess = np.maximum(events.rise**2 * (more**2 - wald), events.fall**2 * (fewer**2 - wald))
-    return np.asarray(np.maximum(excess, 0))
+    sides = [(events.rise, more), (events.fall, fewer)]
+    excesses = [size**2 * (margin**2 - z * z * events.variance) for size, margin in sides if size]
+    return np.asarray(np.max(excesses, axis=0))

@@ -18,6 +18,7 @@ from howsure.kernels import draws as kernels
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler, Scheme
 
+_ENOUGH_BLOCKS = 25  # With so many, longer blocks widen an interval by under 4%.
 _ONCE = threading.Lock()  # Or every thread would take its own running totals.
 
 
@@ -32,7 +33,8 @@ class Blocks(Scheme):
         ones have geometric lengths.
     length : float, optional
         Rows in a block. By default 2.5 times Politis and White's length, which is best for a
-        variance but too short for an interval, and at most a quarter of the series.
+        variance but too short for an interval. It is at least 1.3 sqrt(n) or n / 25, whichever
+        is less, and at most a quarter of the series.
 
     Examples
     --------
@@ -69,7 +71,9 @@ class Blocks(Scheme):
     def fit(self, n: int, columns: Callable[[], Iterable[Floats]]) -> "Blocks":
         if self.length is None:
             best = max((politis_white(each, self.kind) for each in columns()), default=n ** (1 / 3))
-            return replace(self, length=max(1, min(round(2.5 * best), n // 4)))
+            # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
+            least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
+            return replace(self, length=max(1, min(round(max(2.5 * best, least)), n // 4)))
         if self.length >= n:
             raise HowsureError(
                 f"A block of {self.length:g} is as long as the series of {n}, so every resample "

@@ -41,6 +41,8 @@ class Traits:
     """What an estimator may ask of a statistic of either shape, `Sums` or `Direct`."""
 
     levels: tuple[float, ...] = ()  # Of the quantiles that it is made of.
+    # Of a quantile: its sorted column, and the share of the weight below each value's edges.
+    ecdf: Callable[[], tuple[Floats, Floats]] | None = None
     failure: str | None = None  # The first error that it has raised for a resample.
     has_rows = True
 

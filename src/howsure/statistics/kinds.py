@@ -26,6 +26,8 @@ Kind = Literal[
     "model",  # A coefficient of a model that is not linear, or a function of any coefficients.
     "opaque",  # A callable.
 ]
+VARIANCES: tuple[Kind, ...] = ("variance", "deviation")
+FORMULAS: tuple[Kind, ...] = ("smooth", "shape")  # Of totals, with no more particular form.
 
 # Two of the things that a result may be `measured_in`.
 PROPORTION = "proportion"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -155,6 +156,7 @@ class Quantiles(Sorted):
     def __init__(self, domain: Domain, x: Floats, *levels: float) -> None:
         super().__init__(domain, x)
         self.levels = self.cuts = levels
+        self.ecdf = partial(self.column.between, 0, 1)
         if domain.rows.plain:
             self.ranks = np.concatenate([self._span(domain.units.total, q)[0] for q in levels])
 

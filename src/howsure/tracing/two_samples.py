@@ -20,6 +20,7 @@ from howsure.estimators.plug_in.samples import Sample
 from howsure.expressions.syntax import Name
 from howsure.statistics.effect_functions import OfTwoSamples
 from howsure.statistics.effects import Weighted
+from howsure.statistics.kinds import VARIANCES
 from howsure.statistics.terms import Term, calls_in, read_terms
 from howsure.tracing.columns import Rows
 from howsure.tracing.degenerate import MUST_VARY
@@ -75,7 +76,7 @@ def _of_rows(
         return lambda first, second: np.full(max(len(first), len(second)), np.nan)
     quantity, *guards = quantities_of(sample, 0, 0)
     # A spread that should be 0 comes out of totals as rounding error, relative to the usual one.
-    spreads = [each for each in sample.statistics if each.kind in ("variance", "deviation")]
+    spreads = [each for each in sample.statistics if each.kind in VARIANCES]
     floors = [1e-6 * each.value(sample.original) for each in spreads]
     least = 1e-3 * largest(columns["x"])
 

@@ -57,3 +57,20 @@ def test_coverage_over_every_count_in_a_small_group(rate):
     ]
     held = [row.low <= rate - 0.1 <= row.high for row in rows]
     assert stats.binom.pmf(range(13), 12, rate) @ held > 0.94
+
+
+@pytest.mark.parametrize("events", [2, 4, 7])
+def test_the_end_toward_no_events_is_shortened_as_newcombes_is(events):
+    row = hs.regression(groups((200, 2000), (events, 40)), "y ~ t", resamples=99, seed=1)["t"]
+    down, up = abs(wilson(events, 40) - events / 40)
+    base_down, base_up = abs(wilson(200, 2000) - 0.1)
+    margins = row.estimate - row.low, row.high - row.estimate
+    assert margins == pytest.approx((np.hypot(down, base_up), np.hypot(up, base_down)), rel=0.09)
+
+
+def test_a_weighted_group_with_no_events_is_worth_kishs_number_of_rows():
+    data = groups((0, 300), (0, 300), (150, 300))
+    w = np.random.default_rng(0).lognormal(size=900)
+    row = hs.regression(data, "y ~ C(t)", weights=w, resamples=99, seed=1)[1]
+    kish, square = w[300:600].sum() ** 2 / (w[300:600] ** 2).sum(), stats.norm.ppf(0.975) ** 2
+    assert row.high == pytest.approx(square / (kish + square))

@@ -396,7 +396,7 @@ def test_blas_gets_its_threads_back():
         ("y ~ x", {"scheme": hs.Residual(), "cluster": "g"}, "cannot be combined"),
         ("y ~ x", {"scheme": hs.Subsample()}, "cannot be combined"),
         ("y ~ x", {"method": "inverted"}, "restricted wild"),
-        ("y ~ x", {"method": "wilson"}, "one share"),
+        ("y ~ x", {"method": "wilson"}, "a share or two"),
     ],
 )
 def test_refusals(formula, options, cause):

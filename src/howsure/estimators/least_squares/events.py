@@ -34,10 +34,10 @@ def rare_events(
     binary = not ((matrix.response > least) & (matrix.response < most)).any()
 
     def of_coefficient(sides: Floats, norm: float) -> Iterator[RareEvents]:
-        for (squares, fourths, events), sizes in zip(sides, [(down, up), (up, down)], strict=True):
+        for (squares, total, events), sizes in zip(sides, [(down, up), (up, down)], strict=True):
             if squares >= _NEGLIGIBLE * sides[:, 0].sum():
-                share, rows = min(events / squares, 1.0), squares**2 / fourths
-                trials, weight = max(rows / design_effect, 1.0), norm * math.sqrt(rows * squares)
+                share, rows = min(events / squares, 1.0), total**2 / squares  # Kish's.
+                trials, weight = max(rows / design_effect, 1.0), norm * total
                 rarer = min(share, 1 - share) if binary else share
                 if round(rarer, 9) <= 0.5 and round(rarer * trials, 6) < FEW_EVENTS:
                     yield RareEvents(share, trials, weight * sizes[0], weight * sizes[1])
@@ -63,7 +63,7 @@ def _sums(
 ) -> tuple[Floats, Floats, float]:
     """One pass over the rows.
 
-    First, by coefficient and sign: its weights' squares, fourth powers, and squares at events, on
+    First, by coefficient and sign: its weights' squares, absolute values, and squares at events, on
     the scale of unit loadings. Then how far an event goes down and up, and the design effect.
     """
     ones = np.broadcast_to(1.0, design.length)
@@ -82,7 +82,7 @@ def _sums(
         for side, squares in enumerate(
             np.square([row_weights.clip(min=0), row_weights.clip(max=0)])
         ):
-            each = squares @ count, np.square(squares) @ count, squares @ (count * (shifts != 0))
+            each = squares @ count, np.sqrt(squares) @ count, squares @ (count * (shifts != 0))
             sums[:, side] += np.transpose(each)
         sizes += np.array([shifts.clip(max=0) ** 2, shifts.clip(min=0) ** 2, abs(shifts)]) @ count
         if units is not None:

@@ -21,6 +21,7 @@ from howsure.inference.cases import rests_on_tiny_strata
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import shape_of
+from howsure.statistics.kinds import VARIANCES
 from howsure.statistics.terms import columns_in
 
 LONG_SERIES = 300  # From here, the interval of its variance holds up to a fairly long tail.
@@ -70,7 +71,7 @@ def of_values(
         return
     statistics = [b for b in quantity.written if b.is_of_totals and len(b.columns) == 1]
     is_compound = estimand.kind == "smooth" and len(quantity.operands) > 1
-    each = (_of_sparsity(bound, summary, is_compound) for bound in statistics)
+    each = (_of_sparsity(bound, estimand, summary, is_compound) for bound in statistics)
     if sparse := sorted(chain.from_iterable(each), key=lambda found: not found.doubt):
         if estimand.is_formula_of_table and not table_of(quantity, samples).is_full:
             sparse[0] = replace(sparse[0], doubt=True)
@@ -102,10 +103,14 @@ def of_values(
         yield from diagnostics.of_kurtosis(kurtosis, rows, "offset" if is_offset else "dependent")
 
 
-def _of_sparsity(bound: BoundStatistic, summary: Summary, is_compound: bool) -> Iterator[Note]:
+def _of_sparsity(
+    bound: BoundStatistic, estimand: Estimand, summary: Summary, is_compound: bool
+) -> Iterator[Note]:
     """An interval from a few events is wide but holds its level. One from a few amounts may not."""
     if uncommon := summary.uncommon(bound):
-        for found in of_sparsity(*uncommon):
+        of_rows = estimand.groups if estimand.dependence == "rows" else ()
+        worth = min((group.effective / group.units for group in of_rows), default=1.0)
+        for found in of_sparsity(*uncommon, worth=worth):
             is_count = bound.call.statistic.trials and summary.trials(bound)
             if uncommon[0] < 5 or not (is_compound or is_count):
                 yield replace(found, doubt=not is_count)
@@ -115,7 +120,8 @@ def _of_shape(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample])
     """The gravest note of any side. Only independent rows tell how long their tails are."""
     found: list[Note] = []
     for bound, index in quantity.operands:
-        if not (samples[index].holds_rows and bound.domain.rows.plain):
+        is_plain = samples[index].holds_rows and bound.domain.rows.plain
+        if not is_plain or rests_on_tiny_strata(estimand):
             return [note("shape")]
         units = bound.domain.units
         _, kurtosis = shape_of(bound.columns[0], units.repeats() / units.total)
@@ -151,7 +157,7 @@ def _kurtoses(quantity: Quantity, samples: Sequence[Sample], summary: Summary) -
 def _kurtoses_of_rows(quantity: Quantity, samples: Sequence[Sample]) -> Iterator[tuple[float, int]]:
     """Behind each variance of clusters or blocks, whose totals hide a long tail; and the rows."""
     for bound, index in quantity.operands:
-        is_variance = bound.kind in ("variance", "deviation") and len(bound.columns) == 1
+        is_variance = bound.kind in VARIANCES and len(bound.columns) == 1
         if is_variance and samples[index].holds_rows:
             [column], mass, counts = bound.columns, bound.domain.mass, bound.domain.rows.counts
             mass = np.ones(len(column)) if mass is None else mass
@@ -193,7 +199,7 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
     if quantity.smooth:
         found.append(np.nan_to_num(quantity.linear_terms([sample], 0), copy=False))
     for bound, _ in quantity.operands:
-        if not quantity.smooth or bound.kind in ("variance", "deviation", "shape"):
+        if not quantity.smooth or bound.kind in (*VARIANCES, "shape"):
             rows, units = bound.domain.rows, len(bound.domain.units)
             columns = _without_clocks(sample.columns_read(bound))
             found += [rows.by_unit(column - column.mean(), units) for column in columns]

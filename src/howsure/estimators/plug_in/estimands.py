@@ -28,7 +28,7 @@ from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
 from howsure.statistics.effects import Effect
-from howsure.statistics.kinds import Kind
+from howsure.statistics.kinds import FORMULAS, VARIANCES, Kind
 from howsure.statistics.order import Quantiles
 from howsure.statistics.terms import counts_all_rows
 
@@ -71,7 +71,7 @@ def describe(
         is_flat_at_zero=arithmetic.is_folded(quantity.tree),
         reads_dummy=_reads_dummy(quantity, kind, samples),
         is_of_counts=kind in ("ratio", "smooth") and is_of_counts(quantity, samples),
-        is_near_peak=kind in ("variance", "deviation") and is_near_peak(quantity, samples),
+        is_near_peak=kind in VARIANCES and is_near_peak(quantity, samples),
         is_table=scheme.is_multinomial and is_table(quantity, samples),
         transformed=transformed,
         limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),
@@ -79,6 +79,9 @@ def describe(
         open_ends=_open_ends(quantity, samples),
         far_quantile=None if scheme.models_tail else _far_quantile(quantity, samples, summary),
         quantile=_quantile(lone[0].bound) if lone and one_quantile else None,
+        ecdf=lone[0].bound.rule.ecdf
+        if lone and kind == "quantile" and not quantity.sides
+        else None,
         sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
     )
 
@@ -121,7 +124,7 @@ def kind_of(quantity: Quantity) -> Kind:
 
 def may_have_moment(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample]) -> bool:
     """Whether it may be a covariance or a ratio of moments, of a few independent rows."""
-    if estimand.kind not in ("smooth", "shape", "opaque") or estimand.fewest > MOST_DELETIONS:
+    if estimand.kind not in (*FORMULAS, "opaque") or estimand.fewest > MOST_DELETIONS:
         return False
     bound, index = quantity.operands[0]
     is_simple = estimand.dependence == "rows" and estimand.groups[0].strata == 1

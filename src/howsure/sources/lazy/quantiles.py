@@ -29,7 +29,7 @@ class Reweighted(Direct):
     """A `rule` of values that belong to a sample's units, whose counts `weigh` makes weights."""
 
     def __init__(self, rule: Sorted, weigh: Callable[[Array], Array] = np.asarray) -> None:
-        self.domain, self.levels = rule.domain, rule.levels
+        self.domain, self.levels, self.ecdf = rule.domain, rule.levels, rule.ecdf
         self._rule, self._weigh = rule, weigh
 
     def values(self, draw: Draw) -> Floats:
