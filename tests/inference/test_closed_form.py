@@ -76,3 +76,12 @@ def test_a_rare_weighted_share_is_covered():
         for i in range(500)
     ]
     assert np.mean([each.low <= 0.03 <= each.high for each in results]) > 0.94
+
+
+def test_a_sample_weighted_by_its_outcome_keeps_its_precision():
+    """The odds are a multiple of the sample's, whose logarithm has the variance 1 / a + 1 / b."""
+    events = np.arange(1000) < 400
+    result = hs.bootstrap(events, weights=np.where(events, 1, 50), seed=1)
+    margin = 1.96 * np.sqrt(1 / 400 + 1 / 600)
+    expected = result.estimate * np.exp([-margin, margin])
+    assert result.interval() == pytest.approx(expected, rel=0.01)

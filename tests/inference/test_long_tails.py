@@ -215,12 +215,15 @@ def _covariance(x, y, axis=-1):
 @pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
 @pytest.mark.parametrize("statistic", ["cov(x, y)", _covariance], ids=["expression", "function"])
 def test_like_groups_difference_of_covariances_is_covered(statistic):
-    """BCa covers about 85% here, as one long product moves the estimate and the skew together."""
+    """BCa undercovers, as one long product moves the estimate and the skew together."""
     rng, arm, held = np.random.default_rng(0), np.arange(50) % 2, []
     options = {} if isinstance(statistic, str) else {"trace": False, "vectorized": True}
     for seed in range(400):
         x = rng.exponential(size=50)
         data = x, x + rng.exponential(size=50)
         found = hs.compare(data, statistic, group=arm, resamples=399, seed=seed, **options)
-        held.append(found.low <= 0 <= found.high)
-    assert np.mean(held) > 0.93
+        held.append(
+            [low <= 0 <= high for low, high in map(found.interval, ("auto", "stretched_bca"))]
+        )
+    default, bca = np.mean(held, axis=0)
+    assert default > max(0.91, bca + 0.02)

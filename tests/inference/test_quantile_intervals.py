@@ -67,3 +67,26 @@ def test_a_weighted_upper_quantile_is_covered_on_both_sides():
 def test_it_is_refused_for_anything_else(statistic):
     with pytest.raises(hs.HowsureError, match="one quantile"):
         hs.bootstrap(DATA, statistic, method="woodruff", **RUN)
+
+
+@pytest.mark.parametrize(
+    ("x", "q"),
+    [
+        (np.where(np.arange(20_000) % 2, RNG.lognormal(3, 1, 20_000), 0), 0.5),
+        (np.where(np.arange(20_000) % 10, 0, RNG.lognormal(3, 1, 20_000)), 0.9),
+        (np.tile([1.0, 2, 2, 2, 2, 3, 3, 4, 4, 5], 2000), 0.5),
+    ],
+    ids=["half are 0", "most are 0", "ratings"],
+)
+def test_beside_a_block_of_ties_it_is_near_the_binomial_interval(x, q):
+    weights = np.random.default_rng(0).uniform(0.99, 1.01, len(x))
+    result = hs.bootstrap(x, f"quantile({q})", weights=weights, resamples=1999, seed=1)
+    exact = stats.quantile_test(x, p=q).confidence_interval()
+    assert result.interval() == pytest.approx(tuple(exact), rel=0.1)
+
+
+def test_two_clusters_get_ends_beyond_their_rows():
+    x, cluster = np.r_[RNG.normal(0, 0.1, 20), RNG.normal(3, 0.1, 20)], np.arange(40) // 20
+    result = hs.bootstrap(x, "median", cluster=cluster, seed=1)
+    assert result.interval() == result.interval("t")
+    assert result.low < x.min() - 3

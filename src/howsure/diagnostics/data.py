@@ -61,7 +61,8 @@ class DominantUnit(Note):
 def of_sparsity(count: int, n: int, doubt: bool = True, worth: float = 1.0) -> Iterator[Note]:
     """`count` of `n` values differ from the usual one. Unequal weights make each `worth` less."""
     if 0 < count <= n / 4 and (count < 10 or count * worth < 3):
-        yield note("sparse", doubt, count=count, n=n)
+        weighted = " and their weights are unequal" * (count >= 10)
+        yield note("sparse", doubt, count=count, n=n, weighted=weighted)
 
 
 def of_kurtosis(kurtosis: float, n: int, use: VarianceUse, what: str = "spread") -> Iterator[Note]:

@@ -42,7 +42,8 @@ WORDING = {
         "If it should occur, check its spelling against the column's labels.",
     ),
     "sparse": (
-        "Only {count} of {n:,} values differ from the rest, so the answer rests on those few.",
+        "Only {count} of {n:,} values differ from the rest{weighted}, so the answer rests on "
+        "those few.",
         "Collect more data, or study a more common outcome.",
     ),
     "skewed": (

@@ -96,6 +96,7 @@ RULES = (
         Expanded,
         cases.has_known_variance,
     ),
+    Rule("`count()` of all independent rows, which is exact", Percentile, lambda e: e.is_fixed),
     Rule(
         "A sum or difference of shares that no resample changes; a rate with no events",
         Padded,
@@ -118,7 +119,7 @@ RULES = (
     ),
     Rule(
         f"Of {FEW_ROWS} to {MOST_DELETIONS:,} rows or pairs: a slope or `corr`, unless of a dummy; "
-        "like groups' ratio of a variance, a formula of sums or a function",
+        "the ratio of two like-sized groups' variances",
         StretchedPercentile,
         cases.has_two_long_tails,
     ),
@@ -213,18 +214,20 @@ RULES = (
         ),
     ),
     Rule(
-        f"Like groups' difference of a function, of up to {MOST_DELETIONS:,} units with varied "
-        "influence values",
-        Influence,
-        lambda e: cases.subtracts_like_functions(e) and not Influence.objection(e),
-        cases.is_continuous,
-    ),
-    Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
         "clusters' sums, or another such as `skew` or `std(x) / mean(x)`; any other ratio of "
-        f"variances, if one group has {FEW_ROWS} rows or more and the other three times as many",
+        f"variances, if one group has {FEW_ROWS} rows or more and the other three times as many. "
+        "Not a difference of like groups",
         StretchedBCa,
         cases.may_be_skewed,
+        lambda d: not cases.skews_cancel(d) and cases.is_continuous(d),
+    ),
+    Rule(
+        "Such a difference, of a function",
+        Influence,
+        lambda e: (
+            cases.is_function(e) and cases.subtracts_like_groups(e) and not Influence.objection(e)
+        ),
         cases.is_continuous,
     ),
     Rule(
@@ -244,8 +247,8 @@ RULES = (
         cases.has_wide_percentiles,
     ),
     Rule(
-        f"Any other statistic that is not of sums; like groups of up to {MOST_DELETIONS:,} "
-        "clusters; any other such ratio of variances",
+        f"Any other statistic that is not of sums; two groups of up to {MOST_DELETIONS:,} "
+        "clusters, if of like size; any other such ratio of variances",
         Expanded,
         lambda e: (
             not e.smooth or cases.compares_like_clusters(e) or cases.divides_unequal_groups(e)
@@ -265,9 +268,10 @@ RULES = (
         lambda e: e.dependence != "clusters" and cases.has_unequal_tails(e),
     ),
     Rule(
-        f"Any other formula of sums; one statistic of {LARGE:,} rows or more",
+        "Any other formula of sums, but for a difference of like groups; one statistic of "
+        f"{LARGE:,} rows or more",
         ExpandedBCa,
-        lambda e: cases.has_any_form(e) or (cases.is_one_of_rows(e) and e.fewest >= LARGE),
+        lambda e: cases.is_skewed_formula(e) or (cases.is_one_of_rows(e) and e.fewest >= LARGE),
     ),
     Rule("Anything else, such as two groups' means", Symmetric, lambda e: True),
 )

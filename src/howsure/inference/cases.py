@@ -23,9 +23,17 @@ def are_unequal(estimand: Estimand) -> bool:
     return max(group.units for group in estimand.groups) >= UNEQUAL * estimand.fewest
 
 
-def are_alike(estimand: Estimand) -> bool:
-    """Two groups of like size. Their skews mostly cancel, and what BCa sees of skew is noise."""
-    return estimand.effect is not None and not are_unequal(estimand)
+def subtracts_like_groups(estimand: Estimand) -> bool:
+    """Whether it is a difference of small groups, neither with three times the other's units."""
+    is_difference = estimand.effect is not None and estimand.floor is None
+    are_like = max(group.units for group in estimand.groups) < 3 * estimand.fewest
+    return is_difference and are_like and _is_small(estimand)
+
+
+def skews_cancel(found: BootstrapDistribution) -> bool:
+    """They do not if one group has nine tenths of the variance. If they do, BCa follows noise."""
+    errors = [side.error for side in found.compared]
+    return subtracts_like_groups(found.estimand) and max(errors) < 3 * min(errors)
 
 
 def is_flat(found: BootstrapDistribution) -> bool:
@@ -75,9 +83,11 @@ def has_any_form(estimand: Estimand) -> bool:
     """A statistic of sums that may be skewed either way, such as an odds ratio."""
     known = estimand.smooth and estimand.scheme.is_multinomial
     is_long_slope = estimand.kind == "slope" and not _is_small(estimand)
-    is_formula = estimand.kind in FORMULAS or is_long_slope
-    skews_cancel = are_alike(estimand) and _is_small(estimand) and not estimand.is_table
-    return known and is_formula and not skews_cancel
+    return known and (estimand.kind in FORMULAS or is_long_slope)
+
+
+def is_skewed_formula(estimand: Estimand) -> bool:
+    return has_any_form(estimand) and (estimand.is_table or not subtracts_like_groups(estimand))
 
 
 def _is_of_clusters(estimand: Estimand) -> bool:
@@ -117,8 +127,15 @@ def is_continuous(found: BootstrapDistribution) -> bool:
     return varied and 2 / 3 < standard_error(found.jackknife) / found.robust_error < 2
 
 
+def _compares_cluster_means(estimand: Estimand) -> bool:
+    """The groups' skews mostly cancel, and what BCa sees of skew is the noise of large clusters."""
+    compares = estimand.effect and estimand.kind in _MEANS and not are_unequal(estimand)
+    return bool(compares) and _is_of_clusters(estimand) and _is_small(estimand)
+
+
 def compares_like_clusters(estimand: Estimand) -> bool:
-    return are_alike(estimand) and _is_of_clusters(estimand) and _is_small(estimand)
+    is_difference = _is_of_clusters(estimand) and subtracts_like_groups(estimand)
+    return is_difference or _compares_cluster_means(estimand)
 
 
 def _has_uneven_rows(estimand: Estimand) -> bool:
@@ -147,30 +164,19 @@ def subtracts_variances(estimand: Estimand) -> bool:
     return is_skewed and estimand.floor is None and _is_small(estimand)
 
 
-def subtracts_like_functions(estimand: Estimand) -> bool:
-    return estimand.kind == "opaque" and are_alike(estimand) and estimand.floor is None
-
-
 def may_be_skewed(estimand: Estimand) -> bool:
     any_form = is_function(estimand) or has_any_form(estimand)
-    of_clusters = _is_of_clusters(estimand) and not are_alike(estimand)
+    of_clusters = _is_of_clusters(estimand) and not _compares_cluster_means(estimand)
     return _is_small(estimand) and (any_form or of_clusters or divides_unequal_groups(estimand))
 
 
-def _divides_like_groups(estimand: Estimand) -> bool:
-    """Of anything but means and counts, which have their own rules."""
-    if _divides_variances(estimand):
-        return not _has_uneven_rows(estimand)
-    is_formula = estimand.kind in (*FORMULAS, "opaque") and not estimand.is_table
-    return is_formula and estimand.floor is not None and are_alike(estimand)
-
-
 def has_two_long_tails(estimand: Estimand) -> bool:
-    """Whether its influence values are products, or those of one group less the other's."""
-    is_product = estimand.kind in ("slope", "correlation") and estimand.smooth
+    """Whether its influence values are products, or differences of squares."""
+    divides_like = _divides_variances(estimand) and not divides_unequal_groups(estimand)
+    suits = estimand.kind in ("slope", "correlation") or divides_like
     of_rows = estimand.dependence in ("rows", "pairs") and estimand.scheme.is_multinomial
     fits = _is_small(estimand) and estimand.fewest >= FEW_ROWS and not estimand.reads_dummy
-    return (is_product or _divides_like_groups(estimand)) and of_rows and fits
+    return suits and of_rows and estimand.smooth and fits
 
 
 def may_be_spread(estimand: Estimand) -> bool:

@@ -162,7 +162,7 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
     trials, degrees = _implied_trials(estimand, group, share, side.error / (high - low))
     t = stdtrit(degrees, p)
     bound = score_bound(share, trials, t)
-    if estimand.dependence == "rows" and group.effective < 0.99 * group.units:
+    if group.hides_events:
         # The events seen may be on light rows. Further ones would fall on rows of any weight.
         tilted = _tilted_bound(share, trials, group.effective, t)
         bound = np.where(p < 0.5, np.minimum(bound, tilted), np.maximum(bound, tilted))

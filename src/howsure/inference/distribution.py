@@ -34,6 +34,7 @@ class SampleSize:
     strata: int = 1
     trials: float | None = None  # Set if the statistic is a share, or is bounded like one.
     binomial: bool = False  # Whether it is exactly successes out of those trials.
+    hides_events: bool = False  # Its rows' weights are unequal, and not set by the outcome.
     degrees: float | None = None  # Of freedom, if the scheme makes the variance unbiased itself.
     buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.
     most_degrees: float = math.inf  # Fewer than the design has, if some strata weigh more.

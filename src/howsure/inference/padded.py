@@ -1,4 +1,4 @@
-"""Intervals that are widened, by Wilson's margin, for events that the sample did not show."""
+"""Intervals that are corrected, by Wilson's margin, for events that the sample did not show."""
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
@@ -18,7 +18,7 @@ class Padded(IntervalMethod):
 
     name = "padded"
     description = (
-        "is a normal or t interval, widened by Wilson's score interval for rare events that the "
+        "is a normal or t interval, corrected by Wilson's score interval for rare events that the "
         "sample may have missed"
     )
     is_closed_form = True
@@ -49,7 +49,7 @@ class Padded(IntervalMethod):
 
 
 class PaddedT(Padded):
-    """The jackknife's t interval, widened for events that a few rows happened not to show.
+    """The jackknife's t interval, corrected for events that a few rows happened not to show.
 
     If the response mostly takes one value, rows that show few others have residuals that understate
     their noise. A coefficient is a weighted sum of the rows, so those that it adds and those that

@@ -5,12 +5,15 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betaincc
+from scipy.special import betaincc, ndtri
 
 from howsure.arrays import Floats, Ints
 from howsure.inference.base import IntervalMethod, Shift, opened
+from howsure.inference.closed_form import T
 from howsure.inference.distribution import Estimand, Quantile, spread_of
 from howsure.lazy import lazy
+
+_TINY = 1e-9
 
 
 class Order(IntervalMethod):
@@ -75,8 +78,8 @@ def rows_to_bound(q: float, tail: float) -> int:
 class Woodruff(IntervalMethod):
     """The sample's quantiles at q plus or minus t standard errors of the share below it.
 
-    That standard error is the spread of the replicates' own levels in the sample. Unlike the
-    share's, it does not shrink when the few rows beyond the estimate happen to be light.
+    That standard error is found from the replicates' own levels in the sample. Unlike the share's,
+    it does not shrink when the few rows beyond the estimate happen to be light.
     """
 
     name = "woodruff"
@@ -90,30 +93,41 @@ class Woodruff(IntervalMethod):
             return None
         return "is for one quantile, and not under Subsample or Parametric"
 
-    @lazy
-    def _steps(self) -> tuple[Floats, Floats]:
+    @property
+    def _q(self) -> float:
+        assert self.estimand.far_quantile
+        return self.estimand.far_quantile.q
+
+    @property
+    def _ecdf(self) -> tuple[Floats, Floats]:
         assert self.estimand.ecdf
         return self.estimand.ecdf()
 
     @lazy
     def _error(self) -> float:
-        """A replicate that is tied with several rows takes their middle level."""
-        found, (values, shares) = self.distribution, self._steps
+        """The slope of a normal quantile plot of the replicates' levels.
+
+        Ties hide a replicate's level, but not whether it passed the edge between two values.
+        """
+        found, (values, shares) = self.distribution, self._ecdf
         offset, factor = self.estimand.rescaled
-        own, slack = (found.replicates - offset) / factor, found.tolerance / abs(factor)
+        own, slack = np.sort((found.replicates - offset) / factor), found.tolerance / abs(factor)
         below = shares[np.searchsorted(values, own - slack, "left")]
         up_to = shares[np.searchsorted(values, own + slack, "right")]
-        return spread_of((below + up_to) / 2)
+        steps = np.flatnonzero(np.diff(own) > slack)
+        edges, scores = (up_to[steps] + below[steps + 1]) / 2, ndtri((steps + 1) / len(own))
+        slope = math.sqrt(np.square(edges - self._q).sum() / max(scores @ scores, _TINY))
+        # An edge at q itself gives no slope, yet both its values belong in the interval.
+        return max(min(slope, spread_of((below + up_to) / 2)), _TINY)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        found, (values, shares) = self.distribution, self._steps
-        assert self.estimand.far_quantile
+        found, (values, shares) = self.distribution, self._ecdf
         offset, factor = self.estimand.rescaled
         t = found.expanded_z(p)
         t = t + shift * np.abs(t) / math.sqrt(2 * len(found.replicates))
-        levels = self.estimand.far_quantile.q + math.copysign(self._error, factor) * t
+        levels = self._q + math.copysign(self._error, factor) * t
         bounds = offset + factor * values.take(np.searchsorted(shares, levels) - 1, mode="clip")
-        # The estimate is interpolated, so a step may fall on its other side.
-        return np.where(
-            p < 0.5, *(keep(bounds, found.estimate) for keep in (np.minimum, np.maximum))
-        )
+        # The estimate is interpolated, so a step may fall on its other side. And the truth may
+        # lie beyond the data, where only the t interval can reach.
+        least = np.where((levels < 0) | (levels > 1), T(found).bounds(p, 0), found.estimate)
+        return np.where(p < 0.5, np.minimum(bounds, least), np.maximum(bounds, least))

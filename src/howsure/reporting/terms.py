@@ -22,7 +22,7 @@ _TEXTBOOK = {
     "envelope": "bootstrap and t",
     "likelihood": "profile likelihood",
     "order": "order statistics",
-    "padded": "t widened by Wilson",
+    "padded": "t corrected by Wilson",
     "inverted": "wild bootstrap test",
 }
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -68,6 +67,14 @@ class SortedColumn:
         shares /= shares[-1]
         first, last = np.searchsorted(shares[1:], [low, high])
         return self.values[first : last + 1], shares[first : last + 2].copy()
+
+    @lazy
+    def _whole(self) -> tuple[Floats, Floats]:
+        return self.between(0, 1)
+
+    def ecdf(self) -> tuple[Floats, Floats]:
+        """`between` for all levels. It is found once, for all the column's quantiles."""
+        return self._whole
 
     def place_of(self, ranks: Ints) -> Ints:
         return ranks if self._ends is None else np.searchsorted(self._ends, ranks, side="right")
@@ -156,7 +163,7 @@ class Quantiles(Sorted):
     def __init__(self, domain: Domain, x: Floats, *levels: float) -> None:
         super().__init__(domain, x)
         self.levels = self.cuts = levels
-        self.ecdf = partial(self.column.between, 0, 1)
+        self.ecdf = self.column.ecdf
         if domain.rows.plain:
             self.ranks = np.concatenate([self._span(domain.units.total, q)[0] for q in levels])
 

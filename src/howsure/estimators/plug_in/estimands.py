@@ -242,7 +242,20 @@ def _group(
     if bound.kind == "sum" and (compared or not binomial):  # Its limit is one fixed count.
         return group
     trials = found[0] if binomial else min(found[0], group.effective)
-    return replace(group, trials=trials, binomial=binomial)
+    are_unequal = model.dependence == "rows" and group.effective < 0.99 * group.units
+    hides_events = are_unequal and not _is_weighted_by_outcome(bound)
+    return replace(group, trials=trials, binomial=binomial, hides_events=hides_events)
+
+
+def _is_weighted_by_outcome(bound: BoundStatistic) -> bool:
+    """Whether one class's rows are all lighter than any other, as in a case-control sample."""
+    weights = bound.domain.rows.weights
+    if weights is None or not bound.columns:
+        return False
+    outcome, has_weight = bound.columns[0], weights > 0
+    is_lightest = outcome == outcome[np.where(has_weight, weights, np.inf).argmin()]
+    others = weights[has_weight & ~is_lightest]
+    return len(others) > 0 and bool(weights[is_lightest].max() < others.min())
 
 
 def _sum_of_shares(
