@@ -9,6 +9,7 @@ from howsure.schemes.stratified import TINY
 from howsure.statistics.kinds import FORMULAS, VARIANCES
 
 UNEQUAL = 5  # From this ratio of group sizes, the skew of the smaller group decides the tails.
+UNEVEN = 3  # From this one, their long tails no longer offset each other.
 LARGE = 20_000  # From here the methods agree, and each resample's standard error is not needed.
 FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test only adds width.
 TOO_FEW_CLUSTERS = 5  # Up to here they have too few different resamples to improve on t.
@@ -19,15 +20,14 @@ MANY_SHARES = 200  # A variance that this many units share equally is known to a
 _MEANS = ("mean", "sum", "loss", "ratio", "proportion", "f1")
 
 
-def are_unequal(estimand: Estimand) -> bool:
-    return max(group.units for group in estimand.groups) >= UNEQUAL * estimand.fewest
+def are_unequal(estimand: Estimand, times: int = UNEQUAL) -> bool:
+    return max(group.units for group in estimand.groups) >= times * estimand.fewest
 
 
 def subtracts_like_groups(estimand: Estimand) -> bool:
     """Whether it is a difference of small groups, neither with three times the other's units."""
     is_difference = estimand.effect is not None and estimand.floor is None
-    are_like = max(group.units for group in estimand.groups) < 3 * estimand.fewest
-    return is_difference and are_like and _is_small(estimand)
+    return is_difference and not are_unequal(estimand, UNEVEN) and _is_small(estimand)
 
 
 def skews_cancel(found: BootstrapDistribution) -> bool:
@@ -140,8 +140,8 @@ def compares_like_clusters(estimand: Estimand) -> bool:
 
 def _has_uneven_rows(estimand: Estimand) -> bool:
     """The smaller group's long tail is then not offset by the other's."""
-    most = max(group.units for group in estimand.groups)
-    return estimand.dependence == "rows" and FEW_ROWS <= estimand.fewest <= most / 3
+    has_enough = estimand.dependence == "rows" and estimand.fewest >= FEW_ROWS
+    return has_enough and are_unequal(estimand, UNEVEN)
 
 
 def has_one_small_group(estimand: Estimand) -> bool:

@@ -79,10 +79,9 @@ def _sums(
         columns, count, weight = matrix.columns(rows), counts[rows], weights[rows] / heaviest
         row_weights = fit.directions @ (fit.loadings.T @ columns[:-1]) * weight
         shifts = columns[-1] - usual
-        for side, squares in enumerate(
-            np.square([row_weights.clip(min=0), row_weights.clip(max=0)])
-        ):
-            each = squares @ count, np.sqrt(squares) @ count, squares @ (count * (shifts != 0))
+        for side, part in enumerate([row_weights.clip(min=0), -row_weights.clip(max=0)]):
+            squares = part * part
+            each = squares @ count, part @ count, squares @ (count * (shifts != 0))
             sums[:, side] += np.transpose(each)
         sizes += np.array([shifts.clip(max=0) ** 2, shifts.clip(min=0) ** 2, abs(shifts)]) @ count
         if units is not None:
