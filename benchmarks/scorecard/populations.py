@@ -107,8 +107,6 @@ SETS = {
         "nitrogen oxides": Real(AIR, "NOx(GT)", "PT08.S4(NO2)", 0.35),
         "WFNS grades": Real("asah.csv", "wfns", "age", 0.25),
         "patients' ages": Real("asah.csv", "age", "ndka", 0.4),
-    },
-    "held-out": {
         "Weibull(2.5)": Simulated(stats.weibull_min(2.5), 0.55, 0.3),
         "gamma(2)": Simulated(stats.gamma(2), 0.4, 0.2),
         "t(8)": Simulated(stats.t(8, 15), 0.6, 0.25),
@@ -118,6 +116,17 @@ SETS = {
         "absolute humidity": Real(AIR, "AH", "NO2(GT)", 0.35),
         "earlier earnings": Real("nsw.csv", "re75", "age", 0.25),
         "chicks' ages": Real("chickweight.csv", "Time", "weight", 0.4),
+    },
+    "held-out": {
+        "Nakagami(1.5)": Simulated(stats.nakagami(1.5), 0.5, 0.3),
+        "gamma(1.8)": Simulated(stats.gamma(1.8), 0.6, 0.25),
+        "t(7.5)": Simulated(stats.t(7.5, 15), 0.35, 0.2),
+        "beta(3.5, 2)": Simulated(stats.beta(3.5, 2), 0.65, 0.4),
+        "inverse Gaussian(0.4)": Simulated(stats.invgauss(0.4), 0.45, 0.15),
+        "benzene": Real(AIR, "C6H6(GT)", "RH", 0.3),
+        "ozone readings": Real(AIR, "PT08.S5(O3)", "PT08.S4(NO2)", 0.35),
+        "relative humidity": Real(AIR, "RH", "NOx(GT)", 0.4),
+        "earliest earnings": Real("nsw.csv", "re74", "age", 0.25),
     },
 }
 
