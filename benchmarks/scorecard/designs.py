@@ -122,10 +122,15 @@ def _strata(sizes, rows_in_a_cluster=1):
     return layout
 
 
-def _crossed(n, rng):
-    firm, year = np.divmod(np.arange(n * n), n)
-    z = (_within(firm, rng, 0.4) + _within(year, rng, 0.3)) / np.sqrt(2)
-    return {"z": z, "firm": firm, "year": year}
+def _crossed(years=None, of_firm=0.4, of_year=0.3):
+    """n firms, and as many years by default. Each has half its share of the variance."""
+
+    def layout(n, rng):
+        firm, year = np.divmod(np.arange(n * (years or n)), years or n)
+        z = (_within(firm, rng, of_firm) + _within(year, rng, of_year)) / np.sqrt(2)
+        return {"z": z, "firm": firm, "year": year}
+
+    return layout
 
 
 _SURVEY = {"strata": "stratum", "weights": "w"}
@@ -140,7 +145,8 @@ CLUSTERS = Design("clusters", _clusters(_unequal), {"cluster": "id"})
 CLUSTER_TRIAL = Design("clusters in two groups", _clusters(_unequal, True), {"cluster": "id"})
 ONE_GIANT = Design("half the rows in one cluster", _clusters(_one_giant), {"cluster": "id"})
 FEW_TREATED = Design("a fifth of clusters treated", _few_treated, {"cluster": "id"})
-CROSSED = Design("crossed clusters", _crossed, {"cluster": ["firm", "year"]})
+CROSSED = Design("crossed clusters", _crossed(), {"cluster": ["firm", "year"]})
+PANEL = Design("firms over six years", _crossed(6, 0.9, 0.02), CROSSED.options)
 SERIES = Design("AR(0.6) series", _series(0.6), {"time": "t"})
 DRIFT = Design("drifting series", _drift, {"time": "t"})
 WEIGHTS = Design("lognormal weights", _weights, {"weights": "w"})

@@ -28,7 +28,8 @@ _OF_QUANTILES = ("quantile", "spread", "rough")
 
 
 def of_size(estimand: Estimand) -> Iterator[Note]:
-    if estimand.fewest < TINY:
+    # Crossed clusters count as more, where the factor that has many carries the variance.
+    if any(max(group.units, group.effective) < TINY for group in estimand.groups):
         place = " in one group" if len(estimand.groups) > 1 and not estimand.matched else ""
         unit = UNIT_NAMES[estimand.dependence]
         yield note("tiny-sample", count=estimand.fewest, unit=unit, place=place)

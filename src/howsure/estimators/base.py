@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -189,11 +189,12 @@ class Estimator(ABC):
             estimands.append(estimands[-1] if estimands[-1:] == [each] else each)
         wanted = [i for i, each in enumerate(estimands) if studentize(each) and each.smooth]
         found = self.resample(resamples, wanted if self.studentizes else ())
-        found = self._scaled(found, estimands)
-        return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
+        return self._distributions(found, estimands)
 
-    def _scaled(self, found: Replicates, estimands: Sequence[Estimand]) -> Replicates:
-        """With the variances that the scheme asks for, if it does."""
+    def _distributions(
+        self, found: Replicates, estimands: Sequence[Estimand]
+    ) -> list[BootstrapDistribution]:
+        """With the variances that the scheme asks for, if it does, and their degrees of freedom."""
         rescaling = Rescaling(found.values, self.estimates, estimands)
 
         def under(scheme: Scheme, count: int | None) -> Floats:
@@ -202,8 +203,15 @@ class Estimator(ABC):
             with part_of_work(0):
                 return rescaling.variances(other.resample(count or len(found.values[0]), ()).values)
 
-        wanted = self.scheme.variances(self.units[0], under, self.prefers_jackknife)
-        return found if wanted is None else Replicates(rescaling.to(wanted))
+        if wanted := self.scheme.variances(self.units[0], under, self.prefers_jackknife):
+            found = Replicates(rescaling.to(wanted.total))
+            estimands = [
+                replace(each, groups=tuple(group.given(total, one_way) for group in each.groups))
+                for each, total, one_way in zip(
+                    estimands, wanted.total, wanted.one_way.T, strict=False
+                )
+            ]
+        return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
 
     def resample(self, resamples: int, studentized: Sequence[int]) -> Replicates:
         """Draw and evaluate. Only an estimate whose estimand is `smooth` is ever `studentized`."""

@@ -92,8 +92,8 @@ class Derived(OnSameResamples):
     ) -> list[BootstrapDistribution]:
         """From the replicates that the leaves hold, however many they are."""
         estimands = list(map(self.estimand, range(len(self._trees))))
-        found = self._scaled(Replicates(np.array(list(map(_replicates, self._trees)))), estimands)
-        return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
+        found = Replicates(np.array(list(map(_replicates, self._trees))))
+        return self._distributions(found, estimands)
 
     def distribution(
         self, place: int, estimand: Estimand, found: Replicates

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from howsure.arrays import Floats, Ints, largest
+from howsure.arrays import Floats, Ints, at, distinct, largest
 from howsure.design.units import Dependence, Units
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, satterthwaite_degrees
 from howsure.inference.moments import HighestMoment
@@ -39,6 +39,7 @@ class SampleSize:
     buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.
     most_degrees: float = math.inf  # Fewer than the design has, if some strata weigh more.
     in_tiny_strata: float = 0.0  # The share of the variance that their weights put there.
+    crossed: tuple[int, ...] = ()  # The clusters that it has of each factor, if they cross.
 
     def weighted(self, units: Units, squares: Floats, clustered: bool) -> "SampleSize":
         """Satterthwaite's degrees of freedom, were each unit's variance its squared weight.
@@ -55,14 +56,36 @@ class SampleSize:
 
     def under(self, scheme: Scheme, units: Units, held: Ints | None = None) -> "SampleSize":
         """With what the scheme says of the sample's `units`, of which the statistic has `held`."""
+        if units.factors:
+            return self._crossed(
+                tuple(len(distinct(at(codes, held))[0]) for codes in units.factors)
+            )
         if (degrees := scheme.degrees(units, held)) is None:
             return self
-        if units.factors:  # Of crossed clusters, the kind that has fewest sets the size.
-            fewest = int(degrees) + 1
-            return replace(
-                self, units=fewest, effective=min(self.effective, fewest), degrees=degrees
-            )
         return replace(self, strata=len(units.sizes), degrees=min(degrees, self.most_degrees))
+
+    def _crossed(self, clusters: tuple[int, ...]) -> "SampleSize":
+        """Of the factors that vary, the one with fewest clusters sets the size."""
+        fewest = min((count for count in clusters if count > 1), default=2)
+        return replace(
+            self,
+            units=fewest,
+            effective=min(self.effective, fewest),
+            degrees=fewest - 1,
+            most_degrees=self.effective - 1,
+            crossed=clusters,
+        )
+
+    def given(self, total: float, one_way: Floats) -> "SampleSize":
+        """With Satterthwaite's degrees of freedom for the variance of crossed clusters, if more.
+
+        A few years then cost little, if it is the many firms that carry the variance.
+        """
+        free = np.array(self.crossed) - 1
+        degrees = self.units - 1.0
+        if (noise := (np.square(one_way[free > 0] / total) / free[free > 0]).sum()) > 0:
+            degrees = max(degrees, 1 / noise)
+        return replace(self, degrees=degrees, effective=min(degrees, self.most_degrees) + 1)
 
 
 @dataclass(frozen=True)

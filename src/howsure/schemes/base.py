@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias
 
 from howsure.arrays import Floats, Ints
 
@@ -23,6 +23,13 @@ class Needs:
 
     form: Literal["totals", "counts", "picks", "ranks"] = "picks"
     ranks: Ints | None = None  # For "ranks": which order statistics, from 0.
+
+
+class CrossedVariances(NamedTuple):
+    """Each estimate's variance under crossed clusters, and under each factor (rows) alone."""
+
+    total: Floats
+    one_way: Floats
 
 
 @dataclass(frozen=True)
@@ -120,7 +127,9 @@ class Scheme(ABC):
         """
         return None
 
-    def variances(self, units: "Units", under: Variances, jackknife: bool) -> Floats | None:
+    def variances(
+        self, units: "Units", under: Variances, jackknife: bool
+    ) -> CrossedVariances | None:
         """The variances that the replicates must be scaled to, if they do not have them already.
 
         `under(scheme, count)` gives each estimate's variance over replicates of another scheme,

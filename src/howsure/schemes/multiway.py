@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, at, distinct
+from howsure.arrays import Array, Floats, Ints, distinct
 from howsure.design.draws import CountDraw, Draw
 from howsure.design.units import Units
-from howsure.schemes.base import Needs, Sampler, Scheme, Variances
+from howsure.schemes.base import CrossedVariances, Needs, Sampler, Scheme, Variances
 from howsure.schemes.keys import derive
 from howsure.schemes.replacement import Replacement
 
@@ -67,7 +67,7 @@ class Multiway(Scheme):
             return codes, int(codes.max()) + 1
         return codes, min(int(np.prod([self.levels[f] for f in factors], dtype=float)), 2**62)
 
-    def variances(self, units: Units, under: Variances, jackknife: bool) -> Floats:
+    def variances(self, units: Units, under: Variances, jackknife: bool) -> CrossedVariances:
         def unbiased(factors: tuple[int, ...]) -> Floats:
             total = self._clusters(units, factors)[1]
             if jackknife and 1 < total <= MOST_DELETED:
@@ -78,12 +78,8 @@ class Multiway(Scheme):
         sets = [each for size in every for each in itertools.combinations(every, size + 1)]
         found = {each: unbiased(each) for each in sets}
         combined = sum(variance * (-1) ** (len(each) + 1) for each, variance in found.items())
-        return np.asarray(np.maximum(combined, np.max([found[each,] for each in every], axis=0)))
-
-    def degrees(self, units: Units, held: Ints | None = None) -> float:
-        """One less than the clusters of the factor that has fewest, of those that vary."""
-        counts = (len(distinct(at(codes, held))[0]) for codes in units.factors)
-        return min((count - 1 for count in counts if count > 1), default=1)
+        one_way = np.array([found[each,] for each in every])
+        return CrossedVariances(np.maximum(combined, one_way.max(axis=0)), one_way)
 
 
 class _Deleting(Multiway):

@@ -102,7 +102,11 @@ class EstimatingEquations(LeastSquares):
         if self.dependence == "clusters" and len(self.fit.units) <= MOST_REFITTED:
             # A few treated clusters may agree by chance, so their residuals cannot tell this.
             most = 2 * self.fit.effective_units(place) - 1
-            size = replace(size, effective=min(size.effective, most))
+            size = replace(
+                size,
+                effective=min(size.effective, most),
+                most_degrees=min(size.most_degrees, most - 1),
+            )
         return replace(found, kind="model", groups=(size,), smooth=has_jackknife(self.scheme))
 
     def leave_one_out(self, place: int) -> dict[int, LeaveOneOut]:
