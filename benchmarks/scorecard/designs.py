@@ -103,6 +103,18 @@ def _drift(n, rng):
     return level | {"z": np.sqrt(0.3) * level["z"] + np.sqrt(0.7) * rng.standard_normal(n)}
 
 
+def _seasons(period, fixed, coefficient=0.3):
+    """A `fixed` share of the variance is a pattern. The rest recalls the last cycle."""
+
+    def layout(n, rng):
+        each = [_series(coefficient)(n // period + 1, rng)["z"] for _ in range(period)]
+        level = ndtri((np.arange(n) % period + rng.random(n)) / period)
+        z = np.sqrt(fixed) * level + np.sqrt(1 - fixed) * np.ravel(each, order="F")[:n]
+        return {"z": z, "t": np.arange(n)}
+
+    return layout
+
+
 def _weights(n, rng):
     return _rows(n, rng) | {"w": rng.lognormal(0, 1, n)}
 

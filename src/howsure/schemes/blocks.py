@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtri
 
 from howsure.arrays import Floats, Ints, largest
 from howsure.design.draws import NO_PAIRS, Draw, Moments
@@ -19,6 +20,8 @@ from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler, Scheme
 
 _ENOUGH_BLOCKS = 25  # With so many, longer blocks widen an interval by under 4%.
+_LONGEST_PERIOD = 400  # Room for the days of a year.
+_ENOUGH_FOR_SEASONS = 2**14  # Points, which show an autocorrelation of 0.04.
 _ONCE = threading.Lock()  # Or every thread would take its own running totals.
 
 
@@ -70,10 +73,8 @@ class Blocks(Scheme):
 
     def fit(self, n: int, columns: Callable[[], Iterable[Floats]]) -> "Blocks":
         if self.length is None:
-            best = max((politis_white(each, self.kind) for each in columns()), default=n ** (1 / 3))
-            # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
-            least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
-            return replace(self, length=max(1, min(round(max(2.5 * best, least)), n // 4)))
+            lengths = (_length_for(each, self.kind) for each in columns())
+            return replace(self, length=max(lengths, default=_within_limits(2.5 * n ** (1 / 3), n)))
         if self.length >= n:
             raise HowsureError(
                 f"A block of {self.length:g} is as long as the series of {n}, so every resample "
@@ -84,6 +85,36 @@ class Blocks(Scheme):
     def sampler(self, units: Units, key: int, needs: Needs) -> Sampler:
         assert self.length is not None, "fit chooses it"
         return BlockSampler(units, key, self.kind, self.length)
+
+
+def _length_for(series: Floats, kind: str) -> int:
+    """Seasons hide dependence from Politis and White's rule, so it is given each cycle's total."""
+    n, period = len(series), period_of(series)
+    cycles = series if period == 1 else series[: n - n % period].reshape(-1, period).sum(axis=1)
+    return _within_limits(2.5 * period * politis_white(cycles, kind), n, period)
+
+
+def _within_limits(length: float, n: int, period: int = 1) -> int:
+    """In whole cycles, so that a fixed seasonal pattern adds the same to every block."""
+    # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
+    least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
+    return period * max(1, min(round(max(length, least) / period), n // 4 // period))
+
+
+def period_of(series: Floats) -> int:
+    """The lag at which the autocorrelation has risen most again, or 1 if chance could explain it.
+
+    The test is at 1% over all the lags, with Bartlett's standard errors.
+    """
+    series = series[:_ENOUGH_FOR_SEASONS]
+    n, most = len(series), min(len(series) // 4, _LONGEST_PERIOD)
+    if most < 2 or series.min() == series.max():
+        return 1
+    correlations = _autocorrelations(series, most)[1:]
+    rises = correlations[1:] - np.minimum.accumulate(correlations[:-1]).clip(0)
+    errors = np.sqrt((1 + 2 * np.cumsum(correlations[:-1] ** 2)) / n)
+    is_clear = rises > -ndtri(0.01 / most) * errors
+    return int(np.where(is_clear, rises, 0).argmax()) + 2 if is_clear.any() else 1
 
 
 def politis_white(series: Floats, kind: str) -> float:
