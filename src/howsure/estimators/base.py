@@ -206,10 +206,8 @@ class Estimator(ABC):
         if wanted := self.scheme.variances(self.units[0], under, self.prefers_jackknife):
             found = Replicates(rescaling.to(wanted.total))
             estimands = [
-                replace(each, groups=tuple(group.given(total, one_way) for group in each.groups))
-                for each, total, one_way in zip(
-                    estimands, wanted.total, wanted.one_way.T, strict=False
-                )
+                replace(each, groups=tuple(group.given(shares) for group in each.groups))
+                for each, shares in zip(estimands, wanted.squared_shares.T, strict=False)
             ]
         return [self.distribution(place, each, found) for place, each in enumerate(estimands)]
 

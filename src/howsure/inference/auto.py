@@ -66,15 +66,11 @@ RULES = (
         cases.may_divide_counts,
         cases.divides_counts,
     ),
+    Rule("An expression of coefficients that is not linear", Envelope, lambda e: e.is_nonlinear),
     Rule(
-        "A logistic or Poisson coefficient, effect or prediction, or a weighted sum of them, under "
-        "Dirichlet weights",
+        "A logistic or Poisson coefficient, effect or prediction; any other expression of "
+        "coefficients",
         Satterthwaite,
-        lambda e: e.kind == "model" and e.scheme.draws == "weights" and not e.is_nonlinear,
-    ),
-    Rule(
-        "Any other such coefficient, effect or prediction; any other expression of coefficients",
-        Envelope,
         lambda e: e.kind == "model",
     ),
     Rule(

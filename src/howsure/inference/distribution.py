@@ -76,15 +76,14 @@ class SampleSize:
             crossed=clusters,
         )
 
-    def given(self, total: float, one_way: Floats) -> "SampleSize":
+    def given(self, squared_shares: Floats) -> "SampleSize":
         """With Satterthwaite's degrees of freedom for the variance of crossed clusters, if more.
 
         A few years then cost little, if it is the many firms that carry the variance.
         """
         free = np.array(self.crossed) - 1
-        degrees = self.units - 1.0
-        if (noise := (np.square(one_way[free > 0] / total) / free[free > 0]).sum()) > 0:
-            degrees = max(degrees, 1 / noise)
+        inverse = float(squared_shares[free > 0] @ (1 / free[free > 0]))
+        degrees = max(self.units - 1, 1 / inverse if inverse > 0 else 0)
         return replace(self, degrees=degrees, effective=min(degrees, self.most_degrees) + 1)
 
 

@@ -26,10 +26,10 @@ class Needs:
 
 
 class CrossedVariances(NamedTuple):
-    """Each estimate's variance under crossed clusters, and under each factor (rows) alone."""
+    """Each estimate's variance, and how much each factor (rows) makes that variance uncertain."""
 
     total: Floats
-    one_way: Floats
+    squared_shares: Floats  # Satterthwaite's formula divides each by its degrees of freedom.
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,13 @@ class Multiway(Scheme):
         found = {each: unbiased(each) for each in sets}
         combined = sum(variance * (-1) ** (len(each) + 1) for each, variance in found.items())
         one_way = np.array([found[each,] for each in every])
-        return CrossedVariances(np.maximum(combined, one_way.max(axis=0)), one_way)
+        total = np.maximum(combined, one_way.max(axis=0))
+        # Part of each is the units' own noise, which is well known. Half of that is left out: with
+        # none, a dozen by a dozen cover 97.6% if nothing clusters; with all, five years cover 92%.
+        shares, noise = (
+            np.divide(each, np.where(total > 0, total, 1)) for each in (one_way, found[sets[-1]])
+        )
+        return CrossedVariances(total, shares * np.maximum(shares - noise / 2, 0))
 
 
 class _Deleting(Multiway):
