@@ -221,12 +221,12 @@ def _of_highest_moment(distribution: BootstrapDistribution) -> Iterator[Note]:
     if not (moment := distribution.highest_moment):
         return
     if moment.order > 2:
-        yield from of_shape(moment.kurtosis, estimand.fewest)
+        yield from of_shape(moment.kurtosis, moment.rows)
     elif moment.size:
-        use: VarianceUse = "alone" if estimand.fewest < 80 else "offset"
-        yield from of_kurtosis(moment.kurtosis, estimand.fewest, use, "covariance")
+        use: VarianceUse = "alone" if moment.rows < 80 else "offset"
+        yield from of_kurtosis(moment.kurtosis, moment.rows, use, "covariance")
     elif estimand.kind == "opaque":
-        yield from of_kurtosis(moment.kurtosis, estimand.fewest, "offset")
+        yield from of_kurtosis(moment.kurtosis, moment.rows, "offset")
 
 
 def _of_order(bounds: ConfidenceBounds, interval: Interval, tail: float) -> Iterator[Note]:

@@ -142,7 +142,7 @@ RULES = (
     ),
     Rule(
         "Of crossed clusters: one variance, deviation or `rmse`, or a formula of sums such as "
-        "`r2` or `skew`",
+        "`r2` or `skew`, unless of two-valued columns",
         StretchedBCa,
         cases.is_crossed_formula,
     ),
@@ -189,6 +189,12 @@ RULES = (
         lambda d: abs(d.estimate) < 3 * d.robust_error,  # Standard errors vanish at 0.
     ),
     Rule(
+        f"One covariance, skewness or kurtosis of up to {MOST_DELETIONS:,} units",
+        StretchedBCa,
+        cases.is_small_formula,
+        lambda d: d.highest_moment and d.highest_moment.size and cases.is_continuous(d),
+    ),
+    Rule(
         f"A statistic of sums, in tiny strata (under {TINY} units); with up to {MOST_DELETIONS:,} "
         "clusters, in any strata, or if it is one share",
         Satterthwaite,
@@ -211,7 +217,7 @@ RULES = (
     ),
     Rule(
         f"Up to {MOST_DELETIONS:,} units with varied influence values: a function, a statistic of "
-        "clusters' sums, or another such as `skew` or `std(x) / mean(x)`; any other ratio of "
+        "clusters' sums, or another such as `std(x) / mean(x)`; any other ratio of "
         f"variances, if one group has {FEW_ROWS} rows or more and the other three times as many. "
         "Not a difference of like groups",
         StretchedBCa,

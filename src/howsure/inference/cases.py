@@ -189,12 +189,16 @@ def is_crossed(estimand: Estimand) -> bool:
 
 
 def is_crossed_formula(estimand: Estimand) -> bool:
-    return is_crossed(estimand) and may_be_spread(estimand) and estimand.coefficient is None
+    is_other = estimand.coefficient or estimand.is_of_counts
+    return is_crossed(estimand) and may_be_spread(estimand) and not is_other
+
+
+def is_small_formula(estimand: Estimand) -> bool:
+    return estimand.smooth and estimand.kind in FORMULAS and _is_small(estimand)
 
 
 def _is_formula_of_series(estimand: Estimand) -> bool:
-    is_formula = estimand.smooth and estimand.kind in FORMULAS
-    return is_formula and estimand.dependence == "series" and _is_small(estimand)
+    return is_small_formula(estimand) and estimand.dependence == "series"
 
 
 def is_other_of_series(estimand: Estimand) -> bool:

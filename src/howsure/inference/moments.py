@@ -27,6 +27,7 @@ class HighestMoment(NamedTuple):
     degrees: float
     size: float | None  # That term's mean absolute value. None for a square, which needs none.
     kurtosis: float  # Of the column, or the greater of two.
+    rows: int
 
 
 def standard_scores(column: Floats, weights: Floats) -> Floats:
@@ -49,27 +50,28 @@ def skewness_of(values: Floats) -> float:
 
 
 def highest_moment(
-    columns: Sequence[Floats], influence: Floats, counts: Floats, exact: bool
+    columns: Sequence[Floats], influence: Floats, weights: Floats, counts: Floats, exact: bool
 ) -> HighestMoment | None:
-    """Of one column or two, if any. The influence values are `exact`, or the jackknife's."""
+    """Of one column or two, if any. The influence values are `exact`, or the jackknife's.
+
+    `weights` add up to 1. `counts` has the rows that each value stands for.
+    """
     if len(influence) <= 8 or not np.isfinite(influence).all():
         return None
     if len(columns) == 1 and are_two_valued(columns):  # All its statistics look alike.
         return None
     if len(columns) == 2:
-        return _product_moment(columns[0], columns[1], influence, counts)
-    return _power_moment(columns[0], influence, counts, exact)
+        return _product_moment(columns[0], columns[1], influence, weights, counts)
+    return _power_moment(columns[0], influence, weights, counts, exact)
 
 
 def _power_moment(
-    column: Floats, influence: Floats, counts: Floats, exact: bool
+    column: Floats, influence: Floats, weights: Floats, counts: Floats, exact: bool
 ) -> HighestMoment | None:
     """Of an order from 2 to 4."""
-    n = float(counts.sum())
-    weights = counts / n
     z, scores = standard_scores(column, weights), standard_scores(influence, weights)
     # A quartic comes near to the jackknife's values for many statistics, such as Gini's.
-    shape = None if exact else _as_shape(z, scores, weights, n)
+    shape = None if exact else _as_shape(z, scores, weights, float(counts.sum()))
     most, tolerance = (4, 1e-9) if exact else (2, 0.01)
     order, factor = shape or _leading_term(z, scores, weights, most, tolerance)
     term = factor * z**order
@@ -77,30 +79,29 @@ def _power_moment(
     if order < 2 or not (shape or is_leading):
         return None
     size = float(weights @ np.abs(term) * (weights @ (influence * scores))) if order > 2 else None
-    return _of_term(order, term, counts, size, float(weights @ z**4))
+    return _of_term(order, term, weights, counts, size, float(weights @ z**4))
 
 
 def _product_moment(
-    x: Floats, y: Floats, influence: Floats, counts: Floats
+    x: Floats, y: Floats, influence: Floats, weights: Floats, counts: Floats
 ) -> HighestMoment | None:
     """If the influence values are a covariance's: a multiple of the centred columns' product."""
-    weights = counts / counts.sum()
     product = standard_scores(x, weights) * standard_scores(y, weights)
     own = standard_scores(product, weights)
     if abs(weights @ (own * standard_scores(influence, weights))) < _SAME:
         return None
     term = product * (weights @ (own * influence) / (weights @ (own * product)))
     kurtosis = max(shape_of(column, weights)[1] for column in (x, y))
-    return _of_term(2, term, counts, float(weights @ np.abs(term)), kurtosis)
+    return _of_term(2, term, weights, counts, float(weights @ np.abs(term)), kurtosis)
 
 
 def _of_term(
-    order: int, term: Floats, counts: Floats, size: float | None, of_column: float
+    order: int, term: Floats, weights: Floats, counts: Floats, size: float | None, of_column: float
 ) -> HighestMoment:
     n = float(counts.sum())
-    skewness, kurtosis = shape_of(term, counts / n)
+    skewness, kurtosis = shape_of((term - weights @ term) * weights / counts, counts / n)
     degrees = 2 * n / (kurtosis - 1) if kurtosis > 1 else math.inf
-    return HighestMoment(order, skewness / (6 * math.sqrt(n)), degrees, size, of_column)
+    return HighestMoment(order, skewness / (6 * math.sqrt(n)), degrees, size, of_column, int(n))
 
 
 def _leading_term(

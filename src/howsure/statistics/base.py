@@ -109,6 +109,22 @@ class Domain:
         counts = np.ones(len(self.rows.unit)) if self.rows.counts is None else self.rows.counts
         return self.rows.by_unit(counts, len(self.units))
 
+    @property
+    def copies(self) -> Floats:
+        """The rows that each of its rows stands for. Do not write to it."""
+        copies: Floats = at(self.units.repeats(), self.rows.unit)
+        return copies if self.rows.counts is None else copies * self.rows.counts
+
+    @property
+    def whole_mass(self) -> Floats:
+        """Each row's weight, with its copies."""
+        return self.copies if self.rows.weights is None else self.copies * self.rows.weights
+
+    @property
+    def shares(self) -> Floats:
+        """Each row's share of the weight."""
+        return np.asarray(self.whole_mass / self.whole_mass.sum())
+
     def row_count(self, draw: Draw) -> Floats:
         """The number of rows in each replicate."""
         if self.unit_rows is None:

@@ -45,7 +45,7 @@ class _Tail:
     def __init__(self, columns: Sequence[tuple[Domain, Floats]], share: float) -> None:
         """It has this `share` of the weight or more."""
         x = np.concatenate([values for _, values in columns])
-        mass = np.concatenate([_mass_of(domain) for domain, _ in columns])
+        mass = np.concatenate([domain.whole_mass for domain, _ in columns])
         length = int(share * len(x)) + SPARE_ROWS
         while True:
             start = max(len(x) - length, 0)
@@ -88,12 +88,6 @@ class _Tail:
             for values, weights, body, whole in parts
         ]
         return np.array(means), self.is_whole | (pooled.sum(axis=1) >= (place + 1) * scale)
-
-
-def _mass_of(domain: Domain) -> Floats:
-    """Each row's weight in the sample, with its copies."""
-    copies: Floats = at(domain.units.repeats(), domain.rows.unit)
-    return copies if domain.mass is None else copies * domain.mass
 
 
 class CappedMeans:

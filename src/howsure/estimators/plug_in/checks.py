@@ -117,14 +117,12 @@ def _of_sparsity(
 
 
 def _of_shape(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample]) -> list[Note]:
-    """The gravest note of any side. Only independent rows tell how long their tails are."""
+    """The gravest note of any side. Totals do not tell how long the rows' tails are."""
     found: list[Note] = []
     for bound, index in quantity.operands:
-        is_plain = samples[index].holds_rows and bound.domain.rows.plain
-        if not is_plain or rests_on_tiny_strata(estimand):
+        if not samples[index].holds_rows:
             return [note("shape")]
-        units = bound.domain.units
-        _, kurtosis = shape_of(bound.columns[0], units.repeats() / units.total)
+        _, kurtosis = shape_of(bound.columns[0], bound.domain.shares)
         found += diagnostics.of_shape(kurtosis, estimand.fewest)
     return gravest(found)
 
@@ -159,10 +157,7 @@ def _kurtoses_of_rows(quantity: Quantity, samples: Sequence[Sample]) -> Iterator
     for bound, index in quantity.operands:
         is_variance = bound.kind in VARIANCES and len(bound.columns) == 1
         if is_variance and samples[index].holds_rows:
-            [column], mass, counts = bound.columns, bound.domain.mass, bound.domain.rows.counts
-            mass = np.ones(len(column)) if mass is None else mass
-            rows = len(column) if counts is None else int(counts.sum())
-            yield shape_of(column, mass / mass.sum())[1], rows
+            yield shape_of(bound.columns[0], bound.domain.shares)[1], int(bound.domain.copies.sum())
 
 
 def _powers(quantity: Quantity, samples: Sequence[Sample], index: int) -> diagnostics.Powers:

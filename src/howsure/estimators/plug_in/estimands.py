@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import at
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
@@ -14,7 +13,6 @@ from howsure.estimators.plug_in.tables import is_near_peak, is_of_counts, is_tab
 from howsure.expressions import arithmetic
 from howsure.inference.distribution import (
     UNBOUNDED,
-    BootstrapDistribution,
     Estimand,
     FarQuantile,
     Quantile,
@@ -23,12 +21,12 @@ from howsure.inference.distribution import (
     Transformed,
 )
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.inference.moments import HighestMoment, has_dummy, highest_moment
+from howsure.inference.moments import has_dummy
 from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
 from howsure.statistics.effects import Effect
-from howsure.statistics.kinds import FORMULAS, VARIANCES, Kind
+from howsure.statistics.kinds import VARIANCES, Kind
 from howsure.statistics.order import Quantiles
 from howsure.statistics.terms import counts_all_rows
 
@@ -120,34 +118,6 @@ def kind_of(quantity: Quantity) -> Kind:
     if "distance" in kinds:
         return "distance"
     return "rough" if kinds & {"quantile", "spread", "extreme"} else "ranked"
-
-
-def may_have_moment(quantity: Quantity, estimand: Estimand, samples: Sequence[Sample]) -> bool:
-    """Whether it may be a covariance or a ratio of moments, of a few independent rows."""
-    if estimand.kind not in (*FORMULAS, "opaque") or estimand.fewest > MOST_DELETIONS:
-        return False
-    bound, index = quantity.operands[0]
-    is_simple = estimand.dependence == "rows" and estimand.groups[0].strata == 1
-    is_plain = samples[index].holds_rows and bound.domain.rows.plain
-    return is_simple and is_plain and len(quantity.features) == 1 and not quantity.sides
-
-
-def moment_of(
-    quantity: Quantity, samples: Sequence[Sample], found: BootstrapDistribution
-) -> HighestMoment | None:
-    """The highest moment in a quantity that `may_have_moment`."""
-    bound, index = quantity.operands[0]
-    columns = samples[index].columns_read(bound)
-    if len(columns) not in (1, 2):
-        return None
-    if quantity.smooth:
-        influence = quantity.linear_terms(samples, index) * bound.sample_units.total
-    else:
-        influence = found.jackknife[0].influence
-    if len(influence) != len(bound.sample_units):  # The jackknife left out groups.
-        return None
-    counts = bound.domain.units.repeats().astype(np.float64)
-    return highest_moment(columns, at(influence, bound.positions), counts, quantity.smooth)
 
 
 def _fixed_count(quantity: Quantity, samples: Sequence[Sample]) -> float | None:

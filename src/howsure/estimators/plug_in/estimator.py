@@ -24,11 +24,10 @@ from howsure.estimators.plug_in.estimands import (
     describe,
     ends_moved,
     kind_of,
-    may_have_moment,
-    moment_of,
 )
 from howsure.estimators.plug_in.evaluation import Evaluation, features_read, rows_of, samples_read
 from howsure.estimators.plug_in.leave_one_out import of_domain, quick_jackknife, slow_jackknife
+from howsure.estimators.plug_in.moments import may_have_moment, moment_of
 from howsure.estimators.plug_in.quantities import Originals, Quantity
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.estimators.plug_in.simulated import population_batch, simulated_batch

@@ -104,11 +104,9 @@ class MemorySummary(Summary):
         return float((whole.columns[0] - part.columns[0]).min())
 
     def trials(self, bound: BoundStatistic) -> tuple[float, bool] | None:
-        rows, count = bound.domain.rows, bound.call.statistic.trials
+        count, inputs = bound.call.statistic.trials, self._model.inputs[bound.call]  # type: ignore[index]
         assert count is not None
-        repeats = bound.domain.units.repeats() if rows.unit is None else rows.counts
-        repeats = np.broadcast_to(1.0, len(bound.columns[0])) if repeats is None else repeats
-        found = count(repeats, *bound.columns, **self._model.inputs[bound.call].parameters)  # type: ignore[index]
+        found = count(bound.domain.copies, *bound.columns, **inputs.parameters)
         if found and bound.kind == "sum" and bound.positions is not None:
             return bound.sample_units.total, found[1]  # Any unit might have been in the domain.
         return found
