@@ -153,8 +153,8 @@ RULES = (
         lambda e: not e.scheme.keeps_variance or (e.is_near_peak and e.dependence != "series"),
     ),
     Rule(
-        "Of a series, anything but a mean, sum, ratio or function, or a formula of sums over up to "
-        f"{MOST_DELETIONS:,} points; two groups' quantiles in tiny strata; a coefficient, if a "
+        "Of a series, anything but a mean, sum, ratio, function, statistic of several quantiles, "
+        f"`spearman`, or formula of sums over up to {MOST_DELETIONS:,} points; two groups' quantiles in tiny strata; a coefficient, if a "
         f"stratum has under {SMALL} units",
         Envelope,
         lambda e: (

@@ -204,7 +204,7 @@ def _is_formula_of_series(estimand: Estimand) -> bool:
 def is_other_of_series(estimand: Estimand) -> bool:
     is_mean = estimand.smooth and estimand.kind in ("mean", "sum", "loss", "ratio")
     has_own_rule = is_mean or _is_formula_of_series(estimand) or is_function(estimand)
-    return estimand.dependence == "series" and not has_own_rule
+    return estimand.dependence == "series" and not (has_own_rule or _varies_widely(estimand))
 
 
 def has_too_few_units(estimand: Estimand) -> bool:
@@ -219,11 +219,15 @@ def is_coarse_quantile(estimand: Estimand) -> bool:
     return estimand.kind == "quantile" and of_rows and rests_on_tiny_strata(estimand)
 
 
-def has_wide_percentiles(estimand: Estimand) -> bool:
+def _varies_widely(estimand: Estimand) -> bool:
     """Repeated rows already make these resamples vary more than samples do."""
     compares_quantiles = estimand.kind == "quantile" and estimand.effect is not None
     of_ranks = estimand.kind in ("spread", "correlation", "rough") and not estimand.smooth
-    return (compares_quantiles or of_ranks) and estimand.dependence in ("rows", "pairs")
+    return compares_quantiles or of_ranks
+
+
+def has_wide_percentiles(estimand: Estimand) -> bool:
+    return _varies_widely(estimand) and estimand.dependence in ("rows", "pairs")
 
 
 def is_one_ratio(estimand: Estimand) -> bool:
