@@ -120,9 +120,9 @@ RULES = (
         cases.has_two_long_tails,
     ),
     Rule(
-        "Any other coefficient, unless under `Bayesian`",
+        "Any other coefficient, unless of a series or under `Bayesian`",
         Symmetric,
-        lambda e: e.coefficient and e.smooth,
+        lambda e: e.coefficient and e.smooth and not e.block,
     ),
     Rule(
         "A `min` or `max` under `Subsample`, or under a `Parametric` distribution that ends there",
@@ -154,13 +154,14 @@ RULES = (
     ),
     Rule(
         "Of a series, anything but a mean, sum, ratio, function, statistic of several quantiles, "
-        f"`spearman`, or formula of sums over up to {MOST_DELETIONS:,} points; two groups' quantiles in tiny strata; a coefficient, if a "
-        f"stratum has under {SMALL} units",
+        f"`spearman`, or formula of sums over up to {MOST_DELETIONS:,} points; two groups' "
+        f"quantiles in tiny strata; a coefficient of a series, or if a stratum has under "
+        f"{SMALL} units",
         Envelope,
         lambda e: (
             cases.is_other_of_series(e)
             or cases.is_coarse_quantile(e)
-            or cases.is_stratified_coefficient(e)
+            or (e.coefficient and (e.block or e.groups[0].strata > 1))
         ),
     ),
     Rule(
@@ -170,11 +171,13 @@ RULES = (
         lambda d: not any(d.infinite_shares) and abs(skewness_of(d.replicates)) < STRONG_SKEW,
     ),
     Rule(
-        "A share or a model score, such as a mean of 0/1 data, `f1`, `auc` or superiority; with "
-        "clusters, only if it is not of sums or each has one row. Two separate groups get "
-        "`newcombe`",
+        "A share or a model score, such as a mean of 0/1 data, `f1`, `auc` or superiority, but "
+        "not `recall_at_precision`; with clusters, only if it is not of sums or each has one row. "
+        "Two separate groups get `newcombe`",
         Wilson,
-        lambda e: cases.has_independent_trials(e) and not Wilson.objection(e),
+        lambda e: (
+            cases.has_independent_trials(e) and e.kind != "best_score" and not Wilson.objection(e)
+        ),
     ),
     Rule(
         f"2 or 3 units in a group; a mean, or a difference of means, of up to {TOO_FEW_CLUSTERS} "

@@ -245,10 +245,6 @@ def is_one_of_rows(estimand: Estimand) -> bool:
     return estimand.effect is None and estimand.dependence != "clusters"
 
 
-def is_stratified_coefficient(estimand: Estimand) -> bool:
-    return bool(estimand.coefficient) and estimand.groups[0].strata > 1
-
-
 def has_few_clusters(estimand: Estimand) -> bool:
     facts = estimand.coefficient
     by_default = facts and facts.scheme_is_default and estimand.scheme.imposes_null

@@ -308,6 +308,7 @@ class SpecificityAtSensitivity(Sensitivity):
     "recall_at_precision",
     parameters={"precision": _SHARE, **_POSITIVE},
     encode=partial(_one_score, prefer_one=True),
+    kind="best_score",
     trials=rarest_class,
 )
 class RecallAtPrecision(Direct):

@@ -17,6 +17,7 @@ Kind = Literal[
     "proportion",  # Successes over trials.
     "f1",  # A rising function of such a proportion.
     "score",  # A bounded model score that is no proportion.
+    "best_score",  # The best over thresholds, which jumps when a distant one qualifies.
     "quantile",
     "extreme",
     "spread",  # Of quantiles.
@@ -26,6 +27,7 @@ Kind = Literal[
     "model",  # A coefficient of a model that is not linear, or a function of any coefficients.
     "opaque",  # A callable.
 ]
+SCORES: tuple[Kind, ...] = ("score", "best_score")
 VARIANCES: tuple[Kind, ...] = ("variance", "deviation")
 FORMULAS: tuple[Kind, ...] = ("smooth", "shape")  # Of totals, with no more particular form.
 

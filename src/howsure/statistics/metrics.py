@@ -58,6 +58,14 @@ def _rows_where(counted: Callable[[Floats, Floats], Floats]) -> Trials:
     return trials
 
 
+def _matthews_trials(
+    repeats: Floats, truth: Floats, guess: Floats, classes: int
+) -> tuple[float, bool]:
+    """Between the rarest class and all but the commonest hits, as false alarms steady it too."""
+    hits = np.bincount(truth.astype(np.int64), repeats * (truth == guess))
+    return float(np.sqrt(rarest_class(repeats, truth)[0] * (repeats.sum() - hits.max()))), False
+
+
 def _mean_of(loss: Callable[..., Array]) -> Sums:
     return Sums(lambda *columns: [loss(*columns) * 1.0], lambda t, size: t[0] / size.weight)
 
@@ -257,7 +265,7 @@ def f1(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
     limits=WITHIN_ONE,
     needs="totals",
     encode=encoding.labels,
-    trials=rarest_class,
+    trials=_matthews_trials,
 )
 def matthews(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
     return _confusion(_MATTHEWS, domain, *columns, classes=classes)

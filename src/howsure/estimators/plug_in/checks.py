@@ -21,7 +21,7 @@ from howsure.inference.cases import rests_on_tiny_strata
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import shape_of
-from howsure.statistics.kinds import VARIANCES
+from howsure.statistics.kinds import SCORES, VARIANCES
 from howsure.statistics.terms import columns_in
 
 LONG_SERIES = 300  # From here, the interval of its variance holds up to a fairly long tail.
@@ -47,7 +47,9 @@ def _of_design(
     units = [sample.units for sample in dict.fromkeys(samples)]
     yield from diagnostics.of_strata(estimand.dependence, units)
     mixes = summary.strata_counts
-    if estimand.kind != "score" and any(diagnostics.mixes_differ(mixes[0], m) for m in mixes[1:]):
+    if estimand.kind not in SCORES and any(
+        diagnostics.mixes_differ(mixes[0], m) for m in mixes[1:]
+    ):
         yield note("uneven-strata")
     yield from diagnostics.of_order(
         summary.serial_correlations(quantity), len(samples[0].model.terms)
