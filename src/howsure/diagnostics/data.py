@@ -27,6 +27,7 @@ MOST_RUNS = 4  # More runs than this look like clusters.
 STRONG = 0.27  # In an AR(1) series, this correlation makes the true standard error a third larger.
 LASTING = 0.2  # A mean correlation over lags 1 to 3, as within clusters.
 MANY_FOR_SHAPE = 200
+MANY_FOR_LEVERAGE = 200  # Of 400 rows, the intervals that it marks cover 95% or more.
 LONG_TAILED = 4  # A kurtosis that about 1 in 20 small normal samples passes.
 _MEANS = ("mean", "sum", "loss")
 _STEADIER = {"spread": "spread by iqr or mad", "covariance": "association by spearman"}
@@ -84,7 +85,7 @@ def of_leverage(influence: Floats) -> Iterator[Note]:
     variance = float(squares.mean())
     has_few_degrees = 2 * len(squares) * variance**2 < 20 * squares.var()  # Satterthwaite's.
     if variance > 2.5 and has_few_degrees:
-        yield note("leverage", ratio=math.sqrt(variance))
+        yield note("leverage", len(squares) < MANY_FOR_LEVERAGE, ratio=math.sqrt(variance))
 
 
 def of_association(y: Floats, x: Floats, is_slope: bool) -> list[Note]:
