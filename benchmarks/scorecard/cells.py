@@ -146,6 +146,7 @@ def in_buckets(name, asking, arguments, design, size=6000):
 ODDS = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * b))"
 RISKS = "(sum(a * b) / sum(a)) / (sum((1 - a) * b) / sum(1 - a))"
 DOMAINS = "mean(b, where=a == 1) / mean(b, where=a == 0)"
+ACCURACIES = "accuracy(b, a) - accuracy(b, a * (1 - r))"  # Of models that seldom differ.
 SHUFFLED, SHIFTED = two("mean(x)", hs.permutation_test), two("mean(x)", hs.bootstrap_test)
 LOGISTIC, COUNT = {"family": "binomial"}, {"family": "poisson"}
 
@@ -193,6 +194,9 @@ CELLS = {
         Cell("slope", one("slope(y, x)"), d.ROWS, (20, 80)),
         Cell("AUC", one("auc(b, x)"), d.ROWS, (60, 200)),
         Cell("F1", one("f1(b, a)"), d.ROWS, (60, 200)),
+        Cell("Matthews correlation, a rare class", one("mcc(r, b)"), d.ROWS, (600,)),
+        Cell("recall at a precision", one("recall_at_precision(b, x, 0.6)"), d.ROWS, (200,)),
+        Cell("difference of accuracies", one(ACCURACIES), d.ROWS, (200,)),
         Cell("ROC point, a function", function(sensitivity, "bx"), d.ROWS, (100, 200)),
     ],
     "Two groups": [
@@ -206,6 +210,7 @@ CELLS = {
         Cell("difference of deviations", two("std(x)"), d.GROUPS, (60,)),
         Cell("difference of deviations", two("std(x)"), d.LOPSIDED, (30,)),
         Cell("difference of shares", two("mean(b)"), d.GROUPS, (30, 150)),
+        Cell("difference of shares", two("mean(b)"), d.PAIRS, (40,)),
     ],
     "Covariates and effect sizes": [
         Cell("adjusted difference", two("mean(x)", covariates="y"), d.GROUPS, (15, 60)),
@@ -230,6 +235,7 @@ CELLS = {
         Cell("mean deviation, a function", function(mean_deviation), d.EQUAL_CLUSTERS, (15,)),
         Cell("difference of means", two("mean(x)"), d.CLUSTER_TRIAL, (8, 14, 30)),
         Cell("mean", one("mean(x)"), d.CROSSED, (10, 20)),
+        Cell("mean", one("mean(x)"), d.PANEL, (50,)),
         Cell("standard deviation", one("std(x)"), d.CROSSED, (15,)),
     ],
     "Surveys": [
@@ -246,6 +252,7 @@ CELLS = {
     "Series": [
         Cell("mean", one("mean(x)"), d.SERIES, (100, 400)),
         Cell("median", one("median(x)"), d.SERIES, (100, 400)),
+        Cell("mean", one("mean(x)"), d.SEASONS, (364,)),
         Cell("variance", one("var(x)"), d.SERIES, (100, 400)),
         Cell("variation", one("std(x) / mean(x)"), d.SERIES, (200,)),
         Cell("correlation", one("corr(x, y)"), d.SERIES, (200,)),
@@ -260,6 +267,7 @@ CELLS = {
         Cell("slope", coefficient("y ~ x", "x"), d.SERIES, (100,)),
         Cell("slope", coefficient("y ~ x", "x"), d.TWO_IN_A_STRATUM, (30,)),
         Cell("slope", coefficient("y ~ x", "x"), d.CROSSED, (15,)),
+        Cell("slope", coefficient("y ~ x", "x"), d.PANEL, (50,)),
     ],
     "Buckets": [
         *in_buckets("mean", one, ["mean(x)"], d.ROWS),

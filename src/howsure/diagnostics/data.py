@@ -153,7 +153,9 @@ def of_powers(
     if not 0 < variance < math.inf or estimand.fewest < 5:
         return
     skew = skewness_term(sums)
-    if is_mean and abs(skew) > 0.07 and estimand.dependence != "series":
+    # A share's interval allows for its skew, which its limits fix.
+    is_share = estimand.is_share or estimand.sum_of_shares
+    if is_mean and abs(skew) > 0.07 and estimand.dependence != "series" and not is_share:
         yield _skewed(estimand, skew)
     if estimand.kind == "shape" and most**2 > 0.3 * variance and estimand.fewest > MOST_DELETIONS:
         yield note("shape")

@@ -90,6 +90,12 @@ WORDING = {
         "Noise alone keeps chi-square above 0, so this interval cannot show an association.",
         "Test for one with permutation_test.",
     ),
+    "biased": (
+        "The resampled estimates average {ratio:.1f} standard errors {side} the estimate, so the "
+        "statistic is biased in a sample of this size. An interval corrects only part of that.",
+        "Collect more data, or use fewer bins or categories. To test a distance, use "
+        "permutation_test.",
+    ),
     "off-centre": (
         "The resamples lie far to one side of the estimate, so they do not describe it.",
         "If a distribution was fitted, choose another. For a total, use the built-in sum.",

@@ -23,6 +23,7 @@ from howsure.statistics.kinds import VARIANCES
 
 TINY = 10
 FEW_DEGREES = 7
+MOST_BIAS = 0.7  # In standard errors. Beyond this, even BCa covers 40 to 92%.
 ENOUGH_FOR_TIES = 30  # Fewer units may put a tied quartile a whole step from the truth.
 _OF_QUANTILES = ("quantile", "spread", "rough")
 
@@ -84,6 +85,7 @@ def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> I
     if not bounds.formula.lends_variance:
         yield from _of_replicates(distribution, bounds.formula, interval)
     yield from of_tails(distribution)
+    yield from of_bias(distribution)
     if distribution.estimand.smooth or bounds.formula.needs_jackknife:
         yield from _of_highest_moment(distribution)
     defined, total = len(distribution.replicates), len(distribution.all_replicates)
@@ -191,6 +193,19 @@ def _is_flat(estimand: Estimand) -> bool:
     assert estimand.quantile is not None
     least, most = estimand.quantile.at(np.array([0, estimand.quantile.n - 1]))
     return bool(least == most)
+
+
+def of_bias(distribution: BootstrapDistribution) -> Iterator[Note]:
+    """Of a statistic whose form is unknown, such as an entropy, or that is the best of many.
+
+    Beside ties, the mean of the replicates says only which value is the next.
+    """
+    estimand = distribution.estimand
+    may_have = estimand.kind in ("opaque", "best_score") and estimand.scheme.keeps_variance
+    if may_have and sum(distribution.below_and_above) >= 0.75:
+        ratio = distribution.bias / distribution.standard_error
+        if abs(ratio) > MOST_BIAS:
+            yield note("biased", ratio=abs(ratio), side="above" if ratio > 0 else "below")
 
 
 def of_tails(distribution: BootstrapDistribution) -> Iterator[Note]:

@@ -204,6 +204,12 @@ RULES = (
         cases.suits_survey_interval,
     ),
     Rule(
+        "A difference of unweighted shares of the same rows, pairs or clusters, as of two models' "
+        "accuracies",
+        Expanded,
+        cases.subtracts_shares,
+    ),
+    Rule(
         f"Any other formula of sums of two-valued columns, over up to {MOST_DELETIONS:,} units",
         ExpandedBCa,
         lambda e: e.is_of_counts,

@@ -53,6 +53,12 @@ def has_independent_trials(estimand: Estimand) -> bool:
     return (of_rows or not estimand.smooth) and (estimand.is_one_share or not estimand.matched)
 
 
+def subtracts_shares(estimand: Estimand) -> bool:
+    """Few units may differ in them. BCa then follows noise, and the bootstrap-t is too wide."""
+    shares = estimand.sum_of_shares
+    return bool(shares and shares.is_unweighted_difference) and estimand.scheme.is_multinomial
+
+
 def may_divide_counts(estimand: Estimand) -> bool:
     forms = ("ratio", "smooth", "opaque")
     return estimand.is_table and estimand.kind in forms and not estimand.is_share

@@ -135,6 +135,7 @@ class SumOfShares(NamedTuple):
 
     fewest_trials: float
     largest_weight: float
+    is_unweighted_difference: bool = False
 
 
 class Transformed(NamedTuple):

@@ -42,7 +42,7 @@ class Padded(IntervalMethod):
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         assert self.estimand.sum_of_shares
-        trials, weight = self.estimand.sum_of_shares
+        trials, weight, _ = self.estimand.sum_of_shares
         z = ndtri(p)
         margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
         return np.asarray(self.distribution.estimate + np.sign(z) * margin)

@@ -230,6 +230,7 @@ class _Shifted(_Pooled):
                 checks.of_size(estimand),
                 checks.of_extremes(estimand),
                 checks.of_tails(found),
+                checks.of_bias(found),
                 estimator.notes(place, estimand, found.standard_error),
                 checks.of_guards(bounds, self.settings.level) if self.studentize else (),
                 row.notes,

@@ -69,7 +69,8 @@ def of_values(
     if estimand.dependence == "series":
         block = estimand.block if quantity.smooth else None
         yield from diagnostics.of_series(series_of(quantity, samples[0]), block, error)
-    if estimand.is_share and (estimand.dependence == "rows" or estimand.groups[0].binomial):
+    of_trials = estimand.dependence in ("rows", "pairs") or estimand.groups[0].binomial
+    if estimand.is_share and of_trials:
         return
     statistics = [b for b in quantity.written if b.is_of_totals and len(b.columns) == 1]
     is_compound = estimand.kind == "smooth" and len(quantity.operands) > 1

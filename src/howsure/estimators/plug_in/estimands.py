@@ -248,7 +248,10 @@ def _sum_of_shares(
     values = arithmetic.value_of(
         quantity.tree, lambda operand: np.eye(len(operands) + 1)[operands.index(operand)]
     )
-    return SumOfShares(fewest, float(np.abs(values - values[-1]).max()))
+    factors = values - values[-1]
+    is_difference = factors.min() < 0 < factors.max()
+    is_unweighted = samples[0].model.design.weights is None
+    return SumOfShares(fewest, float(np.abs(factors).max()), is_difference and is_unweighted)
 
 
 def _quantile(bound: BoundStatistic) -> Quantile | None:
