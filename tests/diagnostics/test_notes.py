@@ -230,3 +230,35 @@ def test_a_dominant_row_is_placed_within_its_own_sample(rng):
 def test_doubt_is_a_plain_bool_that_json_can_write():
     result = hs.bootstrap([1, 2, 2, 2, 2, 3] * 5 + [4], "median", seed=1)
     assert {type(note.doubt) for note in result.notes} == {bool}
+
+
+def entropy(x):
+    return stats.entropy(np.unique(x, return_counts=True)[1])
+
+
+@pytest.mark.parametrize("verb", [hs.bootstrap, hs.bootstrap_test])
+@pytest.mark.parametrize(("n", "is_biased"), [(80, True), (3000, False)])
+def test_an_entropy_of_many_categories_is_doubted_until_they_fill(verb, n, is_biased):
+    x = np.random.default_rng(0).choice(20, n, p=np.arange(1, 21) / 210)
+    notes = verb(x, entropy, resamples=499, seed=1).notes
+    assert any(note.code == "biased" and note.doubt for note in notes) == is_biased
+
+
+def test_a_median_between_two_tied_values_is_not_called_biased():
+    result = hs.bootstrap([3] * 51 + [4] * 50, lambda x: np.median(x), trace=False, seed=1)
+    assert result.bias > 0.7 * result.standard_error
+    assert "biased" not in [note.code for note in result.notes]
+
+
+@pytest.mark.parametrize(("n", "doubt"), [(100, True), (400, False)])
+def test_leverage_is_a_warning_only_in_a_small_sample(n, doubt):
+    rng = np.random.default_rng(1)
+    x = stats.lognorm(0.9).ppf((rng.permutation(n) + 0.5) / n)
+    notes = hs.bootstrap((x * rng.choice([0, 2], n), x), "slope", seed=1).notes
+    assert [note.doubt for note in notes if note.code == "leverage"] == [doubt]
+
+
+def test_two_models_that_seldom_differ_are_not_called_skewed():
+    a, b = np.ones((2, 60))
+    a[[5, 20, 33]] = 0
+    assert not any(note.doubt for note in hs.bootstrap((a, b), "mean(y) - mean(x)", seed=1).notes)

@@ -227,3 +227,40 @@ def test_like_groups_difference_of_covariances_is_covered(statistic):
         )
     default, bca = np.mean(held, axis=0)
     assert default > max(0.91, bca + 0.02)
+
+
+@pytest.mark.parametrize("statistic", ["cov(x, y)", "skew(x)", "3 * kurtosis(x)"])
+def test_the_highest_moment_is_the_rows_own_under_any_design(statistic):
+    data = dict(zip("xy", np.random.default_rng(3).lognormal(size=(2, 120)), strict=True))
+
+    def moment(**design):
+        return hs.bootstrap(data, statistic, resamples=99, seed=1, **design).intervals.distribution
+
+    plain, rows = moment().highest_moment, np.arange(120)
+    designs = (
+        {"cluster": rows // 6},
+        {"time": rows},
+        {"strata": rows // 2},
+        {"weights": 0 * rows + 7},
+    )
+    for design in designs:
+        assert moment(**design).highest_moment == pytest.approx(plain)
+
+
+def test_a_weighted_covariances_moment_has_the_weighted_size():
+    x, y, w = np.random.default_rng(4).lognormal(size=(3, 200))
+    product = (x - np.average(x, weights=w)) * (y - np.average(y, weights=w))
+    found = hs.bootstrap((x, y), "cov(x, y, ddof=0)", weights=w, seed=1).intervals.distribution
+    assert found.highest_moment.size == pytest.approx(np.average(abs(product), weights=w))
+    assert found.highest_moment.acceleration == pytest.approx(
+        stats.skew(w * (product - found.estimate)) / (6 * np.sqrt(200))
+    )
+
+
+def test_the_skew_of_weighted_rows_is_covered():
+    def ask(rng, **options):
+        return hs.bootstrap(
+            rng.gamma(2, size=200), "skew", weights=rng.lognormal(size=200), **options
+        )
+
+    assert covered(ask, np.sqrt(2)) > 0.91

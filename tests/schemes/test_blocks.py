@@ -4,6 +4,7 @@ import pytest
 from scipy import signal
 
 import howsure as hs
+from howsure.schemes.blocks import period_of
 
 
 def test_the_time_column_and_row_numbers_do_not_lengthen_the_blocks_of_a_function():
@@ -70,3 +71,34 @@ def test_a_share_whose_rate_drifts_slowly_has_nearly_its_true_standard_error():
     # The signs of normals with correlation r have correlation 2 arcsin(r) / pi.
     correlations = 2 / np.pi * np.arcsin(0.95 ** np.arange(1, n) / 17)
     assert 0.85 < np.mean(errors) / np.sqrt((1 + 2 * correlations.sum()) / (4 * n)) < 1
+
+
+def weekly(rng, weeks, pattern, recall):
+    """Each weekday is an AR(1) series of its own, about that day's level. The mean is 0."""
+    noise = signal.lfilter([1], [1, -recall], rng.normal(size=(weeks + 20, 7)), axis=0)[20:]
+    return (noise + pattern * np.array([1, 1, 1, 1, 1, -2, -3])).ravel()
+
+
+@pytest.mark.parametrize(("pattern", "recall"), [(1, 0), (0, 0.6), (1, 0.6)])
+def test_a_seasonal_series_is_drawn_in_whole_cycles(pattern, recall):
+    x = weekly(np.random.default_rng(1), 52, pattern, recall)
+    assert period_of(x) == 7
+    assert hs.bootstrap(x, time=np.arange(364), resamples=99, seed=1).block_length % 7 == 0
+
+
+@pytest.mark.parametrize("coefficient", [0, 0.6, 0.95])
+def test_a_series_without_seasons_is_seldom_given_any(coefficient):
+    noise = np.random.default_rng(2).normal(size=(300, 400))
+    assert sum(period_of(x) > 1 for x in signal.lfilter([1], [1, -coefficient], noise)) <= 9
+
+
+def test_days_that_recall_the_last_week_are_covered():
+    rng, options = np.random.default_rng(3), {"time": np.arange(364), "resamples": 299}
+    results = [hs.bootstrap(weekly(rng, 52, 0, 0.5), seed=seed, **options) for seed in range(300)]
+    assert np.mean([each.low < 0 < each.high for each in results]) > 0.9
+
+
+def test_a_fixed_weekly_pattern_adds_nothing_to_the_standard_error():
+    x = weekly(np.random.default_rng(4), 100, 30, 0)
+    error = hs.bootstrap(x, time=np.arange(700), seed=1).standard_error
+    assert error == pytest.approx(700**-0.5, rel=0.3)

@@ -114,21 +114,19 @@ class Envelope(Expanded):
         return np.where(p < 0.5, np.minimum(resampled, t), np.maximum(resampled, t))
 
 
-def score_bound(share: Floats | float, trials: Array | float, z: Floats) -> Floats:
-    """Wilson's bound: the share that the observed one is z of its own standard errors from."""
-    margin = z * np.sqrt(share * (1 - share) / trials + z * z / (4 * trials * trials))
-    bound = (share + z * z / (2 * trials) + margin) / (1 + z * z / trials)
-    return np.where((z < 0) & (share == 0), 0, np.where((z > 0) & (share == 1), 1, bound))
+def score_bound(
+    share: Floats | float, trials: Array | float, z: Floats, rows: float | None = None
+) -> Floats:
+    """Wilson's bound: the share that the observed one is z of its own standard errors from.
 
-
-def _tilted_bound(share: float, trials: float, rows: float, z: Floats) -> Floats:
-    """The score bound if the variance starts at that of `trials`, and changes as that of `rows`.
-
-    It is the root b of (b - p)^2 = z^2 (p (1 - p) / trials + (b (1 - b) - p (1 - p)) / rows).
+    With `rows`, the variance starts at that of `trials`, and changes as that of so many rows. The
+    bound b then solves (b - p)^2 = z^2 (p (1 - p) / trials + (b (1 - b) - p (1 - p)) / rows).
     """
-    leading, slope = 1 + z * z / rows, z * z * (1 - 2 * share) / rows
+    growth = z * z / (rows or trials)
+    leading, slope = 1 + growth, growth * (1 - 2 * share)
     root = np.sqrt(slope * slope + 4 * leading * z * z * share * (1 - share) / trials)
-    return np.asarray(share + (slope + np.sign(z) * root) / (2 * leading)).clip(0, 1)
+    bound = np.clip(share + (slope + np.sign(z) * root) / (2 * leading), 0, 1)
+    return np.asarray(bound)
 
 
 def _implied_trials(
@@ -164,7 +162,7 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
     bound = score_bound(share, trials, t)
     if group.hides_events:
         # The events seen may be on light rows. Further ones would fall on rows of any weight.
-        tilted = _tilted_bound(share, trials, group.effective, t)
+        tilted = score_bound(share, trials, t, group.effective)
         bound = np.where(p < 0.5, np.minimum(bound, tilted), np.maximum(bound, tilted))
     return low + (high - low) * bound
 

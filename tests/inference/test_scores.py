@@ -1,0 +1,56 @@
+"""The default intervals of model scores and their differences, by simulated coverage and theory."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import howsure as hs
+
+RUN = {"resamples": 499, "workers": 1}
+
+
+def coverage(samples, statistic, truth):
+    results = [hs.bootstrap(each, statistic, seed=i, **RUN) for i, each in enumerate(samples)]
+    return np.mean([each.low <= truth <= each.high for each in results])
+
+
+def test_matthews_correlation_of_a_rare_class_is_as_sure_as_a_correlation():
+    """Of independent columns, its standard error is one over the root of n."""
+    rng = np.random.default_rng(0)
+    truth, guess = rng.random(2000) < 0.01, rng.random(2000) < 0.4
+    result = hs.bootstrap((truth, guess), "mcc", seed=1)
+    assert result.high - result.low == pytest.approx(2 * 1.96 / np.sqrt(2000), rel=0.5)
+
+
+def test_a_perfect_matthews_correlation_rests_on_the_rare_class():
+    truth = np.arange(500) < 10
+    assert hs.bootstrap((truth, truth), "mcc", seed=1).low == pytest.approx(
+        2 * stats.binomtest(10, 10).proportion_ci(method="wilson").low - 1
+    )
+
+
+def test_recall_at_a_precision_is_covered():
+    """Positives score 1 higher. Precision falls slowly with the threshold, so recall jumps."""
+    cuts = np.linspace(-3, 4, 7001)
+    recall, alarms = stats.norm.sf(cuts - 1), stats.norm.sf(cuts)
+    truth = recall[0.2 * recall >= 0.6 * (0.2 * recall + 0.8 * alarms)].max()
+    rng = np.random.default_rng(1)
+    labels = 1.0 * (rng.random((200, 200)) < 0.2)
+    samples = [{"y": y, "s": y + rng.normal(size=200)} for y in labels]
+    assert coverage(samples, "recall_at_precision(y, s, 0.6)", truth) > 0.89
+
+
+@pytest.mark.parametrize("statistic", ["mean(a) - mean(b)", "accuracy(y, a) - accuracy(y, b)"])
+def test_shares_that_seldom_differ_are_covered(statistic):
+    kinds = np.random.default_rng(2).choice(4, (600, 100), p=[0.03, 0.03, 0.8, 0.14])
+    samples = [{"y": 1 + 0 * k, "a": 1 * (k % 2 == 0), "b": 1 * (abs(k - 1.5) < 1)} for k in kinds]
+    assert 0.935 < coverage(samples, statistic, 0) < 0.975
+
+
+def test_paired_shares_have_one_interval_as_columns_and_as_groups():
+    a, b = np.random.default_rng(3).random((2, 80)) < [[0.9], [0.96]]
+    long = {"x": np.r_[a, b], "model": np.repeat([0, 1], 80), "item": np.tile(np.arange(80), 2)}
+    options = {"resamples": 49_999, "seed": 1}
+    groups = hs.compare(long, "mean(x)", group="model", pair="item", **options)
+    columns = hs.bootstrap({"a": a, "b": b}, "mean(b) - mean(a)", **options)
+    assert groups.interval() == pytest.approx(columns.interval(), abs=1e-3)

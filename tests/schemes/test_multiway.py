@@ -1,0 +1,44 @@
+"""The degrees of freedom of crossed clusters."""
+
+import numpy as np
+import pytest
+
+import howsure as hs
+
+FIRM, YEAR = np.divmod(np.arange(300), 5)
+CROSSED = {"cluster": ["firm", "year"], "workers": 1}
+
+
+def panel(rng, of_firms, of_years):
+    effects = of_firms * rng.normal(size=60)[FIRM] + of_years * rng.normal(size=5)[YEAR]
+    return {"x": effects + rng.normal(size=300), "firm": FIRM, "year": YEAR}
+
+
+def degrees(data, **options):
+    result = hs.bootstrap(data, "mean(x)", seed=1, **CROSSED, **options)
+    return result.intervals.distribution.freedom.degrees, {note.code for note in result.notes}
+
+
+def test_the_factor_that_carries_the_variance_sets_the_degrees_of_freedom():
+    rng = np.random.default_rng(0)
+    found, notes = degrees(panel(rng, 30, 0))
+    assert found == pytest.approx(59, rel=0.15)
+    assert "tiny-sample" not in notes
+    found, notes = degrees(panel(rng, 0, 30))
+    assert found == pytest.approx(4, rel=0.05)
+    assert "tiny-sample" in notes
+
+
+def test_a_domain_has_only_its_own_firms():
+    found, _ = degrees(panel(np.random.default_rng(1), 30, 0), where="firm < 12")
+    assert found == pytest.approx(11, rel=0.15)
+
+
+@pytest.mark.parametrize("of_years", [0, 0.3])
+def test_many_firms_over_a_few_years_cover_near_the_level(of_years):
+    rng = np.random.default_rng(2)
+    results = [
+        hs.bootstrap(panel(rng, 1.5, of_years), "mean(x)", resamples=399, seed=seed, **CROSSED)
+        for seed in range(400)
+    ]
+    assert 0.92 < np.mean([each.low < 0 < each.high for each in results]) < 0.975
