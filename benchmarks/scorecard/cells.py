@@ -195,7 +195,7 @@ CELLS = {
         Cell("AUC", one("auc(b, x)"), d.ROWS, (60, 200)),
         Cell("F1", one("f1(b, a)"), d.ROWS, (60, 200)),
         Cell("Matthews correlation, a rare class", one("mcc(r, b)"), d.ROWS, (600,)),
-        Cell("recall at a precision", one("recall_at_precision(b, x, 0.6)"), d.ROWS, (200,)),
+        Cell("recall at a precision", one("recall(b, x, precision=0.6)"), d.ROWS, (200,)),
         Cell("difference of accuracies", one(ACCURACIES), d.ROWS, (200,)),
         Cell("ROC point, a function", function(sensitivity, "bx"), d.ROWS, (100, 200)),
     ],

@@ -253,8 +253,8 @@ def test_a_median_between_two_tied_values_is_not_called_biased():
 @pytest.mark.parametrize(("n", "doubt"), [(100, True), (400, False)])
 def test_leverage_is_a_warning_only_in_a_small_sample(n, doubt):
     rng = np.random.default_rng(1)
-    x = stats.lognorm(0.9).ppf((rng.permutation(n) + 0.5) / n)
-    notes = hs.bootstrap((x * rng.choice([0, 2], n), x), "slope", seed=1).notes
+    x = stats.lognorm(1.2).ppf((rng.permutation(n) + 0.5) / n)
+    notes = hs.bootstrap((x * 2 * (x.argsort().argsort() % 2), x), "slope", seed=1).notes
     assert [note.doubt for note in notes if note.code == "leverage"] == [doubt]
 
 

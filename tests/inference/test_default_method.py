@@ -82,7 +82,7 @@ CASES = {
         "studentized",
         one(X, strata=FEW_PAIRS, weights=9 - 8 * (TIME < 10)),
     ),
-    "a crossed mean": ("expanded", one(PANEL, "mean(x)", cluster=["firm", "year"])),
+    "a crossed mean": ("stretched_bca", one(PANEL, "mean(x)", cluster=["firm", "year"])),
     "a crossed variance": ("stretched_bca", one(PANEL, "var(x)", cluster=["firm", "year"])),
     "unequal groups' variances": (
         "mover",
@@ -189,7 +189,7 @@ CASES = {
     "a one-sided dummy": ("studentized", slope({"x": COIN, "y": Y}, alternative="less")),
     "a logistic coefficient": ("satterthwaite", slope({"x": Y, "y": COIN}, family="binomial")),
     "the same, of a series": (
-        "satterthwaite",
+        "envelope",
         slope({"x": Y, "y": COIN}, family="binomial", time=TIME),
     ),
     "a coefficient of three rows": ("t", slope({"x": [1, 2, 4], "y": Y[:3]})),

@@ -37,7 +37,7 @@ def test_recall_at_a_precision_is_covered():
     rng = np.random.default_rng(1)
     labels = 1.0 * (rng.random((200, 200)) < 0.2)
     samples = [{"y": y, "s": y + rng.normal(size=200)} for y in labels]
-    assert coverage(samples, "recall_at_precision(y, s, 0.6)", truth) > 0.89
+    assert coverage(samples, "recall(y, s, precision=0.6)", truth) > 0.89
 
 
 @pytest.mark.parametrize("statistic", ["mean(a) - mean(b)", "accuracy(y, a) - accuracy(y, b)"])
@@ -45,6 +45,20 @@ def test_shares_that_seldom_differ_are_covered(statistic):
     kinds = np.random.default_rng(2).choice(4, (600, 100), p=[0.03, 0.03, 0.8, 0.14])
     samples = [{"y": 1 + 0 * k, "a": 1 * (k % 2 == 0), "b": 1 * (abs(k - 1.5) < 1)} for k in kinds]
     assert 0.935 < coverage(samples, statistic, 0) < 0.975
+
+
+def test_shares_that_differ_one_way_in_a_few_pairs_are_covered():
+    samples = [(u > 0.28, u > 0.3) for u in np.random.default_rng(4).random((400, 200))]
+    assert coverage(samples, "mean(x) - mean(y)", 0.02) > 0.94
+
+
+def test_a_perfect_recall_at_a_precision_has_wilsons_lower_end():
+    y = np.arange(200) >= 180
+    score = np.random.default_rng(0).normal(size=200) + 3.5 * y
+    result = hs.bootstrap((y, score), "recall(x, y, precision=0.5)", seed=1)
+    assert result.estimate == 1 > result.replicates.min()
+    assert result.low == result.interval("wilson")[0] < 0.95
+    assert not any(note.doubt for note in result.notes)
 
 
 def test_paired_shares_have_one_interval_as_columns_and_as_groups():

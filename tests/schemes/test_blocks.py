@@ -102,3 +102,17 @@ def test_a_fixed_weekly_pattern_adds_nothing_to_the_standard_error():
     x = weekly(np.random.default_rng(4), 100, 30, 0)
     error = hs.bootstrap(x, time=np.arange(700), seed=1).standard_error
     assert error == pytest.approx(700**-0.5, rel=0.3)
+
+
+def test_outliers_and_rare_events_make_no_season():
+    rng = np.random.default_rng(5)
+    series = [*rng.standard_t(4, (100, 1000)) ** 2, *1.0 * (rng.random((100, 250)) < 0.02)]
+    assert sum(period_of(x) > 1 for x in series) <= 4
+
+
+def test_a_smooth_season_is_found_and_sets_the_cycle_of_every_term():
+    rng, months = np.random.default_rng(6), np.arange(360)
+    data = {"a": 3 * np.sin(months * np.pi / 6) + rng.normal(size=360), "t": months}
+    data["b"] = signal.lfilter([1], [1, -0.7], rng.normal(size=360))
+    results = hs.bootstrap(data, ["mean(a)", "mean(b)"], time="t", resamples=99, seed=1)
+    assert [each.block_length % 12 for each in results] == [0, 0]

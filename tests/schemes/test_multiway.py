@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import howsure as hs
+from howsure.inference.jackknife import acceleration
 
 FIRM, YEAR = np.divmod(np.arange(300), 5)
 CROSSED = {"cluster": ["firm", "year"], "workers": 1}
@@ -42,3 +44,18 @@ def test_many_firms_over_a_few_years_cover_near_the_level(of_years):
         for seed in range(400)
     ]
     assert 0.92 < np.mean([each.low < 0 < each.high for each in results]) < 0.975
+
+
+def test_the_acceleration_is_that_of_the_firms_totals():
+    effects = np.random.default_rng(4).lognormal(size=60)
+    data = {"x": effects[FIRM], "firm": FIRM, "year": YEAR}
+    found = hs.bootstrap(data, "mean(x)", seed=1, **CROSSED).intervals.distribution
+    assert acceleration(found.jackknife) == pytest.approx(stats.skew(effects) / (6 * 60**0.5))
+
+
+def test_a_coefficient_with_few_events_allows_for_the_clusters():
+    """Only firms vary, so each is one trial however many years it has."""
+    data = {"y": np.isin(FIRM, [0, 2, 4, 6, 1]), "g": FIRM % 2, "firm": FIRM, "year": YEAR}
+    result = hs.regression(data, "y ~ g", seed=1, **CROSSED)["g"]
+    assert result.method == "padded"
+    assert result.high - result.low > 2 * 1.96 * np.sqrt((4 * 26 + 29) / 30**3)

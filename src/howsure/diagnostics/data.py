@@ -153,9 +153,8 @@ def of_powers(
     if not 0 < variance < math.inf or estimand.fewest < 5:
         return
     skew = skewness_term(sums)
-    # A share's interval allows for its skew, which its limits fix.
-    is_share = estimand.is_share or estimand.sum_of_shares
-    if is_mean and abs(skew) > 0.07 and estimand.dependence != "series" and not is_share:
+    of_few_values = estimand.sum_of_shares and estimand.dependence != "clusters"  # No tail to miss.
+    if is_mean and abs(skew) > 0.07 and estimand.dependence != "series" and not of_few_values:
         yield _skewed(estimand, skew)
     if estimand.kind == "shape" and most**2 > 0.3 * variance and estimand.fewest > MOST_DELETIONS:
         yield note("shape")

@@ -93,8 +93,8 @@ WORDING = {
     "biased": (
         "The resampled estimates average {ratio:.1f} standard errors {side} the estimate, so the "
         "statistic is biased in a sample of this size. An interval corrects only part of that.",
-        "Collect more data, or use fewer bins or categories. To test a distance, use "
-        "permutation_test.",
+        "Collect more data. If it counts bins or categories, use fewer. If it is a distance, test "
+        "it with permutation_test.",
     ),
     "off-centre": (
         "The resamples lie far to one side of the estimate, so they do not describe it.",

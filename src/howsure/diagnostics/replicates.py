@@ -29,8 +29,8 @@ _OF_QUANTILES = ("quantile", "spread", "rough")
 
 
 def of_size(estimand: Estimand) -> Iterator[Note]:
-    # Crossed clusters count as more, where the factor that has many carries the variance.
-    if any(max(group.units, group.effective) < TINY for group in estimand.groups):
+    # Under 5 clusters of one factor are too few to show that another has the variance.
+    if estimand.fewest < 5 or min(group.counted for group in estimand.groups) < TINY:
         place = " in one group" if len(estimand.groups) > 1 and not estimand.matched else ""
         unit = UNIT_NAMES[estimand.dependence]
         yield note("tiny-sample", count=estimand.fewest, unit=unit, place=place)
@@ -135,7 +135,7 @@ def _of_replicates(
 ) -> Iterator[Note]:
     estimand, exact = distribution.estimand, not method.needs_variation
     below, above = distribution.below_and_above
-    share = exact and estimand.is_share
+    share = estimand.is_share and (exact or estimand.kind == "best_score")
     if any(estimand.open_ends):
         yield from of_extremes(estimand)
         if estimand.is_parametric and distribution.population_value is None:
@@ -147,7 +147,7 @@ def _of_replicates(
             return
     elif estimand.scheme.models_tail and min(below, above) < 0.001 and below + above > 0.99:
         yield note("off-centre")
-    elif not exact and min(below, above) == 0 and estimand.kind not in _OF_QUANTILES:
+    elif not (exact or share) and min(below, above) == 0 and estimand.kind not in _OF_QUANTILES:
         yield note("extreme", what="the estimate")
     if below + above < 0.75 and not share and not any(estimand.open_ends):
         what = "the standard error is" if exact else "the interval is"
@@ -198,10 +198,10 @@ def _is_flat(estimand: Estimand) -> bool:
 def of_bias(distribution: BootstrapDistribution) -> Iterator[Note]:
     """Of a statistic whose form is unknown, such as an entropy, or that is the best of many.
 
-    Beside ties, the mean of the replicates says only which value is the next.
+    The mean of the replicates does not show it beside ties, or where blocks are joined.
     """
     estimand = distribution.estimand
-    may_have = estimand.kind in ("opaque", "best_score") and estimand.scheme.keeps_variance
+    may_have = estimand.kind in ("opaque", "best_score") and estimand.scheme.is_multinomial
     if may_have and sum(distribution.below_and_above) >= 0.75:
         ratio = distribution.bias / distribution.standard_error
         if abs(ratio) > MOST_BIAS:

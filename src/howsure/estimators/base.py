@@ -23,7 +23,7 @@ from howsure.inference.distribution import (
     freedom_of,
     spread_of,
 )
-from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, condensed
+from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, by_factor, condensed
 from howsure.inference.rescaling import Rescaling
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler, Scheme
@@ -273,7 +273,8 @@ class Estimator(ABC):
 
     def _jackknife_later(self, place: int) -> list[LeaveOneOut]:
         with Runner(self._workers):
-            return [condensed(each) for each in self.leave_one_out(place).values()]
+            samples = map(by_factor, self.leave_one_out(place).values())
+            return [condensed(each) for factors in samples for each in factors]
 
     def _errors_later(self, place: int, estimand: Estimand, values: Floats) -> StandardErrors:
         """The same keys give the same resamples again. One run serves all the estimates."""

@@ -66,9 +66,14 @@ RULES = (
         cases.may_divide_counts,
         cases.divides_counts,
     ),
-    Rule("An expression of coefficients that is not linear", Envelope, lambda e: e.is_nonlinear),
     Rule(
-        "A logistic or Poisson coefficient, effect or prediction; any other expression of "
+        "An expression of coefficients that is not linear; of a series, any such expression, or a "
+        "logistic or Poisson coefficient",
+        Envelope,
+        lambda e: e.kind == "model" and (e.is_nonlinear or e.block),
+    ),
+    Rule(
+        "Any other logistic or Poisson coefficient, effect or prediction; any other expression of "
         "coefficients",
         Satterthwaite,
         lambda e: e.kind == "model",
@@ -94,10 +99,11 @@ RULES = (
     ),
     Rule("`count()` of all independent rows, which is exact", Percentile, lambda e: e.is_fixed),
     Rule(
-        "A sum or difference of shares that no resample changes; a rate with no events",
+        "A sum or difference of shares that no resample changes; a difference of unweighted shares "
+        "that under 5 rows or pairs vary; a rate with no events",
         Padded,
         lambda e: e.sum_of_shares,
-        lambda d: d.constant,
+        lambda d: d.constant or cases.seldom_differ(d),
     ),
     Rule(
         "A share that no resample changes; two such get `newcombe`",
@@ -141,10 +147,10 @@ RULES = (
         lambda e: not Woodruff.objection(e) and (e.scheme.keeps_variance or cases.is_crossed(e)),
     ),
     Rule(
-        "Of crossed clusters: one variance, deviation or `rmse`, or a formula of sums such as "
-        "`r2` or `skew`, unless of two-valued columns",
+        "Of crossed clusters: one mean, sum, ratio, variance or deviation, or a formula of sums "
+        "such as `r2` or `skew`, unless of two-valued columns",
         StretchedBCa,
-        cases.is_crossed_formula,
+        cases.is_crossed_amount,
     ),
     Rule(
         "`Bayesian`, `Subsample` or `Parametric`; crossed clusters; except for a series, a "
@@ -156,11 +162,12 @@ RULES = (
         "Of a series, anything but a mean, sum, ratio, function, statistic of several quantiles, "
         f"`spearman`, or formula of sums over up to {MOST_DELETIONS:,} points; two groups' "
         f"quantiles in tiny strata; a coefficient of a series, or if a stratum has under "
-        f"{SMALL} units",
+        f"{SMALL} units; one `recall` at a precision",
         Envelope,
         lambda e: (
             cases.is_other_of_series(e)
             or cases.is_coarse_quantile(e)
+            or (e.kind == "best_score" and e.is_one_share)
             or (e.coefficient and (e.block or e.groups[0].strata > 1))
         ),
     ),
@@ -172,8 +179,8 @@ RULES = (
     ),
     Rule(
         "A share or a model score, such as a mean of 0/1 data, `f1`, `auc` or superiority, but "
-        "not `recall_at_precision`; with clusters, only if it is not of sums or each has one row. "
-        "Two separate groups get `newcombe`",
+        "not `recall` at a precision; with clusters, only if it is not of sums or each has one "
+        "row. Two separate groups get `newcombe`",
         Wilson,
         lambda e: (
             cases.has_independent_trials(e) and e.kind != "best_score" and not Wilson.objection(e)
@@ -204,7 +211,7 @@ RULES = (
         cases.suits_survey_interval,
     ),
     Rule(
-        "A difference of unweighted shares of the same rows, pairs or clusters, as of two models' "
+        "Any other difference of unweighted shares in one sample or in pairs, as of two models' "
         "accuracies",
         Expanded,
         cases.subtracts_shares,

@@ -3,7 +3,12 @@
 import math
 
 from howsure.inference.distribution import BootstrapDistribution, Estimand
-from howsure.inference.jackknife import MOST_DELETIONS, distinct_values, standard_error
+from howsure.inference.jackknife import (
+    MOST_DELETIONS,
+    distinct_values,
+    satterthwaite_degrees,
+    standard_error,
+)
 from howsure.schemes.multiway import Multiway
 from howsure.schemes.stratified import TINY
 from howsure.statistics.kinds import FORMULAS, VARIANCES
@@ -15,6 +20,7 @@ FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test onl
 TOO_FEW_CLUSTERS = 5  # Up to here they have too few different resamples to improve on t.
 FEW_VALUES = 8  # The influence values of a table of counts, or of a quantile, take no more.
 FEW_ROWS = 10  # Below this, resamples of a slope or correlation are too wild for percentiles.
+FEW_DISCORDANT = 5  # With fewer, percentiles stop short of how many more there may be.
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
 _MEANS = ("mean", "sum", "loss", "ratio", "proportion", "f1")
@@ -57,6 +63,12 @@ def subtracts_shares(estimand: Estimand) -> bool:
     """Few units may differ in them. BCa then follows noise, and the bootstrap-t is too wide."""
     shares = estimand.sum_of_shares
     return bool(shares and shares.is_unweighted_difference) and estimand.scheme.is_multinomial
+
+
+def seldom_differ(found: BootstrapDistribution) -> bool:
+    """Each discordant pair adds about 2 of Satterthwaite's degrees of freedom."""
+    of_rows = subtracts_shares(found.estimand) and found.estimand.dependence != "clusters"
+    return of_rows and satterthwaite_degrees(found.jackknife) < 2 * FEW_DISCORDANT
 
 
 def may_divide_counts(estimand: Estimand) -> bool:
@@ -194,9 +206,11 @@ def is_crossed(estimand: Estimand) -> bool:
     return isinstance(estimand.scheme, Multiway)
 
 
-def is_crossed_formula(estimand: Estimand) -> bool:
-    is_other = estimand.coefficient or estimand.is_of_counts
-    return is_crossed(estimand) and may_be_spread(estimand) and not is_other
+def is_crossed_amount(estimand: Estimand) -> bool:
+    """One statistic of crossed clusters whose tail may be long."""
+    is_mean = estimand.effect is None and estimand.kind in _MEANS and not estimand.is_share
+    is_other = estimand.coefficient or estimand.is_of_counts or estimand.sum_of_shares
+    return is_crossed(estimand) and (is_mean or may_be_spread(estimand)) and not is_other
 
 
 def is_small_formula(estimand: Estimand) -> bool:

@@ -92,11 +92,12 @@ class Envelope(Expanded):
     """The percentiles have the shape, and the t interval has a sure centre.
 
     A series' variance is too skewed for percentiles, and has `stretched` in their place. A
-    function may be a variance, and has `stretched_bca`.
+    function may be a variance, and has `stretched_bca`. A best score may be perfect in most
+    resamples, and has Wilson's interval in place of t.
     """
 
     name = "envelope"
-    description = "spans both a bootstrap interval and a t interval"
+    description = "spans both a bootstrap interval and a t interval, or Wilson's for a score"
 
     @lazy
     def _resampled(self) -> IntervalMethod:
@@ -107,11 +108,16 @@ class Envelope(Expanded):
         suits = may_be_skewed and not StretchedBCa.objection(estimand) and found.jackknife_helps
         return StretchedBCa(found) if suits else Expanded(found)
 
-    def bounds(self, p: Floats, shift: Shift) -> Floats:
+    @lazy
+    def _formula(self) -> IntervalMethod:
         found, estimand = self.distribution, self.estimand
-        resampled = self._resampled.bounds(p, shift)
-        t = (Satterthwaite if estimand.kind == "model" or estimand.block else T)(found).bounds(p, 0)
-        return np.where(p < 0.5, np.minimum(resampled, t), np.maximum(resampled, t))
+        if estimand.kind == "best_score" and estimand.is_one_share:
+            return Wilson(found)
+        return (Satterthwaite if estimand.kind == "model" or estimand.block else T)(found)
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        ends = self._resampled.bounds(p, shift), self._formula.bounds(p, 0)
+        return np.where(p < 0.5, np.minimum(*ends), np.maximum(*ends))
 
 
 def score_bound(

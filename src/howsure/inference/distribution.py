@@ -41,6 +41,11 @@ class SampleSize:
     in_tiny_strata: float = 0.0  # The share of the variance that their weights put there.
     crossed: tuple[int, ...] = ()  # The clusters that it has of each factor, if they cross.
 
+    @property
+    def counted(self) -> float:
+        """Its units. Crossed clusters count as more, if the factor with many has the variance."""
+        return max(self.units, self.effective) if self.crossed else self.units
+
     def weighted(self, units: Units, squares: Floats, clustered: bool) -> "SampleSize":
         """Satterthwaite's degrees of freedom, were each unit's variance its squared weight.
 

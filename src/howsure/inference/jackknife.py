@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howsure.arrays import EPSILON, Floats, largest, spans
+from howsure.arrays import EPSILON, Floats, distinct, largest, spans
 from howsure.design.units import Units
 from howsure.lazy import lazy
 
@@ -117,6 +117,23 @@ def condensed(found: LeaveOneOut) -> LeaveOneOut:
     most = largest(found.influence)
     sums = found.power_sums(most or 1.0, highest=4)
     return _Condensed(np.array([most]), found.units, own_variance=found.variance, sums=sums)
+
+
+def by_factor(found: LeaveOneOut) -> list[LeaveOneOut]:
+    """Of crossed clusters: without each cluster of each factor, to first order.
+
+    The factors' effects are independent, and it is they that may be skewed or few.
+    """
+    if not found.units.factors:
+        return [found]
+    added = found.influence * found.units.repeats() / found.units.total
+    centre = found.values[np.isfinite(found.values).argmax()] + added[0]
+    totals = (np.bincount(distinct(codes)[1], added) for codes in found.units.factors)
+    return [
+        LeaveOneOut(centre - own * n / (n - 1), Units(np.array([0, n])))
+        for own in totals
+        if (n := len(own)) > 1
+    ] or [found]
 
 
 def standard_error(samples: Sequence[LeaveOneOut]) -> float:

@@ -79,7 +79,8 @@ class StretchedBCa(ExpandedBCa):
     def _skew(self, z: Floats) -> Floats:
         estimand, skew = self.estimand, super()._skew(z)
         if estimand.dependence == "rows" or not estimand.smooth or may_be_spread(estimand):
-            skew = np.where(skew > 0, skew * (1 + 15 / estimand.fewest), skew)
+            n = min(group.counted for group in estimand.groups)
+            skew = np.where(skew > 0, skew * (1 + 15 / n), skew)
         if moment := self.distribution.highest_moment:
             own = moment.acceleration * z
             skew = np.where(own > 0, np.maximum(skew, own), skew)

@@ -5,6 +5,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from howsure.arrays import Floats
 from howsure.inference.base import LEAST_TAIL, Bounds, IntervalMethod, Shift
+from howsure.inference.cases import is_crossed
 from howsure.inference.closed_form import score_bound
 from howsure.inference.distribution import Estimand, RareEvents
 from howsure.inference.jackknife import standard_error
@@ -37,8 +38,13 @@ class Padded(IntervalMethod):
 
     @property
     def reads_spread(self) -> bool:
-        has_jackknife = self.estimand.coefficient and self.estimand.block is None
-        return not (has_jackknife or self.distribution.constant)
+        return not (self._has_jackknife or self.distribution.constant)
+
+    @property
+    def _has_jackknife(self) -> bool:
+        """Whether it is a coefficient whose units are independent."""
+        estimand = self.estimand
+        return bool(estimand.coefficient) and not (estimand.block or is_crossed(estimand))
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         assert self.estimand.sum_of_shares
@@ -60,7 +66,7 @@ class PaddedT(Padded):
     @lazy
     def error(self) -> float:
         found = self.distribution
-        if self.estimand.block is None and not found.constant:
+        if self._has_jackknife and not found.constant:
             return standard_error(found.jackknife)
         return found.standard_error * found.freedom.factor
 

@@ -37,7 +37,8 @@ class Blocks(Scheme):
     length : float, optional
         Rows in a block. By default 2.5 times Politis and White's length, which is best for a
         variance but too short for an interval. It is at least 1.3 sqrt(n) or n / 25, whichever
-        is less, and at most a quarter of the series.
+        is less, and at most a quarter of the series. If the series has seasons, it is a whole
+        number of cycles, so that a fixed pattern adds the same to every block.
 
     Examples
     --------
@@ -73,8 +74,12 @@ class Blocks(Scheme):
 
     def fit(self, n: int, columns: Callable[[], Iterable[Floats]]) -> "Blocks":
         if self.length is None:
-            lengths = (_length_for(each, self.kind) for each in columns())
-            return replace(self, length=max(lengths, default=_within_limits(2.5 * n ** (1 / 3), n)))
+            each = [_length_and_period(column, self.kind) for column in columns()]
+            length, period = map(max, zip(*each or [(2.5 * n ** (1 / 3), 1)], strict=True))
+            # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
+            least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
+            cycles = min(round(max(length, least) / period), n // 4 // period)
+            return replace(self, length=period * max(1, cycles))
         if self.length >= n:
             raise HowsureError(
                 f"A block of {self.length:g} is as long as the series of {n}, so every resample "
@@ -87,34 +92,34 @@ class Blocks(Scheme):
         return BlockSampler(units, key, self.kind, self.length)
 
 
-def _length_for(series: Floats, kind: str) -> int:
+def _length_and_period(series: Floats, kind: str) -> tuple[float, int]:
     """Seasons hide dependence from Politis and White's rule, so it is given each cycle's total."""
     n, period = len(series), period_of(series)
     cycles = series if period == 1 else series[: n - n % period].reshape(-1, period).sum(axis=1)
-    return _within_limits(2.5 * period * politis_white(cycles, kind), n, period)
-
-
-def _within_limits(length: float, n: int, period: int = 1) -> int:
-    """In whole cycles, so that a fixed seasonal pattern adds the same to every block."""
-    # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
-    least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
-    return period * max(1, min(round(max(length, least) / period), n // 4 // period))
+    return 2.5 * period * politis_white(cycles, kind), period
 
 
 def period_of(series: Floats) -> int:
     """The lag at which the autocorrelation has risen most again, or 1 if chance could explain it.
 
-    The test is at 1% over all the lags, with Bartlett's standard errors.
+    The test is at 1% over all the lags. Its variance is Bartlett's, for the lags before the first
+    negative one. The products' own squares stand for 1 / n, or two outliers would make a season.
     """
     series = series[:_ENOUGH_FOR_SEASONS]
     n, most = len(series), min(len(series) // 4, _LONGEST_PERIOD)
     if most < 2 or series.min() == series.max():
         return 1
-    correlations = _autocorrelations(series, most)[1:]
-    rises = correlations[1:] - np.minimum.accumulate(correlations[:-1]).clip(0)
-    errors = np.sqrt((1 + 2 * np.cumsum(correlations[:-1] ** 2)) / n)
-    is_clear = rises > -ndtri(0.01 / most) * errors
-    return int(np.where(is_clear, rises, 0).argmax()) + 2 if is_clear.any() else 1
+    centred = series - series.mean()
+    centred /= largest(centred)
+    size = 1 << (n + most).bit_length()
+    spectra = np.abs(np.fft.rfft([centred, centred**2], size)) ** 2
+    products, squares = np.fft.irfft(spectra, size)[:, : most + 1]
+    correlations, lowest = products[1:] / products[0], np.minimum.accumulate(products[1:-1]).clip(0)
+    rises = correlations[1:] - lowest / products[0]
+    recalled = np.cumsum(np.square(correlations[:-1]) * (lowest > 0))
+    variances = np.maximum(squares[2:] / products[0] ** 2, 1 / n) + 2 * recalled / n
+    clear = rises * (rises > -ndtri(0.01 / most) * np.sqrt(variances))
+    return int(clear.argmax()) + 2 if clear.any() else 1
 
 
 def politis_white(series: Floats, kind: str) -> float:

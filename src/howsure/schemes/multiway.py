@@ -80,8 +80,8 @@ class Multiway(Scheme):
         combined = sum(variance * (-1) ** (len(each) + 1) for each, variance in found.items())
         one_way = np.array([found[each,] for each in every])
         total = np.maximum(combined, one_way.max(axis=0))
-        # Part of each is the units' own noise, which is well known. Half of that is left out: with
-        # none, a dozen by a dozen cover 97.6% if nothing clusters; with all, five years cover 92%.
+        # The units' own noise is well known, so half of it is taken from each share. Taking none,
+        # a dozen by a dozen cover 97.6% if nothing clusters. Taking all, five years cover 92%.
         shares, noise = (
             np.divide(each, np.where(total > 0, total, 1)) for each in (one_way, found[sets[-1]])
         )
