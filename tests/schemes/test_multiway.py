@@ -59,3 +59,10 @@ def test_a_coefficient_with_few_events_allows_for_the_clusters():
     result = hs.regression(data, "y ~ g", seed=1, **CROSSED)["g"]
     assert result.method == "padded"
     assert result.high - result.low > 2 * 1.96 * np.sqrt((4 * 26 + 29) / 30**3)
+
+
+def test_a_function_has_the_interval_of_its_named_statistic():
+    data = panel(np.random.default_rng(5), 1, 0.2)
+    function = hs.bootstrap(data, lambda t: t["x"].mean(), trace=False, seed=1, **CROSSED)
+    named = hs.bootstrap(data, "mean(x)", seed=1, **CROSSED)
+    assert function.interval() == pytest.approx(named.interval())

@@ -50,7 +50,8 @@ def test_functions_comparisons_and_tests_agree(rng):
     run = BOTH | {"resamples": 999}
     columns = {name: table[name].to_numpy() for name in table}
     function = hs.bootstrap(columns, lambda d: d["y"].mean(), **run)
-    assert function.interval() == pytest.approx(hs.bootstrap(table, "mean(y)", **run).interval())
+    named = hs.bootstrap(table, "mean(y)", **run)
+    assert function.interval("expanded") == pytest.approx(named.interval("expanded"))
     for verb in (hs.compare, hs.bootstrap_test):
         found = verb(table, "mean(y)", group="late", **run)
         assert found.standard_error == pytest.approx(two_way(table, "y ~ late"), rel=0.1)

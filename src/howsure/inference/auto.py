@@ -148,9 +148,11 @@ RULES = (
     ),
     Rule(
         "Of crossed clusters: one mean, sum, ratio, variance or deviation, or a formula of sums "
-        "such as `r2` or `skew`, unless of two-valued columns",
+        "such as `r2` or `skew`, unless of two-valued columns; a function with varied influence "
+        "values",
         StretchedBCa,
         cases.is_crossed_amount,
+        lambda d: d.estimand.kind != "opaque" or cases.is_continuous(d),
     ),
     Rule(
         "`Bayesian`, `Subsample` or `Parametric`; crossed clusters; except for a series, a "

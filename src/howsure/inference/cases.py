@@ -208,9 +208,10 @@ def is_crossed(estimand: Estimand) -> bool:
 
 def is_crossed_amount(estimand: Estimand) -> bool:
     """One statistic of crossed clusters whose tail may be long."""
-    is_mean = estimand.effect is None and estimand.kind in _MEANS and not estimand.is_share
-    is_other = estimand.coefficient or estimand.is_of_counts or estimand.sum_of_shares
-    return is_crossed(estimand) and (is_mean or may_be_spread(estimand)) and not is_other
+    may_be_long = estimand.kind in (*_MEANS, *VARIANCES, *FORMULAS, "opaque")
+    of_shares = estimand.is_share or estimand.is_of_counts or estimand.sum_of_shares
+    is_other = estimand.effect or estimand.coefficient or of_shares
+    return is_crossed(estimand) and may_be_long and not is_other
 
 
 def is_small_formula(estimand: Estimand) -> bool:
