@@ -124,7 +124,7 @@ def main():
     jobs = (
         delayed(scored)(run, asked.data, asked.experiments, asked.cache)
         for run in runs(GRID if asked.grid else CELLS, asked.set, asked.data, asked.every)
-        if re.search(asked.only, f"{run.family}; {run.name}")
+        if re.search(asked.only, f"{run.family}; {run.name}") and run.has_truth(asked.data)
     )
     rows = []
     heading("Cell; design; units; population", *COLUMNS)

@@ -1,5 +1,6 @@
 """Run one cell on one population many times, and measure what came of it."""
 
+import sys
 import warnings
 import zlib
 from typing import NamedTuple
@@ -42,6 +43,15 @@ class Run(NamedTuple):
     def truth(self, folder):
         whole, options = self.cell.design.census(table_of(SETS[self.part][self.population], folder))
         return self.cell.ask(whole, resamples=39, seed=0, **options).estimate
+
+    def has_truth(self, folder):
+        """Not if the population has no such value, as when a ratio's median is 0."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return np.isfinite(self.truth(folder))
+        except hs.HowsureError as error:
+            print(f"Left out {self.name}: {error}", file=sys.stderr)
+            return False
 
 
 def _answer(ask, data, options):
