@@ -114,8 +114,9 @@ def period_of(series: Floats) -> int:
     size = 1 << (n + most).bit_length()
     spectra = np.abs(np.fft.rfft([centred, centred**2], size)) ** 2
     products, squares = np.fft.irfft(spectra, size)[:, : most + 1]
-    correlations, lowest = products[1:] / products[0], np.minimum.accumulate(products[1:-1]).clip(0)
-    rises = correlations[1:] - lowest / products[0]
+    correlations = products[1:] / products[0]
+    lowest = np.minimum.accumulate(correlations[:-1]).clip(0)
+    rises = correlations[1:] - lowest
     recalled = np.cumsum(np.square(correlations[:-1]) * (lowest > 0))
     variances = np.maximum(squares[2:] / products[0] ** 2, 1 / n) + 2 * recalled / n
     clear = rises * (rises > -ndtri(0.01 / most) * np.sqrt(variances))

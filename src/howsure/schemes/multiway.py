@@ -82,9 +82,8 @@ class Multiway(Scheme):
         total = np.maximum(combined, one_way.max(axis=0))
         # The units' own noise is well known, so half of it is taken from each share. Taking none,
         # a dozen by a dozen cover 97.6% if nothing clusters. Taking all, five years cover 92%.
-        shares, noise = (
-            np.divide(each, np.where(total > 0, total, 1)) for each in (one_way, found[sets[-1]])
-        )
+        divisor = np.where(total > 0, total, 1)
+        shares, noise = one_way / divisor, found[sets[-1]] / divisor
         return CrossedVariances(total, shares * np.maximum(shares - noise / 2, 0))
 
 

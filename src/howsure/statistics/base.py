@@ -123,7 +123,8 @@ class Domain:
     @property
     def shares(self) -> Floats:
         """Each row's share of the weight."""
-        return np.asarray(self.whole_mass / self.whole_mass.sum())
+        mass = self.whole_mass
+        return np.asarray(mass / mass.sum())
 
     def row_count(self, draw: Draw) -> Floats:
         """The number of rows in each replicate."""

@@ -42,9 +42,8 @@ def moment_of(
     if len(columns) not in (1, 2):
         return None
     if quantity.smooth:
-        influence = _slopes_of_rows(quantity, samples, index) * bound.weight.of(
-            samples[index].original
-        )
+        weight = bound.weight.of(samples[index].original)
+        influence = _slopes_of_rows(quantity, samples, index) * weight
     elif len(found.jackknife[0].influence) == len(bound.sample_units):
         influence = at(found.jackknife[0].influence, bound.positions)
     else:  # The jackknife left out groups.
