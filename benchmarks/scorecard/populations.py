@@ -116,8 +116,6 @@ SETS = {
         "absolute humidity": Real(AIR, "AH", "NO2(GT)", 0.35),
         "earlier earnings": Real("nsw.csv", "re75", "age", 0.25),
         "chicks' ages": Real("chickweight.csv", "Time", "weight", 0.4),
-    },
-    "held-out": {
         "Nakagami(1.5)": Simulated(stats.nakagami(1.5), 0.5, 0.3),
         "gamma(1.8)": Simulated(stats.gamma(1.8), 0.6, 0.25),
         "t(7.5)": Simulated(stats.t(7.5, 15), 0.35, 0.2),
@@ -127,6 +125,17 @@ SETS = {
         "ozone readings": Real(AIR, "PT08.S5(O3)", "PT08.S4(NO2)", 0.35),
         "relative humidity": Real(AIR, "RH", "NOx(GT)", 0.4),
         "earliest earnings": Real("nsw.csv", "re74", "age", 0.25),
+    },
+    "held-out": {
+        "Rice(1.5)": Simulated(stats.rice(1.5), 0.45, 0.25),
+        "Weibull(1.3)": Simulated(stats.weibull_min(1.3), 0.6, 0.3),
+        "t(6.5)": Simulated(stats.t(6.5, 15), 0.5, 0.2),
+        "beta(4, 1.8)": Simulated(stats.beta(4, 1.8), 0.35, 0.4),
+        "Birnbaum-Saunders(0.6)": Simulated(stats.fatiguelife(0.6), 0.65, 0.15),
+        "hydrocarbons": Real(AIR, "NMHC(GT)", "RH", 0.3),
+        "nitrogen dioxide": Real(AIR, "NO2(GT)", "PT08.S1(CO)", 0.4),
+        "nitrogen oxide readings": Real(AIR, "PT08.S3(NOx)", "T", 0.25),
+        "full risk scores": Real("pima_test_scores.csv", "score_full", "score_small", 0.35),
     },
 }
 
