@@ -10,13 +10,20 @@ from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod, Shift
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
+from howsure.inference.cases import may_be_spread
 from howsure.inference.distribution import (
     Estimand,
     SampleSize,
     Side,
     freedom_of,
 )
-from howsure.inference.jackknife import MOST_DELETIONS, satterthwaite_degrees, standard_error
+from howsure.inference.jackknife import (
+    MOST_DELETIONS,
+    acceleration,
+    pooled,
+    satterthwaite_degrees,
+    standard_error,
+)
 from howsure.inference.long_tails import StretchedBCa
 from howsure.inference.mover import joined
 from howsure.inference.tables import MOST_CELLS
@@ -57,7 +64,9 @@ class T(Z):
 class Satterthwaite(Z):
     """The t interval that surveys use: a share's on the logit scale, an amount's on the log scale.
 
-    Its degrees of freedom are fewer if a few units or strata carry most of the variance.
+    Its degrees of freedom are fewer if a few units or strata carry most of the variance. For a
+    variance or a formula that may hold one, only the side of the long tail is lengthened, by
+    Cornish and Fisher's term for skew.
     """
 
     name = "satterthwaite"
@@ -82,9 +91,27 @@ class Satterthwaite(Z):
             return IDENTITY
         return logarithm(low) if high == math.inf else logit(low, high)
 
+    @lazy
+    def _acceleration(self) -> float:
+        """BCa's, with the strata pooled, as two units cannot show a skew. 0 if it is not wanted."""
+        found = self.distribution
+        if self.reads_spread or self.estimand.is_of_counts or not may_be_spread(self.estimand):
+            return 0.0
+        of_moment = found.highest_moment.acceleration if found.highest_moment else 0.0
+        return max(acceleration([pooled(each) for each in found.jackknife]), of_moment, key=abs)
+
+    def _t(self, p: Floats) -> Floats:
+        t: Floats = stdtrit(self._degrees, p)
+        if not self._acceleration:
+            return t
+        usual = stdtrit(self.distribution.freedom.degrees, p)
+        skew = self._acceleration * usual
+        # The expansion has 2 for this 3, but a sample understates its skew.
+        return np.asarray(usual * np.where(skew > 0, np.maximum(1 + 3 * skew, t / usual), 1))
+
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         scale, estimate = self._scale, np.array(self.distribution.estimate)
-        margin = self.error * scale.derivative(estimate) * stdtrit(self._degrees, p)
+        margin = self.error * scale.derivative(estimate) * self._t(p)
         return np.asarray(scale.inverse(scale.forward(estimate) + margin))
 
 

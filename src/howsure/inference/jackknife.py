@@ -119,6 +119,13 @@ def condensed(found: LeaveOneOut) -> LeaveOneOut:
     return _Condensed(np.array([most]), found.units, own_variance=found.variance, sums=sums)
 
 
+def pooled(found: LeaveOneOut) -> LeaveOneOut:
+    """As if its units were of one stratum. Very many units are left as they are."""
+    if not found.is_complete:
+        return found
+    return LeaveOneOut(found.values, Units(np.array([0, len(found.units)]), found.units.copies))
+
+
 def by_factor(found: LeaveOneOut) -> list[LeaveOneOut]:
     """Of crossed clusters: without each cluster of each factor, to first order.
 

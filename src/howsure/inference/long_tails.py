@@ -6,9 +6,9 @@ from scipy.special import ndtr, stdtrit
 from howsure.arrays import Floats
 from howsure.inference.base import Shift
 from howsure.inference.bootstrap_intervals import Expanded, ExpandedBCa, within_likely_range
-from howsure.inference.cases import may_be_spread
+from howsure.inference.cases import may_be_spread, rests_on_tiny_strata
 from howsure.inference.distribution import BootstrapDistribution
-from howsure.inference.jackknife import satterthwaite_degrees
+from howsure.inference.jackknife import acceleration, pooled, satterthwaite_degrees
 from howsure.inference.transforms import IDENTITY, logarithm
 from howsure.lazy import lazy
 
@@ -69,6 +69,13 @@ class StretchedBCa(ExpandedBCa):
     def _degrees(self) -> float:
         found = self.distribution
         return min(found.freedom.degrees, satterthwaite_degrees(found.jackknife))
+
+    @lazy
+    def _acceleration(self) -> float:
+        samples = self.distribution.jackknife
+        if rests_on_tiny_strata(self.estimand):
+            samples = [pooled(each) for each in samples]
+        return acceleration(samples)
 
     def _z(self, p: Floats) -> Floats:
         found, degrees = self.distribution, np.full(np.shape(p), self._degrees)
