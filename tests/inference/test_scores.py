@@ -29,15 +29,26 @@ def test_a_perfect_matthews_correlation_rests_on_the_rare_class():
     )
 
 
-def test_recall_at_a_precision_is_covered():
+@pytest.mark.parametrize("precision", [0.6, 0.8])
+def test_recall_at_a_precision_is_covered(precision):
     """Positives score 1 higher. Precision falls slowly with the threshold, so recall jumps."""
     cuts = np.linspace(-3, 4, 7001)
     recall, alarms = stats.norm.sf(cuts - 1), stats.norm.sf(cuts)
-    truth = recall[0.2 * recall >= 0.6 * (0.2 * recall + 0.8 * alarms)].max()
+    truth = recall[0.2 * recall >= precision * (0.2 * recall + 0.8 * alarms)].max()
     rng = np.random.default_rng(1)
     labels = 1.0 * (rng.random((200, 200)) < 0.2)
     samples = [{"y": y, "s": y + rng.normal(size=200)} for y in labels]
-    assert coverage(samples, "recall(y, s, precision=0.6)", truth) > 0.89
+    assert coverage(samples, f"recall(y, s, precision={precision})", truth) > 0.93
+
+
+def test_a_few_clean_predictions_do_not_show_a_high_precision():
+    """All 12 of the top rows are positive, as they would often be at a precision of 85%."""
+    data = {"y": np.r_[np.ones(12), np.tile([0, 0, 0, 1], 40)], "s": -np.arange(172.0)}
+    strict, lax = (hs.bootstrap(data, f"recall(y, s, precision={p})", seed=1) for p in (0.9, 0.5))
+    assert strict.estimate == 12 / 52
+    assert strict.low == 0 < lax.low
+    missed = hs.bootstrap(data, "100 - 100 * recall(y, s, precision=0.9)", seed=1)
+    assert missed.interval() == pytest.approx(100 - 100 * np.array(strict.interval())[::-1])
 
 
 @pytest.mark.parametrize("statistic", ["mean(a) - mean(b)", "accuracy(y, a) - accuracy(y, b)"])
@@ -57,7 +68,7 @@ def test_a_perfect_recall_at_a_precision_has_wilsons_lower_end():
     score = np.random.default_rng(0).normal(size=200) + 3.5 * y
     result = hs.bootstrap((y, score), "recall(x, y, precision=0.5)", seed=1)
     assert result.estimate == 1 > result.replicates.min()
-    assert result.low == result.interval("wilson")[0] < 0.95
+    assert result.low == pytest.approx(stats.binomtest(20, 20).proportion_ci(method="wilson").low)
     assert not any(note.doubt for note in result.notes)
 
 

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from howsure.arrays import Array, Floats, Ints
 from howsure.design.units import UNIT_NAMES, Dependence, Units
 from howsure.diagnostics.notes import Note, note
+from howsure.inference.cases import subtracts_paired_shares
 from howsure.inference.distribution import Estimand
 from howsure.inference.jackknife import (
     MOST_DELETIONS,
@@ -164,7 +165,8 @@ def of_powers(
     if most**2 / variance > (least := max(0.5, 1 - estimand.fewest / units_to_settle)):
         share, sample = most**2 / variance, [each.largest for each in samples].index(most)
         # Products of values are so long-tailed that one often leads, in sound data too.
-        doubt = is_mean or share > max(0.9, (1 + least) / 2)
+        is_padded = subtracts_paired_shares(estimand)  # Its interval allows for rows unseen.
+        doubt = not is_padded and (is_mean or share > max(0.9, (1 + least) / 2))
         unit = f"One {UNIT_NAMES[estimand.dependence]}"
         unnamed = note("dominant-row", doubt, unit=unit, share=share)
         rows = tuple(map(int, rows_of(sample, samples[sample].unit)))

@@ -135,7 +135,7 @@ def _of_replicates(
 ) -> Iterator[Note]:
     estimand, exact = distribution.estimand, not method.needs_variation
     below, above = distribution.below_and_above
-    share = estimand.is_share and (exact or estimand.kind == "best_score")
+    share = estimand.is_share and exact
     if any(estimand.open_ends):
         yield from of_extremes(estimand)
         if estimand.is_parametric and distribution.population_value is None:
@@ -196,12 +196,12 @@ def _is_flat(estimand: Estimand) -> bool:
 
 
 def of_bias(distribution: BootstrapDistribution) -> Iterator[Note]:
-    """Of a statistic whose form is unknown, such as an entropy, or that is the best of many.
+    """Of a statistic whose form is unknown, such as an entropy.
 
     The mean of the replicates does not show it beside ties, or where blocks are joined.
     """
     estimand = distribution.estimand
-    may_have = estimand.kind in ("opaque", "best_score") and estimand.scheme.is_multinomial
+    may_have = estimand.kind == "opaque" and estimand.scheme.is_multinomial
     if may_have and sum(distribution.below_and_above) >= 0.75:
         ratio = distribution.bias / distribution.standard_error
         if abs(ratio) > MOST_BIAS:

@@ -26,7 +26,6 @@ from howsure.inference.cases import (
     UNEQUAL,
 )
 from howsure.inference.closed_form import (
-    Envelope,
     Likelihood,
     Pooled,
     Satterthwaite,
@@ -34,6 +33,7 @@ from howsure.inference.closed_form import (
     Wilson,
 )
 from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.envelope import Envelope
 from howsure.inference.inverted import Inverted
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.long_tails import StretchedBCa, StretchedPercentile
@@ -68,9 +68,9 @@ RULES = (
     ),
     Rule(
         "An expression of coefficients that is not linear; of a series, any such expression, or a "
-        "logistic or Poisson coefficient",
+        "logistic or Poisson coefficient; one `recall` at a precision",
         Envelope,
-        lambda e: e.kind == "model" and (e.is_nonlinear or e.block),
+        lambda e: e.thresholds or (e.kind == "model" and (e.is_nonlinear or e.block)),
     ),
     Rule(
         "Any other logistic or Poisson coefficient, effect or prediction; any other expression of "
@@ -99,11 +99,12 @@ RULES = (
     ),
     Rule("`count()` of all independent rows, which is exact", Percentile, lambda e: e.is_fixed),
     Rule(
-        "A sum or difference of shares that no resample changes; a difference of unweighted shares "
-        "that under 5 rows or pairs vary; a rate with no events",
+        "Without clusters, a difference of two shares of the same rows or pairs, such as two "
+        "accuracies, or of other unweighted scores that under 5 rows vary; a sum of shares that no "
+        "resample changes; a rate with no events",
         Padded,
         lambda e: e.sum_of_shares,
-        lambda d: d.constant or cases.seldom_differ(d),
+        lambda d: cases.subtracts_paired_shares(d.estimand) or d.constant or cases.seldom_differ(d),
     ),
     Rule(
         "A share that no resample changes; two such get `newcombe`",
@@ -164,12 +165,11 @@ RULES = (
         "Of a series, anything but a mean, sum, ratio, function, statistic of several quantiles, "
         f"`spearman`, or formula of sums over up to {MOST_DELETIONS:,} points; two groups' "
         f"quantiles in tiny strata; a coefficient of a series, or if a stratum has under "
-        f"{SMALL} units; one `recall` at a precision",
+        f"{SMALL} units",
         Envelope,
         lambda e: (
             cases.is_other_of_series(e)
             or cases.is_coarse_quantile(e)
-            or (e.kind == "best_score" and e.is_one_share)
             or (e.coefficient and (e.block or e.groups[0].strata > 1))
         ),
     ),
@@ -213,8 +213,7 @@ RULES = (
         cases.suits_survey_interval,
     ),
     Rule(
-        "Any other difference of unweighted shares in one sample or in pairs, as of two models' "
-        "accuracies",
+        "Any other difference of unweighted shares or scores, in one sample or in pairs",
         Expanded,
         cases.subtracts_shares,
     ),

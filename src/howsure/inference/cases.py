@@ -65,6 +65,13 @@ def subtracts_shares(estimand: Estimand) -> bool:
     return bool(shares and shares.is_unweighted_difference) and estimand.scheme.is_multinomial
 
 
+def subtracts_paired_shares(estimand: Estimand) -> bool:
+    """Of rows, pairs or a series. Clusters would hide how many trials there are."""
+    shares, scheme = estimand.sum_of_shares, estimand.scheme
+    is_usual = (scheme.is_multinomial or scheme.is_serial) and estimand.dependence != "clusters"
+    return bool(shares and shares.is_paired) and is_usual
+
+
 def seldom_differ(found: BootstrapDistribution) -> bool:
     """Each discordant pair adds about 2 of Satterthwaite's degrees of freedom."""
     of_rows = subtracts_shares(found.estimand) and found.estimand.dependence != "clusters"

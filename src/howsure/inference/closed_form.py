@@ -9,7 +9,6 @@ from scipy.special import ndtri, stdtrit
 from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod, Shift
-from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.cases import may_be_spread
 from howsure.inference.distribution import (
     Estimand,
@@ -18,13 +17,11 @@ from howsure.inference.distribution import (
     freedom_of,
 )
 from howsure.inference.jackknife import (
-    MOST_DELETIONS,
     acceleration,
     pooled,
     satterthwaite_degrees,
     standard_error,
 )
-from howsure.inference.long_tails import StretchedBCa
 from howsure.inference.mover import joined
 from howsure.inference.tables import MOST_CELLS
 from howsure.inference.transforms import IDENTITY, Transform, logarithm, logit
@@ -113,38 +110,6 @@ class Satterthwaite(Z):
         scale, estimate = self._scale, np.array(self.distribution.estimate)
         margin = self.error * scale.derivative(estimate) * self._t(p)
         return np.asarray(scale.inverse(scale.forward(estimate) + margin))
-
-
-class Envelope(Expanded):
-    """The percentiles have the shape, and the t interval has a sure centre.
-
-    A series' variance is too skewed for percentiles, and has `stretched` in their place. A
-    function may be a variance, and has `stretched_bca`. A best score may be perfect in most
-    resamples, and has Wilson's interval in place of t.
-    """
-
-    name = "envelope"
-    description = "spans both a bootstrap interval and a t interval, or Wilson's for a score"
-
-    @lazy
-    def _resampled(self) -> IntervalMethod:
-        found, estimand = self.distribution, self.estimand
-        if estimand.smooth and estimand.block and not Stretched.objection(estimand):
-            return Stretched(found)
-        may_be_skewed = estimand.kind == "opaque" and estimand.fewest <= MOST_DELETIONS
-        suits = may_be_skewed and not StretchedBCa.objection(estimand) and found.jackknife_helps
-        return StretchedBCa(found) if suits else Expanded(found)
-
-    @lazy
-    def _formula(self) -> IntervalMethod:
-        found, estimand = self.distribution, self.estimand
-        if estimand.kind == "best_score" and estimand.is_one_share:
-            return Wilson(found)
-        return (Satterthwaite if estimand.kind == "model" or estimand.block else T)(found)
-
-    def bounds(self, p: Floats, shift: Shift) -> Floats:
-        ends = self._resampled.bounds(p, shift), self._formula.bounds(p, 0)
-        return np.where(p < 0.5, np.minimum(*ends), np.maximum(*ends))
 
 
 def score_bound(

@@ -141,6 +141,7 @@ class SumOfShares(NamedTuple):
     fewest_trials: float
     largest_weight: float
     is_unweighted_difference: bool = False
+    is_paired: bool = False  # One proportion less another of as many trials, and nothing else.
 
 
 class Transformed(NamedTuple):
@@ -183,6 +184,7 @@ class Estimand:
     # What one family of methods needs.
     quantile: Quantile | None = None
     ecdf: Callable[[], tuple[Floats, Floats]] | None = None  # Of one quantile's column.
+    thresholds: Callable[[], tuple[Floats, Floats]] | None = None  # Of one recall at a precision.
     sum_of_shares: SumOfShares | None = None
     coefficient: CoefficientFacts | None = None
 

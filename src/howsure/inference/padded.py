@@ -5,13 +5,16 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from howsure.arrays import Floats
 from howsure.inference.base import LEAST_TAIL, Bounds, IntervalMethod, Shift
-from howsure.inference.cases import is_crossed
+from howsure.inference.cases import is_crossed, subtracts_paired_shares
 from howsure.inference.closed_form import score_bound
 from howsure.inference.distribution import Estimand, RareEvents
 from howsure.inference.jackknife import standard_error
 from howsure.lazy import lazy
 
 _GRID = np.linspace(0, 1, 65)
+_STEPS = np.linspace(-1, 1, 1001)
+# Tango's variance changes as that of so many times the pairs. At 1 it has a tenth less power.
+_CALMER = 1.5
 
 
 class Padded(IntervalMethod):
@@ -34,6 +37,8 @@ class Padded(IntervalMethod):
 
     @classmethod
     def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
+        if subtracts_paired_shares(estimand):
+            return PaddedPairs
         return PaddedT if estimand.coefficient else cls
 
     @property
@@ -48,10 +53,48 @@ class Padded(IntervalMethod):
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         assert self.estimand.sum_of_shares
-        trials, weight, _ = self.estimand.sum_of_shares
+        trials, weight, *_ = self.estimand.sum_of_shares
         z = ndtri(p)
         margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
         return np.asarray(self.distribution.estimate + np.sign(z) * margin)
+
+
+class PaddedPairs(Padded):
+    """Tango's score interval for the difference of paired shares, under any weights or strata.
+
+    The standard error implies the share of discordant pairs. With it, the variance at the estimate
+    is the design's, or that of Kish's number of pairs if the discordant ones chanced to be light.
+    """
+
+    description = "is the score interval for a difference of paired shares, after Tango's"
+
+    @lazy
+    def _profile(self) -> tuple[Floats, Floats]:
+        """The score statistic at each of a grid of differences, and that grid."""
+        assert self.estimand.sum_of_shares
+        found, (n, weight, *_) = self.distribution, self.estimand.sum_of_shares
+        seen = min(max(found.estimate / weight, -1), 1)
+        error = found.standard_error * found.freedom.factor / weight
+        variance = max(error**2, (abs(seen) - seen**2) / n)
+        reach = (1 - np.sign(_STEPS) * seen) * (variance**0.5 + 1 / n) ** (1 - np.abs(_STEPS))
+        grid = np.clip(seen + _STEPS * reach, -1, 1)
+        n *= _CALMER
+        discordant = min(variance * n + seen**2, 1)
+        change = _tango(grid, seen, discordant) - (discordant - seen**2)
+        scores = (grid - seen) / np.sqrt(np.maximum(variance + change / n, 1e-30))
+        return np.maximum.accumulate(scores), weight * grid
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        t = stdtrit(self.distribution.freedom.degrees, p)
+        return np.asarray(np.interp(t, *self._profile))
+
+
+def _tango(difference: Floats, seen: float, discordant: float) -> Floats:
+    """One pair's variance, at the likeliest shares of discordant pairs with this difference."""
+    against = (discordant - seen) / 2
+    slope = (2 - seen) * difference - discordant
+    square = slope**2 + 8 * against * difference * (1 - difference)
+    return (np.sqrt(np.maximum(square, 0)) - slope) / 2 + difference * (1 - difference)
 
 
 class PaddedT(Padded):

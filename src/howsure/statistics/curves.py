@@ -318,9 +318,25 @@ class RecallAtPrecision(Direct):
         self.domain, self._precision = domain, precision
         self._thresholds = Thresholds(domain, truth, score, True)
 
-    def values(self, draw: Draw) -> Floats:
+    def _predicted(self, draw: Draw) -> tuple[Floats, Floats]:
+        """The true and the false positives at each threshold."""
         cuts = self._thresholds
         hits = totals_before(cuts.fixed.weigh(draw), cuts.own_ties[1])
-        misses = totals_before(cuts.other.weigh(draw), cuts.other_ties[1])
+        return hits, totals_before(cuts.other.weigh(draw), cuts.other_ties[1])
+
+    def values(self, draw: Draw) -> Floats:
+        hits, misses = self._predicted(draw)
         is_precise = hits >= self._precision * (1 - SLACK) * (hits + misses)
         return np.asarray((hits * is_precise).max(axis=1) / hits[:, -1])
+
+    def thresholds(self) -> tuple[Floats, Floats]:
+        """Each one's recall, and the score test's z for a precision above the one asked for."""
+        hits, misses = (each[0] for each in self._predicted(Original(self.domain.units)))
+        cuts, p = self._thresholds, self._precision
+        # The weight of a row of each class, in effect.
+        positive = hits[-1] / cuts.fixed.trials()[0]
+        negative = misses[-1] / cuts.other.trials()[0] if misses[-1] else positive
+        variance = (hits + misses) * p * (1 - p) * ((1 - p) * positive + p * negative)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z = ((1 - p) * hits - p * misses) / np.sqrt(variance)
+        return hits / hits[-1], np.where(np.isnan(z), 0, z)

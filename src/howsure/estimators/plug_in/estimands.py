@@ -47,10 +47,10 @@ def describe(
     kind, scheme = kind_of(_as_written(quantity)), fitted_scheme or model.scheme
     matched = len(sides) > 1 and len(quantity.features) == 1
     simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
-    one_quantile = simple and not quantity.sides and kind in ("quantile", "extreme")
     fixed = _fixed_count(quantity, samples) if scheme.is_multinomial else None
     if fixed is not None:
         groups = (replace(groups[0], trials=None, binomial=False),)
+    alone = lone[0].bound if lone and not quantity.sides else None
     transformed = None
     function = getattr(quantity.tree, "operation", None)
     if function in UNDOING and scheme.keeps_variance:
@@ -76,10 +76,9 @@ def describe(
         observed_limits=_observed_limits(sides, summary),
         open_ends=_open_ends(quantity, samples),
         far_quantile=None if scheme.models_tail else _far_quantile(quantity, samples, summary),
-        quantile=_quantile(lone[0].bound) if lone and one_quantile else None,
-        ecdf=lone[0].bound.rule.ecdf
-        if lone and kind == "quantile" and not quantity.sides
-        else None,
+        quantile=_quantile(alone) if alone and simple and kind in ("quantile", "extreme") else None,
+        ecdf=alone.rule.ecdf if alone and kind == "quantile" else None,
+        thresholds=alone.rule.thresholds if alone and kind == "best_score" else None,
         sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
     )
 
@@ -240,18 +239,23 @@ def _sum_of_shares(
         return SumOfShares(trials, rows / abs(whole)) if whole and not part else None
     if not arithmetic.is_linear(quantity.tree) or any(bound.kind == "sum" for bound, _ in operands):
         return None
+    kinds = set()
     for bound, _ in operands:
         counted = bound.call.statistic.trials
         if not (found := counted and summary.trials(bound)):
             return None
         fewest = min(fewest, found[0], summary.size(bound).effective)
+        kinds.add(found if bound.kind in ("mean", "proportion") else (math.nan, False))
     values = arithmetic.value_of(
         quantity.tree, lambda operand: np.eye(len(operands) + 1)[operands.index(operand)]
     )
     factors = values - values[-1]
     is_difference = factors.min() < 0 < factors.max()
     is_unweighted = samples[0].model.design.weights is None
-    return SumOfShares(fewest, float(np.abs(factors).max()), is_difference and is_unweighted)
+    are_alike = len(kinds) == 1 and kinds.pop()[1]
+    is_paired = are_alike and len(operands) == 2 and not (factors.sum() or values[-1])
+    weight = float(np.abs(factors).max())
+    return SumOfShares(fewest, weight, is_difference and is_unweighted, is_paired and is_difference)
 
 
 def _quantile(bound: BoundStatistic) -> Quantile | None:
