@@ -208,14 +208,10 @@ RULES = (
     ),
     Rule(
         f"A statistic of sums, in tiny strata (under {TINY} units); with up to {MOST_DELETIONS:,} "
-        "clusters, in any strata, or if it is one share",
+        "clusters, in any strata, or if it is one share. Any other difference of shares in one "
+        "sample or in pairs; the difference or ratio of two models' scores",
         Satterthwaite,
-        cases.suits_survey_interval,
-    ),
-    Rule(
-        "Any other difference of unweighted shares or scores, in one sample or in pairs",
-        Expanded,
-        cases.subtracts_shares,
+        lambda e: cases.suits_survey_interval(e) or cases.compares_scores(e),
     ),
     Rule(
         f"Any other formula of sums of two-valued columns, over up to {MOST_DELETIONS:,} units",

@@ -59,22 +59,28 @@ def has_independent_trials(estimand: Estimand) -> bool:
     return (of_rows or not estimand.smooth) and (estimand.is_one_share or not estimand.matched)
 
 
-def subtracts_shares(estimand: Estimand) -> bool:
-    """Few units may differ in them. BCa then follows noise, and the bootstrap-t is too wide."""
+def _has_usual_scheme(estimand: Estimand) -> bool:
+    return estimand.scheme.is_multinomial or estimand.scheme.is_serial
+
+
+def compares_scores(estimand: Estimand) -> bool:
+    """Of the same units. Few may differ in them, either way, so their skew is mostly noise."""
     shares = estimand.sum_of_shares
-    return bool(shares and shares.is_unweighted_difference) and estimand.scheme.is_multinomial
+    compares = estimand.compares_models or (shares is not None and shares.is_difference)
+    return compares and _has_usual_scheme(estimand)
 
 
 def subtracts_paired_shares(estimand: Estimand) -> bool:
     """Of rows, pairs or a series. Clusters would hide how many trials there are."""
-    shares, scheme = estimand.sum_of_shares, estimand.scheme
-    is_usual = (scheme.is_multinomial or scheme.is_serial) and estimand.dependence != "clusters"
-    return bool(shares and shares.is_paired) and is_usual
+    is_paired = estimand.sum_of_shares is not None and estimand.sum_of_shares.is_paired
+    return is_paired and _has_usual_scheme(estimand) and estimand.dependence != "clusters"
 
 
 def seldom_differ(found: BootstrapDistribution) -> bool:
     """Each discordant pair adds about 2 of Satterthwaite's degrees of freedom."""
-    of_rows = subtracts_shares(found.estimand) and found.estimand.dependence != "clusters"
+    estimand, shares = found.estimand, found.estimand.sum_of_shares
+    of_counts = shares is not None and not shares.is_weighted and estimand.smooth
+    of_rows = of_counts and compares_scores(estimand) and estimand.dependence in ("rows", "pairs")
     return of_rows and satterthwaite_degrees(found.jackknife) < 2 * FEW_DISCORDANT
 
 
@@ -95,8 +101,7 @@ def divides_counts(found: BootstrapDistribution) -> bool:
 
 
 def is_function(estimand: Estimand) -> bool:
-    scheme = estimand.scheme
-    return estimand.kind == "opaque" and (scheme.is_multinomial or scheme.is_serial)
+    return estimand.kind == "opaque" and _has_usual_scheme(estimand)
 
 
 def is_function_of_few_degrees(estimand: Estimand) -> bool:

@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod, Shift
-from howsure.inference.cases import may_be_spread
+from howsure.inference.cases import compares_scores, may_be_spread
 from howsure.inference.distribution import (
     Estimand,
     SampleSize,
@@ -77,7 +77,7 @@ class Satterthwaite(Z):
         found = self.distribution
         if self.reads_spread:
             return found.freedom.degrees
-        if self.estimand.kind == "model":
+        if self.estimand.kind == "model" or compares_scores(self.estimand):
             return found.degrees_for_tails
         return min(found.freedom.degrees, max(satterthwaite_degrees(found.jackknife), 1))
 

@@ -140,7 +140,8 @@ class SumOfShares(NamedTuple):
 
     fewest_trials: float
     largest_weight: float
-    is_unweighted_difference: bool = False
+    is_difference: bool = False
+    is_weighted: bool = False
     is_paired: bool = False  # One proportion less another of as many trials, and nothing else.
 
 
@@ -175,6 +176,7 @@ class Estimand:
     is_near_peak: bool = False  # A variance of two values, neither of them rare.
     is_table: bool = False  # It reads a few independent rows, in columns of two values.
     is_nonlinear: bool = False  # In a model's coefficients, as the ratio of two is.
+    compares_models: bool = False  # The difference or ratio of two predictions' scores.
     transformed: Transformed | None = None
     # Its range.
     limits: tuple[float, float] = UNBOUNDED

@@ -55,6 +55,8 @@ class Padded(IntervalMethod):
         assert self.estimand.sum_of_shares
         trials, weight, *_ = self.estimand.sum_of_shares
         z = ndtri(p)
+        if not self.distribution.constant:  # The events seen bear part of the margin.
+            trials *= 2
         margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
         return np.asarray(self.distribution.estimate + np.sign(z) * margin)
 

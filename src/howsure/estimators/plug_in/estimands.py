@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from howsure.arrays import Floats
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
@@ -28,7 +29,7 @@ from howsure.statistics.covariates import as_written
 from howsure.statistics.effects import Effect
 from howsure.statistics.kinds import VARIANCES, Kind
 from howsure.statistics.order import Quantiles
-from howsure.statistics.terms import counts_all_rows
+from howsure.statistics.terms import StatisticCall, counts_all_rows
 
 _ADDITIVE = {"mean", "sum", "loss"}
 
@@ -71,6 +72,7 @@ def describe(
         is_of_counts=kind in ("ratio", "smooth") and is_of_counts(quantity, samples),
         is_near_peak=kind in VARIANCES and is_near_peak(quantity, samples),
         is_table=scheme.is_multinomial and is_table(quantity, samples),
+        compares_models=_compares_models(quantity),
         transformed=transformed,
         limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),
         observed_limits=_observed_limits(sides, summary),
@@ -81,6 +83,31 @@ def describe(
         thresholds=alone.rule.thresholds if alone and kind == "best_score" else None,
         sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
     )
+
+
+def _compares_models(quantity: Quantity) -> bool:
+    """Whether it sets one statistic against itself, with the same truth as the first column."""
+    calls = [operand.bound.call for operand in quantity.operands]
+    if quantity.sides or len(calls) != 2:
+        return False
+    first, second = calls
+    if not (isinstance(first, StatisticCall) and isinstance(second, StatisticCall)):
+        return False
+    are_alike = (first.statistic, first.where) == (second.statistic, second.where)
+    if not (are_alike and len(first.arguments) > 1 and first.arguments[0] == second.arguments[0]):
+        return False
+    if arithmetic.is_linear(quantity.tree):
+        return not _factors(quantity)[0].sum()
+    return arithmetic.is_ratio(quantity.tree)
+
+
+def _factors(quantity: Quantity) -> tuple[Floats, float]:
+    """Of each operand in a linear formula, and its constant."""
+    operands = quantity.operands
+    values = arithmetic.value_of(
+        quantity.tree, lambda operand: np.eye(len(operands) + 1)[operands.index(operand)]
+    )
+    return values[:-1] - values[-1], float(values[-1])
 
 
 def _reads_dummy(quantity: Quantity, kind: Kind, samples: Sequence[Sample]) -> bool:
@@ -246,16 +273,16 @@ def _sum_of_shares(
             return None
         fewest = min(fewest, found[0], summary.size(bound).effective)
         kinds.add(found if bound.kind in ("mean", "proportion") else (math.nan, False))
-    values = arithmetic.value_of(
-        quantity.tree, lambda operand: np.eye(len(operands) + 1)[operands.index(operand)]
+    factors, constant = _factors(quantity)
+    is_difference = bool(factors.min() < 0 < factors.max())
+    are_alike = len(operands) == 2 and len(kinds) == 1 and kinds.pop()[1]
+    return SumOfShares(
+        fewest,
+        float(np.abs(factors).max()),
+        is_difference,
+        is_weighted=samples[0].model.design.weights is not None,
+        is_paired=is_difference and are_alike and not (factors.sum() or constant),
     )
-    factors = values - values[-1]
-    is_difference = factors.min() < 0 < factors.max()
-    is_unweighted = samples[0].model.design.weights is None
-    are_alike = len(kinds) == 1 and kinds.pop()[1]
-    is_paired = are_alike and len(operands) == 2 and not (factors.sum() or values[-1])
-    weight = float(np.abs(factors).max())
-    return SumOfShares(fewest, weight, is_difference and is_unweighted, is_paired and is_difference)
 
 
 def _quantile(bound: BoundStatistic) -> Quantile | None:
