@@ -36,8 +36,12 @@ def of_size(estimand: Estimand) -> Iterator[Note]:
         yield note("tiny-sample", count=estimand.fewest, unit=unit, place=place)
     elif few := [g.most_degrees for g in estimand.groups if _has_heavy_strata(estimand, g)]:
         yield note("heavy-strata", count=min(few), unit=UNIT_NAMES[estimand.dependence])
-    elif estimand.block and (blocks := int(estimand.fewest / estimand.block)) < 4:
+    elif estimand.block and (blocks := _fewest_blocks(estimand, estimand.block)) < 4:
         yield note("long-blocks", count=blocks)
+
+
+def _fewest_blocks(estimand: Estimand, length: float) -> int:
+    return int(min(group.blocks_of(length) for group in estimand.groups))
 
 
 def _has_heavy_strata(estimand: Estimand, group: SampleSize) -> bool:

@@ -24,9 +24,11 @@ from howsure.inference.cases import (
     MANY_UNITS,
     TOO_FEW_CLUSTERS,
     UNEQUAL,
+    WEAK,
 )
 from howsure.inference.closed_form import (
     Likelihood,
+    Newcombe,
     Pooled,
     Satterthwaite,
     T,
@@ -98,6 +100,15 @@ RULES = (
         cases.has_known_variance,
     ),
     Rule("`count()` of all independent rows, which is exact", Percentile, lambda e: e.is_fixed),
+    Rule(
+        f"Two domains' shares or scores, if they correlate by under {WEAK}; with clusters, only if "
+        "they are not of sums",
+        Newcombe,
+        lambda e: (
+            cases.compares_domains(e) and e.kind != "best_score" and not Newcombe.objection(e)
+        ),
+        lambda d: abs(d.correlation) < WEAK,
+    ),
     Rule(
         "Without clusters, a difference of two shares of the same rows or pairs, such as two "
         "accuracies, or of other unweighted scores that under 5 rows vary; a sum of shares that no "

@@ -20,6 +20,7 @@ FEW_CLUSTERS = 4  # Up to here the jackknife covers alone, and the wild test onl
 TOO_FEW_CLUSTERS = 5  # Up to here they have too few different resamples to improve on t.
 FEW_VALUES = 8  # The influence values of a table of counts, or of a quantile, take no more.
 FEW_ROWS = 10  # Below this, resamples of a slope or correlation are too wild for percentiles.
+WEAK = 0.3  # Two scores that correlate more have like errors, which then cancel.
 FEW_DISCORDANT = 5  # With fewer, percentiles stop short of how many more there may be.
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
@@ -59,6 +60,14 @@ def has_independent_trials(estimand: Estimand) -> bool:
     return (of_rows or not estimand.smooth) and (estimand.is_one_share or not estimand.matched)
 
 
+def compares_domains(estimand: Estimand) -> bool:
+    """Two sets of a sample's rows. With clusters, only by a score that is not of sums."""
+    suits = estimand.dependence == "rows" or (
+        estimand.dependence == "clusters" and not estimand.smooth
+    )
+    return suits and estimand.matched and estimand.scheme.is_multinomial
+
+
 def _has_usual_scheme(estimand: Estimand) -> bool:
     return estimand.scheme.is_multinomial or estimand.scheme.is_serial
 
@@ -66,7 +75,8 @@ def _has_usual_scheme(estimand: Estimand) -> bool:
 def compares_scores(estimand: Estimand) -> bool:
     """Of the same units. Few may differ in them, either way, so their skew is mostly noise."""
     shares = estimand.sum_of_shares
-    compares = estimand.compares_models or (shares is not None and shares.is_difference)
+    suits = estimand.smooth or estimand.dependence == "pairs"
+    compares = estimand.compares_models or (shares is not None and shares.is_difference and suits)
     return compares and _has_usual_scheme(estimand)
 
 

@@ -39,12 +39,16 @@ class SampleSize:
     buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.
     most_degrees: float = math.inf  # Fewer than the design has, if some strata weigh more.
     in_tiny_strata: float = 0.0  # The share of the variance that their weights put there.
+    blocks: float | None = None  # In effect, those that hold its part of a series.
     crossed: tuple[int, ...] = ()  # The clusters that it has of each factor, if they cross.
 
     @property
     def counted(self) -> float:
         """Its units. Crossed clusters count as more, if the factor with many has the variance."""
         return max(self.units, self.effective) if self.crossed else self.units
+
+    def blocks_of(self, length: float) -> float:
+        return self.blocks or self.units / length
 
     def weighted(self, units: Units, squares: Floats, clustered: bool) -> "SampleSize":
         """Satterthwaite's degrees of freedom, were each unit's variance its squared weight.
@@ -146,9 +150,12 @@ class SumOfShares(NamedTuple):
 
 
 class Transformed(NamedTuple):
-    """The quantity is a rising function of another: "log", "exp" or "sqrt"."""
+    """The quantity is a rising function of another: "log", "exp" or "sqrt".
 
-    function: str
+    With no function, it is an expression that spells out a comparison of two domains.
+    """
+
+    function: str | None
     inner: "Estimand"
 
 
@@ -297,6 +304,15 @@ def spread_of(replicates: Floats) -> float:
     return moments_of(replicates)[2]
 
 
+def correlation_of(first: Floats, second: Floats) -> float:
+    """Of two quantities' replicates, where both are defined. 0 if either is constant."""
+    count = min(len(first), len(second))
+    a, b = spread_of(first), spread_of(second)
+    if not (a > 0 and b > 0):
+        return 0.0
+    return max(1 - spread_of(first[:count] / a - second[:count] / b) ** 2 / 2, -1)
+
+
 def defined(values: Floats) -> Floats:
     finite = np.isfinite(values)
     return values if np.count_nonzero(finite) == finite.size else values[finite]
@@ -312,6 +328,8 @@ class BootstrapDistribution:
     find_errors: Callable[[], tuple[float, Floats]]  # The sample's, and each replicate's.
     find_jackknife: Callable[[], list[LeaveOneOut]]
     compared: tuple[Side, ...] = ()  # The baseline and the other group.
+    inner_sides: tuple[Side, ...] = ()  # The same, of a comparison that an expression spells out.
+    correlation: float = 0.0  # Of either's replicates, if they are drawn together.
     find_groups: Callable[[], list["BootstrapDistribution"]] = list  # Their own distributions.
     besides: tuple[Side, ...] = ()  # With covariates: the plain effect, and each one's imbalance.
     zero_denominators: float = 0.0  # The share of replicates in which one reached or passed 0.
@@ -502,7 +520,7 @@ class BootstrapDistribution:
 
 def freedom_of(group: SampleSize, block: float | None) -> Freedom:
     if block is not None:
-        blocks = max(group.units / block, 1.5)
+        blocks = max(group.blocks_of(block), 1.5)
         return Freedom(1.5 * (blocks - 1), math.sqrt(blocks / (blocks - 1)))
     if group.degrees is not None:
         return Freedom(max(min(group.degrees, group.effective - 1), 1), 1.0)

@@ -10,7 +10,7 @@ from howsure.design.buckets import end_error
 from howsure.inference import auto, methods
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution, Estimand
-from howsure.inference.transforms import UNDOING, inner_distribution
+from howsure.inference.transforms import inner_distribution, undoing
 
 
 class ConfidenceBounds:
@@ -26,7 +26,7 @@ class ConfidenceBounds:
         self.alternative = alternative
         self._is_default = asked == "auto"
         self.inner: ConfidenceBounds | None = None
-        if self._is_default and _can_undo(distribution):
+        if _reads_inner(distribution, asked):
             self.inner = ConfidenceBounds(inner_distribution(distribution), asked, alternative)
             self.method: str = self.inner.method
             self.formula: IntervalMethod = self.inner.formula
@@ -54,7 +54,7 @@ class ConfidenceBounds:
         """For each p, the bound that lies above the truth with that chance."""
         found, formula = self.distribution, self.formula
         if self.inner and (transformed := found.estimand.transformed):
-            return UNDOING[transformed.function].inverse(self.inner.at(p, shift))
+            return undoing(transformed.function).inverse(self.inner.at(p, shift))
         no_width = formula.needs_variation and found.constant
         bounds = np.full(len(p), found.estimate) if no_width else formula.bounds(p, shift)
         if self._is_default:
@@ -149,9 +149,13 @@ class ConfidenceBounds:
         return self.formula.pivots(), "greater" if self.formula.is_symmetric else "doubled"
 
 
-def _can_undo(found: BootstrapDistribution) -> bool:
+def _reads_inner(found: BootstrapDistribution, asked: str) -> bool:
     """Not if the inner statistic left the function's domain, as its value there is lost."""
-    return bool(found.estimand.transformed) and not np.isnan(found.all_replicates).any()
+    if not (transformed := found.estimand.transformed):
+        return False
+    if asked != "auto":
+        return methods.reading_for(asked, found.estimand) is transformed.inner
+    return not (transformed.function and np.isnan(found.all_replicates).any())
 
 
 def _directions_of_a_pole(found: BootstrapDistribution) -> tuple[bool, bool]:

@@ -24,8 +24,16 @@ def method_named(method: object) -> str:
     return name
 
 
+def reading_for(name: str, estimand: Estimand) -> Estimand:
+    """The comparison that an expression spells out, if the method needs one; else itself."""
+    transformed = estimand.transformed
+    if transformed and not transformed.function and METHODS[name].objection(estimand):
+        return transformed.inner
+    return estimand
+
+
 def check_method(name: str, estimand: Estimand) -> None:
-    if name != "auto" and (reason := METHODS[name].objection(estimand)):
+    if name != "auto" and (reason := METHODS[name].objection(reading_for(name, estimand))):
         raise HowsureError(f"The method {name!r} {reason}. Use method='auto', or 'percentile'.")
 
 

@@ -1,5 +1,7 @@
 """Zou and Donner's method of variance estimates recovery (MOVER), which joins two intervals."""
 
+import math
+
 import numpy as np
 
 from howsure.arrays import Floats
@@ -16,12 +18,14 @@ def joined(found: BootstrapDistribution, of_base: Floats, of_other: Floats, p: F
     """A difference's or ratio's bounds, from the baseline's at 1 - p and the other group's at p."""
     base, other = (side.estimate for side in found.compared)
     if (floor := found.estimand.floor) is None:
-        margin = np.hypot(of_other - other, of_base - base)
+        a, b, r = np.abs(of_base - base), np.abs(of_other - other), found.correlation
+        margin = np.hypot(a - r * b, b * math.sqrt(1 - r * r))
         return np.asarray(found.estimate + np.sign(p - 0.5) * margin)
     unit = max(base, other) or 1.0  # So that fourth powers stay in range.
     base, other, of_base, of_other = base / unit, other / unit, of_base / unit, of_other / unit
     top, bottom = of_other * (2 * other - of_other), of_base * (2 * base - of_base)
-    root = other * base + np.sqrt(np.maximum((other * base) ** 2 - top * bottom, 0))
+    both = other * base - found.correlation * np.abs((of_other - other) * (of_base - base))
+    root = both + np.sqrt(np.maximum(both**2 - top * bottom, 0))
     ratio = np.where(p < 0.5, np.where(top > 0, top / root, 0), root / bottom)
     return np.asarray(ratio + floor)
 

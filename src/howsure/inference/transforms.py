@@ -48,11 +48,15 @@ UNDOING = {
 }
 
 
+def undoing(function: str | None) -> Transform:
+    return UNDOING[function] if function else IDENTITY
+
+
 def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
     """That of s, given that of f(s)."""
     assert found.estimand.transformed
     function, inner = found.estimand.transformed
-    undo, estimate = UNDOING[function], np.array(found.estimate)
+    undo, estimate = undoing(function), np.array(found.estimate)
 
     def errors() -> tuple[float, Floats]:
         own, each = found.errors
@@ -80,6 +84,9 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
         undo.forward(found.all_replicates),
         errors,
         jackknife,
+        compared=found.inner_sides if inner.effect else (),
+        inner_sides=found.inner_sides,
+        correlation=found.correlation,
         zero_denominators=found.zero_denominators,
         near_zero=found.near_zero,
         find_moment=moment,

@@ -200,7 +200,8 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
         if not quantity.smooth or bound.kind in (*VARIANCES, "shape"):
             rows, units = bound.domain.rows, len(bound.domain.units)
             columns = _without_clocks(sample.columns_read(bound))
-            found += [rows.by_unit(column - column.mean(), units) for column in columns]
+            totals = (rows.by_unit(column - column.mean(), units) for column in columns)
+            found += [bound.of_sample(each, len(bound.sample_units), 0.0) for each in totals]
     return found
 
 

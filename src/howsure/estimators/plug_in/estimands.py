@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Floats, among
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
@@ -23,7 +23,6 @@ from howsure.inference.distribution import (
 )
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import has_dummy
-from howsure.inference.transforms import UNDOING
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
 from howsure.statistics.effects import Effect
@@ -46,6 +45,11 @@ def describe(
     groups = tuple(_group(side, samples, summary, quantity.effect) for side in sides)
     trials = groups[0].trials if all(group.trials for group in groups) else None
     kind, scheme = kind_of(_as_written(quantity)), fitted_scheme or model.scheme
+    if length := scheme.block_length:
+        pairs = zip(groups, sides, strict=True)
+        groups = tuple(
+            replace(g, blocks=_blocks(side.operands[0].bound, length)) for g, side in pairs
+        )
     matched = len(sides) > 1 and len(quantity.features) == 1
     simple = model.dependence == "rows" and scheme.is_multinomial and groups[0].strata == 1
     fixed = _fixed_count(quantity, samples) if scheme.is_multinomial else None
@@ -53,9 +57,8 @@ def describe(
         groups = (replace(groups[0], trials=None, binomial=False),)
     alone = lone[0].bound if lone and not quantity.sides else None
     transformed = None
-    function = getattr(quantity.tree, "operation", None)
-    if function in UNDOING and scheme.keeps_variance:
-        inner = replace(quantity, tree=quantity.tree.arguments[0])
+    if (inner := quantity.inner) and scheme.keeps_variance:
+        function = None if inner.tree is quantity.tree else quantity.tree.operation
         transformed = Transformed(function, describe(inner, samples, summary, scheme, smooth))
     return Estimand(
         kind,
@@ -83,6 +86,16 @@ def describe(
         thresholds=alone.rule.thresholds if alone and kind == "best_score" else None,
         sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
     )
+
+
+def _blocks(bound: BoundStatistic, length: float) -> float | None:
+    """Kish's number of those that hold a domain, which may be thinly spread over the series."""
+    rows = bound.domain.unit_rows
+    times = among(bound.positions, None if rows is None else np.flatnonzero(rows))
+    if times is None or times[-1] - times[0] < len(times):  # It is one run.
+        return None
+    held = np.bincount(((times - times[0]) / length).astype(np.int64))
+    return len(times) ** 2 / float(held @ held)
 
 
 def _compares_models(quantity: Quantity) -> bool:

@@ -33,7 +33,14 @@ from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Sample
 from howsure.estimators.plug_in.simulated import population_batch, simulated_batch
 from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import table_of
-from howsure.inference.distribution import BootstrapDistribution, Estimand, Side, defined, spread_of
+from howsure.inference.distribution import (
+    BootstrapDistribution,
+    Estimand,
+    Side,
+    correlation_of,
+    defined,
+    spread_of,
+)
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.inference.tables import Profile, profile_of
 from howsure.lazy import lazy
@@ -297,10 +304,13 @@ class PlugIn(Estimator):
             for each in quantity.distances
             if _is_near_zero(each.tree.bound.rule, replicates(each))
         ]
+        together = quantity.sides if estimand.matched else quantity.inner_sides
         has_end = estimand.is_parametric and any(estimand.open_ends)
         return replace(
             basic,
             compared=tuple(map(side, quantity.sides)),
+            inner_sides=tuple(map(side, quantity.inner_sides)),
+            correlation=correlation_of(*map(replicates, together)) if together else 0.0,
             find_groups=partial(self._groups_later, place, len(basic.all_replicates)),
             near_zero=(any(low for low, _ in near_zero), any(high for _, high in near_zero)),
             besides=tuple(map(side, quantity.besides)),

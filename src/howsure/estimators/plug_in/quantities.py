@@ -12,13 +12,14 @@ from howsure.estimators.plug_in.autodiff import Gradient
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Pool, Sample
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
+from howsure.inference.transforms import UNDOING
 from howsure.lazy import lazy
 from howsure.statistics.auxiliary import is_auxiliary
 from howsure.statistics.covariates import adjusted, regressor_means
 from howsure.statistics.effect_functions import repeated
-from howsure.statistics.effects import Effect, Null, Weighted
+from howsure.statistics.effects import DIFFERENCE, EFFECTS, Effect, Null, Weighted
 from howsure.statistics.functions import Function
-from howsure.statistics.terms import AnyCall, Term
+from howsure.statistics.terms import AnyCall, StatisticCall, Term
 
 MOST_FEATURES = 40  # Beyond this, the covariance of the totals costs more than it gains.
 
@@ -85,6 +86,21 @@ class Quantity:
         found = (operand for operand in self.operands if operand.bound.kind == "distance")
         return [Quantity(self.name, self.term, operand) for operand in found]
 
+    @lazy
+    def inner(self) -> "Quantity | None":
+        """The argument of its log, exp or sqrt, or else the comparison that it spells out."""
+        if getattr(self.tree, "operation", None) in UNDOING:
+            return replace(self, tree=self.tree.arguments[0])
+        if self.sides or not (effect := _effect_between_domains(self.tree)):
+            return None
+        other, baseline = (Quantity(self.name, self.term, each) for each in self.tree.arguments)
+        return replace(self, sides=(baseline, other), effect=effect)
+
+    @property
+    def inner_sides(self) -> tuple["Quantity", ...]:
+        """Those of the comparison that it spells out, if it does."""
+        return (self.inner.sides or self.inner.inner_sides) if self.inner else ()
+
     @property
     def failure(self) -> str | None:
         """An error that a function in it has raised for a resample."""
@@ -94,7 +110,7 @@ class Quantity:
     @property
     def companions(self) -> list["Quantity"]:
         """What is evaluated beside it, because inference needs their replicates too."""
-        return [*self.sides, *self.denominators, *self.distances, *self.besides]
+        return [*self.sides, *self.inner_sides, *self.denominators, *self.distances, *self.besides]
 
     @property
     def besides(self) -> list["Quantity"]:
@@ -124,6 +140,30 @@ class Quantity:
     def linear_terms(self, samples: Sequence[Sample], index: int) -> Floats:
         """What each unit of one sample adds to it, to first order."""
         return samples[index].linear_terms(self.features[index], self.slopes(samples, index))
+
+
+def _effect_between_domains(tree: Tree) -> Effect | None:
+    """If it is one formula less, or over, the same formula with another `where`.
+
+    A ratio of sums or means is left out, as it has methods of its own.
+    """
+    if not (isinstance(tree, Formula) and tree.operation in ("-", "/")):
+        return None
+    calls = [[each.bound.call for each in arithmetic.leaves_of(side)] for side in tree.arguments]
+    if not all(isinstance(call, StatisticCall) for side in calls for call in side):
+        return None
+    first, second = ({call.where for call in side} for side in calls)
+    forms = {arithmetic.replace_leaves(side, _of_any_rows) for side in tree.arguments}
+    if first & second or len(forms) > 1:
+        return None
+    if tree.operation == "-":
+        return DIFFERENCE
+    return None if calls[0][0].statistic.kind in ("mean", "sum", "loss") else EFFECTS["ratio"]
+
+
+def _of_any_rows(operand: Operand) -> StatisticCall:
+    assert isinstance(operand.bound.call, StatisticCall)
+    return replace(operand.bound.call, where=None)
 
 
 class _OfRows(Quantity):
