@@ -87,6 +87,8 @@ class PaddedPairs(Padded):
         return np.maximum.accumulate(scores), weight * grid
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
+        if self.distribution.constant:
+            return super().bounds(p, shift)
         t = stdtrit(self.distribution.freedom.degrees, p)
         return np.asarray(np.interp(t, *self._profile))
 
