@@ -9,6 +9,7 @@ dealt out in turn; --every runs them all. docs/coverage.md says what each column
 import argparse
 import pickle
 import re
+import sys
 import zlib
 from pathlib import Path
 
@@ -48,6 +49,9 @@ def scored(run, folder, count, cache):
         found = experiments(run, folder, count)
         if kept:
             kept.write_bytes(pickle.dumps(found))
+    if found is None:
+        print(f"Left out {run.name}, which has no true value.", file=sys.stderr)
+        return None
     with np.errstate(all="ignore"):
         cell = f"{run.cell.name}; {run.cell.design.name}; {run.cell.variant}"
         return {"family": run.family, "cell": cell, "run": run.name, "n": run.n} | measures(found)
@@ -124,11 +128,11 @@ def main():
     jobs = (
         delayed(scored)(run, asked.data, asked.experiments, asked.cache)
         for run in runs(GRID if asked.grid else CELLS, asked.set, asked.data, asked.every)
-        if re.search(asked.only, f"{run.family}; {run.name}") and run.has_truth(asked.data)
+        if re.search(asked.only, f"{run.family}; {run.name}")
     )
     rows = []
     heading("Cell; design; units; population", *COLUMNS)
-    for row in Parallel(asked.jobs, return_as="generator")(jobs):
+    for row in filter(None, Parallel(asked.jobs, return_as="generator")(jobs)):
         rows.append(row)
         line(row["run"], *(shown(row.get(name), decimals) for name, decimals in COLUMNS.items()))
     others = ["family", "cell", "n", "holds", "BCa coverage", "against"]

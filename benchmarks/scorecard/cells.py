@@ -150,6 +150,12 @@ ACCURACIES = "accuracy(b, a) - accuracy(b, a * (1 - r))"  # Of models that seldo
 SHUFFLED, SHIFTED = two("mean(x)", hs.permutation_test), two("mean(x)", hs.bootstrap_test)
 LOGISTIC, COUNT = {"family": "binomial"}, {"family": "poisson"}
 
+
+def gap(statistic):
+    """Between the rows with no count, about a third of them, and the rest."""
+    return f"{statistic.format('c == 0')} - {statistic.format('c > 0')}"
+
+
 CELLS = {
     "Means and shares": [
         expression("mean", "mean(x)", d.ROWS, (15, 60)),
@@ -197,12 +203,17 @@ CELLS = {
         Cell("Matthews correlation, a rare class", one("mcc(r, b)"), d.ROWS, (600,)),
         Cell("recall at a precision", one("recall(b, x, precision=0.6)"), d.ROWS, (200,)),
         Cell("difference of accuracies", one(ACCURACIES), d.ROWS, (200,)),
+        Cell("difference of accuracies", one(ACCURACIES), d.WEIGHTS, (400,)),
+        Cell("difference of F1", one("f1(b, a) - f1(b, u > 0.3)"), d.WEIGHTS, (400,)),
+        Cell("difference of AUCs", one("auc(b, x) - auc(b, u + c)"), d.ROWS, (150,)),
+        Cell("gap in recall", one(gap("recall(a, b, where={})")), d.ROWS, (200,)),
         Cell("ROC point, a function", function(sensitivity, "bx"), d.ROWS, (100, 200)),
     ],
     "Two groups": [
         Cell("difference of means", two("mean(x)"), d.GROUPS, (10, 40)),
         Cell("difference of means", two("mean(x)"), d.LOPSIDED, (20,)),
         Cell("difference of means", two("mean(x)"), d.PAIRS, (12, 40)),
+        Cell("difference of means, an expression", one(gap("mean(x, where={})")), d.ROWS, (100,)),
         Cell("ratio of means", two("mean(x)", effect="ratio"), d.GROUPS, (10, 40)),
         Cell("difference of medians", two("median(x)"), d.GROUPS, (15, 50)),
         Cell("ratio of deviations", two("std(x)", effect="ratio"), d.GROUPS, (20, 60)),
@@ -252,6 +263,7 @@ CELLS = {
     "Series": [
         Cell("mean", one("mean(x)"), d.SERIES, (100, 400)),
         Cell("median", one("median(x)"), d.SERIES, (100, 400)),
+        Cell("median of a domain", one("median(x, where=c == 0)"), d.SERIES, (400,)),
         Cell("mean", one("mean(x)"), d.SEASONS, (364,)),
         Cell("variance", one("var(x)"), d.SERIES, (100, 400)),
         Cell("variation", one("std(x) / mean(x)"), d.SERIES, (200,)),

@@ -1,6 +1,5 @@
 """Run one cell on one population many times, and measure what came of it."""
 
-import sys
 import warnings
 import zlib
 from typing import NamedTuple
@@ -41,17 +40,9 @@ class Run(NamedTuple):
             yield design.sample(table, self.n, rng), design.options | RUN | {"seed": seed}
 
     def truth(self, folder):
+        """NaN if the population has no such value, as when a ratio's median is 0."""
         whole, options = self.cell.design.census(table_of(SETS[self.part][self.population], folder))
-        return self.cell.ask(whole, resamples=39, seed=0, **options).estimate
-
-    def has_truth(self, folder):
-        """Not if the population has no such value, as when a ratio's median is 0."""
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return np.isfinite(self.truth(folder))
-        except hs.HowsureError as error:
-            print(f"Left out {self.name}: {error}", file=sys.stderr)
-            return False
+        return _summary(_answer(self.cell.ask, whole, options | {"resamples": 39, "seed": 0}))[0]
 
 
 def _answer(ask, data, options):
@@ -90,10 +81,11 @@ def _summary(result):
 
 
 def experiments(run, folder, count):
-    """Arrays with an entry for each experiment. A refusal leaves NaN."""
+    """Arrays with an entry for each experiment. A refusal leaves NaN. None if there is no truth."""
     cell, summaries, ends = run.cell, [], {}
     with warnings.catch_warnings(action="ignore"):
-        truth = run.truth(folder)
+        if not np.isfinite(truth := run.truth(folder)):
+            return None
         for data, options in run.samples(folder, count):
             result = _answer(cell.ask, data, options | ({"null": truth} if cell.is_test else {}))
             summaries.append(_summary(result))

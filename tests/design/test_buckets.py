@@ -4,8 +4,10 @@ from scipy import stats
 
 import howsure as hs
 from howsure.design import buckets
-from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.intervals import ConfidenceBounds
+from howsure.inference.sample_size import SampleSize
 
 
 def test_the_number_of_buckets_follows_the_resamples():

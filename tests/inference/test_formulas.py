@@ -226,9 +226,27 @@ def test_newcombe_joins_two_wilson_intervals():
 
 def test_padded_allows_for_rows_that_might_have_differed():
     x, y = np.arange(50) < 30, np.arange(50) < 33
-    result = hs.bootstrap((x, y), "mean(y) - mean(x)", method="padded", **RUN)
-    half = np.hypot(Z * result.replicates.std(ddof=1), wilson(0, 50)[1])
-    assert result.interval() == close(0.06 + np.sign(Z) * half)
+    result = hs.bootstrap((x, y), "mean(y) + mean(x)", method="padded", **RUN)
+    half = np.hypot(Z * result.replicates.std(ddof=1), wilson(0, 100)[1])
+    assert result.interval() == close(1.26 + np.sign(Z) * half)
+
+
+@pytest.mark.parametrize(("gained", "lost"), [(9, 2), (3, 0), (20, 31)])
+def test_paired_shares_get_tangos_score_interval_but_for_a_constant(gained, lost, monkeypatch):
+    """The ends are where the score statistic is t, with the likelihood maximised by search."""
+    monkeypatch.setattr("howsure.inference.padded._CALMER", 1)
+    n, rows = 400, np.arange(400)
+    x, y = (rows >= gained) & (rows < gained + lost), rows < gained
+    result = hs.bootstrap((x, y), "mean(y) - mean(x)", resamples=199_999, seed=1)
+
+    def score(difference):
+        against = np.linspace(max(0, -difference), (1 - difference) / 2, 200_001)[1:-1]
+        likelihood = gained * np.log(against + difference) + lost * np.log(against)
+        likelihood += (n - gained - lost) * np.log(1 - 2 * against - difference)
+        variance = 2 * against[likelihood.argmax()] + difference * (1 - difference)
+        return (difference - (gained - lost) / n) / np.sqrt(variance / n)
+
+    assert list(map(score, result.interval())) == pytest.approx(Z, rel=0.012)
 
 
 def test_pooled_lends_a_constant_group_the_others_variance():

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 
 import howsure as hs
-from howsure.inference.distribution import Estimand, SampleSize
+from howsure.inference.estimand import Estimand
 from howsure.inference.rescaling import Rescaling
+from howsure.inference.sample_size import SampleSize
 
 ANY = Estimand("smooth", (SampleSize(99, 99),))
 SCORES = stats.norm.ppf((np.arange(999) + 0.5) / 999)

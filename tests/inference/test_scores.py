@@ -9,8 +9,9 @@ import howsure as hs
 RUN = {"resamples": 499, "workers": 1}
 
 
-def coverage(samples, statistic, truth):
-    results = [hs.bootstrap(each, statistic, seed=i, **RUN) for i, each in enumerate(samples)]
+def coverage(samples, statistic, truth, **design):
+    options = RUN | design
+    results = [hs.bootstrap(each, statistic, seed=i, **options) for i, each in enumerate(samples)]
     return np.mean([each.low <= truth <= each.high for each in results])
 
 
@@ -79,3 +80,62 @@ def test_paired_shares_have_one_interval_as_columns_and_as_groups():
     groups = hs.compare(long, "mean(x)", group="model", pair="item", **options)
     columns = hs.bootstrap({"a": a, "b": b}, "mean(b) - mean(a)", **options)
     assert groups.interval() == pytest.approx(columns.interval(), abs=1e-3)
+
+
+def weighted_pairs(rng, count, n, gained, lost):
+    for u, weights in zip(rng.random((count, n)), rng.lognormal(0, 1, (count, n)), strict=True):
+        yield {"a": u > lost, "b": u < 1 - gained, "y": np.ones(n), "w": weights}
+
+
+def test_weighted_accuracies_that_seldom_differ_are_covered():
+    samples = weighted_pairs(np.random.default_rng(5), 300, 200, 0.02, 0.02)
+    assert coverage(samples, "accuracy(y, a) - accuracy(y, b)", 0, weights="w") > 0.94
+
+
+def test_a_difference_of_weighted_f1_is_covered():
+    """The two models err alike, so they truly do not differ."""
+    rng = np.random.default_rng(6)
+
+    def sample():
+        y, shared = rng.random(300) < 0.2, rng.normal(size=300)
+        a, b = 2 * y + shared + 0.4 * rng.normal(size=(2, 300)) > 1.3
+        return {"y": y, "a": a, "b": b, "w": rng.lognormal(0, 1, 300)}
+
+    samples = [sample() for _ in range(400)]
+    assert 0.93 < coverage(samples, "f1(y, a) - f1(y, b)", 0, weights="w") < 0.99
+
+
+@pytest.mark.parametrize(
+    ("statistic", "sign", "effect"),
+    [
+        ("recall(y, a{})", "-", "difference"),
+        ("recall(y, a{})", "/", "ratio"),
+        ("mean(a{})", "-", "difference"),
+        ("auc(y, s{})", "-", "difference"),
+        ("mean(exp(s){})", "-", "difference"),
+        ("median(s{})", "-", "difference"),
+    ],
+)
+def test_two_domains_get_one_interval_as_an_expression_and_as_groups(statistic, sign, effect):
+    rng = np.random.default_rng(7)
+    y, g = rng.random((2, 240)) < [[0.4], [0.3]]
+    score = 2 * y + rng.normal(size=240)
+    data, options = (
+        {"y": y, "g": 1 * g, "s": score, "a": score > 1},
+        {"resamples": 39_999, "seed": 1},
+    )
+    groups = hs.compare(data, statistic.format(""), group="g", effect=effect, **options)
+    text = sign.join(statistic.format(f", where=g == {value}") for value in (1, 0))
+    written = hs.bootstrap(data, text, **options)
+    assert written.method == groups.method
+    assert written.interval() == pytest.approx(groups.interval(), abs=0.2 * groups.standard_error)
+    assert written.interval(written.method) == pytest.approx(written.interval())
+
+
+def test_a_ratio_of_domains_and_its_logarithm_agree():
+    rng = np.random.default_rng(8)
+    data = dict(zip("yag", rng.random((3, 200)) < [[0.4], [0.8], [0.3]], strict=True))
+    text = "recall(y, a, where=g) / recall(y, a, where=not g)"
+    ratio, log = (hs.bootstrap(data, each, seed=1) for each in (text, f"log({text})"))
+    assert ratio.method == "newcombe"
+    assert np.exp(log.interval()) == pytest.approx(ratio.interval())

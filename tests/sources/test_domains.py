@@ -119,3 +119,42 @@ def test_groups_of_fixed_sizes_are_not(table):
         right = error_of(table.y, table.assign(h=table[group]), {"strata": "h"})
         found = hs.compare(table, "sum(y)", group=group, seed=1, **options)
         assert found.standard_error == pytest.approx(right, rel=0.04)
+
+
+def test_a_domain_spread_over_a_series_has_the_degrees_of_all_its_blocks(rng):
+    """Its 43 points lie in all 15 blocks, though they would fill only two."""
+    data = {"x": rng.normal(size=300), "day": np.arange(300) % 7}
+    result = hs.bootstrap(data, "mean(x, where=day == 0)", scheme=hs.Blocks(length=20), seed=1)
+    low, high = result.interval("t")
+    assert (high - low) / 2 / result.standard_error == pytest.approx(2.08 * (15 / 14) ** 0.5, 0.01)
+    assert not any(note.doubt for note in result.notes)
+
+
+@pytest.mark.parametrize("statistic", ["std", "var", "skew", "median", "mean"])
+def test_a_domain_of_a_series_may_have_fewer_points_than_a_block(rng, statistic):
+    data = {"x": rng.normal(size=300), "day": np.arange(300) % 15}
+    text = f"{statistic}(x, where=day == 0)"
+    result = hs.bootstrap(data, text, scheme=hs.Blocks(length=30), seed=1)
+    assert result.low < result.estimate < result.high < np.inf
+
+
+@pytest.mark.parametrize("statistic", ["std(x)", "mean(x) + 2 * std(x)"])
+def test_a_skewed_columns_spread_is_covered_in_strata_of_two(rng, statistic):
+    """An exponential's mean and deviation are 1."""
+    samples = [{"x": x, "h": np.arange(60) // 2} for x in rng.exponential(size=(600, 60))]
+    truth, options = 1 + 2 * ("mean" in statistic), {"strata": "h", "resamples": 99, "seed": 1}
+    results = [hs.bootstrap(each, statistic, **options) for each in samples]
+    assert np.mean([each.high < truth for each in results]) < 0.055
+    assert np.mean([each.low > truth for each in results]) < 0.03
+
+
+def test_a_coefficient_of_two_treated_firms_has_few_degrees_under_crossed_clusters(rng):
+    firm, year = np.divmod(np.arange(240), 12)
+    y = 2 * rng.normal(size=20)[firm] + rng.normal(size=240)
+
+    def critical_value(treated):
+        data = {"y": y, "d": firm < treated, "firm": firm, "year": year}
+        found = hs.regression(data, "y ~ d", cluster=["firm", "year"], method="t", seed=1)[1]
+        return (found.high - found.estimate) / found.standard_error
+
+    assert critical_value(2) > 3 > 2.3 > critical_value(10)

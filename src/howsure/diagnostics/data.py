@@ -12,7 +12,7 @@ from howsure.arrays import Array, Floats, Ints
 from howsure.design.units import UNIT_NAMES, Dependence, Units
 from howsure.diagnostics.notes import Note, note
 from howsure.inference.cases import subtracts_paired_shares
-from howsure.inference.distribution import Estimand
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import (
     MOST_DELETIONS,
     centre_within_strata,

@@ -13,12 +13,14 @@ from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod
 from howsure.inference.bootstrap_intervals import Expanded, Percentile
 from howsure.inference.cases import rests_on_tiny_strata
-from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
 from howsure.inference.levels import tail_of
 from howsure.inference.null_distribution import NullDistribution
 from howsure.inference.quantile_intervals import rows_to_bound
+from howsure.inference.sample_size import SampleSize
 from howsure.statistics.kinds import VARIANCES
 
 TINY = 10

@@ -16,15 +16,11 @@ from howsure.design.draws import NO_PAIRS, Draw, IndexDraw, Original
 from howsure.design.units import Dependence, Units, check_expansion
 from howsure.diagnostics.notes import Note
 from howsure.engine.runner import Runner, Task, active_runner, part_of_work, replicate
-from howsure.inference.distribution import (
-    BootstrapDistribution,
-    Estimand,
-    SampleSize,
-    freedom_of,
-    spread_of,
-)
+from howsure.inference.distribution import BootstrapDistribution, spread_of
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, by_factor, condensed
 from howsure.inference.rescaling import Rescaling
+from howsure.inference.sample_size import SampleSize, freedom_of
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs, Sampler, Scheme
 from howsure.schemes.keys import derive, generator

@@ -27,7 +27,8 @@ from howsure.estimators.equations.fit import solve
 from howsure.estimators.models.families import BINOMIAL
 from howsure.estimators.models.matrix import Matrix
 from howsure.estimators.models.rows import mass_in_unit, mass_of
-from howsure.inference.distribution import Estimand, SampleSize
+from howsure.inference.estimand import Estimand
+from howsure.inference.sample_size import SampleSize
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.keys import generator

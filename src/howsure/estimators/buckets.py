@@ -12,7 +12,8 @@ from howsure.design.draws import NO_PAIRS, CountDraw, Draw, Original
 from howsure.diagnostics.notes import Note
 from howsure.engine.runner import Task, replicate
 from howsure.estimators.base import Estimator, Replicates, Work
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive

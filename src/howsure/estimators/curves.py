@@ -15,7 +15,7 @@ from howsure.estimators.plug_in.estimator import BoundTerms, task_for
 from howsure.estimators.plug_in.quantities import Operand, Quantity
 from howsure.expressions import arithmetic
 from howsure.inference.bands import BANDS, Band, Combination
-from howsure.inference.distribution import freedom_of
+from howsure.inference.sample_size import freedom_of
 from howsure.schemes.base import Needs
 from howsure.statistics.curves import CurveRule, FunctionCurve, Grid
 from howsure.statistics.functions import Function

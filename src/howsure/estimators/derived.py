@@ -19,8 +19,10 @@ from howsure.expressions.arithmetic import (
     limits_of,
     value_of,
 )
-from howsure.inference.distribution import BootstrapDistribution, Estimand, SampleSize
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
+from howsure.inference.sample_size import SampleSize
 from howsure.schemes.base import Needs, Scheme
 from howsure.statistics.kinds import Kind
 

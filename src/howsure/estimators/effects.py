@@ -22,7 +22,7 @@ from howsure.estimators.derived import (
 from howsure.estimators.least_squares.estimator import LeastSquares
 from howsure.estimators.models.averages import Scenario, averages
 from howsure.estimators.models.rows import UnitRows
-from howsure.inference.distribution import Estimand
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.lazy import lazy
 

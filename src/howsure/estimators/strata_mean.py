@@ -12,7 +12,8 @@ from howsure.design.draws import Draw
 from howsure.diagnostics.notes import Note
 from howsure.engine.runner import Task, part_of_work
 from howsure.estimators.base import Estimator, Replicates, Work
-from howsure.inference.distribution import Estimand, SampleSize, freedom_of
+from howsure.inference.estimand import Estimand
+from howsure.inference.sample_size import SampleSize, freedom_of
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs
 

@@ -34,8 +34,9 @@ from howsure.inference.closed_form import (
     T,
     Wilson,
 )
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.envelope import Envelope
+from howsure.inference.estimand import Estimand
 from howsure.inference.inverted import Inverted
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.long_tails import StretchedBCa, StretchedPercentile

@@ -14,8 +14,9 @@ import numpy as np
 from scipy.special import betainc, betaincinv, ndtri, stdtrit
 
 from howsure.arrays import Floats
-from howsure.inference.distribution import Freedom, defined, quantiles, spread_of
+from howsure.inference.distribution import defined, quantiles, spread_of
 from howsure.inference.ranks import tail_beyond
+from howsure.inference.sample_size import Freedom
 from howsure.lazy import lazy
 from howsure.schemes.keys import derive, generator
 

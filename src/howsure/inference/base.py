@@ -12,7 +12,8 @@ from scipy.special import expit, logit
 
 from howsure.arrays import Bools, Floats
 from howsure.errors import HowsureError
-from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import UNBOUNDED, Estimand
 from howsure.inference.levels import tail_of
 
 Shift: TypeAlias = Floats | float  # In Monte Carlo standard errors.

@@ -8,7 +8,8 @@ from scipy.special import ndtr, ndtri
 
 from howsure.arrays import Floats, spans
 from howsure.inference.base import IntervalMethod, Shift
-from howsure.inference.distribution import BootstrapDistribution, Estimand, quantiles
+from howsure.inference.distribution import BootstrapDistribution, quantiles
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS, acceleration
 from howsure.inference.transforms import FISHER_Z, IDENTITY, SQUARE, Transform, logarithm
 from howsure.lazy import lazy

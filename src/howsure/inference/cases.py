@@ -2,7 +2,8 @@
 
 import math
 
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import (
     MOST_DELETIONS,
     distinct_values,

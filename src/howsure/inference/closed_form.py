@@ -10,12 +10,8 @@ from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
 from howsure.inference.base import Interval, IntervalMethod, Shift
 from howsure.inference.cases import compares_scores, may_be_spread
-from howsure.inference.distribution import (
-    Estimand,
-    SampleSize,
-    Side,
-    freedom_of,
-)
+from howsure.inference.distribution import Side
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import (
     acceleration,
     pooled,
@@ -23,6 +19,7 @@ from howsure.inference.jackknife import (
     standard_error,
 )
 from howsure.inference.mover import joined
+from howsure.inference.sample_size import SampleSize, freedom_of
 from howsure.inference.tables import MOST_CELLS
 from howsure.inference.transforms import IDENTITY, Transform, logarithm, logit
 from howsure.lazy import lazy

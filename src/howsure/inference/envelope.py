@@ -7,7 +7,7 @@ from howsure.arrays import Floats
 from howsure.inference.base import IntervalMethod, Shift
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.closed_form import Satterthwaite, T, score_bound
-from howsure.inference.distribution import Estimand
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.long_tails import StretchedBCa
 from howsure.lazy import lazy

@@ -9,7 +9,8 @@ from howsure.arrays import Bools, Floats
 from howsure.design.buckets import end_error
 from howsure.inference import auto, methods
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
-from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import UNBOUNDED, Estimand
 from howsure.inference.transforms import inner_distribution, undoing
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from howsure.arrays import Floats
 from howsure.inference.base import Bounds, Interval, IntervalMethod, Shift
 from howsure.inference.bootstrap_intervals import Studentized, Symmetric
-from howsure.inference.distribution import Estimand
+from howsure.inference.estimand import Estimand
 from howsure.inference.null_distribution import NullDistribution
 from howsure.inference.padded import PaddedT
 from howsure.kernels import linear as kernels

@@ -7,7 +7,7 @@ from howsure.errors import HowsureError, unknown
 from howsure.inference import auto
 from howsure.inference.base import REGISTRY, register
 from howsure.inference.base import IntervalMethod as IntervalMethod
-from howsure.inference.distribution import Estimand
+from howsure.inference.estimand import Estimand
 
 Method: TypeAlias = str | type[IntervalMethod]
 METHODS = REGISTRY

@@ -8,7 +8,8 @@ from howsure.arrays import Floats
 from howsure.inference.base import IntervalMethod, Shift
 from howsure.inference.bootstrap_intervals import Stretched
 from howsure.inference.cases import has_one_small_group
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.long_tails import StretchedBCa
 from howsure.lazy import lazy
 from howsure.statistics.kinds import VARIANCES

@@ -7,7 +7,7 @@ from howsure.arrays import Floats
 from howsure.inference.base import LEAST_TAIL, Bounds, IntervalMethod, Shift
 from howsure.inference.cases import is_crossed, subtracts_paired_shares
 from howsure.inference.closed_form import score_bound
-from howsure.inference.distribution import Estimand, RareEvents
+from howsure.inference.estimand import Estimand, RareEvents
 from howsure.inference.jackknife import standard_error
 from howsure.lazy import lazy
 

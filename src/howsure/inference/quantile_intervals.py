@@ -10,7 +10,8 @@ from scipy.special import betaincc, ndtri
 from howsure.arrays import Floats, Ints
 from howsure.inference.base import IntervalMethod, Shift, opened
 from howsure.inference.closed_form import T
-from howsure.inference.distribution import Estimand, Quantile, spread_of
+from howsure.inference.distribution import spread_of
+from howsure.inference.estimand import Estimand, Quantile
 from howsure.lazy import lazy
 
 _TINY = 1e-9

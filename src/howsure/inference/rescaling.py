@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from howsure.arrays import Floats
-from howsure.inference.distribution import Estimand, defined, spread_of
+from howsure.inference.distribution import defined, spread_of
+from howsure.inference.estimand import Estimand
 from howsure.inference.moments import STRONG_SKEW, skewness_of
 from howsure.inference.transforms import IDENTITY, Transform, logarithm
 from howsure.lazy import lazy

@@ -9,7 +9,8 @@ from scipy.special import stdtrit
 
 from howsure.errors import HowsureError
 from howsure.inference import methods
-from howsure.inference.distribution import UNBOUNDED, BootstrapDistribution
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import UNBOUNDED
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_level, check_resamples, tail_of
 

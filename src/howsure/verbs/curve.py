@@ -23,7 +23,8 @@ from howsure.estimators.plug_in.estimator import BoundTerms
 from howsure.estimators.plug_in.quantities import Quantity, contrast
 from howsure.expressions import arithmetic
 from howsure.inference.bands import MOST_POINTS, Combination, simultaneous_tail
-from howsure.inference.distribution import Estimand, spread_of
+from howsure.inference.distribution import spread_of
+from howsure.inference.estimand import Estimand
 from howsure.inference.levels import check_resamples
 from howsure.options import Options, Settings, changed, choice, settle, with_options
 from howsure.results.curves import Curve

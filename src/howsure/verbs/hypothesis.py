@@ -24,7 +24,7 @@ from howsure.estimators.plug_in.samples import Sample
 from howsure.estimators.plug_in.summary import MemorySummary
 from howsure.inference.adjustment import adjustment_named
 from howsure.inference.cases import UNEQUAL
-from howsure.inference.distribution import Estimand
+from howsure.inference.estimand import Estimand
 from howsure.inference.null_distribution import NullDistribution, tails_for
 from howsure.options import Settings, choice, finite_number
 from howsure.permutations.arrangements import Permutations

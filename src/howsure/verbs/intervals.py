@@ -15,7 +15,8 @@ from howsure.diagnostics.replicates import for_counts
 from howsure.errors import HowsureError
 from howsure.estimators.base import Estimator
 from howsure.inference import methods
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.intervals import ConfidenceBounds
 from howsure.inference.levels import check_resamples
 from howsure.inference.stored_intervals import StoredIntervals

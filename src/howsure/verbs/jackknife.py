@@ -18,8 +18,9 @@ from howsure.estimators.plug_in.leave_one_out import stratified_bias
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import quantities_of
 from howsure.estimators.plug_in.samples import Sample
-from howsure.inference.distribution import Estimand, freedom_of
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import LeaveOneOut, standard_error
+from howsure.inference.sample_size import freedom_of
 from howsure.inference.stored_intervals import Classical
 from howsure.options import Options, SampleOptions, Settings, settle, with_options
 from howsure.results.values import Jackknife, Results, filled

@@ -23,7 +23,8 @@ from howsure.estimators.least_squares.fit import Fit
 from howsure.estimators.least_squares.residuals import WildBootstrap
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.matrix import Matrix
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.schemes.base import Scheme
 from howsure.schemes.replacement import Bayesian, Ordinary

@@ -23,14 +23,11 @@ from howsure.estimators.least_squares.fit import Fit, least_squares
 from howsure.estimators.models.algebra import one_blas_thread
 from howsure.estimators.models.matrix import Matrix
 from howsure.estimators.models.rows import UnitRows, mass_of, with_stand_ins
-from howsure.inference.distribution import (
-    BootstrapDistribution,
-    CoefficientFacts,
-    Estimand,
-    SampleSize,
-)
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import CoefficientFacts, Estimand
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut
 from howsure.inference.moments import is_like_dummy
+from howsure.inference.sample_size import CrossedSize, SampleSize
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
 from howsure.schemes.stratified import SMALL, strata_under
@@ -175,9 +172,13 @@ class LeastSquares(Estimator):
         size = replace(self._size, effective=effective)
         if self.stands_for:
             size = replace(self.stands_for, effective=effective)
+        size = size.under(self.scheme, fit.units)
+        if isinstance(size, CrossedSize):  # Few clusters may bear on it, as when few are treated.
+            counts = (fit.effective_units(place, codes) for codes in fit.units.factors)
+            size = replace(size, most_by_factor=tuple(max(2 * (count - 1), 1) for count in counts))
         return Estimand(
             "slope" if self._are_slopes[place] else "smooth",
-            (size.under(self.scheme, fit.units),),
+            (size,),
             dependence=self.dependence,
             scheme=self.schemes[0],
             # A resample's jackknife would understate the variance of small strata.

@@ -10,7 +10,7 @@ from howsure.design.units import Design
 from howsure.estimators.least_squares.fit import Fit
 from howsure.estimators.models.algebra import spans
 from howsure.estimators.models.matrix import Matrix
-from howsure.inference.distribution import RareEvents
+from howsure.inference.estimand import RareEvents
 
 FEW_EVENTS = 10
 _SEARCHED = 256  # Rows enough to find a value that a third of all have.

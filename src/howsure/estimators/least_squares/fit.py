@@ -172,10 +172,15 @@ class Fit:
             squares += (chunk.basis * chunk.by_row(chunk.leverage * copies)) @ chunk.basis.T
         return float(1 / np.linalg.eigvalsh(squares)[-1])
 
-    def effective_units(self, place: int) -> float:
-        """Carter, Schnepel and Steigerwald's number of equal units that a coefficient rests on."""
+    def effective_units(self, place: int, clusters: Ints | None = None) -> float:
+        """Carter, Schnepel and Steigerwald's number of equal units that a coefficient rests on.
+
+        Or of equal `clusters`, if each unit's is given.
+        """
         direction = self.directions[place]
         shares = self.for_each_unit(lambda chunk: chunk.by_unit(np.square(direction @ chunk.basis)))
+        if clusters is not None:
+            return float(1 / np.square(np.bincount(clusters, shares)).sum())
         return float(1 / (self.units.repeats() @ np.square(shares)))
 
     @lazy

@@ -13,7 +13,8 @@ from howsure.estimators.base import Replicates, Work
 from howsure.estimators.least_squares.estimator import LeastSquares
 from howsure.estimators.least_squares.fit import Chunk, Fit
 from howsure.estimators.models.algebra import one_blas_thread
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.methods import expected_method
 from howsure.kernels.linear import LONE
 from howsure.lazy import lazy

@@ -18,7 +18,7 @@ from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import table_of
 from howsure.inference.cases import rests_on_tiny_strata
-from howsure.inference.distribution import Estimand
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import shape_of
 from howsure.statistics.kinds import SCORES, VARIANCES

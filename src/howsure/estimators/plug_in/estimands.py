@@ -12,17 +12,17 @@ from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import is_near_peak, is_of_counts, is_table
 from howsure.expressions import arithmetic
-from howsure.inference.distribution import (
+from howsure.inference.estimand import (
     UNBOUNDED,
     Estimand,
     FarQuantile,
     Quantile,
-    SampleSize,
     SumOfShares,
     Transformed,
 )
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import has_dummy
+from howsure.inference.sample_size import SampleSize
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
 from howsure.statistics.effects import Effect

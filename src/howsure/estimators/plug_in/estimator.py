@@ -35,12 +35,12 @@ from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import table_of
 from howsure.inference.distribution import (
     BootstrapDistribution,
-    Estimand,
     Side,
     correlation_of,
     defined,
     spread_of,
 )
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.inference.tables import Profile, profile_of
 from howsure.lazy import lazy

@@ -7,7 +7,8 @@ import numpy as np
 from howsure.arrays import Floats, at
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Sample
-from howsure.inference.distribution import BootstrapDistribution, Estimand
+from howsure.inference.distribution import BootstrapDistribution
+from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import HighestMoment, highest_moment
 from howsure.statistics.base import Sums

@@ -12,7 +12,7 @@ from howsure.diagnostics.notes import Note
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic
-from howsure.inference.distribution import SampleSize
+from howsure.inference.sample_size import SampleSize
 from howsure.lazy import lazy
 from howsure.statistics.moments import centre_of
 

@@ -21,7 +21,7 @@ from howsure.estimators.models.formula import Factor, Formula
 from howsure.estimators.models.matrix import Matrix
 from howsure.estimators.models.rows import mass_of
 from howsure.expressions.syntax import Call, Constant, Node
-from howsure.inference.distribution import SampleSize
+from howsure.inference.sample_size import SampleSize
 from howsure.options import Settings
 from howsure.sources.lazy.refusals import check_model
 from howsure.sources.lazy.survey import Reading, Survey

@@ -15,7 +15,7 @@ from howsure.design.units import Rows, Units
 from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.estimators.plug_in.samples import Amount, Batch, BoundStatistic, Sample
 from howsure.expressions.syntax import Node
-from howsure.inference.distribution import SampleSize
+from howsure.inference.sample_size import SampleSize
 from howsure.sources.lazy import quantiles
 from howsure.sources.lazy.statistics import BuiltIn, Statistics
 from howsure.sources.lazy.survey import changed_rows

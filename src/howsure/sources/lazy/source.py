@@ -15,7 +15,7 @@ from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import MemorySummary
 from howsure.expressions.covariates import Covariate, covariates_of
 from howsure.expressions.syntax import Node
-from howsure.inference.distribution import SampleSize
+from howsure.inference.sample_size import SampleSize
 from howsure.options import Settings
 from howsure.schemes.keys import derive
 from howsure.sources import domains
