@@ -101,7 +101,7 @@ CASES = {
         two({"y": COIN & (TIME >= 30), "g": TIME >= 30}, "mean(y)", group="g", cluster=SIXES),
     ),
     "paired shares": ("padded", two(PAIRED, "mean(y)", group="arm", pair="id")),
-    "paired AUCs": ("satterthwaite", two(PAIRED | {"x": Y}, "auc(y, x)", group="arm", pair="id")),
+    "paired AUCs": ("envelope", two(PAIRED | {"x": Y}, "auc(y, x)", group="arm", pair="id")),
     "shares that always agree": ("padded", one((COIN, COIN), "mean(x) - mean(y)")),
     "a rate with no events": ("padded", one((0 * X, Y), "sum(x) / sum(y)")),
     "a group without the other's rare values": ("pooled", two(RARE)),

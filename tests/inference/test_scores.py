@@ -48,6 +48,7 @@ def test_a_few_clean_predictions_do_not_show_a_high_precision():
     strict, lax = (hs.bootstrap(data, f"recall(y, s, precision={p})", seed=1) for p in (0.9, 0.5))
     assert strict.estimate == 12 / 52
     assert strict.low == 0 < lax.low
+    assert [(each.code, each.doubt) for each in strict.notes][-1] == ("unconfirmed", False)
     missed = hs.bootstrap(data, "100 - 100 * recall(y, s, precision=0.9)", seed=1)
     assert missed.interval() == pytest.approx(100 - 100 * np.array(strict.interval())[::-1])
 
@@ -139,3 +140,13 @@ def test_a_ratio_of_domains_and_its_logarithm_agree():
     ratio, log = (hs.bootstrap(data, each, seed=1) for each in (text, f"log({text})"))
     assert ratio.method == "newcombe"
     assert np.exp(log.interval()) == pytest.approx(ratio.interval())
+
+
+def test_light_discordant_pairs_keep_their_own_variance_in_a_large_sample():
+    """Cases weigh a nineteenth of controls, and the models differ only on cases."""
+    row = np.arange(40_000)
+    y = row % 2
+    data = {"y": y, "a": y * (row % 40 < 34), "b": y * (row % 40 < 30), "w": np.where(y, 1, 19)}
+    result = hs.bootstrap(data, "accuracy(y, a) - accuracy(y, b)", weights="w", strata="y", seed=1)
+    wald = 2 * 1.96 * 0.05 * (0.1 * 0.9 / 20_000) ** 0.5
+    assert wald < result.high - result.low < 1.6 * wald

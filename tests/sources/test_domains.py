@@ -158,3 +158,14 @@ def test_a_coefficient_of_two_treated_firms_has_few_degrees_under_crossed_cluste
         return (found.high - found.estimate) / found.standard_error
 
     assert critical_value(2) > 3 > 2.3 > critical_value(10)
+
+
+def test_a_thin_domain_of_a_persistent_series_gets_long_blocks(rng):
+    walk = np.cumsum(rng.normal(size=700))
+    lengths = [
+        hs.bootstrap(
+            {"x": x, "t": np.arange(700)}, "mean(x, where=t % 7 == 0)", time="t", seed=1
+        ).block_length
+        for x in (rng.normal(size=700), walk)
+    ]
+    assert lengths[0] < 80 < lengths[1]

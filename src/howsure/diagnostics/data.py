@@ -149,8 +149,7 @@ def of_powers(
     sums, most = [each.sums for each in samples], max(each.largest for each in samples)
     variance = sum(squares for squares, _ in sums)
     # Cohen's d has squares in its influence values, so they are skewed though the data is not.
-    is_standardized = estimand.effect is not None and estimand.effect.reads == "spread"
-    is_mean = estimand.kind in _MEANS and not is_standardized
+    is_mean = estimand.kind in _MEANS and not estimand.is_standardized
     if not 0 < variance < math.inf or estimand.fewest < 5:
         return
     skew = skewness_term(sums)

@@ -104,6 +104,10 @@ WORDING = {
         "The series holds only {count} whole block(s), too few to show how it varies.",
         "Use blocks of at most a quarter of the series, or leave their length to be chosen.",
     ),
+    "unconfirmed": (
+        "The data cannot confirm that any threshold has this precision, so the recall may be 0.",
+        "Collect more positive rows, or ask for a lower precision.",
+    ),
     "flat-group": (
         "One group shows no variation, so it was taken to vary as much as the other.",
         "If its values are rare events, collect more data, or compare how often they occur.",

@@ -113,6 +113,10 @@ def of_guards(
     unit = UNIT_NAMES[distribution.estimand.dependence]
     for code in bounds.formula.caveats(interval):
         yield note(code, count=distribution.estimand.fewest, unit=unit)
+    no_recall = distribution.estimand.rescaled[0]
+    reaches_it = no_recall in (interval.low, interval.high) and no_recall != distribution.estimate
+    if distribution.estimand.thresholds and reaches_it:
+        yield note("unconfirmed", False)
     if distribution.has_empty_cell:
         remedy = (
             "A count is 0, and no resample can raise it. To compare two groups' shares, use "

@@ -221,9 +221,14 @@ RULES = (
     Rule(
         f"A statistic of sums, in tiny strata (under {TINY} units); with up to {MOST_DELETIONS:,} "
         "clusters, in any strata, or if it is one share. Any other difference of shares in one "
-        "sample or in pairs; the difference or ratio of two models' scores",
+        "sample or in pairs, or of two models' scores, if they are of sums",
         Satterthwaite,
-        lambda e: cases.suits_survey_interval(e) or cases.compares_scores(e),
+        lambda e: cases.suits_survey_interval(e) or (e.smooth and cases.compares_scores(e)),
+    ),
+    Rule(
+        "Such a difference that is not of sums, as of two AUCs, without clusters",
+        Envelope,
+        lambda e: cases.compares_scores(e) and e.dependence != "clusters",
     ),
     Rule(
         f"Any other formula of sums of two-valued columns, over up to {MOST_DELETIONS:,} units",

@@ -76,8 +76,7 @@ def _has_usual_scheme(estimand: Estimand) -> bool:
 def compares_scores(estimand: Estimand) -> bool:
     """Of the same units. Few may differ in them, either way, so their skew is mostly noise."""
     shares = estimand.sum_of_shares
-    suits = estimand.smooth or estimand.dependence == "pairs"
-    compares = estimand.compares_models or (shares is not None and shares.is_difference and suits)
+    compares = estimand.compares_models or (shares is not None and shares.is_difference)
     return compares and _has_usual_scheme(estimand)
 
 
@@ -281,7 +280,7 @@ def is_one_ratio(estimand: Estimand) -> bool:
 def has_unequal_tails(estimand: Estimand) -> bool:
     """The skews of two like groups cancel, unless the effect is divided by their spread."""
     if estimand.effect:
-        return estimand.effect.reads == "spread" or are_unequal(estimand)
+        return estimand.is_standardized or are_unequal(estimand)
     return estimand.kind in _MEANS or _is_formula_of_series(estimand)
 
 

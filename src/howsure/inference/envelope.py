@@ -27,7 +27,7 @@ class Envelope(Expanded):
     """
 
     name = "envelope"
-    description = "spans both a bootstrap interval and a t interval"
+    description = "spans both a bootstrap interval and one from a formula, such as t"
 
     @classmethod
     def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
@@ -59,10 +59,6 @@ class EnvelopeOfThresholds(Envelope):
     Wilson's interval bounds a recall that is perfect in most resamples.
     """
 
-    description = (
-        "spans the percentile interval, Wilson's, and the recalls of the thresholds that may have "
-        "just that precision"
-    )
     needs_variation = False
 
     @lazy

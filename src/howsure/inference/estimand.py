@@ -104,7 +104,7 @@ class Estimand:
     is_near_peak: bool = False  # A variance of two values, neither of them rare.
     is_table: bool = False  # It reads a few independent rows, in columns of two values.
     is_nonlinear: bool = False  # In a model's coefficients, as the ratio of two is.
-    compares_models: bool = False  # The difference or ratio of two predictions' scores.
+    compares_models: bool = False  # The difference of two predictions' scores.
     transformed: Transformed | None = None
     # Its range.
     limits: tuple[float, float] = UNBOUNDED
@@ -157,6 +157,11 @@ class Estimand:
     def is_formula_of_table(self) -> bool:
         """As an odds ratio is, unless it is a function that cannot be seen into."""
         return self.is_table and self.kind in ("smooth", "ratio")
+
+    @property
+    def is_standardized(self) -> bool:
+        """Whether it is a difference over the groups' spread, as Cohen's d is."""
+        return self.effect is not None and self.effect.reads == "spread"
 
     @property
     def is_parametric(self) -> bool:

@@ -15,6 +15,7 @@ _GRID = np.linspace(0, 1, 65)
 _STEPS = np.linspace(-1, 1, 1001)
 # Tango's variance changes as that of so many times the pairs. At 1 it has a tenth less power.
 _CALMER = 1.5
+_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
 
 
 class Padded(IntervalMethod):
@@ -22,8 +23,8 @@ class Padded(IntervalMethod):
 
     name = "padded"
     description = (
-        "is a normal or t interval, corrected by Wilson's score interval for rare events that the "
-        "sample may have missed"
+        "is a normal, t or score interval, which allows for rare events that the sample may have "
+        "missed"
     )
     is_closed_form = True
     needs_variation = False
@@ -65,10 +66,8 @@ class PaddedPairs(Padded):
     """Tango's score interval for the difference of paired shares, under any weights or strata.
 
     The standard error implies the share of discordant pairs. With it, the variance at the estimate
-    is the design's, or that of Kish's number of pairs if the discordant ones chanced to be light.
+    is the design's. If the discordant pairs are light, it allows for a few heavier ones unseen.
     """
-
-    description = "is the score interval for a difference of paired shares, after Tango's"
 
     @lazy
     def _profile(self) -> tuple[Floats, Floats]:
@@ -77,10 +76,11 @@ class PaddedPairs(Padded):
         found, (n, weight, *_) = self.distribution, self.estimand.sum_of_shares
         seen = min(max(found.estimate / weight, -1), 1)
         error = found.standard_error * found.freedom.factor / weight
-        variance = max(error**2, (abs(seen) - seen**2) / n)
+        least = abs(seen) - seen**2  # One pair's variance, were all the discordant ones alike.
+        variance = max(error**2, min(least / n, error**2 + _UNSEEN / n**2))
         reach = (1 - np.sign(_STEPS) * seen) * (variance**0.5 + 1 / n) ** (1 - np.abs(_STEPS))
         grid = np.clip(seen + _STEPS * reach, -1, 1)
-        n *= _CALMER
+        n = max(_CALMER * n, least / variance)
         discordant = min(variance * n + seen**2, 1)
         change = _tango(grid, seen, discordant) - (discordant - seen**2)
         scores = (grid - seen) / np.sqrt(np.maximum(variance + change / n, 1e-30))

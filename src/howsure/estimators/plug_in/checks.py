@@ -90,7 +90,8 @@ def of_values(
     powers = active_runner().map_if_large(partial(_powers, quantity, samples), read, units)
     rows_of, columns = partial(_rows_of, quantity, samples), partial(columns_in, [quantity.term])
     yield from diagnostics.of_powers(estimand, powers, rows_of, columns)
-    if estimand.fewest > MOST_DELETIONS:
+    # The variance in Cohen's d adds little to its error.
+    if estimand.fewest > MOST_DELETIONS or estimand.is_standardized:
         return
     if estimand.kind == "shape":
         yield from _of_shape(quantity, estimand, samples)
@@ -203,6 +204,21 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
             totals = (rows.by_unit(column - column.mean(), units) for column in columns)
             found += [bound.of_sample(each, len(bound.sample_units), 0.0) for each in totals]
     return found
+
+
+def thin_series_of(quantity: Quantity, sample: Sample) -> Iterator[Floats]:
+    """The columns of any domain that skips time points, with each value held for the usual gap.
+
+    In `series_of`, the zeros between its points hide how long the dependence lasts.
+    """
+    for bound, _ in quantity.operands:
+        if (times := bound.held) is None or len(times) < 2:
+            continue
+        if (gap := int(np.median(np.diff(times)))) > 1:
+            rows, units = bound.domain.rows, len(bound.domain.units)
+            for column in _without_clocks(sample.columns_read(bound)):
+                totals = rows.by_unit(column - column.mean(), units)
+                yield np.repeat(bound.of_sample(totals, len(bound.sample_units), 0.0)[times], gap)
 
 
 def _without_clocks(columns: list[Floats]) -> list[Floats]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Floats, among
+from howsure.arrays import Floats
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
@@ -90,8 +90,7 @@ def describe(
 
 def _blocks(bound: BoundStatistic, length: float) -> float | None:
     """Kish's number of those that hold a domain, which may be thinly spread over the series."""
-    rows = bound.domain.unit_rows
-    times = among(bound.positions, None if rows is None else np.flatnonzero(rows))
+    times = bound.held
     if times is None or times[-1] - times[0] < len(times):  # It is one run.
         return None
     held = np.bincount(((times - times[0]) / length).astype(np.int64))
@@ -99,7 +98,7 @@ def _blocks(bound: BoundStatistic, length: float) -> float | None:
 
 
 def _compares_models(quantity: Quantity) -> bool:
-    """Whether it sets one statistic against itself, with the same truth as the first column."""
+    """Whether it is one statistic less itself, with the same truth as the first column."""
     calls = [operand.bound.call for operand in quantity.operands]
     if quantity.sides or len(calls) != 2:
         return False
@@ -109,9 +108,7 @@ def _compares_models(quantity: Quantity) -> bool:
     are_alike = (first.statistic, first.where) == (second.statistic, second.where)
     if not (are_alike and len(first.arguments) > 1 and first.arguments[0] == second.arguments[0]):
         return False
-    if arithmetic.is_linear(quantity.tree):
-        return not _factors(quantity)[0].sum()
-    return arithmetic.is_ratio(quantity.tree)
+    return arithmetic.is_linear(quantity.tree) and not _factors(quantity)[0].sum()
 
 
 def _factors(quantity: Quantity) -> tuple[Floats, float]:

@@ -369,7 +369,10 @@ class PlugIn(Estimator):
         own = self.samples[sample]
         if self.model.fitted_column is not None:
             return [own.layout.parts[0].of(self.model.fitted_column)]
-        return (series for each in self.quantities for series in checks.series_of(each, own))
+        finders = checks.series_of, checks.thin_series_of
+        return (
+            series for each in self.quantities for find in finders for series in find(each, own)
+        )
 
     def picks(self, sample: int, draw: Draw) -> Ints:
         if isinstance(draw, Ranked) and isinstance(

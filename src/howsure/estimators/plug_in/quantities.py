@@ -19,6 +19,7 @@ from howsure.statistics.covariates import adjusted, regressor_means
 from howsure.statistics.effect_functions import repeated
 from howsure.statistics.effects import DIFFERENCE, EFFECTS, Effect, Null, Weighted
 from howsure.statistics.functions import Function
+from howsure.statistics.kinds import VARIANCES
 from howsure.statistics.terms import AnyCall, StatisticCall, Term
 
 MOST_FEATURES = 40  # Beyond this, the covariance of the totals costs more than it gains.
@@ -145,7 +146,7 @@ class Quantity:
 def _effect_between_domains(tree: Tree) -> Effect | None:
     """If it is one formula less, or over, the same formula with another `where`.
 
-    A ratio of sums or means is left out, as it has methods of its own.
+    Variances, and a ratio of sums or means, are left out, as their own methods suit them better.
     """
     if not (isinstance(tree, Formula) and tree.operation in ("-", "/")):
         return None
@@ -156,9 +157,10 @@ def _effect_between_domains(tree: Tree) -> Effect | None:
     forms = {arithmetic.replace_leaves(side, _of_any_rows) for side in tree.arguments}
     if first & second or len(forms) > 1:
         return None
-    if tree.operation == "-":
-        return DIFFERENCE
-    return None if calls[0][0].statistic.kind in ("mean", "sum", "loss") else EFFECTS["ratio"]
+    kind = calls[0][0].statistic.kind
+    if kind in VARIANCES or (tree.operation == "/" and kind in ("mean", "sum", "loss")):
+        return None
+    return DIFFERENCE if tree.operation == "-" else EFFECTS["ratio"]
 
 
 def _of_any_rows(operand: Operand) -> StatisticCall:

@@ -112,6 +112,13 @@ class BoundStatistic:
             return batch.draw
         return Restricted(batch.draw, self.domain.units, self.positions)
 
+    @property
+    def held(self) -> Ints | None:
+        """The sample's units that have any of its rows. None means all."""
+        rows = self.domain.unit_rows
+        held: Ints | None = among(self.positions, None if rows is None else np.flatnonzero(rows))
+        return held
+
     def of_sample(self, values: Floats, units: int, elsewhere: float) -> Floats:
         """A value for each of the domain's units, as one for each of the sample's."""
         if self.positions is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from howsure.arrays import Array, Floats, Ints, among, at, once_each
+from howsure.arrays import Array, Floats, Ints, at, once_each
 from howsure.diagnostics.data import SERIAL_COLUMNS, SERIAL_ROWS, neighbour_correlation
 from howsure.diagnostics.notes import Note
 from howsure.estimators.plug_in.model_frame import ModelFrame
@@ -68,11 +68,10 @@ class MemorySummary(Summary):
         self._correlations: dict[tuple[int, int], tuple[float | None, Floats]] = {}
 
     def size(self, bound: BoundStatistic) -> SampleSize:
-        size, units, rows = self._size(bound), bound.sample_units, bound.domain.unit_rows
+        size, units = self._size(bound), bound.sample_units
         if len(units.sizes) == 1 and not units.factors:
             return size
-        held = among(bound.positions, None if rows is None else np.flatnonzero(rows))
-        return size.under(self._model.scheme, units, held)
+        return size.under(self._model.scheme, units, bound.held)
 
     def units_in_any(self, statistics: Sequence[BoundStatistic]) -> int | None:
         held = [b.domain.unit_rows for b in statistics if b.domain.unit_rows is not None]
