@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from howsure.arrays import Floats
 from howsure.expressions.rows import ARITHMETIC
 from howsure.lazy import lazy
 
@@ -108,6 +109,13 @@ def rescaling(tree: Tree) -> tuple[Any, float, float] | None:
         return tree, 0.0, 1.0
     at_zero, at_one = np.zeros(2) + value_of(tree, lambda _: np.array([0.0, 1.0]))
     return (leaves[0], float(at_zero), float(at_one - at_zero)) if at_one != at_zero else None
+
+
+def linear_form(tree: Tree) -> tuple[Floats, float]:
+    """Of a linear formula: the factor of each leaf, and the constant."""
+    leaves = leaves_of(tree)
+    values = value_of(tree, lambda leaf: np.eye(len(leaves) + 1)[leaves.index(leaf)])
+    return values[:-1] - values[-1], float(values[-1])
 
 
 def limits_of(tree: Tree, of_leaf: Callable[[Any], tuple[float, float]]) -> tuple[float, float]:

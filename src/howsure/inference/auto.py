@@ -221,14 +221,16 @@ RULES = (
     Rule(
         f"A statistic of sums, in tiny strata (under {TINY} units); with up to {MOST_DELETIONS:,} "
         "clusters, in any strata, or if it is one share. Any other difference of shares in one "
-        "sample or in pairs, or of two models' scores, if they are of sums",
+        "sample or in pairs, or of `f1` or `mcc`",
         Satterthwaite,
-        lambda e: cases.suits_survey_interval(e) or (e.smooth and cases.compares_scores(e)),
+        lambda e: cases.suits_survey_interval(e) or cases.subtracts_shares(e),
     ),
     Rule(
-        "Such a difference that is not of sums, as of two AUCs, without clusters",
+        "Any other difference of two models' scores: of sums, such as `log_loss` or `r2`, if "
+        "neither has twice the other's standard error; if not of sums, without clusters",
         Envelope,
-        lambda e: cases.compares_scores(e) and e.dependence != "clusters",
+        lambda e: cases.compares_scores(e) and (e.smooth or e.dependence != "clusters"),
+        cases.vary_alike,
     ),
     Rule(
         f"Any other formula of sums of two-valued columns, over up to {MOST_DELETIONS:,} units",

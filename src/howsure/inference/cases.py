@@ -80,6 +80,16 @@ def compares_scores(estimand: Estimand) -> bool:
     return compares and _has_usual_scheme(estimand)
 
 
+def subtracts_shares(estimand: Estimand) -> bool:
+    return estimand.smooth and estimand.sum_of_shares is not None and compares_scores(estimand)
+
+
+def vary_alike(found: BootstrapDistribution) -> bool:
+    """Of two models. If one has most of the variance, the difference has its skew."""
+    errors = [side.error for side in found.inner_sides]
+    return not (errors and found.estimand.smooth) or max(errors) < 2 * min(errors)
+
+
 def subtracts_paired_shares(estimand: Estimand) -> bool:
     """Of rows, pairs or a series. Clusters would hide how many trials there are."""
     is_paired = estimand.sum_of_shares is not None and estimand.sum_of_shares.is_paired
@@ -89,8 +99,10 @@ def subtracts_paired_shares(estimand: Estimand) -> bool:
 def seldom_differ(found: BootstrapDistribution) -> bool:
     """Each discordant pair adds about 2 of Satterthwaite's degrees of freedom."""
     estimand, shares = found.estimand, found.estimand.sum_of_shares
-    of_counts = shares is not None and not shares.is_weighted and estimand.smooth
-    of_rows = of_counts and compares_scores(estimand) and estimand.dependence in ("rows", "pairs")
+    is_unweighted = shares is not None and not shares.is_weighted
+    of_rows = (
+        is_unweighted and subtracts_shares(estimand) and estimand.dependence in ("rows", "pairs")
+    )
     return of_rows and satterthwaite_degrees(found.jackknife) < 2 * FEW_DISCORDANT
 
 

@@ -89,8 +89,7 @@ class Satterthwaite(Z):
     def _acceleration(self) -> float:
         """BCa's, with the strata pooled, as two units cannot show a skew. 0 if it is not wanted."""
         found, estimand = self.distribution, self.estimand
-        may_be_skewed = may_be_spread(estimand) or estimand.compares_models
-        if self.reads_spread or estimand.is_of_counts or not may_be_skewed:
+        if self.reads_spread or estimand.is_of_counts or not may_be_spread(estimand):
             return 0.0
         of_moment = found.highest_moment.acceleration if found.highest_moment else 0.0
         return max(acceleration([pooled(each) for each in found.jackknife]), of_moment, key=abs)

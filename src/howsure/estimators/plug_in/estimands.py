@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from howsure.arrays import Floats
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
@@ -28,7 +27,7 @@ from howsure.statistics.covariates import as_written
 from howsure.statistics.effects import Effect
 from howsure.statistics.kinds import VARIANCES, Kind
 from howsure.statistics.order import Quantiles
-from howsure.statistics.terms import StatisticCall, counts_all_rows
+from howsure.statistics.terms import counts_all_rows
 
 _ADDITIVE = {"mean", "sum", "loss"}
 
@@ -75,7 +74,7 @@ def describe(
         is_of_counts=kind in ("ratio", "smooth") and is_of_counts(quantity, samples),
         is_near_peak=kind in VARIANCES and is_near_peak(quantity, samples),
         is_table=scheme.is_multinomial and is_table(quantity, samples),
-        compares_models=_compares_models(quantity),
+        compares_models=bool(quantity.models),
         transformed=transformed,
         limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),
         observed_limits=_observed_limits(sides, summary),
@@ -95,29 +94,6 @@ def _blocks(bound: BoundStatistic, length: float) -> float | None:
         return None
     held = np.bincount(((times - times[0]) / length).astype(np.int64))
     return len(times) ** 2 / float(held @ held)
-
-
-def _compares_models(quantity: Quantity) -> bool:
-    """Whether it is one statistic less itself, with the same truth as the first column."""
-    calls = [operand.bound.call for operand in quantity.operands]
-    if quantity.sides or len(calls) != 2:
-        return False
-    first, second = calls
-    if not (isinstance(first, StatisticCall) and isinstance(second, StatisticCall)):
-        return False
-    are_alike = (first.statistic, first.where) == (second.statistic, second.where)
-    if not (are_alike and len(first.arguments) > 1 and first.arguments[0] == second.arguments[0]):
-        return False
-    return arithmetic.is_linear(quantity.tree) and not _factors(quantity)[0].sum()
-
-
-def _factors(quantity: Quantity) -> tuple[Floats, float]:
-    """Of each operand in a linear formula, and its constant."""
-    operands = quantity.operands
-    values = arithmetic.value_of(
-        quantity.tree, lambda operand: np.eye(len(operands) + 1)[operands.index(operand)]
-    )
-    return values[:-1] - values[-1], float(values[-1])
 
 
 def _reads_dummy(quantity: Quantity, kind: Kind, samples: Sequence[Sample]) -> bool:
@@ -283,7 +259,7 @@ def _sum_of_shares(
             return None
         fewest = min(fewest, found[0], summary.size(bound).effective)
         kinds.add(found if bound.kind in ("mean", "proportion") else (math.nan, False))
-    factors, constant = _factors(quantity)
+    factors, constant = arithmetic.linear_form(quantity.tree)
     is_difference = bool(factors.min() < 0 < factors.max())
     are_alike = len(operands) == 2 and len(kinds) == 1 and kinds.pop()[1]
     return SumOfShares(

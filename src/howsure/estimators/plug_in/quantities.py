@@ -97,10 +97,24 @@ class Quantity:
         other, baseline = (Quantity(self.name, self.term, each) for each in self.tree.arguments)
         return replace(self, sides=(baseline, other), effect=effect)
 
+    @lazy
+    def models(self) -> tuple["Quantity", ...]:
+        """Its two scores, if it is one statistic less itself, with one first column: the truth."""
+        if self.sides or len(self.operands) != 2 or not arithmetic.is_linear(self.tree):
+            return ()
+        first, second = (operand.bound.call for operand in self.operands)
+        if not (isinstance(first, StatisticCall) and isinstance(second, StatisticCall)):
+            return ()
+        are_alike = (first.statistic, first.where) == (second.statistic, second.where)
+        share_truth = len(first.arguments) > 1 and first.arguments[0] == second.arguments[0]
+        if not (are_alike and share_truth) or arithmetic.linear_form(self.tree)[0].sum():
+            return ()
+        return tuple(Quantity(self.name, self.term, operand) for operand in self.operands)
+
     @property
     def inner_sides(self) -> tuple["Quantity", ...]:
-        """Those of the comparison that it spells out, if it does."""
-        return (self.inner.sides or self.inner.inner_sides) if self.inner else ()
+        """The two domains or models that it compares as an expression, if it does."""
+        return (self.inner.sides or self.inner.inner_sides) if self.inner else self.models
 
     @property
     def failure(self) -> str | None:
