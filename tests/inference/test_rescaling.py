@@ -46,3 +46,21 @@ def test_a_skewed_mean_of_crossed_clusters_has_the_mirror_interval_of_its_negati
     data = {"firm": firm, "year": year, "y": y, "minus": -y}
     one, other = hs.bootstrap(data, ["mean(y)", "mean(minus)"], cluster=["firm", "year"], seed=1)
     assert one.low == pytest.approx(-other.high)
+
+
+@pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+def test_a_skewed_ratio_of_crossed_clusters_has_one_spread_however_it_is_shifted():
+    rng, (firm, year) = np.random.default_rng(3), np.divmod(np.arange(225), 15)
+    k, g = rng.random((2, 225)) < [[0.12], [0.5]]
+    data, options = (
+        {"k": k, "g": g, "firm": firm, "year": year},
+        {"cluster": ["firm", "year"], "seed": 1},
+    )
+    ratio, lift = (
+        hs.compare(data, "mean(k)", group="g", effect=each, **options) for each in ("ratio", "lift")
+    )
+    assert np.add(lift.interval(), 1) == pytest.approx(ratio.interval())
+    text = "mean(k, where=g) / mean(k, where=not g)"
+    plain, less, efficacy = hs.bootstrap(data, [text, f"{text} - 1", f"1 - {text}"], **options)
+    assert less.standard_error == pytest.approx(plain.standard_error)
+    assert efficacy.standard_error == pytest.approx(plain.standard_error)

@@ -1,5 +1,6 @@
 """Give replicates another variance, by moving them toward their estimate or away from it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -53,9 +54,13 @@ def _scale_for(estimand: Estimand, centre: float, replicates: Floats) -> Transfo
     """
     if estimand.coefficient or (estimand.kind in ("mean", "sum") and estimand.floor is None):
         return IDENTITY
-    values = defined(replicates)
-    if not (len(values) and centre > 0 and values.min() >= 0 and values.max() > 0):
+    low, high = estimand.observed_range
+    sign, end = 1.0, estimand.floor or 0.0
+    if math.isinf(low) != math.isinf(high):  # As for a ratio less 1, or 1 less a ratio.
+        sign, end = (1.0, low) if math.isinf(high) else (-1.0, high)
+    values = sign * (defined(replicates) - end)
+    if not (len(values) and sign * (centre - end) > 0 and values.min() >= 0 and values.max() > 0):
         return IDENTITY
     values = values[values > 0]
     helps = skewness_of(values) > max(STRONG_SKEW, abs(skewness_of(np.log(values))))
-    return logarithm() if helps else IDENTITY
+    return logarithm(end, sign) if helps else IDENTITY

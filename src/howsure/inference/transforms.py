@@ -22,9 +22,12 @@ class Transform(NamedTuple):
     derivative: Callable[[Floats], Floats | float]
 
 
-def logarithm(floor: float = 0.0) -> Transform:
+def logarithm(end: float = 0.0, side: float = 1.0) -> Transform:
+    """For values above an end, or below it if `side` is -1."""
     return Transform(
-        lambda x: np.log(x - floor), lambda y: np.exp(y) + floor, lambda x: 1 / (x - floor)
+        lambda x: side * np.log(side * (x - end)),
+        lambda y: end + side * np.exp(side * y),
+        lambda x: side / (x - end),
     )
 
 
