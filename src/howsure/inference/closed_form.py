@@ -101,7 +101,8 @@ class Satterthwaite(Z):
         usual = stdtrit(self.distribution.freedom.degrees, p)
         skew = self._acceleration * usual
         # The expansion has 2 for this 3, but a sample understates its skew.
-        return np.asarray(usual * np.where(skew > 0, np.maximum(1 + 3 * skew, t / usual), 1))
+        longer = np.maximum(np.abs(usual) * (1 + 3 * skew), np.abs(t))
+        return np.asarray(np.where(skew > 0, np.sign(usual) * longer, usual))
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         scale, estimate = self._scale, np.array(self.distribution.estimate)

@@ -252,16 +252,17 @@ def _sum_of_shares(
         return SumOfShares(trials, rows / abs(whole)) if whole and not part else None
     if not arithmetic.is_linear(quantity.tree) or any(bound.kind == "sum" for bound, _ in operands):
         return None
-    kinds = set()
+    binomials: list[float] = []  # Their trials.
     for bound, _ in operands:
         counted = bound.call.statistic.trials
         if not (found := counted and summary.trials(bound)):
             return None
         fewest = min(fewest, found[0], summary.size(bound).effective)
-        kinds.add(found if bound.kind in ("mean", "proportion") else (math.nan, False))
+        is_binomial = found[1] and bound.kind in ("mean", "proportion")
+        binomials += [found[0]] * is_binomial
     factors, constant = arithmetic.linear_form(quantity.tree)
     is_difference = bool(factors.min() < 0 < factors.max())
-    are_alike = len(operands) == 2 and len(kinds) == 1 and kinds.pop()[1]
+    are_alike = len(operands) == len(binomials) == 2 and binomials[0] == binomials[1]
     return SumOfShares(
         fewest,
         float(np.abs(factors).max()),

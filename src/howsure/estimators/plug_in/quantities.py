@@ -15,12 +15,12 @@ from howsure.expressions.arithmetic import Formula, Tree
 from howsure.inference.transforms import UNDOING
 from howsure.lazy import lazy
 from howsure.statistics.auxiliary import is_auxiliary
+from howsure.statistics.comparisons import effect_between_domains, subtracts_models
 from howsure.statistics.covariates import adjusted, regressor_means
 from howsure.statistics.effect_functions import repeated
-from howsure.statistics.effects import DIFFERENCE, EFFECTS, Effect, Null, Weighted
+from howsure.statistics.effects import Effect, Null, Weighted
 from howsure.statistics.functions import Function
-from howsure.statistics.kinds import VARIANCES
-from howsure.statistics.terms import AnyCall, StatisticCall, Term
+from howsure.statistics.terms import AnyCall, Term
 
 MOST_FEATURES = 40  # Beyond this, the covariance of the totals costs more than it gains.
 
@@ -88,26 +88,23 @@ class Quantity:
         return [Quantity(self.name, self.term, operand) for operand in found]
 
     @lazy
+    def _of_calls(self) -> Tree:
+        return arithmetic.replace_leaves(self.tree, lambda operand: operand.bound.call)
+
+    @lazy
     def inner(self) -> "Quantity | None":
         """The argument of its log, exp or sqrt, or else the comparison that it spells out."""
         if getattr(self.tree, "operation", None) in UNDOING:
             return replace(self, tree=self.tree.arguments[0])
-        if self.sides or not (effect := _effect_between_domains(self.tree)):
+        if self.sides or not (effect := effect_between_domains(self._of_calls)):
             return None
         other, baseline = (Quantity(self.name, self.term, each) for each in self.tree.arguments)
         return replace(self, sides=(baseline, other), effect=effect)
 
     @lazy
     def models(self) -> tuple["Quantity", ...]:
-        """Its two scores, if it is one statistic less itself, with one first column: the truth."""
-        if self.sides or len(self.operands) != 2 or not arithmetic.is_linear(self.tree):
-            return ()
-        first, second = (operand.bound.call for operand in self.operands)
-        if not (isinstance(first, StatisticCall) and isinstance(second, StatisticCall)):
-            return ()
-        are_alike = (first.statistic, first.where) == (second.statistic, second.where)
-        share_truth = len(first.arguments) > 1 and first.arguments[0] == second.arguments[0]
-        if not (are_alike and share_truth) or arithmetic.linear_form(self.tree)[0].sum():
+        """The two models' scores that it subtracts, if it does."""
+        if self.sides or not subtracts_models(self._of_calls):
             return ()
         return tuple(Quantity(self.name, self.term, operand) for operand in self.operands)
 
@@ -155,31 +152,6 @@ class Quantity:
     def linear_terms(self, samples: Sequence[Sample], index: int) -> Floats:
         """What each unit of one sample adds to it, to first order."""
         return samples[index].linear_terms(self.features[index], self.slopes(samples, index))
-
-
-def _effect_between_domains(tree: Tree) -> Effect | None:
-    """If it is one formula less, or over, the same formula with another `where`.
-
-    Variances, and a ratio of sums or means, are left out, as their own methods suit them better.
-    """
-    if not (isinstance(tree, Formula) and tree.operation in ("-", "/")):
-        return None
-    calls = [[each.bound.call for each in arithmetic.leaves_of(side)] for side in tree.arguments]
-    if not all(isinstance(call, StatisticCall) for side in calls for call in side):
-        return None
-    first, second = ({call.where for call in side} for side in calls)
-    forms = {arithmetic.replace_leaves(side, _of_any_rows) for side in tree.arguments}
-    if first & second or len(forms) > 1:
-        return None
-    kind = calls[0][0].statistic.kind
-    if kind in VARIANCES or (tree.operation == "/" and kind in ("mean", "sum", "loss")):
-        return None
-    return DIFFERENCE if tree.operation == "-" else EFFECTS["ratio"]
-
-
-def _of_any_rows(operand: Operand) -> StatisticCall:
-    assert isinstance(operand.bound.call, StatisticCall)
-    return replace(operand.bound.call, where=None)
 
 
 class _OfRows(Quantity):
