@@ -83,12 +83,10 @@ class Curves(Estimator):
         values = [each.all_replicates for each in self.bootstrap(resamples, lambda _: False)]
         found = {}
         for quantity, parts in self._parts.items():
-            operands = quantity.operands
-            basis = dict(zip(operands, np.eye(len(operands), len(operands) + 1), strict=True))
-            *totals, offset = arithmetic.value_of(quantity.tree, basis.__getitem__)
+            factors, offset = arithmetic.linear_form(quantity.tree)
             found[quantity] = Combination(
                 [self._band(part, np.array(values[self._rows[part]])) for part in parts],
-                [total - offset for total in totals],
+                list(factors),
                 [part.sample for part in parts],
                 offset,
             )

@@ -107,14 +107,15 @@ def rescaling(tree: Tree) -> tuple[Any, float, float] | None:
         return None
     if tree is leaves[0]:
         return tree, 0.0, 1.0
-    at_zero, at_one = np.zeros(2) + value_of(tree, lambda _: np.array([0.0, 1.0]))
-    return (leaves[0], float(at_zero), float(at_one - at_zero)) if at_one != at_zero else None
+    [factor], offset = linear_form(tree)
+    return (leaves[0], offset, float(factor)) if factor else None
 
 
 def linear_form(tree: Tree) -> tuple[Floats, float]:
     """Of a linear formula: the factor of each leaf, and the constant."""
     leaves = leaves_of(tree)
-    values = value_of(tree, lambda leaf: np.eye(len(leaves) + 1)[leaves.index(leaf)])
+    basis = np.eye(len(leaves) + 1)
+    values = np.zeros(len(basis)) + value_of(tree, lambda leaf: basis[leaves.index(leaf)])
     return values[:-1] - values[-1], float(values[-1])
 
 

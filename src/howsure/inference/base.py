@@ -237,6 +237,11 @@ def opened(bounds: Floats, p: Floats, low: Bools | bool, high: Bools | bool) -> 
     return np.where(p < 0.5, np.where(low, -np.inf, bounds), np.where(high, np.inf, bounds))
 
 
+def farthest(p: Floats, *bounds: Floats) -> Floats:
+    """The bounds of the union of several intervals."""
+    return np.asarray(np.where(p < 0.5, np.min(bounds, axis=0), np.max(bounds, axis=0)))
+
+
 def register(method: type[IntervalMethod]) -> None:
     """A user's method may be defined again, as when a notebook's cell is rerun."""
     name = getattr(method, "name", None)

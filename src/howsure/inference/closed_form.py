@@ -8,7 +8,7 @@ from scipy.special import ndtri, stdtrit
 
 from howsure.arrays import Array, Floats
 from howsure.errors import HowsureError
-from howsure.inference.base import Interval, IntervalMethod, Shift
+from howsure.inference.base import Interval, IntervalMethod, Shift, farthest
 from howsure.inference.cases import compares_scores, may_be_spread
 from howsure.inference.distribution import Side
 from howsure.inference.estimand import Estimand
@@ -159,7 +159,7 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
     if group.hides_events:
         # The events seen may be on light rows. Further ones would fall on rows of any weight.
         tilted = score_bound(share, trials, t, group.effective)
-        bound = np.where(p < 0.5, np.minimum(bound, tilted), np.maximum(bound, tilted))
+        bound = farthest(p, bound, tilted)
     return low + (high - low) * bound
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from howsure.arrays import Floats
-from howsure.inference.base import IntervalMethod, Shift
+from howsure.inference.base import IntervalMethod, Shift, farthest
 from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.closed_form import Satterthwaite, T, score_bound
 from howsure.inference.estimand import Estimand
@@ -13,10 +13,6 @@ from howsure.inference.long_tails import StretchedBCa
 from howsure.lazy import lazy
 
 _ONE_SIDED = 1.645 / 1.96  # The percentiles also guard each end, so the test needs less than its z.
-
-
-def _farthest(p: Floats, *bounds: Floats) -> Floats:
-    return np.asarray(np.where(p < 0.5, np.min(bounds, axis=0), np.max(bounds, axis=0)))
 
 
 class Envelope(Expanded):
@@ -48,7 +44,7 @@ class Envelope(Expanded):
         return (Satterthwaite if has_limits else T)(self.distribution)
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
-        return _farthest(p, self._resampled.bounds(p, shift), self._formula.bounds(p, 0))
+        return farthest(p, self._resampled.bounds(p, shift), self._formula.bounds(p, 0))
 
 
 class EnvelopeOfThresholds(Envelope):
@@ -75,4 +71,4 @@ class EnvelopeOfThresholds(Envelope):
         tested = recalls[np.searchsorted(-scores, _ONE_SIDED * z, "right")]
         wilson = score_bound(np.clip((found.estimate - offset) / factor, 0, 1), trials, z)
         percentiles = self._resampled.bounds(p, shift)
-        return _farthest(p, percentiles, offset + factor * tested, offset + factor * wilson)
+        return farthest(p, percentiles, offset + factor * tested, offset + factor * wilson)

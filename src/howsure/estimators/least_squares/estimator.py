@@ -174,7 +174,7 @@ class LeastSquares(Estimator):
             size = replace(self.stands_for, effective=effective)
         size = size.under(self.scheme, fit.units)
         if isinstance(size, CrossedSize):  # Few clusters may bear on it, as when few are treated.
-            counts = (fit.effective_units(place, codes) for codes in fit.units.factors)
+            counts = fit.effective_clusters(place)
             size = replace(size, most_by_factor=tuple(max(2 * (count - 1), 1) for count in counts))
         return Estimand(
             "slope" if self._are_slopes[place] else "smooth",

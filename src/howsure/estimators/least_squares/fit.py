@@ -172,16 +172,20 @@ class Fit:
             squares += (chunk.basis * chunk.by_row(chunk.leverage * copies)) @ chunk.basis.T
         return float(1 / np.linalg.eigvalsh(squares)[-1])
 
-    def effective_units(self, place: int, clusters: Ints | None = None) -> float:
-        """Carter, Schnepel and Steigerwald's number of equal units that a coefficient rests on.
+    def effective_units(self, place: int) -> float:
+        """Carter, Schnepel and Steigerwald's number of equal units that a coefficient rests on."""
+        return float(1 / (self.units.repeats() @ np.square(self._variance_shares(place))))
 
-        Or of equal `clusters`, if each unit's is given.
-        """
+    def effective_clusters(self, place: int) -> list[float]:
+        """The same of crossed clusters, for each factor."""
+        shares = self._variance_shares(place)
+        totals = (np.bincount(codes, shares) for codes in self.units.factors)
+        return [float(1 / np.square(each).sum()) for each in totals]
+
+    def _variance_shares(self, place: int) -> Floats:
+        """Each unit's share of a coefficient's variance, were the errors independent and alike."""
         direction = self.directions[place]
-        shares = self.for_each_unit(lambda chunk: chunk.by_unit(np.square(direction @ chunk.basis)))
-        if clusters is not None:
-            return float(1 / np.square(np.bincount(clusters, shares)).sum())
-        return float(1 / (self.units.repeats() @ np.square(shares)))
+        return self.for_each_unit(lambda chunk: chunk.by_unit(np.square(direction @ chunk.basis)))
 
     @lazy
     def _high_leverage(self) -> tuple[Ints, Floats]:

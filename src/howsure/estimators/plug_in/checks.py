@@ -199,10 +199,7 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
         found.append(np.nan_to_num(quantity.linear_terms([sample], 0), copy=False))
     for bound, _ in quantity.operands:
         if not quantity.smooth or bound.kind in (*VARIANCES, "shape"):
-            rows, units = bound.domain.rows, len(bound.domain.units)
-            columns = _without_clocks(sample.columns_read(bound))
-            totals = (rows.by_unit(column - column.mean(), units) for column in columns)
-            found += [bound.of_sample(each, len(bound.sample_units), 0.0) for each in totals]
+            found += _columns_by_time(bound, sample)
     return found
 
 
@@ -215,10 +212,14 @@ def thin_series_of(quantity: Quantity, sample: Sample) -> Iterator[Floats]:
         if (times := bound.held) is None or len(times) < 2:
             continue
         if (gap := int(np.median(np.diff(times)))) > 1:
-            rows, units = bound.domain.rows, len(bound.domain.units)
-            for column in _without_clocks(sample.columns_read(bound)):
-                totals = rows.by_unit(column - column.mean(), units)
-                yield np.repeat(bound.of_sample(totals, len(bound.sample_units), 0.0)[times], gap)
+            yield from (np.repeat(each[times], gap) for each in _columns_by_time(bound, sample))
+
+
+def _columns_by_time(bound: BoundStatistic, sample: Sample) -> Iterator[Floats]:
+    """Each centred column's total at each time point, which is 0 outside the domain."""
+    for column in _without_clocks(sample.columns_read(bound)):
+        totals = bound.domain.rows.by_unit(column - column.mean(), len(bound.domain.units))
+        yield bound.of_sample(totals, len(bound.sample_units), 0.0)
 
 
 def _without_clocks(columns: list[Floats]) -> list[Floats]:
