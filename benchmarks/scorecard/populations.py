@@ -125,8 +125,6 @@ SETS = {
         "ozone readings": Real(AIR, "PT08.S5(O3)", "PT08.S4(NO2)", 0.35),
         "relative humidity": Real(AIR, "RH", "NOx(GT)", 0.4),
         "earliest earnings": Real("nsw.csv", "re74", "age", 0.25),
-    },
-    "held-out": {
         "Rice(1.5)": Simulated(stats.rice(1.5), 0.45, 0.25),
         "Weibull(1.3)": Simulated(stats.weibull_min(1.3), 0.6, 0.3),
         "t(6.5)": Simulated(stats.t(6.5, 15), 0.5, 0.2),
@@ -136,6 +134,17 @@ SETS = {
         "nitrogen dioxide": Real(AIR, "NO2(GT)", "PT08.S1(CO)", 0.4),
         "nitrogen oxide readings": Real(AIR, "PT08.S3(NOx)", "T", 0.25),
         "full risk scores": Real("pima_test_scores.csv", "score_full", "score_small", 0.35),
+    },
+    "held-out": {
+        "chi(3.5)": Simulated(stats.chi(3.5), 0.6, 0.25),
+        "gamma(1.3)": Simulated(stats.gamma(1.3), 0.45, 0.3),
+        "skew logistic(2)": Simulated(stats.genlogistic(2, 14), 0.35, 0.2),
+        "beta(1.8, 5)": Simulated(stats.beta(1.8, 5), 0.65, 0.4),
+        "lognormal(0.65)": Simulated(stats.lognorm(0.65), 0.5, 0.15),
+        "carbon monoxide readings": Real(AIR, "PT08.S1(CO)", "T", 0.3),
+        "hydrocarbon readings": Real(AIR, "PT08.S2(NMHC)", "AH", 0.4),
+        "nitrogen dioxide readings": Real(AIR, "PT08.S4(NO2)", "NOx(GT)", 0.25),
+        "survey weights": Real("nhanes.csv", "WTMEC2YR", "SDMVSTRA", 0.35),
     },
 }
 
