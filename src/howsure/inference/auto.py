@@ -18,6 +18,7 @@ from howsure.inference.bootstrap_intervals import (
 )
 from howsure.inference.cases import (
     FEW_CLUSTERS,
+    FEW_EVENTS,
     FEW_ROWS,
     LARGE,
     MANY_SHARES,
@@ -119,10 +120,11 @@ RULES = (
         lambda d: cases.subtracts_paired_shares(d.estimand) or d.constant or cases.seldom_differ(d),
     ),
     Rule(
-        "A share that no resample changes; two such get `newcombe`",
+        f"A share of a series, with under {FEW_EVENTS} events; a share that no resample changes. "
+        "Two such get `newcombe`",
         Wilson,
         lambda e: not Wilson.objection(e),
-        cases.is_flat,
+        lambda d: cases.is_flat(d) or cases.is_rare_in_series(d),
     ),
     Rule(
         "Two groups, where one holds a single value that the other has too; not for quantiles",
@@ -276,7 +278,8 @@ RULES = (
         lambda d: d.jackknife_helps,
     ),
     Rule(
-        "Of rows or pairs: a comparison or formula of quantiles; `iqr`, `mad` or `spearman`",
+        "Of rows or pairs: a comparison or formula of quantiles; `iqr`, `mad` or `spearman`. "
+        f"Of {FEW_ROWS} clusters or more in each group: a comparison of `iqr` or `mad`",
         Percentile,
         cases.has_wide_percentiles,
     ),

@@ -24,6 +24,9 @@ from howsure.inference.tables import MOST_CELLS
 from howsure.inference.transforms import IDENTITY, Transform, logarithm, logit
 from howsure.lazy import lazy
 
+# An AUC has 2 trials for each rare row if scores are exponential, and more if they are normal.
+_MOST_PER_ROW = 3
+
 
 class Z(IntervalMethod):
     name = "z"
@@ -127,24 +130,30 @@ def score_bound(
 
 def _implied_trials(
     estimand: Estimand, group: SampleSize, share: float, error: float
-) -> tuple[float, float]:
-    """Those that would give a share this standard error, and the degrees of freedom."""
+) -> tuple[float, float, float]:
+    """Those that would give this standard error, those counted, and the degrees of freedom."""
     assert group.trials
-    trials, variance = group.trials, share * (1 - share)
+    counted, variance = group.trials, share * (1 - share)
     if not (error > 0 and variance > 1e-14):  # Weights can round a perfect score.
-        return trials, math.inf
+        return counted, counted, math.inf
     degrees, factor = freedom_of(group, estimand.block)
-    implied, degrees = variance / (error * factor) ** 2, min(degrees, 2 * trials)
+    implied, degrees = variance / (error * factor) ** 2, min(degrees, 2 * counted)
     if estimand.dependence == "clusters":
         if estimand.smooth:  # A share of clusters' rows has far more trials than clusters.
-            return implied, degrees
-        trials *= max(implied * variance, 1)  # Each holds many, if several have errors to show it.
-    # A near-perfect score hides its own spread, unless there are many trials.
-    return min(implied, 2 * trials + trials**2 / 10), degrees
+            return implied, implied, degrees
+        counted *= max(implied * variance, 1)  # Each holds many, if several have errors to show it.
+    # A near-perfect score hides its own spread, unless there are many trials, of like weight.
+    most = 2 * counted + counted**2 / (10 if group.hides_events else 4)
+    return min(implied, most), counted, degrees
 
 
-def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Floats:
-    """A share that is not binomial gets the trials that would give it its standard error."""
+def _wilson(
+    estimand: Estimand, group: SampleSize, side: Side, p: Floats, joint_degrees: float = 0.0
+) -> Floats:
+    """A share that is not binomial gets the trials that would give it its standard error.
+
+    In a comparison, Welch's `joint_degrees` of freedom may stand for the group's own.
+    """
     assert group.trials
     low, high = estimand.range if estimand.is_one_share else estimand.limits
     share = min(max((side.estimate - low) / (high - low), 0.0), 1.0)
@@ -153,9 +162,13 @@ def _wilson(estimand: Estimand, group: SampleSize, side: Side, p: Floats) -> Flo
         return low + (high - low) * (2 * jaccard / (1 + jaccard))
     if group.binomial:
         return low + (high - low) * score_bound(share, group.trials, ndtri(p))
-    trials, degrees = _implied_trials(estimand, group, share, side.error / (high - low))
-    t = stdtrit(degrees, p)
+    trials, counted, degrees = _implied_trials(estimand, group, share, side.error / (high - low))
+    t = stdtrit(max(degrees, joint_degrees), p)
     bound = score_bound(share, trials, t)
+    if trials > _MOST_PER_ROW * counted:
+        # A score's errors seen may all be slight. Further ones may be whole rows ranked wrongly.
+        tilted = score_bound(share, trials, t, _MOST_PER_ROW * counted)
+        bound = np.where(t * (share - 0.5) < 0, tilted, bound)
     if group.hides_events:
         # The events seen may be on light rows. Further ones would fall on rows of any weight.
         tilted = score_bound(share, trials, t, group.effective)
@@ -214,8 +227,9 @@ class Newcombe(_OfShares):
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         estimand = self.estimand
         base, other = self.distribution.compared
-        of_base = _wilson(estimand, estimand.groups[0], base, 1 - p)
-        of_other = _wilson(estimand, estimand.groups[1], other, p)
+        degrees = self.distribution.freedom.degrees * estimand.has_like_groups_of_clusters
+        of_base = _wilson(estimand, estimand.groups[0], base, 1 - p, degrees)
+        of_other = _wilson(estimand, estimand.groups[1], other, p, degrees)
         return joined(self.distribution, of_base, of_other, p)
 
 
