@@ -144,7 +144,7 @@ def _implied_trials(
         counted *= max(implied * variance, 1)  # Each holds many, if several have errors to show it.
     # A near-perfect score hides its own spread, unless there are many trials, of like weight.
     most = 2 * counted + counted**2 / (10 if group.hides_events else 4)
-    return min(implied, most), counted, degrees
+    return min(implied, most, group.most_trials), counted, degrees
 
 
 def _wilson(
@@ -169,6 +169,9 @@ def _wilson(
         # A score's errors seen may all be slight. Further ones may be whole rows ranked wrongly.
         tilted = score_bound(share, trials, t, _MOST_PER_ROW * counted)
         bound = np.where(t * (share - 0.5) < 0, tilted, bound)
+    if group.is_score:
+        corrected = min(max(share - side.bias / (high - low), 0.0), 1.0)
+        bound = farthest(p, bound, score_bound(corrected, trials, t))
     if group.hides_events:
         # The events seen may be on light rows. Further ones would fall on rows of any weight.
         tilted = score_bound(share, trials, t, group.effective)
@@ -206,7 +209,9 @@ class Wilson(_OfShares):
         found, group = self.distribution, min(self.estimand.groups, key=lambda g: g.effective)
         if self.estimand.effect:  # As for an AUC, the smaller group sets the trials.
             group = replace(group, effective=found.freedom.degrees + 1, strata=1, degrees=None)
-        return _wilson(self.estimand, group, Side(found.estimate, found.standard_error), p)
+        return _wilson(
+            self.estimand, group, Side(found.estimate, found.standard_error, found.bias), p
+        )
 
 
 class Newcombe(_OfShares):

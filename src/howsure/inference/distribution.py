@@ -22,6 +22,7 @@ from howsure.lazy import lazy
 class Side:
     estimate: float
     error: float  # The standard deviation of its replicates.
+    bias: float = 0.0
 
 
 def quantiles(ordered: Floats, p: Floats, shift: Floats | float = 0.0) -> Floats:
@@ -218,7 +219,7 @@ class BootstrapDistribution:
 
     @property
     def sides(self) -> tuple[Side, ...]:
-        return self.compared or (Side(self.estimate, self.standard_error),)
+        return self.compared or (Side(self.estimate, self.standard_error, self.bias),)
 
     @lazy
     def freedom(self) -> Freedom:

@@ -9,7 +9,7 @@ from howsure.inference.bootstrap_intervals import Expanded, Stretched
 from howsure.inference.closed_form import Satterthwaite, T, score_bound
 from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
-from howsure.inference.long_tails import StretchedBCa
+from howsure.inference.long_tails import StretchedBCa, on_log_scale
 from howsure.lazy import lazy
 
 _ONE_SIDED = 1.645 / 1.96  # The percentiles also guard each end, so the test needs less than its z.
@@ -27,6 +27,8 @@ class Envelope(Expanded):
 
     @classmethod
     def variant(cls, estimand: Estimand, alternative: str) -> type[IntervalMethod]:
+        if estimand.compares_models and estimand.sum_of_shares and not estimand.smooth:
+            return EnvelopeOfScores
         return EnvelopeOfThresholds if estimand.thresholds else cls
 
     @lazy
@@ -45,6 +47,21 @@ class Envelope(Expanded):
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         return farthest(p, self._resampled.bounds(p, shift), self._formula.bounds(p, 0))
+
+
+class EnvelopeOfScores(Envelope):
+    """For two models' difference in a score such as AUC, which is 1 if perfect.
+
+    Near 1, the gap is mostly the worse model's few errors, and a sample with fewer of them
+    understates both the gap and its spread. So the end away from 0 is on their log scale.
+    """
+
+    def bounds(self, p: Floats, shift: Shift) -> Floats:
+        assert self.estimand.sum_of_shares
+        found, bounds = self.distribution, super().bounds(p, shift)
+        shortfall = 1 - min(side.estimate for side in found.inner_sides)
+        size = np.sign(found.estimate) * shortfall * self.estimand.sum_of_shares.largest_weight
+        return on_log_scale(bounds, found.estimate, size) if size else bounds
 
 
 class EnvelopeOfThresholds(Envelope):

@@ -1,5 +1,7 @@
 """Expanded intervals, widened for a long tail that a small sample may have missed."""
 
+import math
+
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
@@ -31,6 +33,13 @@ def _extrapolated(
     start, reach = scale.forward(median), scale.forward(knee) - scale.forward(median)
     line = scale.inverse(start + reach * np.abs(score) / _KNEE)
     return np.where((np.abs(score) > _KNEE) & ((line - within) * score > 0), line, within)
+
+
+def on_log_scale(bounds: Floats, estimate: float, size: float) -> Floats:
+    """With the margins on the side of `size` taken on the log scale of a quantity so large."""
+    margin = (bounds - estimate) / size
+    longer = np.minimum(np.expm1(margin), _MOST_STRETCH * margin)
+    return np.where(margin > 0, estimate + size * longer, bounds)
 
 
 class StretchedPercentile(Expanded):
@@ -97,8 +106,6 @@ class StretchedBCa(ExpandedBCa):
         found, score = self.distribution, self._score(self._z(p), self._bias[0])
         bounds = _extrapolated(found, super().bounds(p, shift), score, shift)
         if (moment := found.highest_moment) and moment.size:
-            size = np.copysign(moment.size, moment.acceleration)
-            margin = (bounds - found.estimate) / size
-            longer = np.minimum(np.expm1(margin), _MOST_STRETCH * margin)
-            bounds = np.where(margin > 0, found.estimate + size * longer, bounds)
+            size = math.copysign(moment.size, moment.acceleration)
+            bounds = on_log_scale(bounds, found.estimate, size)
         return within_likely_range(found, bounds)

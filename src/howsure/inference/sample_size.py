@@ -22,6 +22,8 @@ class SampleSize:
     strata: int = 1
     trials: float | None = None  # Set if the statistic is a share, or is bounded like one.
     binomial: bool = False  # Whether it is exactly successes out of those trials.
+    is_score: bool = False  # It is no proportion, and so may be biased, as a macro average is.
+    most_trials: float = math.inf  # An average of proportions is no surer than their rows allow.
     hides_events: bool = False  # Its rows' weights are unequal, and not set by the outcome.
     degrees: float | None = None  # Of freedom, if the scheme makes the variance unbiased itself.
     buckets: int | None = None  # Set if so many buckets of the units are drawn in their place.

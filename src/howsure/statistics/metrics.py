@@ -37,33 +37,61 @@ of_scores = partial(Statistic, columns=("truth", "score"), parameters=_POSITIVE,
 _of_chances = partial(of_scores, kind="loss", encode=encoding.chances, lower_is_better=True)
 
 
+_TINY_CLASS_BIAS = 0.3
+
+
 def _every_row(repeats: Floats, *columns: Floats, classes: int) -> tuple[float, bool]:
     return float(repeats.sum()), True
 
 
+def _negatives(repeats: Floats, truth: Floats, guess: Floats, classes: int) -> tuple[float, bool]:
+    return float(repeats @ (truth == 0)), True
+
+
 def rarest_class(repeats: Floats, truth: Floats, *others: Floats, **_: int) -> tuple[float, bool]:
-    """The effective trials of a score that is no proportion: the size of the rarest class."""
+    """The effective trials of a ranking's score. Over many classes, it is an average of theirs."""
     sizes = np.bincount(truth.astype(np.int64), repeats)
-    return float(sizes[sizes > 0].min()), False
+    sizes = sizes[sizes > 0]
+    return _trials_of_average(sizes) if len(sizes) > 2 else float(sizes.min()), False
 
 
-def _rows_where(counted: Callable[[Floats, Floats], Floats]) -> Trials:
-    """The trials of a proportion whose denominator is `counted(truth, guess)`."""
+def _rows_where(counted: Callable[[Total, Total, Total], Total]) -> Trials:
+    """The trials of a proportion whose denominator is `counted(true, predicted, both)`."""
 
     def trials(repeats: Floats, truth: Floats, guess: Floats, classes: int) -> tuple[float, bool]:
-        if classes > 2:
-            return rarest_class(repeats, truth)
-        return float((repeats * counted(truth, guess)).sum()), True
+        if classes <= 2:
+            return float(counted(*(repeats @ each for each in _tallies(truth, guess)))), True
+        true, predicted, both = (
+            np.bincount(labels.astype(np.int64), rows, classes)
+            for labels, rows in [
+                (truth, repeats),
+                (guess, repeats),
+                (truth, repeats * (truth == guess)),
+            ]
+        )
+        # A class with no hit varies in no resample, so it is taken to be as unsure as one row.
+        rows = np.where(both > 0, counted(true, predicted, both), 1)
+        return _trials_of_average(rows[true + predicted > 0]), False
 
     return trials
+
+
+def _trials_of_average(rows: Array) -> float:
+    """As many as give one share the mean squared error of an average over classes of these rows.
+
+    A class of a row or two biases the average by more than resamples show.
+    """
+    inverse = 1 / rows
+    return float(1 / (inverse.mean() / len(rows) + (_TINY_CLASS_BIAS * np.mean(inverse**2)) ** 2))
 
 
 def _matthews_trials(
     repeats: Floats, truth: Floats, guess: Floats, classes: int
 ) -> tuple[float, bool]:
-    """Between the rarest class and all but the commonest hits, as false alarms steady it too."""
-    hits = np.bincount(truth.astype(np.int64), repeats * (truth == guess))
-    return float(np.sqrt(rarest_class(repeats, truth)[0] * (repeats.sum() - hits.max()))), False
+    """Between the rows outside the commonest class and outside its hits: false alarms steady it."""
+    labels, rows = truth.astype(np.int64), repeats.sum()
+    sizes, hits = np.bincount(labels, repeats), np.bincount(labels, repeats * (truth == guess))
+    return float(np.sqrt((rows - sizes.max() or rows) * (rows - hits.max()))), False
 
 
 def _mean_of(loss: Callable[..., Array]) -> Sums:
@@ -230,19 +258,21 @@ _of_labels = partial(
 )
 
 
-@_of_labels("precision", kind="proportion", trials=_rows_where(lambda truth, guess: guess))
+@_of_labels(
+    "precision", kind="proportion", trials=_rows_where(lambda true, predicted, both: predicted)
+)
 def precision(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
     score = _averaged(lambda true, predicted, both: (both, predicted))
     return _confusion(score, domain, *columns, classes=classes)
 
 
-@_of_labels("recall", kind="proportion", trials=_rows_where(lambda truth, guess: truth))
+@_of_labels("recall", kind="proportion", trials=_rows_where(lambda true, predicted, both: true))
 def recall(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
     score = _averaged(lambda true, predicted, both: (both, true))
     return _confusion(score, domain, *columns, classes=classes)
 
 
-@_of_labels("specificity", kind="proportion", trials=_rows_where(lambda truth, guess: 1 - truth))
+@_of_labels("specificity", kind="proportion", trials=_negatives)
 def specificity(domain: Domain, *columns: Floats, classes: int) -> Sums:
     """The share of the negative rows that are predicted negative."""
     if classes > 2:
@@ -252,7 +282,9 @@ def specificity(domain: Domain, *columns: Floats, classes: int) -> Sums:
     return Sums(lambda y, guess: [(1 - y) * (1 - guess), 1 - y], lambda t, size: t[0] / t[1])
 
 
-@_of_labels("f1", kind="f1", trials=_rows_where(np.maximum))
+@_of_labels(
+    "f1", kind="f1", trials=_rows_where(lambda true, predicted, both: true + predicted - both)
+)
 def f1(domain: Domain, *columns: Floats, classes: int) -> Sums | Direct:
     score = _averaged(lambda true, predicted, both: (2 * both, true + predicted))
     return _confusion(score, domain, *columns, classes=classes)

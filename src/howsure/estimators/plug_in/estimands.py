@@ -226,7 +226,16 @@ def _group(
     trials = found[0] if binomial else min(found[0], group.effective)
     are_unequal = model.dependence == "rows" and group.effective < 0.99 * group.units
     hides_events = are_unequal and not _is_weighted_by_outcome(bound)
-    return replace(group, trials=trials, binomial=binomial, hides_events=hides_events)
+    is_score = not found[1]
+    averages_shares = is_score and bound.call.statistic.kind in ("proportion", "f1")
+    return replace(
+        group,
+        trials=trials,
+        binomial=binomial,
+        is_score=is_score,
+        most_trials=found[0] if averages_shares else math.inf,
+        hides_events=hides_events,
+    )
 
 
 def _is_weighted_by_outcome(bound: BoundStatistic) -> bool:

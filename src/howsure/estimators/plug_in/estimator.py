@@ -38,6 +38,7 @@ from howsure.inference.distribution import (
     Side,
     correlation_of,
     defined,
+    moments_of,
     spread_of,
 )
 from howsure.inference.estimand import Estimand
@@ -296,7 +297,9 @@ class PlugIn(Estimator):
             return np.asarray(found.values[self._rows[each]])
 
         def side(each: Quantity) -> Side:
-            return Side(each.estimate(self.samples), spread_of(replicates(each)))
+            estimate = each.estimate(self.samples)
+            _, bias, error = moments_of(replicates(each), estimate)
+            return Side(estimate, error, bias)
 
         signs = [replicates(d) * np.sign(d.estimate(self.samples)) for d in quantity.denominators]
         near_zero = [
