@@ -147,6 +147,8 @@ ODDS = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * 
 RISKS = "(sum(a * b) / sum(a)) / (sum((1 - a) * b) / sum(1 - a))"
 DOMAINS = "mean(b, where=a == 1) / mean(b, where=a == 0)"
 ACCURACIES = "accuracy(b, a) - accuracy(b, a * (1 - r))"  # Of models that seldom differ.
+HIGH_AUCS = "auc(a, u + c / 10) - auc(a, u + c / 5)"
+MACRO_F1 = "f1(clip(c, 0, 7), clip(c + a * (1 - b), 0, 7))"  # Eight classes, of unequal size.
 SHUFFLED, SHIFTED = two("mean(x)", hs.permutation_test), two("mean(x)", hs.bootstrap_test)
 LOGISTIC, COUNT = {"family": "binomial"}, {"family": "poisson"}
 
@@ -199,6 +201,8 @@ CELLS = {
         Cell("covariance", one("cov(x, y)"), d.ROWS, (25, 100)),
         Cell("slope", one("slope(y, x)"), d.ROWS, (20, 80)),
         Cell("AUC", one("auc(b, x)"), d.ROWS, (60, 200)),
+        Cell("AUC near 1", one("auc(a, u + c / 10)"), d.ROWS, (150,)),
+        Cell("macro F1", one(MACRO_F1), d.ROWS, (300,)),
         Cell("F1", one("f1(b, a)"), d.ROWS, (60, 200)),
         Cell("Matthews correlation, a rare class", one("mcc(r, b)"), d.ROWS, (600,)),
         Cell("recall at a precision", one("recall(b, x, precision=0.6)"), d.ROWS, (200,)),
@@ -206,6 +210,7 @@ CELLS = {
         Cell("difference of accuracies", one(ACCURACIES), d.WEIGHTS, (400,)),
         Cell("difference of F1", one("f1(b, a) - f1(b, u > 0.3)"), d.WEIGHTS, (400,)),
         Cell("difference of AUCs", one("auc(b, x) - auc(b, u + c)"), d.ROWS, (150,)),
+        Cell("difference of high AUCs", one(HIGH_AUCS), d.ROWS, (150,)),
         Cell("gap in recall", one(gap("recall(a, b, where={})")), d.ROWS, (200,)),
         Cell("ROC point, a function", function(sensitivity, "bx"), d.ROWS, (100, 200)),
     ],

@@ -165,7 +165,7 @@ def _wilson(
     trials, counted, degrees = _implied_trials(estimand, group, share, side.error / (high - low))
     t = stdtrit(max(degrees, joint_degrees), p)
     bound = score_bound(share, trials, t)
-    if trials > _MOST_PER_ROW * counted:
+    if group.is_score and trials > _MOST_PER_ROW * counted:
         # A score's errors seen may all be slight. Further ones may be whole rows ranked wrongly.
         tilted = score_bound(share, trials, t, _MOST_PER_ROW * counted)
         bound = np.where(t * (share - 0.5) < 0, tilted, bound)

@@ -12,6 +12,7 @@ from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.long_tails import StretchedBCa, on_log_scale
 from howsure.lazy import lazy
 
+_NEAR_PERFECT = 0.1
 _ONE_SIDED = 1.645 / 1.96  # The percentiles also guard each end, so the test needs less than its z.
 
 
@@ -19,7 +20,7 @@ class Envelope(Expanded):
     """The percentiles have the shape, and the t interval has a sure centre.
 
     A series' variance is too skewed for percentiles, and has `stretched` in their place. A
-    function may be a variance, and has `stretched_bca`.
+    function may be a variance, and an autocorrelation is biased, so they have `stretched_bca`.
     """
 
     name = "envelope"
@@ -36,7 +37,7 @@ class Envelope(Expanded):
         found, estimand = self.distribution, self.estimand
         if estimand.smooth and estimand.block and not Stretched.objection(estimand):
             return Stretched(found)
-        may_be_skewed = estimand.kind == "opaque" and estimand.fewest <= MOST_DELETIONS
+        may_be_skewed = estimand.kind in ("opaque", "lagged") and estimand.fewest <= MOST_DELETIONS
         suits = may_be_skewed and not StretchedBCa.objection(estimand) and found.jackknife_helps
         return StretchedBCa(found) if suits else Expanded(found)
 
@@ -53,7 +54,7 @@ class EnvelopeOfScores(Envelope):
     """For two models' difference in a score such as AUC, which is 1 if perfect.
 
     Near 1, the gap is mostly the worse model's few errors, and a sample with fewer of them
-    understates both the gap and its spread. So the end away from 0 is on their log scale.
+    understates both the gap and its spread. So t's end away from 0 is then on their log scale.
     """
 
     def bounds(self, p: Floats, shift: Shift) -> Floats:
@@ -61,7 +62,9 @@ class EnvelopeOfScores(Envelope):
         found, bounds = self.distribution, super().bounds(p, shift)
         shortfall = 1 - min(side.estimate for side in found.inner_sides)
         size = np.sign(found.estimate) * shortfall * self.estimand.sum_of_shares.largest_weight
-        return on_log_scale(bounds, found.estimate, size) if size else bounds
+        if not size or shortfall > _NEAR_PERFECT:
+            return bounds
+        return farthest(p, bounds, on_log_scale(self._formula.bounds(p, 0), found.estimate, size))
 
 
 class EnvelopeOfThresholds(Envelope):
