@@ -137,7 +137,7 @@ CASES = {
     "two variances": ("mover", two(TWO, "var")),
     "two deviations": ("symmetric", two(TWO, "std")),
     "a square near 0": ("expanded", one(X - X.mean() + 0.05, "mean(x) ** 2")),
-    "a square far from 0": ("stretched_bca", one(X, "mean(x) ** 2")),
+    "a square far from 0": ("studentized", one(X, "mean(x) ** 2")),
     "clusters": ("stretched_bca", one(X, cluster=SIXES)),
     "five clusters' mean": ("t", one(X, cluster=TIME // 12)),
     "clusters in strata, for a mean": ("satterthwaite", one(X, cluster=SIXES, strata=TIME // 12)),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 import howsure as hs
 
@@ -150,3 +150,87 @@ def test_light_discordant_pairs_keep_their_own_variance_in_a_large_sample():
     result = hs.bootstrap(data, "accuracy(y, a) - accuracy(y, b)", weights="w", strata="y", seed=1)
     wald = 2 * 1.96 * 0.05 * (0.1 * 0.9 / 20_000) ** 0.5
     assert wald < result.high - result.low < 1.6 * wald
+
+
+def covered(samples, statistic, truth, **options):
+    """The share of intervals that hold the truth, and their median width over the ideal one."""
+    results = [hs.bootstrap(each, statistic, resamples=399, seed=1, **options) for each in samples]
+    estimates, low, high = np.array([(each.estimate, each.low, each.high) for each in results]).T
+    return np.mean((low <= truth) & (truth <= high)), np.median(high - low) / (
+        3.92 * estimates.std()
+    )
+
+
+def confused(rng, classes, n):
+    """Equally common classes. A fifth of the guesses are random, so each F1 is 0.8 + 0.2 / K."""
+    y = rng.integers(classes, size=n)
+    return {"y": y, "guess": np.where(rng.random(n) < 0.8, y, rng.integers(classes, size=n))}
+
+
+@pytest.mark.parametrize("statistic", ["f1", "precision", "recall"])
+def test_a_macro_average_of_many_classes_covers_and_is_no_wider_than_it_must_be(statistic):
+    rng = np.random.default_rng(1)
+    samples = [confused(rng, 40, 600) for _ in range(150)]
+    coverage, width = covered(samples, f"{statistic}(y, guess)", 0.805)
+    assert coverage > 0.9
+    assert width < 1.35
+
+
+def test_a_macro_f1_of_tiny_classes_allows_for_its_bias():
+    rng = np.random.default_rng(2)
+    samples = [confused(rng, 100, 300) for _ in range(100)]
+    assert covered(samples, "f1(y, guess)", 0.802)[0] > 0.9
+
+
+def test_one_rare_class_does_not_widen_a_matthews_correlation():
+    data = confused(np.random.default_rng(3), 5, 500)
+    data["y"][0] = 5
+    result = hs.bootstrap(data, "mcc(y, guess)", seed=1)
+    assert result.high - result.low == pytest.approx(3.92 * result.standard_error, rel=0.05)
+
+
+def test_a_perfect_macro_recall_is_as_sure_as_all_its_rows():
+    y = np.arange(400) % 20
+    result = hs.bootstrap({"y": y}, "recall(y, y)", seed=1)
+    assert result.low == pytest.approx(400 / (400 + 1.96**2), abs=1e-4)
+
+
+def test_a_near_perfect_auc_covers_when_a_few_positives_are_hard():
+    """With exponential scores of means 49 and 1, the AUC is 49 / 50."""
+    rng, y = np.random.default_rng(4), np.arange(660) < 60
+    samples = [{"y": y, "s": rng.exponential(np.where(y, 49, 1))} for _ in range(300)]
+    assert covered(samples, "auc(y, s)", 0.98)[0] > 0.93
+
+
+def test_a_gap_between_near_perfect_aucs_is_longer_away_from_zero():
+    rng, y = np.random.default_rng(5), np.arange(600) < 30
+    noise = rng.standard_normal((2, 600))
+    data = {"y": y, "s": 4 * y + noise[0], "t": 2.5 * y + 0.8 * noise[0] + 0.6 * noise[1]}
+    result = hs.bootstrap(data, "auc(y, s) - auc(y, t)", seed=1)
+    shortfall = 1 - hs.bootstrap(data, "auc(y, t)", seed=1).estimate
+    margin = result.interval("t")[1] - result.estimate
+    assert result.high == pytest.approx(result.estimate + shortfall * np.expm1(margin / shortfall))
+    assert result.low == min(result.interval("t")[0], result.interval("expanded")[0])
+
+
+def test_a_rare_share_of_a_series_is_told_from_zero():
+    events = 1.0 * np.isin(np.arange(200), [20, 77, 130, 181])
+    result = hs.bootstrap({"x": events, "t": np.arange(200)}, "mean(x)", time="t", seed=1)
+    assert result.method == "wilson"
+    assert 0.004 < result.low < 0.012  # Wilson's for independent points is 0.008.
+
+
+def test_two_groups_of_clusters_share_their_degrees_of_freedom():
+    rng, cluster = np.random.default_rng(6), np.arange(480) // 40
+    y = rng.random(480) < 0.5
+    data = {"y": y, "s": y * rng.uniform(0, 1, 12)[cluster] + rng.standard_normal(480)}
+    result = hs.compare(data, "auc(y, s)", group=cluster % 2, cluster=cluster, seed=1)
+    assert result.method == "newcombe"
+    assert np.ptp(result.interval()) == pytest.approx(np.ptp(result.interval("t")), rel=0.1)
+
+
+def test_a_strong_autocorrelation_covers_despite_its_bias():
+    rng = np.random.default_rng(7)
+    series = signal.lfilter([1], [1, -0.9], rng.standard_normal((250, 400)))[:, 100:]
+    samples = [{"x": each, "t": np.arange(300)} for each in series]
+    assert covered(samples, "autocorr(x)", 0.9, time="t")[0] > 0.91

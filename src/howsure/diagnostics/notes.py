@@ -74,8 +74,7 @@ WORDING = {
         "A bound needs at least {needed:,} rows. Or lower the level.",
     ),
     "denominator": (
-        "The denominator may be 0: it reached 0 in {share:.1%} of resamples. The ratio could be "
-        "of any size.",
+        "The denominator may be 0: {why}. The ratio could be of any size.",
         "Report a difference instead, or collect more data.",
     ),
     "tied": (

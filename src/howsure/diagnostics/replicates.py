@@ -110,6 +110,9 @@ def of_guards(
     """Why an interval is wider than the resamples alone would make it."""
     distribution, tail = bounds.distribution, tail_of(level, bounds.alternative)
     interval = interval or bounds.interval(level)
+    if bounds.inner:
+        yield from list(of_guards(bounds.inner, level)) or _of_pole(bounds, level, interval)
+        return
     unit = UNIT_NAMES[distribution.estimand.dependence]
     for code in bounds.formula.caveats(interval):
         yield note(code, count=distribution.estimand.fewest, unit=unit)
@@ -129,8 +132,24 @@ def of_guards(
         # If it only reaches 0, as a count does, the open end says all there is to say.
         one_end = math.isfinite(interval.low) != math.isfinite(interval.high)
         doubt = not one_end or bounds.alternative != "two-sided"
-        yield note("denominator", doubt, share=distribution.zero_denominators)
+        yield note(
+            "denominator",
+            doubt,
+            why=f"it reached 0 in {distribution.zero_denominators:.1%} of resamples",
+        )
     yield from _of_order(bounds, interval, tail)
+
+
+def _of_pole(bounds: ConfidenceBounds, level: float, interval: Interval) -> Iterator[Note]:
+    """Of a reciprocal. If its denominator only reaches 0, the open end says all there is to say."""
+    assert bounds.inner and bounds.distribution.estimand.transformed
+    pole = bounds.distribution.estimand.transformed.function.pole
+    low, high = bounds.inner.ends(level)
+    is_open = math.isinf(interval.low) + math.isinf(interval.high) > (
+        bounds.alternative != "two-sided"
+    )
+    if pole is not None and is_open:
+        yield note("denominator", low < pole < high, why="its own interval holds 0")
 
 
 def of_grouping(estimand: Estimand, samples: list[LeaveOneOut]) -> Iterator[Note]:

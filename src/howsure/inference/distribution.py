@@ -12,7 +12,7 @@ from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS, LeaveOneOut, satterthwaite_degrees
 from howsure.inference.moments import HighestMoment
 from howsure.inference.sample_size import Freedom, freedom_of
-from howsure.inference.tables import Profile
+from howsure.inference.tables import Profile, Scale
 from howsure.kernels import ranks as kernels
 from howsure.kernels import summaries
 from howsure.lazy import lazy
@@ -72,6 +72,7 @@ class BootstrapDistribution:
     find_groups: Callable[[], list["BootstrapDistribution"]] = list  # Their own distributions.
     besides: tuple[Side, ...] = ()  # With covariates: the plain effect, and each one's imbalance.
     zero_denominators: float = 0.0  # The share of replicates in which one reached or passed 0.
+    inner_zero_denominators: float = 0.0  # The same, within any monotone function.
     find_linear_errors: Callable[[], tuple[float, Floats]] | None = None
     is_constant_by_chance: Callable[[], bool] = bool  # A group's one value is met in the other.
     population_value: float | None = None  # An extreme's, in the fitted distribution.
@@ -80,7 +81,7 @@ class BootstrapDistribution:
     is_enumerated: bool = False  # It holds every possible resample once.
     failure: str | None = None  # An error that left a replicate undefined.
     find_moment: Callable[["BootstrapDistribution"], HighestMoment | None] | None = None
-    find_profile: Callable[[], Profile | None] | None = None
+    find_profile: Callable[[Scale], Profile | None] | None = None  # Of the quantity on that scale.
     drawn_errors: tuple[float, Floats] | None = None  # If they came with the replicates.
 
     @lazy
@@ -210,7 +211,7 @@ class BootstrapDistribution:
 
     @lazy
     def profile(self) -> Profile | None:
-        return self.find_profile() if self.find_profile else None
+        return self.find_profile(np.asarray) if self.find_profile else None
 
     @lazy
     def linear_errors(self) -> tuple[float, Floats]:

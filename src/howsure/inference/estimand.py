@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from howsure.arrays import Floats, Ints
 from howsure.design.units import Dependence
+from howsure.expressions.monotone import Monotone
 from howsure.inference.sample_size import SampleSize
 from howsure.lazy import lazy
 from howsure.schemes.base import Scheme
@@ -71,12 +72,12 @@ class SumOfShares(NamedTuple):
 
 
 class Transformed(NamedTuple):
-    """The quantity is a rising function of another: "log", "exp" or "sqrt".
+    """The quantity is a rising or falling function of another, whose default interval it takes.
 
-    With no function, it is an expression that spells out a comparison of two domains.
+    The function is the identity for an expression that spells out a comparison of two domains.
     """
 
-    function: str | None
+    function: Monotone
     inner: "Estimand"
 
 

@@ -7,11 +7,13 @@ from scipy.special import ndtr
 
 from howsure.arrays import Bools, Floats
 from howsure.design.buckets import end_error
+from howsure.expressions.monotone import Linear, Logarithm, Power
 from howsure.inference import auto, methods
 from howsure.inference.base import Interval, IntervalMethod, Shift, opened
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.estimand import UNBOUNDED, Estimand
-from howsure.inference.transforms import inner_distribution, undoing
+from howsure.inference.inner import OuterBounds, inner_distribution
+from howsure.inference.levels import FLIPPED
 
 
 class ConfidenceBounds:
@@ -19,7 +21,7 @@ class ConfidenceBounds:
 
     `formula` is the method really used, and `method` is its name. A method that is asked for by
     name keeps its textbook ends. The default leaves an end infinite if the data cannot bound it.
-    For the log, exp or sqrt of a statistic, it is that function of the statistic's own interval.
+    For a monotone function of a statistic, it is that function of the statistic's own interval.
     """
 
     def __init__(self, distribution: BootstrapDistribution, asked: str, alternative: str) -> None:
@@ -27,8 +29,10 @@ class ConfidenceBounds:
         self.alternative = alternative
         self._is_default = asked == "auto"
         self.inner: ConfidenceBounds | None = None
-        if _reads_inner(distribution, asked):
-            self.inner = ConfidenceBounds(inner_distribution(distribution), asked, alternative)
+        if (transformed := distribution.estimand.transformed) and _reads_inner(distribution, asked):
+            side = alternative if transformed.function.rises else FLIPPED[alternative]
+            self.inner = ConfidenceBounds(inner := inner_distribution(distribution), asked, side)
+            self._outer = OuterBounds(transformed.function, self.inner.at, inner.estimate)
             self.method: str = self.inner.method
             self.formula: IntervalMethod = self.inner.formula
             return
@@ -43,19 +47,22 @@ class ConfidenceBounds:
         self.distribution.release()
         if self.inner:
             self.inner.release()
-        own = self.innermost.distribution
-        self.formula = type(self.formula)(own, self.alternative)
+        self.formula = self.inner.formula if self.inner else self._on_own_scale()
+
+    def _on_own_scale(self) -> IntervalMethod:
+        """A new instance of the method, for this quantity and not for any inner one."""
+        return type(self.formula)(self.distribution, self.alternative)
 
     @property
     def innermost(self) -> "ConfidenceBounds":
-        """Those of the statistic within any log, exp or sqrt."""
+        """Those of the statistic within any monotone functions."""
         return self.inner.innermost if self.inner else self
 
     def at(self, p: Floats, shift: Shift = 0.0) -> Floats:
         """For each p, the bound that lies above the truth with that chance."""
         found, formula = self.distribution, self.formula
-        if self.inner and (transformed := found.estimand.transformed):
-            return undoing(transformed.function).inverse(self.inner.at(p, shift))
+        if self.inner:
+            return self._outer.at(p, shift)
         no_width = formula.needs_variation and found.constant
         bounds = np.full(len(p), found.estimate) if no_width else formula.bounds(p, shift)
         if self._is_default:
@@ -101,6 +108,13 @@ class ConfidenceBounds:
         """Whether the interval is unbounded because no noise was seen. It has no standard error."""
         return self.formula.is_uninformative and (self._is_default or self.formula.needs_null)
 
+    @property
+    def is_pivotal(self) -> bool:
+        """Whether a bootstrap test by this quantity's own t statistic agrees with it."""
+        if not (self.inner and (transformed := self.distribution.estimand.transformed)):
+            return self.formula.is_pivotal
+        return isinstance(transformed.function, Linear) and self.inner.is_pivotal
+
     def loses_denominator(self, tail: Floats) -> Bools:
         """Whether a denominator's own expanded percentile interval, with this tail, holds 0.
 
@@ -116,7 +130,8 @@ class ConfidenceBounds:
         return np.asarray(is_lost & self.formula.needs_variation)
 
     def interval(self, level: float) -> Interval:
-        found, estimate = self.formula.interval(level, self.at), self.distribution.estimate
+        own = self._on_own_scale() if self.inner else self.formula
+        found, estimate = own.interval(level, self.at), self.distribution.estimate
         formula, buckets = self.formula, self.distribution.estimand.buckets
         # A standard deviation of B replicates varies just as one of B buckets does.
         counts = [len(self.distribution.replicates), buckets] if formula.reads_spread else []
@@ -132,7 +147,8 @@ class ConfidenceBounds:
 
     def p_value(self, null: float) -> float:
         """The least 1 - level at which the interval leaves out `null`."""
-        return 1.0 if self.is_uninformative else self.formula.p_value(null, self.at)
+        own = self._on_own_scale() if self.inner else self.formula
+        return 1.0 if self.is_uninformative else own.p_value(null, self.at)
 
     @property
     def least_tail(self) -> float:
@@ -145,6 +161,8 @@ class ConfidenceBounds:
 
     def null_pivots(self) -> tuple[Floats, str]:
         """The pivots and their tails, in the form that `null_p_values` takes."""
+        if self.inner:
+            return self.inner.null_pivots()
         if self.alternative != "two-sided":
             return self.formula.pivots(), self.alternative
         return self.formula.pivots(), "greater" if self.formula.is_symmetric else "doubled"
@@ -152,11 +170,13 @@ class ConfidenceBounds:
 
 def _reads_inner(found: BootstrapDistribution, asked: str) -> bool:
     """Not if the inner statistic left the function's domain, as its value there is lost."""
-    if not (transformed := found.estimand.transformed):
-        return False
+    assert found.estimand.transformed
     if asked != "auto":
-        return methods.reading_for(asked, found.estimand) is transformed.inner
-    return not (transformed.function and np.isnan(found.all_replicates).any())
+        return methods.reading_for(asked, found.estimand) is not found.estimand
+    function = found.estimand.transformed.function
+    if isinstance(function, Logarithm | Power) and np.isnan(found.all_replicates).any():
+        return False
+    return math.isfinite(function.inverse(np.array(found.estimate)))
 
 
 def _directions_of_a_pole(found: BootstrapDistribution) -> tuple[bool, bool]:

@@ -1,8 +1,8 @@
 """What the jackknife's values say: influence, standard error, bias and BCa's acceleration."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,6 +83,10 @@ class LeaveOneOut:
         """Whether `influence` has a value for every unit. Of very many, only sums are kept."""
         return len(self.influence) == len(self.units)
 
+    def transformed(self, function: Callable[[Floats], Floats], slope: float) -> "LeaveOneOut":
+        """For a function of the statistic, which has this slope at the estimate."""
+        return replace(self, values=function(self.values))
+
     def bias(self, estimate: float) -> float:
         units = self.units
         shifts = _by_stratum(self.values - estimate, units)
@@ -108,6 +112,9 @@ class _Condensed(LeaveOneOut):
     def power_sums(self, scale: float, highest: int = 3) -> tuple[float, ...]:
         factor = float(self.values[0]) / scale
         return tuple(each * factor**power for power, each in enumerate(self.sums[: highest - 1], 2))
+
+    def transformed(self, function: Callable[[Floats], Floats], slope: float) -> LeaveOneOut:
+        return replace(self, values=self.values * slope, own_variance=self.own_variance * slope**2)
 
 
 def condensed(found: LeaveOneOut) -> LeaveOneOut:

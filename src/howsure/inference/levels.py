@@ -7,6 +7,8 @@ from howsure.errors import HowsureError
 
 ALTERNATIVES = ("two-sided", "less", "greater")
 
+FLIPPED = {"less": "greater", "greater": "less", "two-sided": "two-sided"}  # By a falling function.
+
 
 def check_level(level: object) -> None:
     number = float(level) if isinstance(level, numbers.Real) else math.nan

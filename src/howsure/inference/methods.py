@@ -4,6 +4,7 @@ import textwrap
 from typing import TypeAlias
 
 from howsure.errors import HowsureError, unknown
+from howsure.expressions.monotone import Linear
 from howsure.inference import auto
 from howsure.inference.base import REGISTRY, register
 from howsure.inference.base import IntervalMethod as IntervalMethod
@@ -25,10 +26,14 @@ def method_named(method: object) -> str:
 
 
 def reading_for(name: str, estimand: Estimand) -> Estimand:
-    """The comparison that an expression spells out, if the method needs one; else itself."""
+    """What it is a linear function of, if the method suits that alone; else itself."""
     transformed = estimand.transformed
-    if transformed and not transformed.function and METHODS[name].objection(estimand):
-        return transformed.inner
+    if (
+        transformed
+        and isinstance(transformed.function, Linear)
+        and METHODS[name].objection(estimand)
+    ):
+        return reading_for(name, transformed.inner)
     return estimand
 
 

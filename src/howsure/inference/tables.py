@@ -5,7 +5,7 @@ The counts are moved in proportion to their influence, along Stein's least favou
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import xlogy
@@ -14,6 +14,8 @@ from howsure.arrays import Array, Floats, Ints
 from howsure.design.draws import CountDraw, Draw, Original
 from howsure.design.units import Units
 from howsure.inference.jackknife import centre_within_strata
+
+Scale: TypeAlias = Callable[[Floats], Floats]
 
 MOST_CELLS = 16
 # Where the statistic is evaluated: most closely where the usual levels need it.

@@ -285,7 +285,7 @@ def _test_statistic(
     lopsided = auto.has_skewed_pivot(estimand)
     if not studentize:
         return replace(plain, drawn=distribution.all_replicates - estimate + null), lopsided
-    pivotal = bounds.formula.is_pivotal and not distribution.zero_denominators
+    pivotal = bounds.is_pivotal and not distribution.zero_denominators
     if not (estimand.smooth and pivotal) or distribution.constant:
         return replace(plain, drawn=null + _errors(bounds, rng)), True
     pivots = pivots_of(distribution)

@@ -23,6 +23,7 @@ from howsure.expressions.syntax import Call, Constant, Name, Node, parse
 from howsure.inference import methods
 from howsure.inference.distribution import BootstrapDistribution, spread_of
 from howsure.inference.intervals import ConfidenceBounds
+from howsure.inference.levels import FLIPPED
 from howsure.inference.stored_intervals import StoredIntervals
 from howsure.names import fold, labelled
 from howsure.results.origin import Joint, Leaf, Origin
@@ -33,7 +34,6 @@ from howsure.verbs.multiplicity import is_at_floor
 from howsure.verbs.pipeline import deliver, is_usable, merged, unusable
 
 _INNER = "inner"  # The leaf of a function of one quantity.
-_FLIPPED = {"less": "greater", "greater": "less", "two-sided": "two-sided"}
 
 
 def derive(results: Results[Result], expressions: Any) -> Result | Results[Result]:
@@ -284,7 +284,7 @@ class _Transformed:
         return not above < below
 
     def inner_side(self, alternative: str) -> str:
-        return alternative if self._rises else _FLIPPED[alternative]
+        return alternative if self._rises else FLIPPED[alternative]
 
     def is_monotone(self, low: float, high: float) -> bool:
         if self.function == _INNER:

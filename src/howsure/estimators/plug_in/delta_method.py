@@ -14,7 +14,6 @@ from howsure.estimators.plug_in.evaluation import Totals
 from howsure.estimators.plug_in.quantities import Quantity
 from howsure.estimators.plug_in.samples import Batch, Sample
 from howsure.expressions import arithmetic
-from howsure.inference.transforms import UNDOING
 from howsure.kernels import autodiff as kernels
 
 FEW_UNITS = 500  # Beyond this, no unit is likely to have much leverage.
@@ -147,8 +146,7 @@ def _has_leverage(quantity: Quantity) -> bool:
         if not (plain and bound.call.statistic.kind in _PROPORTIONAL):
             return True
         by_rows &= bound.domain.rows.unit is None
-    sides = [side.tree for side in quantity.sides or (quantity,) if side.tree not in side.operands]
-    if getattr(quantity.tree, "operation", None) in UNDOING:  # It has its argument's interval.
-        sides = list(quantity.tree.arguments)
+    inner = quantity.innermost  # It has that one's interval.
+    sides = [side.tree for side in inner.sides or (inner,) if side.tree not in side.operands]
     parts = [p for t in sides for p in (t.arguments if by_rows and arithmetic.is_ratio(t) else [t])]
     return not all(map(arithmetic.is_linear, parts))

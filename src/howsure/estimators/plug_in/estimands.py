@@ -55,10 +55,6 @@ def describe(
     if fixed is not None:
         groups = (replace(groups[0], trials=None, binomial=False),)
     alone = lone[0].bound if lone and not quantity.sides else None
-    transformed = None
-    if (inner := quantity.inner) and scheme.keeps_variance:
-        function = None if inner.tree is quantity.tree else quantity.tree.operation
-        transformed = Transformed(function, describe(inner, samples, summary, scheme, smooth))
     return Estimand(
         kind,
         groups,
@@ -75,7 +71,7 @@ def describe(
         is_near_peak=kind in VARIANCES and is_near_peak(quantity, samples),
         is_table=scheme.is_multinomial and is_table(quantity, samples),
         compares_models=bool(quantity.models),
-        transformed=transformed,
+        transformed=_transformed(quantity, samples, summary, scheme, smooth),
         limits=_limits(sides[0], trials) if fixed is None else (fixed, fixed),
         observed_limits=_observed_limits(sides, summary),
         open_ends=_open_ends(quantity, samples),
@@ -84,6 +80,24 @@ def describe(
         ecdf=alone.rule.ecdf if alone and kind == "quantile" else None,
         thresholds=alone.rule.thresholds if alone and kind == "best_score" else None,
         sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
+    )
+
+
+def _transformed(
+    quantity: Quantity, samples: Sequence[Sample], summary: Summary, scheme: Scheme, smooth: bool
+) -> Transformed | None:
+    """Methods follow a multiple of one statistic, or a shifted quantile, with no rounding."""
+    if not (quantity.inner and scheme.keeps_variance):
+        return None
+    lone = arithmetic.rescaling(quantity.tree)
+    if lone and (lone[0].bound.kind in ("quantile", "extreme") or (not lone[1] and lone[2] > 0)):
+        return None
+    function, inner = quantity.inner
+    found = describe(inner, samples, summary, scheme, smooth)
+    return (
+        Transformed(function, found)
+        if function.is_invertible_from(found.observed_range[0])
+        else None
     )
 
 

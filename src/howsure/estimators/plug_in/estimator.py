@@ -43,7 +43,7 @@ from howsure.inference.distribution import (
 )
 from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import LeaveOneOut
-from howsure.inference.tables import Profile, profile_of
+from howsure.inference.tables import Profile, Scale, profile_of
 from howsure.lazy import lazy
 from howsure.schemes.base import Needs
 from howsure.schemes.keys import derive
@@ -301,7 +301,10 @@ class PlugIn(Estimator):
             _, bias, error = moments_of(replicates(each), estimate)
             return Side(estimate, error, bias)
 
-        signs = [replicates(d) * np.sign(d.estimate(self.samples)) for d in quantity.denominators]
+        def zero_denominators(each: Quantity) -> float:
+            signs = [replicates(d) * np.sign(d.estimate(self.samples)) for d in each.denominators]
+            return float(np.mean(sum(sign <= 0 for sign in signs) > 0)) if signs else 0.0
+
         near_zero = [
             ends_moved(quantity, self.samples, each.tree, up=False)
             for each in quantity.distances
@@ -317,9 +320,8 @@ class PlugIn(Estimator):
             find_groups=partial(self._groups_later, place, len(basic.all_replicates)),
             near_zero=(any(low for low, _ in near_zero), any(high for _, high in near_zero)),
             besides=tuple(map(side, quantity.besides)),
-            zero_denominators=float(np.mean(sum(sign <= 0 for sign in signs) > 0))
-            if signs
-            else 0.0,
+            zero_denominators=zero_denominators(quantity),
+            inner_zero_denominators=zero_denominators(quantity.innermost) if quantity.inner else 0,
             is_constant_by_chance=lambda: _is_constant_by_chance(quantity),
             population_value=self._population_value(quantity) if has_end else None,
         )
@@ -356,11 +358,11 @@ class PlugIn(Estimator):
         yield from checks.of_values(*about, error)
         yield from checks.of_design(*about)
 
-    def _profile(self, place: int, estimand: Estimand) -> Profile | None:
+    def _profile(self, place: int, estimand: Estimand, scale: Scale) -> Profile | None:
         table = table_of(self.quantities[place], self.samples)
         times = 1000 if estimand.smooth else _MOST_ROWS_OF_A_TABLE // table.cells.total
-        estimate = float(self.estimates[place])
-        return profile_of(table, lambda draws: self.replicates(draws)[place], estimate, times)
+        estimate = float(scale(self.estimates[place]))
+        return profile_of(table, lambda each: scale(self.replicates(each)[place]), estimate, times)
 
     def failure(self, place: int) -> str | None:
         return self.quantities[place].failure

@@ -12,7 +12,7 @@ from howsure.estimators.plug_in.autodiff import Gradient
 from howsure.estimators.plug_in.samples import Batch, BoundStatistic, Pool, Sample
 from howsure.expressions import arithmetic
 from howsure.expressions.arithmetic import Formula, Tree
-from howsure.inference.transforms import UNDOING
+from howsure.expressions.monotone import Linear, Monotone, outermost
 from howsure.lazy import lazy
 from howsure.statistics.auxiliary import is_auxiliary
 from howsure.statistics.comparisons import effect_between_domains, subtracts_models
@@ -92,14 +92,20 @@ class Quantity:
         return arithmetic.replace_leaves(self.tree, lambda operand: operand.bound.call)
 
     @lazy
-    def inner(self) -> "Quantity | None":
-        """The argument of its log, exp or sqrt, or else the comparison that it spells out."""
-        if getattr(self.tree, "operation", None) in UNDOING:
-            return replace(self, tree=self.tree.arguments[0])
-        if self.sides or not (effect := effect_between_domains(self._of_calls)):
+    def inner(self) -> tuple[Monotone, "Quantity"] | None:
+        """What it is a monotone function of, or else the comparison that it spells out."""
+        if self.sides:
+            return None
+        if step := outermost(self.tree):
+            return step[0], replace(self, tree=step[1])
+        if not (effect := effect_between_domains(self._of_calls)):
             return None
         other, baseline = (Quantity(self.name, self.term, each) for each in self.tree.arguments)
-        return replace(self, sides=(baseline, other), effect=effect)
+        return Linear(), replace(self, sides=(baseline, other), effect=effect)
+
+    @property
+    def innermost(self) -> "Quantity":
+        return self.inner[1].innermost if self.inner else self
 
     @lazy
     def models(self) -> tuple["Quantity", ...]:
@@ -111,7 +117,7 @@ class Quantity:
     @property
     def inner_sides(self) -> tuple["Quantity", ...]:
         """The two domains or models that it compares as an expression, if it does."""
-        return (self.inner.sides or self.inner.inner_sides) if self.inner else self.models
+        return () if self.sides else self.innermost.sides or self.innermost.models
 
     @property
     def failure(self) -> str | None:
@@ -122,7 +128,8 @@ class Quantity:
     @property
     def companions(self) -> list["Quantity"]:
         """What is evaluated beside it, because inference needs their replicates too."""
-        return [*self.sides, *self.inner_sides, *self.denominators, *self.distances, *self.besides]
+        denominators = dict.fromkeys([*self.denominators, *self.innermost.denominators])
+        return [*self.sides, *self.inner_sides, *denominators, *self.distances, *self.besides]
 
     @property
     def besides(self) -> list["Quantity"]:
