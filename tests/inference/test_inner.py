@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import howsure as hs
+from howsure.inference.bootstrap_intervals import Studentized
 
 RUN = {"seed": 3, "resamples": 999}
 RISK_RATIO = "mean(b, where=a == 1) / mean(b, where=a == 0)"
@@ -112,3 +113,17 @@ def test_a_test_of_the_function_agrees_with_the_statistics_interval(written):
         null = np.log(end) if "log" in written else 1 / end
         found = hs.bootstrap_test(data, written.format("mean(x)"), null=null, seed=1)
         assert found.p_value == pytest.approx(0.05, abs=0.012)
+
+
+def test_the_rate_of_a_few_positive_waits_keeps_its_lower_end():
+    data = {"x": [1.0, 3, 9, 2, 40]}
+    mean, rate = (hs.bootstrap(data, each, **RUN) for each in ("mean(x)", "1 / mean(x)"))
+    assert mean.low < 0
+    assert rate.interval() == (pytest.approx(1 / mean.high), np.inf)
+
+
+def test_nested_reciprocals_ask_for_few_inner_bounds(monkeypatch):
+    calls, bounds = [], Studentized.bounds
+    monkeypatch.setattr(Studentized, "bounds", lambda *a: calls.append(1) or bounds(*a))
+    hs.bootstrap({"x": [-2.0, -1, 0, 1, 3]}, "1 / (" * 14 + "mean(x)" + ")" * 14, **RUN)
+    assert 0 < len(calls) < 1000

@@ -213,11 +213,12 @@ def test_a_gap_between_near_perfect_aucs_is_longer_away_from_zero():
     assert result.low == min(result.interval("t")[0], result.interval("expanded")[0])
 
 
-def test_a_rare_share_of_a_series_is_told_from_zero():
-    events = 1.0 * np.isin(np.arange(200), [20, 77, 130, 181])
-    result = hs.bootstrap({"x": events, "t": np.arange(200)}, "mean(x)", time="t", seed=1)
-    assert result.method == "wilson"
-    assert 0.004 < result.low < 0.012  # Wilson's for independent points is 0.008.
+@pytest.mark.parametrize("statistic", ["f1", "precision", "recall"])
+def test_a_large_class_that_is_never_predicted_adds_no_doubt(statistic):
+    data = confused(np.random.default_rng(8), 3, 6000)
+    data["guess"] = np.minimum(data["guess"], 1)
+    result = hs.bootstrap(data, f"{statistic}(y, guess)", resamples=399, seed=1)
+    assert result.high - result.low < 1.2 * 3.92 * result.standard_error
 
 
 def test_two_groups_of_clusters_share_their_degrees_of_freedom():

@@ -144,12 +144,10 @@ def _of_pole(bounds: ConfidenceBounds, level: float, interval: Interval) -> Iter
     """Of a reciprocal. If its denominator only reaches 0, the open end says all there is to say."""
     assert bounds.inner and bounds.distribution.estimand.transformed
     pole = bounds.distribution.estimand.transformed.function.pole
-    low, high = bounds.inner.ends(level)
-    is_open = math.isinf(interval.low) + math.isinf(interval.high) > (
-        bounds.alternative != "two-sided"
-    )
-    if pole is not None and is_open:
-        yield note("denominator", low < pole < high, why="its own interval holds 0")
+    is_one_sided = bounds.alternative != "two-sided"
+    open_ends = math.isinf(interval.low) + math.isinf(interval.high)
+    if pole is not None and open_ends > is_one_sided and not any(bounds.distribution.open_ends):
+        yield note("denominator", open_ends == 2, why="its own interval holds 0")
 
 
 def of_grouping(estimand: Estimand, samples: list[LeaveOneOut]) -> Iterator[Note]:

@@ -18,7 +18,6 @@ from howsure.inference.bootstrap_intervals import (
 )
 from howsure.inference.cases import (
     FEW_CLUSTERS,
-    FEW_EVENTS,
     FEW_ROWS,
     LARGE,
     MANY_SHARES,
@@ -120,11 +119,10 @@ RULES = (
         lambda d: cases.subtracts_paired_shares(d.estimand) or d.constant or cases.seldom_differ(d),
     ),
     Rule(
-        f"A share of a series, with under {FEW_EVENTS} events; a share that no resample changes. "
-        "Two such get `newcombe`",
+        "A share that no resample changes; two such get `newcombe`",
         Wilson,
         lambda e: not Wilson.objection(e),
-        lambda d: cases.is_flat(d) or cases.is_rare_in_series(d),
+        cases.is_flat,
     ),
     Rule(
         "Two groups, where one holds a single value that the other has too; not for quantiles",

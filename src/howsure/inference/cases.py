@@ -23,7 +23,6 @@ FEW_VALUES = 8  # The influence values of a table of counts, or of a quantile, t
 FEW_ROWS = 10  # Below this, resamples of a slope or correlation are too wild for percentiles.
 WEAK = 0.3  # Two scores that correlate more have like errors, which then cancel.
 FEW_DISCORDANT = 5  # With fewer, percentiles stop short of how many more there may be.
-FEW_EVENTS = 20
 MANY_UNITS = 2000
 MANY_SHARES = 200  # A variance that this many units share equally is known to about 7%.
 _MEANS = ("mean", "sum", "loss", "ratio", "proportion", "f1")
@@ -47,15 +46,6 @@ def skews_cancel(found: BootstrapDistribution) -> bool:
 
 def is_flat(found: BootstrapDistribution) -> bool:
     return found.constant or any(side.error == 0 for side in found.sides)
-
-
-def is_rare_in_series(found: BootstrapDistribution) -> bool:
-    """Of one share. Resamples with few events have a tiny standard error, and so a wild t."""
-    estimand, (low, high) = found.estimand, found.estimand.range
-    if estimand.dependence != "series" or estimand.effect or not estimand.smooth:
-        return False
-    rarer = min(found.estimate - low, high - found.estimate) / (high - low)
-    return rarer < 0.1 and rarer * (estimand.groups[0].trials or 0) < FEW_EVENTS
 
 
 def can_borrow_variance(found: BootstrapDistribution) -> bool:

@@ -232,7 +232,7 @@ class Newcombe(_OfShares):
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         estimand = self.estimand
         base, other = self.distribution.compared
-        degrees = self.distribution.freedom.degrees * estimand.has_like_groups_of_clusters
+        degrees = self.distribution.freedom.degrees if estimand.has_like_groups_of_clusters else 0
         of_base = _wilson(estimand, estimand.groups[0], base, 1 - p, degrees)
         of_other = _wilson(estimand, estimand.groups[1], other, p, degrees)
         return joined(self.distribution, of_base, of_other, p)

@@ -12,7 +12,7 @@ from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.long_tails import StretchedBCa, on_log_scale
 from howsure.lazy import lazy
 
-_NEAR_PERFECT = 0.1
+_NEAR_PERFECT = 0.1  # Farther from 1, errors are many, and their log scale only adds width.
 _ONE_SIDED = 1.645 / 1.96  # The percentiles also guard each end, so the test needs less than its z.
 
 

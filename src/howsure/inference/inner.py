@@ -1,12 +1,10 @@
 """From a monotone function of a statistic back to the statistic, and from its bounds forward."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from howsure.arrays import Bools, Floats
 from howsure.expressions.monotone import Monotone
-from howsure.inference.base import Shift, opened
+from howsure.inference.base import Bounds, Shift, opened
 from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.inference.moments import HighestMoment
@@ -55,23 +53,25 @@ def inner_distribution(found: BootstrapDistribution) -> BootstrapDistribution:
 
 
 class OuterBounds:
-    """The bounds of f(s), from those of s, whose estimate is `centre`."""
+    """The bounds of f(s), from the distribution of s and its `bounds`."""
 
-    def __init__(
-        self, function: Monotone, inner: Callable[[Floats, Shift], Floats], centre: float
-    ) -> None:
-        self._function, self._inner, self._centre = function, inner, centre
+    def __init__(self, function: Monotone, inner: BootstrapDistribution, bounds: Bounds) -> None:
+        self._function, self._inner, self._bounds = function, inner, bounds
+        self._passes: dict[bytes, Bools] = {}  # Or nested poles would each double the work.
 
     def at(self, p: Floats, shift: Shift) -> Floats:
-        """If the interval of s holds a pole, f(s) has values on both sides, and no bound."""
+        """An end that reaches a pole is infinite. If s may be past it, so is the other end."""
         function = self._function
-        inner = self._inner(p, shift) if function.rises else self._inner(1 - p, -shift)
-        if function.pole is None:
+        inner = self._bounds(p, shift) if function.rises else self._bounds(1 - p, -shift)
+        if (pole := function.pole) is None:
             return function(inner)
-        is_open = self._passes_pole(function.pole, np.minimum(p, 1 - p)) | (inner == function.pole)
+        side = np.sign(self._inner.estimate - pole)
+        is_open = side * (inner - pole) <= 0
+        # If no resample reaches the pole, as no mean waiting time reaches 0, s keeps to its side.
+        if (side * (self._inner.replicates - pole) <= 0).any():
+            tail = np.minimum(p, 1 - p)
+            if (key := tail.tobytes()) not in self._passes:
+                nearer = self._bounds(tail if side > 0 else 1 - tail, 0.0)
+                self._passes[key] = side * (nearer - pole) < 0
+            is_open |= self._passes[key]
         return opened(function(inner), p, is_open, is_open)
-
-    def _passes_pole(self, pole: float, tail: Floats) -> Bools:
-        if pole < self._centre:
-            return self._inner(tail, 0.0) < pole
-        return self._inner(1 - tail, 0.0) > pole

@@ -32,7 +32,7 @@ class ConfidenceBounds:
         if (transformed := distribution.estimand.transformed) and _reads_inner(distribution, asked):
             side = alternative if transformed.function.rises else FLIPPED[alternative]
             self.inner = ConfidenceBounds(inner := inner_distribution(distribution), asked, side)
-            self._outer = OuterBounds(transformed.function, self.inner.at, inner.estimate)
+            self._outer = OuterBounds(transformed.function, inner, self.inner.at)
             self.method: str = self.inner.method
             self.formula: IntervalMethod = self.inner.formula
             return

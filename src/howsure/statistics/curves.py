@@ -25,7 +25,7 @@ from howsure.statistics.cumulative import (
     totals_before,
 )
 from howsure.statistics.functions import Function
-from howsure.statistics.metrics import rarest_class
+from howsure.statistics.metrics import trials_of_ranking
 
 ANYWHERE = (-math.inf, math.inf)
 HUNDREDTHS = np.arange(101) / 100
@@ -280,7 +280,7 @@ class FunctionCurve(CurveRule):
 _SHARE = Parameter(must="lie between 0 and 1, as in 0.9", holds=lambda share: 0 <= share <= 1)
 
 
-@_of_score("sensitivity", parameters={"specificity": _SHARE, **_POSITIVE}, trials=rarest_class)
+@_of_score("sensitivity", parameters={"specificity": _SHARE, **_POSITIVE}, trials=trials_of_ranking)
 class Sensitivity(Direct):
     """One point of the ROC curve. Its threshold is found again in each resample."""
 
@@ -295,7 +295,7 @@ class Sensitivity(Direct):
 @_of_score(
     "specificity_at_sensitivity",
     parameters={"sensitivity": _SHARE, **_POSITIVE},
-    trials=rarest_class,
+    trials=trials_of_ranking,
 )
 class SpecificityAtSensitivity(Sensitivity):
     """The sensitivity for the negative class, with the scores reversed."""
@@ -309,7 +309,7 @@ class SpecificityAtSensitivity(Sensitivity):
     parameters={"precision": _SHARE, **_POSITIVE},
     encode=partial(_one_score, prefer_one=True),
     kind="best_score",
-    trials=rarest_class,
+    trials=trials_of_ranking,
 )
 class RecallAtPrecision(Direct):
     """The greatest recall of any threshold that has this precision, or else 0."""

@@ -37,7 +37,7 @@ of_scores = partial(Statistic, columns=("truth", "score"), parameters=_POSITIVE,
 _of_chances = partial(of_scores, kind="loss", encode=encoding.chances, lower_is_better=True)
 
 
-_TINY_CLASS_BIAS = 0.3
+_TINY_CLASS_BIAS = 0.3  # Over its squared rows, about what resamples miss of a class's bias.
 
 
 def _every_row(repeats: Floats, *columns: Floats, classes: int) -> tuple[float, bool]:
@@ -48,7 +48,9 @@ def _negatives(repeats: Floats, truth: Floats, guess: Floats, classes: int) -> t
     return float(repeats @ (truth == 0)), True
 
 
-def rarest_class(repeats: Floats, truth: Floats, *others: Floats, **_: int) -> tuple[float, bool]:
+def trials_of_ranking(
+    repeats: Floats, truth: Floats, *others: Floats, **_: int
+) -> tuple[float, bool]:
     """The effective trials of a ranking's score. Over many classes, it is an average of theirs."""
     sizes = np.bincount(truth.astype(np.int64), repeats)
     sizes = sizes[sizes > 0]
@@ -69,9 +71,12 @@ def _rows_where(counted: Callable[[Total, Total, Total], Total]) -> Trials:
                 (truth, repeats * (truth == guess)),
             ]
         )
-        # A class with no hit varies in no resample, so it is taken to be as unsure as one row.
-        rows = np.where(both > 0, counted(true, predicted, both), 1)
-        return _trials_of_average(rows[true + predicted > 0]), False
+        # A class with no hit varies in no resample. Among n rows its score may yet be 4 / n,
+        # which is as unsure as a share of (n / 4)^2 rows.
+        seen = true + predicted
+        unhit = np.maximum(np.minimum(seen, np.square(seen / 4)), 1)
+        rows = np.where(both > 0, counted(true, predicted, both), unhit)
+        return _trials_of_average(rows[seen > 0]), False
 
     return trials
 

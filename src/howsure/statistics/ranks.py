@@ -17,7 +17,7 @@ from howsure.statistics.base import (
     Product,
     Statistic,
 )
-from howsure.statistics.metrics import of_scores, rarest_class
+from howsure.statistics.metrics import of_scores, trials_of_ranking
 from howsure.statistics.moments import centred, correlation_product
 
 
@@ -195,7 +195,7 @@ def _auc_product(truth: Floats, score: Floats) -> Product:
     return Product(centred(truth) / pairs, centred_ranks(score), 0.5)
 
 
-_of_ranking = partial(of_scores, kind="score", limits=ZERO_TO_ONE, trials=rarest_class)
+_of_ranking = partial(of_scores, kind="score", limits=ZERO_TO_ONE, trials=trials_of_ranking)
 
 
 @_of_ranking("auc", encode=encoding.scores, product=_auc_product)

@@ -86,7 +86,10 @@ def describe(
 def _transformed(
     quantity: Quantity, samples: Sequence[Sample], summary: Summary, scheme: Scheme, smooth: bool
 ) -> Transformed | None:
-    """Methods follow a multiple of one statistic, or a shifted quantile, with no rounding."""
+    """How it is a monotone function of another quantity, if it should take that one's interval.
+
+    A multiple of one statistic, or a shifted quantile, need not: methods follow those exactly.
+    """
     if not (quantity.inner and scheme.keeps_variance):
         return None
     lone = arithmetic.rescaling(quantity.tree)
@@ -240,14 +243,16 @@ def _group(
     trials = found[0] if binomial else min(found[0], group.effective)
     are_unequal = model.dependence == "rows" and group.effective < 0.99 * group.units
     hides_events = are_unequal and not _is_weighted_by_outcome(bound)
-    is_score = not found[1]
+    is_score, efficiency = not found[1], group.effective / group.units if hides_events else 1
+    # Small classes hide their spread. Large ones may truly vary less than one share would.
+    most = found[0] * efficiency * (1 + found[0] / 1000)
     averages_shares = is_score and bound.call.statistic.kind in ("proportion", "f1")
     return replace(
         group,
         trials=trials,
         binomial=binomial,
         is_score=is_score,
-        most_trials=found[0] if averages_shares else math.inf,
+        most_trials=most if averages_shares else math.inf,
         hides_events=hides_events,
     )
 
