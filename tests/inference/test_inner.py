@@ -93,10 +93,12 @@ def test_a_number_needed_to_treat_is_unbounded_just_when_the_gap_may_be_zero():
     assert verdicts == {True, False}
 
 
-def test_an_efficacy_with_no_treated_case_is_not_certain():
+def test_an_efficacy_with_no_treated_case_has_about_the_score_tests_bound():
+    """Of 9 cases in equal arms, the treated share is at most z^2 / (9 + z^2): odds of z^2 / 9."""
     data = {"a": np.repeat([0, 1], 500), "b": 1.0 * (np.arange(1000) < 9)}
     found = hs.bootstrap(data, f"1 - {RISK_RATIO}", **RUN)
-    assert (found.estimate, found.low, found.high) == (1, -np.inf, 1)
+    assert found.interval() == pytest.approx((1 - 1.96**2 / 9, 1), abs=0.01)
+    assert [note.code for note in found.notes] == ["unvaried-share"]
 
 
 def test_a_square_of_either_sign_is_not_taken_for_one_of_a_positive_statistic():

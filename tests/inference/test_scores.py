@@ -235,3 +235,16 @@ def test_a_strong_autocorrelation_covers_despite_its_bias():
     series = signal.lfilter([1], [1, -0.9], rng.standard_normal((250, 400)))[:, 100:]
     samples = [{"x": each, "t": np.arange(300)} for each in series]
     assert covered(samples, "autocorr(x)", 0.9, time="t")[0] > 0.91
+
+
+def test_balanced_accuracy_allows_for_a_miss_that_ten_positives_did_not_show():
+    rng, y = np.random.default_rng(9), np.arange(200) < 10
+    samples = [{"y": y, "guess": rng.random(200) < np.where(y, 0.9, 0.05)} for _ in range(150)]
+    assert covered(samples, "(recall(y, guess) + specificity(y, guess)) / 2", 0.925)[0] > 0.93
+
+
+def test_a_predictive_value_of_one_has_about_wilsons_bound():
+    data = {"y": 1 * (np.arange(200) < 10), "guess": 1 * (np.arange(200) < 20)}
+    result = hs.bootstrap(data, "sum((1 - y) * (1 - guess)) / sum(1 - guess)", seed=1)
+    wilson = stats.binomtest(180, 180).proportion_ci(method="wilson")
+    assert result.interval() == pytest.approx(wilson, abs=1e-4)

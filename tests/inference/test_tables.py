@@ -142,9 +142,20 @@ def test_a_risk_ratio_covers_by_enumeration():
     assert 0.945 < held / total < 0.975
 
 
-@pytest.mark.parametrize("statistic", [ODDS, RISKS])
-def test_an_empty_cell_leaves_the_upper_end_open(statistic):
-    assert hs.bootstrap(table_of(0, 30, 5, 25), statistic, **RUN).interval() == (0, np.inf)
+def test_an_empty_cell_leaves_the_upper_end_of_an_odds_ratio_open():
+    assert hs.bootstrap(table_of(0, 30, 5, 25), ODDS, **RUN).interval() == (0, np.inf)
+
+
+@pytest.mark.parametrize("events", [1, 5, 12])
+def test_a_risk_ratio_of_zero_has_about_the_score_tests_bound(events):
+    found = hs.bootstrap(table_of(0, 30, events, 30 - events), RISKS, **RUN)
+    # At that ratio, Pearson's chi-square against the likeliest pair of risks is about z squared.
+    ratio, risks = found.high, np.linspace(1e-4, 1 / max(found.high, 1) - 1e-4, 10_000)
+    risk = risks[(stats.binom.logpmf([[0], [events]], 30, [ratio * risks, risks])).sum(0).argmax()]
+    expected = 30 * np.array([ratio * risk, risk])
+    chi_square = ((expected - [0, events]) ** 2 / (expected * (1 - expected / 30))).sum()
+    assert found.low == 0
+    assert chi_square == pytest.approx(1.96**2, rel=0.1)
 
 
 @pytest.mark.parametrize("statistic", [ODDS, RISKS])

@@ -103,6 +103,11 @@ WORDING = {
         "The series holds only {count} whole block(s), too few to show how it varies.",
         "Use blocks of at most a quarter of the series, or leave their length to be chosen.",
     ),
+    "unvaried-share": (
+        "A share in the formula is 0 or 1, so no resample varies it. The interval is widened for "
+        "events that the sample may have missed.",
+        "Collect more rows of the rarer kind.",
+    ),
     "unconfirmed": (
         "The data cannot confirm that any threshold has this precision, so the recall may be 0.",
         "Collect more positive rows, or ask for a lower precision.",

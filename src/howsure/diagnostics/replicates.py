@@ -88,7 +88,7 @@ def of_interval(bounds: ConfidenceBounds, interval: Interval, level: float) -> I
     yield from of_size(distribution.estimand)
     if bounds.is_uninformative:
         return
-    if not bounds.formula.lends_variance:
+    if not (bounds.formula.lends_variance or bounds.innermost.allows_for_unseen):
         yield from _of_replicates(distribution, bounds.formula, interval)
     yield from of_tails(distribution)
     yield from of_bias(distribution)
@@ -120,6 +120,8 @@ def of_guards(
     reaches_it = no_recall in (interval.low, interval.high) and no_recall != distribution.estimate
     if distribution.estimand.thresholds and reaches_it:
         yield note("unconfirmed", False)
+    if bounds.allows_for_unseen:
+        yield note("unvaried-share", False)
     if distribution.has_empty_cell:
         remedy = (
             "A count is 0, and no resample can raise it. To compare two groups' shares, use "

@@ -207,7 +207,8 @@ class BootstrapDistribution:
     @property
     def has_empty_cell(self) -> bool:
         """Whether a formula of counts is held at 0 by a cell that no resample can fill."""
-        return self.estimand.is_formula_of_table and self.estimate == 0 and self.constant
+        is_unbounded = self.estimand.is_formula_of_table and not self.estimand.unvaried_shares
+        return is_unbounded and self.estimate == 0 and self.constant
 
     @lazy
     def profile(self) -> Profile | None:

@@ -71,6 +71,13 @@ class SumOfShares(NamedTuple):
     is_paired: bool = False  # One proportion less another of as many trials, and nothing else.
 
 
+class UnvariedShare(NamedTuple):
+    """A share of 0 or 1 in a formula, which moves by `slope` times its distance from there."""
+
+    trials: float
+    slope: float
+
+
 class Transformed(NamedTuple):
     """The quantity is a rising or falling function of another, whose default interval it takes.
 
@@ -117,6 +124,7 @@ class Estimand:
     ecdf: Callable[[], tuple[Floats, Floats]] | None = None  # Of one quantile's column.
     thresholds: Callable[[], tuple[Floats, Floats]] | None = None  # Of one recall at a precision.
     sum_of_shares: SumOfShares | None = None
+    unvaried_shares: tuple[UnvariedShare, ...] = ()
     coefficient: CoefficientFacts | None = None
 
     @property

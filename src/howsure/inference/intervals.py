@@ -14,6 +14,7 @@ from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.estimand import UNBOUNDED, Estimand
 from howsure.inference.inner import OuterBounds, inner_distribution
 from howsure.inference.levels import FLIPPED
+from howsure.inference.padded import with_unvaried_shares
 
 
 class ConfidenceBounds:
@@ -65,6 +66,8 @@ class ConfidenceBounds:
             return self._outer.at(p, shift)
         no_width = formula.needs_variation and found.constant
         bounds = np.full(len(p), found.estimate) if no_width else formula.bounds(p, shift)
+        if self.allows_for_unseen:
+            bounds = with_unvaried_shares(found, bounds, p)
         if self._is_default:
             bounds = opened(bounds, p, *self._open_ends(np.minimum(p, 1 - p), no_width))
             low, high = found.estimand.observed_range
@@ -109,10 +112,16 @@ class ConfidenceBounds:
         return self.formula.is_uninformative and (self._is_default or self.formula.needs_null)
 
     @property
+    def allows_for_unseen(self) -> bool:
+        """Whether it is widened for a share of 0 or 1, as the method does not do that itself."""
+        has_one = bool(self.distribution.estimand.unvaried_shares)
+        return has_one and self._is_default and not self.formula.lends_variance
+
+    @property
     def is_pivotal(self) -> bool:
         """Whether a bootstrap test by this quantity's own t statistic agrees with it."""
         if not (self.inner and (transformed := self.distribution.estimand.transformed)):
-            return self.formula.is_pivotal
+            return self.formula.is_pivotal and not self.allows_for_unseen
         return isinstance(transformed.function, Linear) and self.inner.is_pivotal
 
     def loses_denominator(self, tail: Floats) -> Bools:

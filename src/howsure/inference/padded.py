@@ -7,6 +7,7 @@ from howsure.arrays import Floats
 from howsure.inference.base import LEAST_TAIL, Bounds, IntervalMethod, Shift
 from howsure.inference.cases import is_crossed, subtracts_paired_shares
 from howsure.inference.closed_form import score_bound
+from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.estimand import Estimand, RareEvents
 from howsure.inference.jackknife import standard_error
 from howsure.lazy import lazy
@@ -60,6 +61,17 @@ class Padded(IntervalMethod):
             trials *= 2
         margin = np.hypot(z * self.distribution.standard_error, weight * z * z / (trials + z * z))
         return np.asarray(self.distribution.estimate + np.sign(z) * margin)
+
+
+def with_unvaried_shares(found: BootstrapDistribution, bounds: Floats, p: Floats) -> Floats:
+    """Another method's bounds, joined with Wilson's margin for each share of 0 or 1."""
+    z = ndtri(p)
+    unseen = sum(
+        np.square(np.maximum(np.sign(z) * slope, 0) * z * z / (trials + z * z))
+        for trials, slope in found.estimand.unvaried_shares
+    )
+    margin = np.maximum(np.sign(z) * (bounds - found.estimate), 0)
+    return np.asarray(bounds + np.sign(z) * np.nan_to_num(np.sqrt(margin**2 + unseen) - margin))
 
 
 class PaddedPairs(Padded):

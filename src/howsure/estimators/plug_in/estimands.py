@@ -8,6 +8,7 @@ import numpy as np
 
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
+from howsure.estimators.plug_in.shares import rate_of, sum_of_shares, unvaried_shares
 from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import is_near_peak, is_of_counts, is_table
 from howsure.expressions import arithmetic
@@ -16,7 +17,6 @@ from howsure.inference.estimand import (
     Estimand,
     FarQuantile,
     Quantile,
-    SumOfShares,
     Transformed,
 )
 from howsure.inference.jackknife import MOST_DELETIONS
@@ -79,7 +79,8 @@ def describe(
         quantile=_quantile(alone) if alone and simple and kind in ("quantile", "extreme") else None,
         ecdf=alone.rule.ecdf if alone and kind == "quantile" else None,
         thresholds=alone.rule.thresholds if alone and kind == "best_score" else None,
-        sum_of_shares=None if lone and not matched else _sum_of_shares(quantity, samples, summary),
+        unvaried_shares=unvaried_shares(quantity, samples, summary),
+        sum_of_shares=None if lone and not matched else sum_of_shares(quantity, samples, summary),
     )
 
 
@@ -185,22 +186,10 @@ def _observed_limits(sides: Sequence[Quantity], summary: Summary) -> tuple[float
             *(arithmetic.limits_of(side.tree, of_slot) for side in sides), strict=True
         )
         part = min(lows) == 0 and all(
-            rate and _is_part(summary, *rate) for rate in map(_rate, sides)
+            rate and _is_part(summary, *rate) for rate in map(rate_of, sides)
         )
         return min(lows), 1.0 if part else max(highs)
     return UNBOUNDED
-
-
-def _rate(quantity: Quantity) -> tuple[BoundStatistic, BoundStatistic] | None:
-    """The two statistics of one sum or mean over another."""
-    tree = quantity.tree
-    if quantity.sides or not arithmetic.is_ratio(tree):
-        return None
-    if not all(isinstance(each, Operand) for each in tree.arguments):
-        return None
-    part, whole = (operand.bound for operand in tree.arguments)
-    alike = part.domain is whole.domain and part.kind == whole.kind
-    return (part, whole) if alike and part.kind in ("mean", "sum") else None
 
 
 def _is_amount(summary: Summary, bound: BoundStatistic) -> bool:
@@ -266,38 +255,6 @@ def _is_weighted_by_outcome(bound: BoundStatistic) -> bool:
     is_lightest = outcome == outcome[np.where(has_weight, weights, np.inf).argmin()]
     others = weights[has_weight & ~is_lightest]
     return len(others) > 0 and bool(weights[is_lightest].max() < others.min())
-
-
-def _sum_of_shares(
-    quantity: Quantity, samples: Sequence[Sample], summary: Summary
-) -> SumOfShares | None:
-    fewest, operands = math.inf, quantity.operands
-    if rate := _rate(quantity):  # With no events, it is the share of rows with one, rescaled.
-        batch = samples[operands[0].sample].original
-        part, whole = (float(bound.value(batch)[0]) for bound in rate)
-        rows = float(np.sum(rate[1].weight.of(batch))) if rate[1].kind == "sum" else 1
-        trials = summary.size(rate[0]).effective
-        return SumOfShares(trials, rows / abs(whole)) if whole and not part else None
-    if not arithmetic.is_linear(quantity.tree) or any(bound.kind == "sum" for bound, _ in operands):
-        return None
-    binomials: list[float] = []  # Their trials.
-    for bound, _ in operands:
-        counted = bound.call.statistic.trials
-        if not (found := counted and summary.trials(bound)):
-            return None
-        fewest = min(fewest, found[0], summary.size(bound).effective)
-        is_binomial = found[1] and bound.kind in ("mean", "proportion")
-        binomials += [found[0]] * is_binomial
-    factors, constant = arithmetic.linear_form(quantity.tree)
-    is_difference = bool(factors.min() < 0 < factors.max())
-    are_alike = len(operands) == len(binomials) == 2 and binomials[0] == binomials[1]
-    return SumOfShares(
-        fewest,
-        float(np.abs(factors).max()),
-        is_difference,
-        is_weighted=samples[0].model.design.weights is not None,
-        is_paired=is_difference and are_alike and not (factors.sum() or constant),
-    )
 
 
 def _quantile(bound: BoundStatistic) -> Quantile | None:

@@ -1,0 +1,83 @@
+"""What a formula's shares say of events that the sample may have missed."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
+from howsure.estimators.plug_in.samples import BoundStatistic, Sample
+from howsure.estimators.plug_in.summary import Summary
+from howsure.expressions import arithmetic
+from howsure.inference.estimand import SumOfShares, UnvariedShare
+
+_LIKELY_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
+
+
+def rate_of(quantity: Quantity) -> tuple[BoundStatistic, BoundStatistic] | None:
+    """The two statistics of one sum or mean over another."""
+    tree = quantity.tree
+    if quantity.sides or not arithmetic.is_ratio(tree):
+        return None
+    if not all(isinstance(each, Operand) for each in tree.arguments):
+        return None
+    part, whole = (operand.bound for operand in tree.arguments)
+    alike = part.domain is whole.domain and part.kind == whole.kind
+    return (part, whole) if alike and part.kind in ("mean", "sum") else None
+
+
+def sum_of_shares(
+    quantity: Quantity, samples: Sequence[Sample], summary: Summary
+) -> SumOfShares | None:
+    fewest, operands = math.inf, quantity.operands
+    if rate := rate_of(quantity):  # With no events, or no others, it is a share of rows, rescaled.
+        batch = samples[operands[0].sample].original
+        part, whole = (float(bound.value(batch)[0]) for bound in rate)
+        rows = float(np.sum(rate[1].weight.of(batch))) if rate[1].kind == "sum" else 1
+        trials = summary.size(rate[0]).effective
+        is_at_limit = not part or (part == whole and summary.trials(rate[0]))
+        return SumOfShares(trials, rows / abs(whole)) if whole and is_at_limit else None
+    if not arithmetic.is_linear(quantity.tree) or any(bound.kind == "sum" for bound, _ in operands):
+        return None
+    binomials: list[float] = []  # Their trials.
+    for bound, _ in operands:
+        counted = bound.call.statistic.trials
+        if not (found := counted and summary.trials(bound)):
+            return None
+        fewest = min(fewest, found[0], summary.size(bound).effective)
+        is_binomial = found[1] and bound.kind in ("mean", "proportion")
+        binomials += [found[0]] * is_binomial
+    factors, constant = arithmetic.linear_form(quantity.tree)
+    is_difference = bool(factors.min() < 0 < factors.max())
+    are_alike = len(operands) == len(binomials) == 2 and binomials[0] == binomials[1]
+    return SumOfShares(
+        fewest,
+        float(np.abs(factors).max()),
+        is_difference,
+        is_weighted=samples[0].model.design.weights is not None,
+        is_paired=is_difference and are_alike and not (factors.sum() or constant),
+    )
+
+
+def unvaried_shares(
+    quantity: Quantity, samples: Sequence[Sample], summary: Summary
+) -> tuple[UnvariedShare, ...]:
+    """Of a formula of several shares, such as balanced accuracy: those that are 0 or 1."""
+    operands = quantity.operands
+    are_shares = all(bound.kind in ("mean", "proportion") for bound, _ in operands)
+    if quantity.sides or len(operands) < 2 or not are_shares:
+        return ()
+    values = {each: each.value(Originals(samples)) for each in operands}
+    at_limits = [each for each in operands if min(abs(values[each][0] - [0, 1])) < 1e-12]
+    if not (at_limits and all(b.call.statistic.trials and summary.trials(b) for b, _ in operands)):
+        return ()
+    found = []
+    for each in at_limits:
+        counted = summary.trials(each.bound)
+        assert counted
+        trials = min(counted[0], summary.size(each.bound).effective)
+        step = _LIKELY_UNSEEN / (trials + _LIKELY_UNSEEN)
+        moved = values | {each: np.abs(values[each] - step)}
+        after = arithmetic.value_of(quantity.tree, moved.__getitem__)[0]
+        found.append(UnvariedShare(trials, float(after - quantity.estimate(samples)) / step))
+    return tuple(each for each in found if math.isfinite(each.slope) and each.slope)
