@@ -248,3 +248,17 @@ def test_a_predictive_value_of_one_has_about_wilsons_bound():
     result = hs.bootstrap(data, "sum((1 - y) * (1 - guess)) / sum(1 - guess)", seed=1)
     wilson = stats.binomtest(180, 180).proportion_ci(method="wilson")
     assert result.interval() == pytest.approx(wilson, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("positives", "misses", "codes"), [(10, 0, ["empty-cell"]), (10, 2, []), (60, 0, [])]
+)
+def test_a_function_of_a_small_table_with_an_empty_cell_is_doubted(positives, misses, codes):
+    rows = np.random.default_rng(0).permutation(200)
+    y, guess = rows < positives, (misses <= rows) & (rows < positives + 40)
+
+    def balanced_accuracy(y, guess):
+        return (guess[y == 1].mean() + 1 - guess[y == 0].mean()) / 2
+
+    result = hs.bootstrap((y, guess), balanced_accuracy, trace=False, seed=1, resamples=199)
+    assert [note.code for note in result.notes if note.doubt] == codes

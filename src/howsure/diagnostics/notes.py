@@ -46,6 +46,12 @@ WORDING = {
         "those few.",
         "Collect more data, or study a more common outcome.",
     ),
+    "empty-cell": (
+        "No row has one of the four combinations of the two columns' values, so no resample has "
+        "it. If it can occur, the interval is too narrow.",
+        "Write the statistic as a formula of shares, such as (recall(y, guess) + "
+        "specificity(y, guess)) / 2, whose interval allows for that.",
+    ),
     "skewed": (
         "The data is too skewed for a sample of this size, so the {side} end may fall short.",
         "{remedy}",
