@@ -8,7 +8,7 @@ import numpy as np
 
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
-from howsure.estimators.plug_in.shares import rate_of, sum_of_shares, unvaried_shares
+from howsure.estimators.plug_in.shares import rate_of, size_of, sum_of_shares, unvaried_shares
 from howsure.estimators.plug_in.summary import Summary
 from howsure.estimators.plug_in.tables import is_near_peak, is_of_counts, is_table
 from howsure.expressions import arithmetic
@@ -21,10 +21,8 @@ from howsure.inference.estimand import (
 )
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import has_dummy
-from howsure.inference.sample_size import SampleSize
 from howsure.schemes.base import Scheme
 from howsure.statistics.covariates import as_written
-from howsure.statistics.effects import Effect
 from howsure.statistics.kinds import VARIANCES, Kind
 from howsure.statistics.order import Quantiles
 from howsure.statistics.terms import counts_all_rows
@@ -41,7 +39,7 @@ def describe(
 ) -> Estimand:
     model, sides = samples[0].model, quantity.sides or (quantity,)
     lone = arithmetic.rescaling(sides[0].tree)
-    groups = tuple(_group(side, samples, summary, quantity.effect) for side in sides)
+    groups = tuple(size_of(side, samples, summary, quantity.effect) for side in sides)
     trials = groups[0].trials if all(group.trials for group in groups) else None
     kind, scheme = kind_of(_as_written(quantity)), fitted_scheme or model.scheme
     if length := scheme.block_length:
@@ -201,60 +199,6 @@ def _is_amount(summary: Summary, bound: BoundStatistic) -> bool:
 def _is_part(summary: Summary, part: BoundStatistic, whole: BoundStatistic) -> bool:
     """Whether one counts some of the other, as clicks do of views: from none to all."""
     return summary.minimum(part)[0] == 0 and summary.least_gap(part, whole) == 0
-
-
-def _group(
-    quantity: Quantity, samples: Sequence[Sample], summary: Summary, effect: Effect | None
-) -> SampleSize:
-    bound, index = quantity.operands[0]
-    group, compared = summary.size(bound), effect is not None
-    if effect and effect.is_share:
-        return replace(group, trials=group.effective)
-    lone = arithmetic.rescaling(quantity.tree)
-    if not (lone and bound.call.statistic.trials):
-        return group
-    model, domain = samples[index].model, bound.domain
-    found = summary.trials(bound)
-    if found is None or (lone[2] < 0 and bound.call.statistic.kind == "f1"):
-        return group
-    of_rows = domain.rows.plain and model.dependence == "rows"
-    # A cluster or pair that holds one trial of this share, such as a test's item, is as a row.
-    one_each = (
-        model.dependence in ("clusters", "pairs")
-        and not (compared or model.design.factors)
-        and domain.rows.weights is None
-        and bound.kind != "sum"
-        and found[0] == group.units == summary.minimum(bound)[1]
-    )
-    binomial = found[1] and group.strata == 1 and (of_rows or one_each)
-    if bound.kind == "sum" and (compared or not binomial):  # Its limit is one fixed count.
-        return group
-    trials = found[0] if binomial else min(found[0], group.effective)
-    are_unequal = model.dependence == "rows" and group.effective < 0.99 * group.units
-    hides_events = are_unequal and not _is_weighted_by_outcome(bound)
-    is_score, efficiency = not found[1], group.effective / group.units if hides_events else 1
-    # Small classes hide their spread. Large ones may truly vary less than one share would.
-    most = found[0] * efficiency * (1 + found[0] / 1000)
-    averages_shares = is_score and bound.call.statistic.kind in ("proportion", "f1")
-    return replace(
-        group,
-        trials=trials,
-        binomial=binomial,
-        is_score=is_score,
-        most_trials=most if averages_shares else math.inf,
-        hides_events=hides_events,
-    )
-
-
-def _is_weighted_by_outcome(bound: BoundStatistic) -> bool:
-    """Whether one class's rows are all lighter than any other, as in a case-control sample."""
-    weights = bound.domain.rows.weights
-    if weights is None or not bound.columns:
-        return False
-    outcome, has_weight = bound.columns[0], weights > 0
-    is_lightest = outcome == outcome[np.where(has_weight, weights, np.inf).argmin()]
-    others = weights[has_weight & ~is_lightest]
-    return len(others) > 0 and bool(weights[is_lightest].max() < others.min())
 
 
 def _quantile(bound: BoundStatistic) -> Quantile | None:

@@ -1,7 +1,8 @@
-"""What a formula's shares say of events that the sample may have missed."""
+"""The trials behind a quantity's shares, which say what events the sample may have missed."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,61 @@ from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.expressions import arithmetic
 from howsure.inference.estimand import SumOfShares, UnvariedShare
+from howsure.inference.sample_size import SampleSize
+from howsure.statistics.effects import Effect
 
 _LIKELY_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
+
+
+def size_of(
+    quantity: Quantity, samples: Sequence[Sample], summary: Summary, effect: Effect | None
+) -> SampleSize:
+    """The units behind one side, and its trials if it is a share or is bounded like one."""
+    bound, index = quantity.operands[0]
+    group, compared = summary.size(bound), effect is not None
+    if effect and effect.is_share:
+        return replace(group, trials=group.effective)
+    lone = arithmetic.rescaling(quantity.tree)
+    if not (lone and bound.call.statistic.trials):
+        return group
+    model, domain = samples[index].model, bound.domain
+    found = summary.trials(bound)
+    if found is None or (lone[2] < 0 and bound.call.statistic.kind == "f1"):
+        return group
+    of_rows = domain.rows.plain and model.dependence == "rows"
+    # A cluster or pair that holds one trial of this share, such as a test's item, is as a row.
+    one_each = (
+        model.dependence in ("clusters", "pairs")
+        and not (compared or model.design.factors)
+        and domain.rows.weights is None
+        and bound.kind != "sum"
+        and found[0] == group.units == summary.minimum(bound)[1]
+    )
+    binomial = found[1] and group.strata == 1 and (of_rows or one_each)
+    if bound.kind == "sum" and (compared or not binomial):  # Its limit is one fixed count.
+        return group
+    trials = found[0] if binomial else min(found[0], group.effective)
+    are_unequal = model.dependence == "rows" and group.effective < 0.99 * group.units
+    hides_events = are_unequal and not _is_weighted_by_outcome(bound)
+    group = replace(
+        group, trials=trials, binomial=binomial, is_score=not found[1], hides_events=hides_events
+    )
+    if found[1] or bound.call.statistic.kind not in ("proportion", "f1"):
+        return group
+    # Of a macro average. Small classes hide their spread; large ones may truly vary little.
+    efficiency = group.effective / group.units if hides_events else 1
+    return replace(group, most_trials=found[0] * efficiency * (1 + found[0] / 1000))
+
+
+def _is_weighted_by_outcome(bound: BoundStatistic) -> bool:
+    """Whether one class's rows are all lighter than any other, as in a case-control sample."""
+    weights = bound.domain.rows.weights
+    if weights is None or not bound.columns:
+        return False
+    outcome, has_weight = bound.columns[0], weights > 0
+    is_lightest = outcome == outcome[np.where(has_weight, weights, np.inf).argmin()]
+    others = weights[has_weight & ~is_lightest]
+    return len(others) > 0 and bool(weights[is_lightest].max() < others.min())
 
 
 def rate_of(quantity: Quantity) -> tuple[BoundStatistic, BoundStatistic] | None:
