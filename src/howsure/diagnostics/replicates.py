@@ -111,7 +111,7 @@ def of_guards(
     distribution, tail = bounds.distribution, tail_of(level, bounds.alternative)
     interval = interval or bounds.interval(level)
     if bounds.inner:
-        yield from list(of_guards(bounds.inner, level)) or _of_pole(bounds, level, interval)
+        yield from list(of_guards(bounds.inner, level)) or _of_pole(bounds, interval)
         return
     unit = UNIT_NAMES[distribution.estimand.dependence]
     for code in bounds.formula.caveats(interval):
@@ -142,9 +142,9 @@ def of_guards(
     yield from _of_order(bounds, interval, tail)
 
 
-def _of_pole(bounds: ConfidenceBounds, level: float, interval: Interval) -> Iterator[Note]:
+def _of_pole(bounds: ConfidenceBounds, interval: Interval) -> Iterator[Note]:
     """Of a reciprocal. If its denominator only reaches 0, the open end says all there is to say."""
-    assert bounds.inner and bounds.distribution.estimand.transformed
+    assert bounds.distribution.estimand.transformed
     pole = bounds.distribution.estimand.transformed.function.pole
     is_one_sided = bounds.alternative != "two-sided"
     open_ends = math.isinf(interval.low) + math.isinf(interval.high)

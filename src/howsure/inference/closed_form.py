@@ -209,9 +209,7 @@ class Wilson(_OfShares):
         found, group = self.distribution, min(self.estimand.groups, key=lambda g: g.effective)
         if self.estimand.effect:  # As for an AUC, the smaller group sets the trials.
             group = replace(group, effective=found.freedom.degrees + 1, strata=1, degrees=None)
-        return _wilson(
-            self.estimand, group, Side(found.estimate, found.standard_error, found.bias), p
-        )
+        return _wilson(self.estimand, group, found.as_side, p)
 
 
 class Newcombe(_OfShares):

@@ -220,8 +220,12 @@ class BootstrapDistribution:
         return self.find_linear_errors() if self.find_linear_errors else self.errors
 
     @property
+    def as_side(self) -> Side:
+        return Side(self.estimate, self.standard_error, self.bias)
+
+    @property
     def sides(self) -> tuple[Side, ...]:
-        return self.compared or (Side(self.estimate, self.standard_error, self.bias),)
+        return self.compared or (self.as_side,)
 
     @lazy
     def freedom(self) -> Freedom:

@@ -9,6 +9,7 @@ from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.jackknife import LeaveOneOut
 from howsure.inference.moments import HighestMoment
 from howsure.inference.tables import Profile, Scale
+from howsure.lazy import lazy
 from howsure.statistics.kinds import FORMULAS
 
 
@@ -59,6 +60,13 @@ class OuterBounds:
         self._function, self._inner, self._bounds = function, inner, bounds
         self._passes: dict[bytes, Bools] = {}  # Or nested poles would each double the work.
 
+    @lazy
+    def _may_pass_pole(self) -> bool:
+        """If no resample reaches it, as no mean waiting time reaches 0, s keeps to its side."""
+        inner, pole = self._inner, self._function.pole
+        assert pole is not None
+        return bool((np.sign(inner.estimate - pole) * (inner.replicates - pole) <= 0).any())
+
     def at(self, p: Floats, shift: Shift) -> Floats:
         """An end that reaches a pole is infinite. If s may be past it, so is the other end."""
         function = self._function
@@ -67,8 +75,7 @@ class OuterBounds:
             return function(inner)
         side = np.sign(self._inner.estimate - pole)
         is_open = side * (inner - pole) <= 0
-        # If no resample reaches the pole, as no mean waiting time reaches 0, s keeps to its side.
-        if (side * (self._inner.replicates - pole) <= 0).any():
+        if self._may_pass_pole:
             tail = np.minimum(p, 1 - p)
             if (key := tail.tobytes()) not in self._passes:
                 nearer = self._bounds(tail if side > 0 else 1 - tail, 0.0)

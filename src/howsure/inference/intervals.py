@@ -48,11 +48,15 @@ class ConfidenceBounds:
         self.distribution.release()
         if self.inner:
             self.inner.release()
-        self.formula = self.inner.formula if self.inner else self._on_own_scale()
+        self.formula = self.inner.formula if self.inner else self._new_formula()
 
-    def _on_own_scale(self) -> IntervalMethod:
-        """A new instance of the method, for this quantity and not for any inner one."""
+    def _new_formula(self) -> IntervalMethod:
         return type(self.formula)(self.distribution, self.alternative)
+
+    @property
+    def _own_formula(self) -> IntervalMethod:
+        """The method, with this quantity's sides and tolerance in place of any inner one's."""
+        return self._new_formula() if self.inner else self.formula
 
     @property
     def innermost(self) -> "ConfidenceBounds":
@@ -139,8 +143,7 @@ class ConfidenceBounds:
         return np.asarray(is_lost & self.formula.needs_variation)
 
     def interval(self, level: float) -> Interval:
-        own = self._on_own_scale() if self.inner else self.formula
-        found, estimate = own.interval(level, self.at), self.distribution.estimate
+        found, estimate = self._own_formula.interval(level, self.at), self.distribution.estimate
         formula, buckets = self.formula, self.distribution.estimand.buckets
         # A standard deviation of B replicates varies just as one of B buckets does.
         counts = [len(self.distribution.replicates), buckets] if formula.reads_spread else []
@@ -156,8 +159,7 @@ class ConfidenceBounds:
 
     def p_value(self, null: float) -> float:
         """The least 1 - level at which the interval leaves out `null`."""
-        own = self._on_own_scale() if self.inner else self.formula
-        return 1.0 if self.is_uninformative else own.p_value(null, self.at)
+        return 1.0 if self.is_uninformative else self._own_formula.p_value(null, self.at)
 
     @property
     def least_tail(self) -> float:

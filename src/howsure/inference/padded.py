@@ -16,7 +16,7 @@ _GRID = np.linspace(0, 1, 65)
 _STEPS = np.linspace(-1, 1, 1001)
 # Tango's variance changes as that of so many times the pairs. At 1 it has a tenth less power.
 _CALMER = 1.5
-_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
+LIKELY_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
 
 
 class Padded(IntervalMethod):
@@ -67,7 +67,7 @@ def with_unvaried_shares(found: BootstrapDistribution, bounds: Floats, p: Floats
     """Another method's bounds, joined with Wilson's margin for each share of 0 or 1."""
     z = ndtri(p)
     unseen = sum(
-        np.square(np.maximum(np.sign(z) * slope, 0) * z * z / (trials + z * z))
+        np.square(np.maximum(np.sign(z) * slope, 0) * score_bound(0.0, trials, np.abs(z)))
         for trials, slope in found.estimand.unvaried_shares
     )
     margin = np.maximum(np.sign(z) * (bounds - found.estimate), 0)
@@ -89,7 +89,7 @@ class PaddedPairs(Padded):
         seen = min(max(found.estimate / weight, -1), 1)
         error = found.standard_error * found.freedom.factor / weight
         least = abs(seen) - seen**2  # One pair's variance, were all the discordant ones alike.
-        variance = max(error**2, min(least / n, error**2 + _UNSEEN / n**2))
+        variance = max(error**2, min(least / n, error**2 + LIKELY_UNSEEN / n**2))
         reach = (1 - np.sign(_STEPS) * seen) * (variance**0.5 + 1 / n) ** (1 - np.abs(_STEPS))
         grid = np.clip(seen + _STEPS * reach, -1, 1)
         n = max(_CALMER * n, least / variance)

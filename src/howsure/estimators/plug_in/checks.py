@@ -25,7 +25,7 @@ from howsure.inference.tables import Table
 from howsure.statistics.kinds import SCORES, VARIANCES
 from howsure.statistics.terms import columns_in
 
-SMALL_CELL = 30
+SMALL_CELL = 30  # Beside larger counts, an empty cell more likely cannot occur at all.
 LONG_SERIES = 300  # From here, the interval of its variance holds up to a fairly long tail.
 
 
@@ -112,7 +112,7 @@ def of_values(
 
 
 def _may_lack_a_cell(table: Table) -> bool:
-    """Of two by two. Beside large counts, an empty cell more likely cannot occur at all."""
+    """Whether a small two-by-two table has one empty cell."""
     return len(table.cells) == 3 and table.cells.repeats().min() < SMALL_CELL
 
 

@@ -11,10 +11,9 @@ from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.expressions import arithmetic
 from howsure.inference.estimand import SumOfShares, UnvariedShare
+from howsure.inference.padded import LIKELY_UNSEEN
 from howsure.inference.sample_size import SampleSize
 from howsure.statistics.effects import Effect
-
-_LIKELY_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
 
 
 def size_of(
@@ -123,15 +122,18 @@ def unvaried_shares(
         return ()
     values = {each: each.value(Originals(samples)) for each in operands}
     at_limits = [each for each in operands if min(abs(values[each][0] - [0, 1])) < 1e-12]
-    if not (at_limits and all(b.call.statistic.trials and summary.trials(b) for b, _ in operands)):
+    if not at_limits:
         return ()
-    found = []
+    counted = {}
+    for each in operands:
+        if not (own := each.bound.call.statistic.trials and summary.trials(each.bound)):
+            return ()
+        counted[each] = own[0]
+    found, estimate = [], quantity.estimate(samples)
     for each in at_limits:
-        counted = summary.trials(each.bound)
-        assert counted
-        trials = min(counted[0], summary.size(each.bound).effective)
-        step = _LIKELY_UNSEEN / (trials + _LIKELY_UNSEEN)
+        trials = min(counted[each], summary.size(each.bound).effective)
+        step = LIKELY_UNSEEN / (trials + LIKELY_UNSEEN)
         moved = values | {each: np.abs(values[each] - step)}
         after = arithmetic.value_of(quantity.tree, moved.__getitem__)[0]
-        found.append(UnvariedShare(trials, float(after - quantity.estimate(samples)) / step))
+        found.append(UnvariedShare(trials, float(after - estimate) / step))
     return tuple(each for each in found if math.isfinite(each.slope) and each.slope)
