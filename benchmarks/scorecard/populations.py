@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn import datasets
 
 ROWS = 2**16
 AIR = "messy_air_quality_semicolon.csv"
@@ -39,10 +40,20 @@ class Real(NamedTuple):
     y: str
     events: float
 
+    def frame(self, folder):
+        return pd.read_csv(Path(folder) / self.file, **_SPELLINGS.get(self.file, {}))
+
     def columns(self, folder):
-        frame = pd.read_csv(Path(folder) / self.file, **_SPELLINGS.get(self.file, {}))
-        rows = frame[[self.x, self.y]].dropna().to_numpy(float)
+        rows = self.frame(folder)[[self.x, self.y]].dropna().to_numpy(float)
         return np.tile(rows, (ROWS // len(rows), 1)).T
+
+
+class Bundled(Real):
+    """Two columns of a data set that comes with scikit-learn, in their original units."""
+
+    def frame(self, folder):
+        unscaled = {"scaled": False} if self.file == "diabetes" else {}
+        return getattr(datasets, f"load_{self.file}")(as_frame=True, **unscaled).frame
 
 
 SETS = {
@@ -134,8 +145,6 @@ SETS = {
         "nitrogen dioxide": Real(AIR, "NO2(GT)", "PT08.S1(CO)", 0.4),
         "nitrogen oxide readings": Real(AIR, "PT08.S3(NOx)", "T", 0.25),
         "full risk scores": Real("pima_test_scores.csv", "score_full", "score_small", 0.35),
-    },
-    "held-out": {
         "chi(3.5)": Simulated(stats.chi(3.5), 0.6, 0.25),
         "gamma(1.3)": Simulated(stats.gamma(1.3), 0.45, 0.3),
         "skew logistic(2)": Simulated(stats.genlogistic(2, 14), 0.35, 0.2),
@@ -145,6 +154,17 @@ SETS = {
         "hydrocarbon readings": Real(AIR, "PT08.S2(NMHC)", "AH", 0.4),
         "nitrogen dioxide readings": Real(AIR, "PT08.S4(NO2)", "NOx(GT)", 0.25),
         "survey weights": Real("nhanes.csv", "WTMEC2YR", "SDMVSTRA", 0.35),
+    },
+    "held-out": {
+        "Gompertz(0.5)": Simulated(stats.gompertz(0.5), 0.55, 0.3),
+        "chi-squared(3.3)": Simulated(stats.chi2(3.3), 0.4, 0.2),
+        "t(8.5)": Simulated(stats.t(8.5, 15), 0.6, 0.25),
+        "beta(2.5, 1.6)": Simulated(stats.beta(2.5, 1.6), 0.35, 0.4),
+        "log-logistic(6)": Simulated(stats.fisk(6), 0.5, 0.15),
+        "body mass indexes": Bundled("diabetes", "bmi", "target", 0.3),
+        "tumour areas": Bundled("breast_cancer", "mean area", "mean texture", 0.35),
+        "malic acid": Bundled("wine", "malic_acid", "color_intensity", 0.25),
+        "spatial test scores": Real("spatial.csv", "A", "B", 0.4),
     },
 }
 
