@@ -250,15 +250,9 @@ def test_a_predictive_value_of_one_has_about_wilsons_bound():
     assert result.interval() == pytest.approx(wilson, abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("positives", "misses", "codes"), [(10, 0, ["empty-cell"]), (10, 2, []), (60, 0, [])]
-)
-def test_a_function_of_a_small_table_with_an_empty_cell_is_doubted(positives, misses, codes):
-    rows = np.random.default_rng(0).permutation(200)
-    y, guess = rows < positives, (misses <= rows) & (rows < positives + 40)
-
-    def balanced_accuracy(y, guess):
-        return (guess[y == 1].mean() + 1 - guess[y == 0].mean()) / 2
-
-    result = hs.bootstrap((y, guess), balanced_accuracy, trace=False, seed=1, resamples=199)
-    assert [note.code for note in result.notes if note.doubt] == codes
+def test_clusters_of_one_row_leave_a_near_perfect_auc_as_it_was():
+    y = np.arange(600) < 60
+    data = {"y": y, "s": np.random.default_rng(0).normal(3.2 * y)}
+    rows = hs.bootstrap(data, "auc(y, s)", seed=1)
+    clusters = hs.bootstrap(data, "auc(y, s)", cluster=np.arange(600), seed=1)
+    assert 1 - clusters.low == pytest.approx(1 - rows.low, rel=0.03)

@@ -69,6 +69,11 @@ class UserData:
             ids=self.ids and self.ids._replace(cluster=self.ids.cluster[rows]),
         )
 
+    def mixed(self, rows: Ints, others: Mapping[str, Ints]) -> "UserData":
+        """A copy of some rows, in which some columns hold the values of `others`."""
+        moved = {name: series.take(self.by_name[name], own) for name, own in others.items()}
+        return self.only(rows)._with(moved) if moved else self.only(rows)
+
     def without(self, name: str) -> "UserData":
         names = tuple(each for each in self.names if each != name)
         if self.frame is not None:

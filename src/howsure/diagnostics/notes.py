@@ -46,12 +46,6 @@ WORDING = {
         "those few.",
         "Collect more data, or study a more common outcome.",
     ),
-    "empty-cell": (
-        "No row has one of the four combinations of the two columns' values, so no resample has "
-        "it. If it can occur, the interval is too narrow.",
-        "Write the statistic as a formula of shares, such as (recall(y, guess) + "
-        "specificity(y, guess)) / 2, whose interval allows for that.",
-    ),
     "skewed": (
         "The data is too skewed for a sample of this size, so the {side} end may fall short.",
         "{remedy}",
@@ -110,8 +104,8 @@ WORDING = {
         "Use blocks of at most a quarter of the series, or leave their length to be chosen.",
     ),
     "unvaried-share": (
-        "A share in the formula is 0 or 1, so no resample varies it. The interval is widened for "
-        "events that the sample may have missed.",
+        "A share within the statistic is 0 or 1, so no resample varies it. The interval is "
+        "widened for events that the sample may have missed.",
         "Collect more rows of the rarer kind.",
     ),
     "unconfirmed": (

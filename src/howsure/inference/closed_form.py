@@ -141,7 +141,8 @@ def _implied_trials(
     if estimand.dependence == "clusters":
         if estimand.smooth:  # A share of clusters' rows has far more trials than clusters.
             return implied, implied, degrees
-        counted *= max(implied * variance, 1)  # Each holds many, if several have errors to show it.
+        # Each may hold many, if several have errors to show it.
+        counted = min(counted * max(implied * variance, 1), group.row_trials)
     # A near-perfect score hides its own spread, unless there are many trials, of like weight.
     most = 2 * counted + counted**2 / (10 if group.hides_events else 4)
     return min(implied, most, group.most_trials), counted, degrees

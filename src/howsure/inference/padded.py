@@ -11,12 +11,12 @@ from howsure.inference.distribution import BootstrapDistribution
 from howsure.inference.estimand import Estimand, RareEvents
 from howsure.inference.jackknife import standard_error
 from howsure.lazy import lazy
+from howsure.statistics.unvaried import LIKELY_UNSEEN
 
 _GRID = np.linspace(0, 1, 65)
 _STEPS = np.linspace(-1, 1, 1001)
 # Tango's variance changes as that of so many times the pairs. At 1 it has a tenth less power.
 _CALMER = 1.5
-LIKELY_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
 
 
 class Padded(IntervalMethod):
@@ -64,14 +64,18 @@ class Padded(IntervalMethod):
 
 
 def with_unvaried_shares(found: BootstrapDistribution, bounds: Floats, p: Floats) -> Floats:
-    """Another method's bounds, joined with Wilson's margin for each share of 0 or 1."""
+    """Another method's bounds, joined with Wilson's margin for a share of 0 or 1.
+
+    Of several, the widest counts: the few events that all may have missed are the same few.
+    """
     z = ndtri(p)
-    unseen = sum(
-        np.square(np.maximum(np.sign(z) * slope, 0) * score_bound(0.0, trials, np.abs(z)))
+    each = [
+        np.sign(z) * slope * score_bound(0.0, trials, np.abs(z))
         for trials, slope in found.estimand.unvaried_shares
-    )
+    ]
+    unseen = np.max(each, axis=0, initial=0)
     margin = np.maximum(np.sign(z) * (bounds - found.estimate), 0)
-    return np.asarray(bounds + np.sign(z) * np.nan_to_num(np.sqrt(margin**2 + unseen) - margin))
+    return np.asarray(bounds + np.sign(z) * np.nan_to_num(np.hypot(margin, unseen) - margin))
 
 
 class PaddedPairs(Padded):

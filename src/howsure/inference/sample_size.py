@@ -21,6 +21,7 @@ class SampleSize:
     effective: float  # As many equal units would be as informative.
     strata: int = 1
     trials: float | None = None  # Set if the statistic is a share, or is bounded like one.
+    row_trials: float = math.inf  # Its trials, were the rows independent and of equal weight.
     binomial: bool = False  # Whether it is exactly successes out of those trials.
     is_score: bool = False  # It is no proportion, and so may be biased, as a macro average is.
     most_trials: float = math.inf  # An average of proportions is no surer than their rows allow.

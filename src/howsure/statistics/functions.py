@@ -26,6 +26,7 @@ from howsure.statistics.answers import (
 from howsure.statistics.arguments import Trials, with_repeats
 from howsure.statistics.base import Direct, Domain
 from howsure.statistics.gathering import Gatherer
+from howsure.statistics.unvaried import Classes, UnvariedClass
 
 # Parameters of NumPy's, SciPy's and Python's functions of one sample, which take no second one.
 _SETTINGS = frozenset({"axis", "dtype", "out", "ddof", "xbar", "mu", "start", "proportiontocut"})
@@ -167,6 +168,21 @@ class Function(Direct):
     @lazy
     def names_read(self) -> Sequence[str]:
         return Trials(self._tried).columns_read(self.form)
+
+    @lazy
+    def unvaried_classes(self) -> Sequence[UnvariedClass]:
+        return list(
+            Classes(self.form, self.names_read, self._mixed, self.estimate[:, 0]).unvaried()
+        )
+
+    def _mixed(self, rows: Ints, others: Mapping[str, Ints]) -> Floats:
+        options = {"weights": self._weights_of(rows)} if self._weights else {}
+        form, every = self.form.mixed(rows, others), np.arange(len(rows))
+        answer = try_function(self.function, form, every, self.vectorized, **options)
+        with suppress(HowsureError):
+            if answer and (found := answer.in_order_of(self._first)).size == self.width:
+                return found.ravel()
+        return np.full(self.width, np.nan)
 
     def _first_answer(self) -> Answer:
         rows = np.arange(len(self.form))

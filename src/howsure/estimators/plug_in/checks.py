@@ -21,11 +21,9 @@ from howsure.inference.cases import rests_on_tiny_strata
 from howsure.inference.estimand import Estimand
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.moments import shape_of
-from howsure.inference.tables import Table
 from howsure.statistics.kinds import SCORES, VARIANCES
 from howsure.statistics.terms import columns_in
 
-SMALL_CELL = 30  # Beside larger counts, an empty cell more likely cannot occur at all.
 LONG_SERIES = 300  # From here, the interval of its variance holds up to a fairly long tail.
 
 
@@ -86,8 +84,6 @@ def of_values(
     if not quantity.smooth:
         if estimand.kind == "opaque" and estimand.fewest <= MOST_DELETIONS:
             yield from islice(_of_association(quantity, samples), 1)
-        if estimand.is_table and _may_lack_a_cell(table_of(quantity, samples)):
-            yield note("empty-cell")
         return
     read = list(quantity.features)
     units = sum(len(samples[index].units) for index in read)
@@ -109,11 +105,6 @@ def of_values(
         is_long_series = estimand.dependence == "series" and rows >= LONG_SERIES
         is_offset = estimand.effect or is_long_series
         yield from diagnostics.of_kurtosis(kurtosis, rows, "offset" if is_offset else "dependent")
-
-
-def _may_lack_a_cell(table: Table) -> bool:
-    """Whether a small two-by-two table has one empty cell."""
-    return len(table.cells) == 3 and table.cells.repeats().min() < SMALL_CELL
 
 
 def _of_sparsity(

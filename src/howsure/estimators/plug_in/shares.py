@@ -1,19 +1,22 @@
 """The trials behind a quantity's shares, which say what events the sample may have missed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from howsure.arrays import Array
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
 from howsure.expressions import arithmetic
 from howsure.inference.estimand import SumOfShares, UnvariedShare
-from howsure.inference.padded import LIKELY_UNSEEN
 from howsure.inference.sample_size import SampleSize
 from howsure.statistics.effects import Effect
+from howsure.statistics.functions import Function
+from howsure.statistics.unvaried import LIKELY_UNSEEN
 
 
 def size_of(
@@ -47,7 +50,12 @@ def size_of(
     are_unequal = model.dependence == "rows" and group.effective < 0.99 * group.units
     hides_events = are_unequal and not _is_weighted_by_outcome(bound)
     group = replace(
-        group, trials=trials, binomial=binomial, is_score=not found[1], hides_events=hides_events
+        group,
+        trials=trials,
+        row_trials=found[0],
+        binomial=binomial,
+        is_score=not found[1],
+        hides_events=hides_events,
     )
     if found[1] or bound.call.statistic.kind not in ("proportion", "f1"):
         return group
@@ -115,25 +123,51 @@ def sum_of_shares(
 def unvaried_shares(
     quantity: Quantity, samples: Sequence[Sample], summary: Summary
 ) -> tuple[UnvariedShare, ...]:
-    """Of a formula of several shares, such as balanced accuracy: those that are 0 or 1."""
+    """The shares of 0 or 1 in a function, or in a formula of several such as balanced accuracy."""
     operands = quantity.operands
-    are_shares = all(bound.kind in ("mean", "proportion") for bound, _ in operands)
-    if quantity.sides or len(operands) < 2 or not are_shares:
+    of_functions = all(isinstance(bound.rule, Function) for bound, _ in operands)
+    are_shares = all(bound.kind in ("mean", "proportion", "sum") for bound, _ in operands)
+    are_several = len((quantity.sides or (quantity,))[0].operands) > 1
+    if not (quantity.is_formula and (of_functions or (are_shares and are_several))):
         return ()
     values = {each: each.value(Originals(samples)) for each in operands}
-    at_limits = [each for each in operands if min(abs(values[each][0] - [0, 1])) < 1e-12]
-    if not at_limits:
-        return ()
-    counted = {}
-    for each in operands:
-        if not (own := each.bound.call.statistic.trials and summary.trials(each.bound)):
-            return ()
-        counted[each] = own[0]
-    found, estimate = [], quantity.estimate(samples)
-    for each in at_limits:
-        trials = min(counted[each], summary.size(each.bound).effective)
-        step = LIKELY_UNSEEN / (trials + LIKELY_UNSEEN)
-        moved = values | {each: np.abs(values[each] - step)}
+    unvaried = (
+        chain(*map(_within_function, operands)) if of_functions else _at_limits(values, summary)
+    )
+    found = []
+    for operand, trials, change in unvaried:
+        moved = values | {operand: values[operand] + change}
         after = arithmetic.value_of(quantity.tree, moved.__getitem__)[0]
-        found.append(UnvariedShare(trials, float(after - estimate) / step))
+        slope = float(after - quantity.estimate(samples)) / _unseen(trials)
+        found.append(UnvariedShare(trials, slope))
     return tuple(each for each in found if math.isfinite(each.slope) and each.slope)
+
+
+def _unseen(trials: float) -> float:
+    return LIKELY_UNSEEN / (trials + LIKELY_UNSEEN)
+
+
+def _at_limits(
+    values: Mapping[Operand, Array], summary: Summary
+) -> Iterator[tuple[Operand, float, float]]:
+    """If all are shares or counts: those at a limit, their trials, and what unseen events add."""
+    limits = {each: [0] if each.bound.kind == "sum" else [0, 1] for each in values}
+    at_limits = [each for each, own in values.items() if min(abs(own[0] - limits[each])) < 1e-12]
+    counted = {}
+    for each in values if at_limits else ():
+        if not (own := each.bound.call.statistic.trials and summary.trials(each.bound)):
+            return
+        counted[each] = own[0]
+    for each in at_limits:
+        bound = each.bound
+        trials = min(counted[each], summary.size(bound).effective)
+        whole = float(bound.domain.whole_mass.sum()) if bound.kind == "sum" else 1.0
+        yield each, trials, (-whole if values[each][0] > 0.5 else whole) * _unseen(trials)
+
+
+def _within_function(operand: Operand) -> Iterator[tuple[Operand, float, float]]:
+    """The same, for each of a function's unvaried classes and each unlike row."""
+    function = operand.bound.rule
+    assert isinstance(function, Function)
+    for rows, changes in function.unvaried_classes:
+        yield from ((operand, rows, each) for each in changes[:, operand.bound.part or 0] if each)

@@ -1,0 +1,98 @@
+"""Find the classes that a function sees no variation in, as a recall of 10 in 10 does.
+
+No resample holds a miss then, so the function is tried on a few made-up ones.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from howsure.arrays import Bools, Floats, Ints
+from howsure.data.user_data import UserData
+
+LIKELY_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
+_MOST_COLUMNS = 4  # A score reads few. A model that reads many is slow to try.
+_MOST_CLASSES = 12
+_FIRST_ROWS = 64
+_DONORS = 5
+
+
+class UnvariedClass(NamedTuple):
+    """How far each of the function's answers would move, with `LIKELY_UNSEEN` unlike rows more."""
+
+    rows: int
+    changes: Floats  # By kind of row, and answer.
+
+
+@dataclass(frozen=True)
+class Classes:
+    """`answer(rows, others)` is the function's, or NaN. Columns in `others` have other rows."""
+
+    form: UserData
+    numbers_read: Sequence[str]
+    answer: Callable[[Ints, Mapping[str, Ints]], Floats]
+    estimate: Floats
+
+    def unvaried(self) -> Iterator[UnvariedClass]:
+        rows = np.arange(len(self.form))
+        for name, codes in self._labels():
+            classes = [codes == code for code in np.unique(codes)]
+            shuffled = self.answer(rows, {name: np.random.default_rng(0).permutation(rows)})
+            reads_it = ~self._is_estimate(shuffled)  # Beside the other columns, and not alone.
+            for in_class in classes if reads_it.any() else ():
+                alike = reads_it & self._is_alike(in_class)
+                if alike.any() and not self._is_fixed(in_class):
+                    changes = self._changes(name, in_class)
+                    changes[~alike | self._is_estimate(self.estimate + changes)] = 0
+                    yield UnvariedClass(int(in_class.sum()), changes)
+
+    def _labels(self) -> Iterator[tuple[str, Floats]]:
+        """The columns of a few values that it may read. Text is not known to be read or not."""
+        form = self.form
+        if len(form.names) == 1 or len(self.numbers_read) > _MOST_COLUMNS:
+            return
+        skipped = {*form.numbers, *(form.ids.names if form.ids else ())} - {*self.numbers_read}
+        names = [name for name in form.names if name not in skipped][: 3 * _MOST_COLUMNS]
+        first = form.only(np.arange(min(len(form), _FIRST_ROWS))).sort_keys(names, len(names))
+        names = [name for name, codes in first.items() if np.ptp(codes) < _MOST_CLASSES]
+        for name, codes in form.sort_keys(names, len(names)).items():
+            if 0 < np.ptp(codes) < min(_MOST_CLASSES, len(form) / 3):
+                yield name, codes
+
+    def _is_estimate(self, answer: Floats) -> Bools:
+        return np.isclose(answer, self.estimate, rtol=1e-12, atol=0)
+
+    def _is_alike(self, in_class: Bools) -> Bools:
+        """For each answer, whether one row of the class can stand for all of it."""
+        rows = np.arange(len(in_class))
+        same = np.ones(len(self.estimate), bool)
+        for row in rows[in_class][[0, -1]]:
+            same &= self._is_estimate(self.answer(np.where(in_class, row, rows), {}))
+            if not same.any():
+                break
+        return same
+
+    def _is_fixed(self, in_class: Bools) -> bool:
+        """Whether the class sets an amount, as those who did not buy spent 0."""
+        columns = (self.form.numbers[name] for name in self.numbers_read)
+        return any(
+            (each[in_class] == each[in_class][0]).all() and len(np.unique(each)) > _MOST_CLASSES
+            for each in columns
+        )
+
+    def _changes(self, name: str, in_class: Bools) -> Floats:
+        """Rows of other classes that are given this label, in place of as many more of its own."""
+        rows, own, others = (
+            np.arange(len(in_class)),
+            int(in_class.argmax()),
+            np.flatnonzero(~in_class),
+        )
+
+        def added(row: int) -> Ints:
+            return np.append(rows, [row] * LIKELY_UNSEEN)
+
+        donors = np.unique(others[np.linspace(0, len(others) - 1, _DONORS).astype(np.int64)])
+        answers = np.array([self.answer(added(donor), {name: added(own)}) for donor in donors])
+        return np.asarray(answers - self.answer(added(own), {}))
