@@ -117,7 +117,7 @@ def test_a_ratio_that_is_the_same_in_every_row_has_no_empty_cell():
 
 
 def test_an_interval_and_a_test_both_name_an_empty_cell():
-    x, y = table_of(0, 500, 100, 400)
+    x, y = table_of(0, 500, 1, 499)
     data = {"x": x, "y": y}
     for result in (hs.bootstrap(data, ODDS, **RUN), hs.bootstrap_test(data, ODDS, null=1, **RUN)):
         [found] = [note for note in result.notes if note.code == "constant"]
@@ -142,8 +142,18 @@ def test_a_risk_ratio_covers_by_enumeration():
     assert 0.945 < held / total < 0.975
 
 
-def test_an_empty_cell_leaves_the_upper_end_of_an_odds_ratio_open():
-    assert hs.bootstrap(table_of(0, 30, 5, 25), ODDS, **RUN).interval() == (0, np.inf)
+def test_an_odds_ratio_of_zero_has_no_upper_end_beside_a_lone_event():
+    assert hs.bootstrap(table_of(0, 30, 1, 29), ODDS, **RUN).interval() == (0, np.inf)
+
+
+@pytest.mark.parametrize(
+    "counts", [(0, 30, 5, 25), (0, 5, 5, 3), (0, 10, 5, 5), (0, 200, 2, 10), (0, 10, 40, 160)]
+)
+def test_an_odds_ratio_of_zero_has_about_the_mid_p_bound(counts):
+    """At that bound, the table has a chance of 5% given its margins."""
+    exact = stats.contingency.odds_ratio(np.reshape(counts, (2, 2))).confidence_interval(0.9)
+    found = hs.bootstrap(table_of(*counts), ODDS, **RUN)
+    assert found.interval() == pytest.approx((0, exact.high), rel=0.21)
 
 
 @pytest.mark.parametrize("events", [1, 5, 12])

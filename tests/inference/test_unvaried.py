@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import optimize, stats
+from scipy import stats
 
 import howsure as hs
 
@@ -97,18 +97,3 @@ def test_a_comparison_allows_for_a_group_with_no_miss(statistic):
     data = {"y": np.r_[y, Y], "guess": np.r_[rng.random(10_000) < 0.5, GUESS]}
     result = hs.compare(data, statistic, group=np.arange(10_200) >= 10_000, **CALLED)
     assert result.estimate - result.low == pytest.approx((1 - wilson(10, 10).low) / 2, rel=0.1)
-
-
-def test_an_odds_ratio_of_zero_has_about_the_score_tests_bound():
-    counts = np.array([[0, 30], [8, 22]])
-    data = {"a": np.repeat([1, 1, 0, 0], counts.flat), "b": np.repeat([1, 0, 1, 0], counts.flat)}
-    formula = "sum(a * b) * sum((1 - a) * (1 - b)) / (sum(a * (1 - b)) * sum((1 - a) * b))"
-
-    def expected(events):
-        return counts + events * np.array([[1, -1], [-1, 1]])
-
-    def excess(events):
-        return (events**2 / expected(events)).sum() - stats.chi2.ppf(0.95, 1)
-
-    (a, b), (c, d) = expected(optimize.brentq(excess, 0.1, 7))
-    assert hs.bootstrap(data, formula, seed=1).high == pytest.approx(a * d / (b * c), rel=0.15)

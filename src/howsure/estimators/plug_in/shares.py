@@ -134,13 +134,40 @@ def unvaried_shares(
     unvaried = (
         chain(*map(_within_function, operands)) if of_functions else _at_limits(values, summary)
     )
-    found = []
-    for operand, trials, change in unvaried:
-        moved = values | {operand: values[operand] + change}
-        after = arithmetic.value_of(quantity.tree, moved.__getitem__)[0]
-        slope = float(after - quantity.estimate(samples)) / _unseen(trials)
-        found.append(UnvariedShare(trials, slope))
+    found = (
+        UnvariedShare(trials, _change(quantity, values, operand, step) / _unseen(trials))
+        for operand, trials, step in unvaried
+    )
     return tuple(each for each in found if math.isfinite(each.slope) and each.slope)
+
+
+def _change(
+    quantity: Quantity, values: dict[Operand, Array], operand: Operand, step: float
+) -> float:
+    """In the quantity, as one statistic takes this step.
+
+    Events that a count gains are lost to others. So each other count is first moved by one row,
+    whichever way makes the change greater.
+    """
+
+    def change(start: dict[Operand, Array]) -> float:
+        before, after = (
+            arithmetic.value_of(quantity.tree, each.__getitem__)[0]
+            for each in (start, start | {operand: start[operand] + step})
+        )
+        return float(after) - float(before)
+
+    for other in values if operand.bound.kind == "sum" else ():
+        if other.bound.kind == "sum" and other is not operand:
+            row = _whole(other.bound) / other.bound.domain.copies.sum()
+            ways = (values | {other: np.maximum(values[other] + each, 0)} for each in (row, -row))
+            values = max(ways, key=lambda moved: np.nan_to_num(abs(change(moved)), nan=math.inf))
+    return change(values)
+
+
+def _whole(bound: BoundStatistic) -> float:
+    """A share or count, were every row an event."""
+    return float(bound.domain.whole_mass.sum()) if bound.kind == "sum" else 1.0
 
 
 def _unseen(trials: float) -> float:
@@ -159,9 +186,7 @@ def _at_limits(
             return
         counted[each] = own[0]
     for each in at_limits:
-        bound = each.bound
-        trials = min(counted[each], summary.size(bound).effective)
-        whole = float(bound.domain.whole_mass.sum()) if bound.kind == "sum" else 1.0
+        trials, whole = min(counted[each], summary.size(each.bound).effective), _whole(each.bound)
         yield each, trials, (-whole if values[each][0] > 0.5 else whole) * _unseen(trials)
 
 
