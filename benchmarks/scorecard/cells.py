@@ -274,6 +274,9 @@ CELLS = {
         Cell("variation", one("std(x) / mean(x)"), d.SERIES, (200,)),
         Cell("correlation", one("corr(x, y)"), d.SERIES, (200,)),
         Cell("mean deviation, a function", function(mean_deviation), d.SERIES, (200,)),
+        Cell("difference of means", two("mean(x)"), d.PERIODS, (200, 600)),
+        Cell("difference of shares", two("mean(b)"), d.PERIODS, (600,)),
+        Cell("ratio of deviations", two("std(x)", effect="ratio"), d.PERIODS, (600,)),
     ],
     "Regression": [
         Cell("slope", coefficient("y ~ x", "x"), d.ROWS, (20, 100)),

@@ -97,6 +97,11 @@ def _series(coefficient):
     return layout
 
 
+def _before_and_after(n, rng):
+    """The last fifth of the series is arm 1."""
+    return _series(0.4)(n, rng) | {"arm": 1 * (np.arange(n) >= 0.8 * n)}
+
+
 def _drift(n, rng):
     """A slow level under much noise, so that no one autocorrelation is large."""
     level = _series(0.9)(n, rng)
@@ -160,6 +165,7 @@ FEW_TREATED = Design("a fifth of clusters treated", _few_treated, {"cluster": "i
 CROSSED = Design("crossed clusters", _crossed(), {"cluster": ["firm", "year"]})
 PANEL = Design("firms over six years", _crossed(6, 0.9, 0.02), CROSSED.options)
 SERIES = Design("AR(0.6) series", _series(0.6), {"time": "t"})
+PERIODS = Design("before and after, AR(0.4)", _before_and_after, {"time": "t"})
 DRIFT = Design("drifting series", _drift, {"time": "t"})
 SEASONS = Design("weekly seasons", _seasons(7, 0.3), {"time": "t"})
 WEIGHTS = Design("lognormal weights", _weights, {"weights": "w"})

@@ -100,8 +100,9 @@ WORDING = {
         "If a distribution was fitted, choose another. For a total, use the built-in sum.",
     ),
     "long-blocks": (
-        "The series holds only {count} whole block(s), too few to show how it varies.",
-        "Use blocks of at most a quarter of the series, or leave their length to be chosen.",
+        "The series, or the part of it in use, holds only {count} whole block(s). That is too few "
+        "to show how it varies.",
+        "Use a longer stretch of time. If you set the block length, shorten it or leave it out.",
     ),
     "unvaried-share": (
         "A share within the statistic is 0 or 1, so no resample varies it. The interval is "

@@ -119,6 +119,10 @@ class Estimator(ABC):
         """What a scheme may choose its settings from: see `Scheme.fit`."""
         return ()
 
+    def shortest_period(self) -> int | None:
+        """The time points in the shortest part of a series that blocks must suit."""
+        return None
+
     def task(self, work: Work, passes: int = 1) -> Task:
         """The cost of work that evaluates `passes` resamples for each replicate."""
         rows = passes * sum(map(len, self.units))
@@ -128,7 +132,7 @@ class Estimator(ABC):
     def schemes(self) -> list[Scheme]:
         """The scheme as fitted to each sample."""
         return [
-            self.scheme.fit(len(units), partial(self.columns, sample))
+            self.scheme.fit(len(units), partial(self.columns, sample), self.shortest_period())
             for sample, units in enumerate(self.units)
         ]
 

@@ -174,6 +174,11 @@ RULES = (
         lambda e: not e.scheme.keeps_variance or (e.is_near_peak and e.dependence != "series"),
     ),
     Rule(
+        f"Two periods' variances or deviations, if one has up to {MOST_DELETIONS:,} points",
+        Mover,
+        lambda e: e.are_periods and e.fewest <= MOST_DELETIONS and not Mover.objection(e),
+    ),
+    Rule(
         "Of a series, anything but a mean, sum, ratio, function, statistic of several quantiles, "
         f"`spearman`, or formula of sums over up to {MOST_DELETIONS:,} points; two groups' "
         f"quantiles in tiny strata; a coefficient of a series, or if a stratum has under "

@@ -197,7 +197,8 @@ def _has_uneven_rows(estimand: Estimand) -> bool:
 
 
 def has_one_small_group(estimand: Estimand) -> bool:
-    return _has_uneven_rows(estimand) and estimand.fewest <= MOST_DELETIONS
+    are_uneven = are_unequal(estimand) if estimand.are_periods else _has_uneven_rows(estimand)
+    return are_uneven and estimand.fewest <= MOST_DELETIONS
 
 
 def _divides_variances(estimand: Estimand) -> bool:

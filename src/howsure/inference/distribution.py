@@ -229,15 +229,15 @@ class BootstrapDistribution:
 
     @lazy
     def freedom(self) -> Freedom:
-        """Welch and Satterthwaite's, for two samples.
+        """Welch and Satterthwaite's, for two samples or periods.
 
         Kish's count of unequal clusters is too low, as a cluster's variance grows more slowly than
         its squared size. One group needs that slack for its skew. In two like groups skews cancel.
         """
         estimand = self.estimand
-        if estimand.matched or not self.compared:
+        if not self.compared or (estimand.matched and not estimand.are_periods):
             return freedom_of(min(estimand.groups, key=lambda g: g.effective), estimand.block)
-        each = [freedom_of(group, None) for group in estimand.groups]
+        each = [freedom_of(group, estimand.block) for group in estimand.groups]
         base, other = self.compared
         scaled = estimand.floor is not None and base.estimate != 0
         parts = np.square(

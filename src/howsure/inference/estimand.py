@@ -102,6 +102,7 @@ class Estimand:
     scheme: Scheme = field(default_factory=Ordinary)  # As fitted, with any block length.
     effect: Effect | None = None
     matched: bool = False  # The two sides are drawn from the same units.
+    are_periods: bool = False  # They are separate stretches of a series, as before and after.
     # The statistic's form.
     smooth: bool = False  # A formula gives each resample's standard error.
     rescaled: tuple[float, float] = (0.0, 1.0)  # The offset and factor, as in 100 * mean(x).

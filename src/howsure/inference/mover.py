@@ -41,9 +41,10 @@ class Mover(IntervalMethod):
     def objection(cls, estimand: Estimand) -> str | None:
         effect = estimand.effect
         are_variances = estimand.kind in VARIANCES and estimand.is_positive_multiple
-        if not (are_variances and effect and effect.reads == "estimates") or estimand.matched:
+        are_apart = estimand.are_periods or not estimand.matched
+        if not (are_variances and effect and effect.reads == "estimates" and are_apart):
             return "is for comparing two separate groups' variances or standard deviations"
-        if not (estimand.smooth and estimand.scheme.is_multinomial):
+        if not (estimand.smooth and (estimand.scheme.is_multinomial or estimand.are_periods)):
             return "needs the default scheme, and clusters that do not cross"
         return None
 

@@ -108,11 +108,14 @@ class Scheme(ABC):
             From the first replicate's number and a count, to a `Draw`.
         """
 
-    def fit(self, n: int, columns: Callable[[], Iterable[Floats]]) -> "Scheme":
+    def fit(
+        self, n: int, columns: Callable[[], Iterable[Floats]], shortest: int | None = None
+    ) -> "Scheme":
         """This scheme with any open setting chosen from a sample of `n` units.
 
         `columns()` gives a value for each unit: a series' influence on each quantity, or the
-        column that new values stand in for.
+        column that new values stand in for. A statistic may read only a stretch of a series, such
+        as the weeks since a launch, and `shortest` is then that stretch's length.
         """
         return self
 

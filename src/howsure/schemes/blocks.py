@@ -37,8 +37,9 @@ class Blocks(Scheme):
     length : float, optional
         Rows in a block. By default 2.5 times Politis and White's length, which is best for a
         variance but too short for an interval. It is at least 1.3 sqrt(n) or n / 25, whichever
-        is less, and at most a quarter of the series. If the series has seasons, it is a whole
-        number of cycles, so that a fixed pattern adds the same to every block.
+        is less, and at most a quarter of the series. A short period, as in a comparison of before
+        and after, gets shorter blocks. If the series has seasons, it is a whole number of cycles,
+        so that a fixed pattern adds the same to every block.
 
     Examples
     --------
@@ -72,14 +73,11 @@ class Blocks(Scheme):
     def block_length(self) -> float | None:
         return self.length
 
-    def fit(self, n: int, columns: Callable[[], Iterable[Floats]]) -> "Blocks":
+    def fit(
+        self, n: int, columns: Callable[[], Iterable[Floats]], shortest: int | None = None
+    ) -> "Blocks":
         if self.length is None:
-            each = [_length_and_period(column, self.kind) for column in columns()]
-            length, period = map(max, zip(*each or [(2.5 * n ** (1 / 3), 1)], strict=True))
-            # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
-            least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
-            cycles = min(round(max(length, least) / period), n // 4 // period)
-            return replace(self, length=period * max(1, cycles))
+            return replace(self, length=_default_length(self.kind, n, columns(), shortest or n))
         if self.length >= n:
             raise HowsureError(
                 f"A block of {self.length:g} is as long as the series of {n}, so every resample "
@@ -92,11 +90,27 @@ class Blocks(Scheme):
         return BlockSampler(units, key, self.kind, self.length)
 
 
-def _length_and_period(series: Floats, kind: str) -> tuple[float, int]:
-    """Seasons hide dependence from Politis and White's rule, so it is given each cycle's total."""
-    n, period = len(series), period_of(series)
-    cycles = series if period == 1 else series[: n - n % period].reshape(-1, period).sum(axis=1)
-    return 2.5 * period * politis_white(cycles, kind), period
+def _default_length(kind: str, whole: int, columns: Iterable[Floats], shortest: int) -> int:
+    n = min(whole, 2 * shortest)  # As if the shortest stretch were half of the series.
+    each = [_length_and_period(column, kind, n) for column in columns]
+    length, period = map(max, zip(*each or [(2.5 * n ** (1 / 3), 1)], strict=True))
+    # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
+    least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
+    # A short stretch cannot show its own dependence, but the rest of the series does.
+    most = min(whole // 4, max(shortest // 4, int(length / 3)))
+    cycles = min(round(max(length, least) / period), most // period)
+    return int(period * max(1, cycles))
+
+
+def _length_and_period(series: Floats, kind: str, n: int) -> tuple[float, int]:
+    """Seasons hide dependence from Politis and White's rule, so it is given each cycle's total.
+
+    The best length grows as the cube root of n, which may be less than this series has.
+    """
+    size, period = len(series), period_of(series)
+    whole = size - size % period
+    cycles = series if period == 1 else series[:whole].reshape(-1, period).sum(axis=1)
+    return 2.5 * period * politis_white(cycles, kind) * min(n / size, 1) ** (1 / 3), period
 
 
 def period_of(series: Floats) -> int:

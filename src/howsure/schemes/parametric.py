@@ -59,7 +59,9 @@ class Parametric(Scheme):
             raise HowsureError('Name one SciPy distribution, as in "parametric(gamma, floc=0)".')
         return cls(families[0], settings)
 
-    def fit(self, n: int, columns: Callable[[], Iterable[Floats]]) -> "Parametric":
+    def fit(
+        self, n: int, columns: Callable[[], Iterable[Floats]], shortest: int | None = None
+    ) -> "Parametric":
         [values] = columns()
         return Parametric(_fitted(self, values))
 

@@ -203,6 +203,13 @@ def series_of(quantity: Quantity, sample: Sample) -> list[Floats]:
     return found
 
 
+def series_by_period(quantity: Quantity, sample: Sample) -> Iterator[Floats]:
+    """`series_of`, cut where a period ends. A short one's noise would pass for dependence."""
+    ends = sorted({end for each in quantity.periods for end in (each.start, each.stop)})
+    for series in series_of(quantity, sample):
+        yield from filter(len, np.split(series, ends))
+
+
 def thin_series_of(quantity: Quantity, sample: Sample) -> Iterator[Floats]:
     """The columns of any domain that skips time points, with each value held for the usual gap.
 

@@ -60,6 +60,7 @@ def describe(
         scheme=scheme,
         effect=quantity.effect,
         matched=matched,
+        are_periods=model.dependence == "series" and _are_periods(quantity),
         smooth=smooth,
         rescaled=lone[1:] if lone else (0.0, 1.0),
         is_total=arithmetic.is_linear(sides[0].tree) and sides[0].operands[0].bound.kind == "sum",
@@ -103,10 +104,17 @@ def _transformed(
     )
 
 
+def _are_periods(quantity: Quantity) -> bool:
+    periods = [side.operands[0].bound.period for side in quantity.sides]
+    if not (periods and periods[0] and periods[1]):
+        return False
+    return periods[0].stop <= periods[1].start or periods[1].stop <= periods[0].start
+
+
 def _blocks(bound: BoundStatistic, length: float) -> float | None:
     """Kish's number of those that hold a domain, which may be thinly spread over the series."""
     times = bound.held
-    if times is None or times[-1] - times[0] < len(times):  # It is one run.
+    if times is None or bound.period:
         return None
     held = np.bincount(((times - times[0]) / length).astype(np.int64))
     return len(times) ** 2 / float(held @ held)

@@ -374,10 +374,17 @@ class PlugIn(Estimator):
         own = self.samples[sample]
         if self.model.fitted_column is not None:
             return [own.layout.parts[0].of(self.model.fitted_column)]
-        finders = checks.series_of, checks.thin_series_of
+        finders = checks.series_by_period, checks.thin_series_of
         return (
             series for each in self.quantities for find in finders for series in find(each, own)
         )
+
+    def shortest_period(self) -> int | None:
+        """Terms share their blocks, so the term that can bear the longest decides."""
+        if not self.scheme.is_serial:
+            return None
+        whole = len(self.units[0])
+        return max(min(map(len, each.periods), default=whole) for each in self.quantities)
 
     def picks(self, sample: int, draw: Draw) -> Ints:
         if isinstance(draw, Ranked) and isinstance(

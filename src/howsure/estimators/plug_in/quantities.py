@@ -120,6 +120,11 @@ class Quantity:
         return () if self.sides else self.innermost.sides or self.innermost.models
 
     @property
+    def periods(self) -> list[range]:
+        """Of a series: the runs of time points that its statistics are confined to."""
+        return [period for bound, _ in self.operands if (period := bound.period)]
+
+    @property
     def failure(self) -> str | None:
         """An error that a function in it has raised for a resample."""
         rules = (operand.bound.rule for operand in self.operands)

@@ -119,6 +119,14 @@ class BoundStatistic:
         held: Ints | None = among(self.positions, None if rows is None else np.flatnonzero(rows))
         return held
 
+    @property
+    def period(self) -> range | None:
+        """Its part of a series, if that is one run of time points."""
+        times = self.held
+        if times is None or not len(times) or times[-1] - times[0] >= len(times):
+            return None
+        return range(times[0], times[-1] + 1)
+
     def of_sample(self, values: Floats, units: int, elsewhere: float) -> Floats:
         """A value for each of the domain's units, as one for each of the sample's."""
         if self.positions is None:

@@ -1,0 +1,78 @@
+"""Before and after a date in one series, against the exact normal theory of a known AR(1)."""
+
+import numpy as np
+import pytest
+from scipy import linalg, signal, stats
+
+import howsure as hs
+
+pytestmark = pytest.mark.filterwarnings("ignore::howsure.HowsureWarning")
+
+
+def series(rng, n, since, coefficient):
+    """It has a variance of 1, and its last `since` points are the later period."""
+    shocks = np.sqrt(1 - coefficient**2) * rng.normal(size=n + 100)
+    x = signal.lfilter([1], [1, -coefficient], shocks)[100:]
+    return {"x": x, "t": np.arange(n), "after": np.arange(n) >= n - since}
+
+
+def compared(data, statistic="mean(x)", verb=hs.compare, **options):
+    options = {"resamples": 399, "seed": 1, "workers": 1} | options
+    return verb(data, statistic, group="after", time="t", **options)
+
+
+def is_doubted(result):
+    return any(note.doubt for note in result.notes)
+
+
+@pytest.mark.parametrize(("n", "since"), [(365, 28), (3000, 100), (3000, 400)])
+def test_a_short_period_of_independent_points_fills_four_blocks(n, since):
+    result = compared(series(np.random.default_rng(0), n, since, 0))
+    assert result.block_length <= since / 4
+    assert not is_doubted(result)
+
+
+@pytest.mark.parametrize(("n", "since", "widest"), [(365, 42, 1.6), (3000, 400, 1.25)])
+def test_a_change_in_the_mean_is_covered_by_nearly_the_exact_width(n, since, widest):
+    rng = np.random.default_rng(1)
+    results = [compared(series(rng, n, since, 0.4), seed=seed) for seed in range(150)]
+    contrast = np.r_[np.full(n - since, -1 / (n - since)), np.full(since, 1 / since)]
+    error = np.sqrt(contrast @ linalg.matmul_toeplitz(0.4 ** np.arange(n), contrast))
+    assert np.mean([each.low < 0 < each.high for each in results]) > 0.91
+    width = np.median([each.high - each.low for each in results])
+    assert 1 < width / (2 * stats.norm.ppf(0.975) * error) < widest
+
+
+def test_a_period_too_short_to_show_the_dependence_of_the_rest_is_doubted():
+    result = compared(series(np.random.default_rng(2), 365, 14, 0.9))
+    assert "long-blocks" in [note.code for note in result.notes if note.doubt]
+
+
+def test_a_short_period_does_not_shorten_the_blocks_of_a_term_of_the_whole_series():
+    data = series(np.random.default_rng(3), 3000, 40, 0.5)
+    options = {"time": "t", "resamples": 99, "seed": 1}
+    whole, _ = hs.bootstrap(data, ["mean(x)", "mean(x, where=after)"], **options)
+    assert whole.block_length >= hs.bootstrap(data, "mean(x)", **options).block_length
+
+
+def test_a_doubled_deviation_is_covered_and_mostly_found():
+    rng, held, found = np.random.default_rng(4), [], []
+    for seed in range(120):
+        data = series(rng, 300, 100, 0.4)
+        data["x"] *= 1 + data["after"]
+        result = compared(data, "std(x)", effect="ratio", seed=seed)
+        held.append(result.low < 2 < result.high)
+        found.append(result.low > 1)
+    assert np.mean(held) > 0.91
+    assert np.mean(found) > 0.9
+
+
+@pytest.mark.parametrize("statistic", ["mean(x)", "median(x)", "std(x)"])
+def test_the_test_of_a_change_reaches_the_verdict_of_the_interval(statistic):
+    rng, agreed = np.random.default_rng(5), []
+    for _ in range(30):
+        data = series(rng, 300, 60, 0.4)
+        data["x"] = np.where(data["after"], 1.4 * data["x"] + 0.6, data["x"])
+        test, interval = compared(data, statistic, hs.bootstrap_test), compared(data, statistic)
+        agreed.append((test.p_value <= 0.05) == (interval.low > 0 or interval.high < 0))
+    assert np.mean(agreed) >= 0.9
