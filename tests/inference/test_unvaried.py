@@ -75,6 +75,36 @@ def test_an_amount_that_a_class_sets_to_zero_needs_no_allowance():
 def test_a_named_method_keeps_its_textbook_ends():
     result = hs.bootstrap((Y, GUESS), recall, method="percentile", **CALLED)
     assert result.interval() == (1, 1)
+    result = hs.bootstrap((Y, GUESS), balanced_accuracy, method="bca", **CALLED)
+    assert "unseen-events" in [note.code for note in result.notes if note.doubt]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("summary", [np.mean, np.median])
+def test_an_amount_of_few_values_is_not_taken_for_labels(summary, seed):
+    rng = np.random.default_rng(seed)
+    business = rng.random(200) < 0.3
+    price = np.where(business, rng.choice([20, 500], 200), rng.choice([5, 10, 20], 200))
+    for amount in price, rng.poisson(2, 200), np.where(business, 0, rng.choice([10, 12], 200)):
+        result = hs.bootstrap((business, amount), lambda b, x: summary(x[~b]), **CALLED)
+        assert result.low == result.high or "unvaried-share" not in codes(result)
+
+
+def test_one_perfect_class_of_three_has_a_third_of_wilsons_margin():
+    y = np.digitize(ROWS, [10, 100])
+    guess = np.where((ROWS == 50) | (ROWS == 150), 0, y)
+
+    def macro_recall(y, guess):
+        return np.mean([np.mean(guess[y == k] == k) for k in range(3)])
+
+    result = hs.bootstrap((y, guess), macro_recall, **CALLED)
+    assert result.estimate - result.low == pytest.approx((1 - wilson(10, 10).low) / 3, rel=0.1)
+
+
+def test_a_functions_trials_are_no_more_than_the_clusters():
+    y, cluster = np.repeat(np.arange(40) < 15, 20), np.repeat(np.arange(40), 20)
+    result = hs.bootstrap((y, y | (cluster > 35)), recall, cluster=cluster, **CALLED)
+    assert wilson(15, 15).low < result.low <= wilson(40, 40).low
 
 
 def test_balanced_accuracy_of_ten_positives_covers():

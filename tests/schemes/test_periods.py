@@ -76,3 +76,31 @@ def test_the_test_of_a_change_reaches_the_verdict_of_the_interval(statistic):
         test, interval = compared(data, statistic, hs.bootstrap_test), compared(data, statistic)
         agreed.append((test.p_value <= 0.05) == (interval.low > 0 or interval.high < 0))
     assert np.mean(agreed) >= 0.9
+
+
+def test_a_short_period_of_a_slow_series_is_covered():
+    rng = np.random.default_rng(6)
+    results = [compared(series(rng, 40, 10, 0.7), seed=seed) for seed in range(200)]
+    assert np.mean([each.low < 0 < each.high for each in results]) > 0.9
+
+
+def test_a_period_with_no_events_allows_for_their_coming_in_runs():
+    events = np.tile(np.repeat([1, 0, 0, 0, 0], 6), 12)
+    events[:336] = np.random.default_rng(7).permutation(events[:336].reshape(-1, 6)).ravel()
+    data = {"x": events, "t": np.arange(360), "after": np.arange(360) >= 336}
+    # Four runs of six with no event have a chance of 0.8 ** 4, which is no evidence of a change.
+    assert compared(data).high > 0
+
+
+def test_a_missing_value_leaves_a_period_its_blocks():
+    data = series(np.random.default_rng(8), 364, 28, 0.3) | {"y": np.arange(364) % 5}
+    data["y"] = np.random.default_rng(9).permutation(data["y"])
+    data["x"][350] = np.nan
+    results = compared(data, ["mean(x)", "mean(y)"])
+    assert [each.block_length <= 7 and not is_doubted(each) for each in results] == [True, True]
+
+
+def test_the_variance_of_two_points_is_seldom_found_to_differ():
+    rng = np.random.default_rng(10)
+    results = [compared(series(rng, 364, 2, 0), "var(x)") for _ in range(40)]
+    assert np.mean([each.low < 0 < each.high for each in results]) > 0.9

@@ -102,12 +102,18 @@ WORDING = {
     "long-blocks": (
         "The series, or the part of it in use, holds only {count} whole block(s). That is too few "
         "to show how it varies.",
-        "Use a longer stretch of time. If you set the block length, shorten it or leave it out.",
+        "Use a longer stretch of time, or ask for this result alone. If you set the block length, "
+        "shorten it.",
     ),
     "unvaried-share": (
         "A share within the statistic is 0 or 1, so no resample varies it. The interval is "
         "widened for events that the sample may have missed.",
         "Collect more rows of the rarer kind.",
+    ),
+    "unseen-events": (
+        "A share within the statistic is 0 or 1, so no resample varies it. This method does not "
+        "allow for events that the sample may have missed, so the interval may be too narrow.",
+        "Use the default bootstrap interval, which does.",
     ),
     "unconfirmed": (
         "The data cannot confirm that any threshold has this precision, so the recall may be 0.",

@@ -122,6 +122,8 @@ def of_guards(
         yield note("unconfirmed", False)
     if bounds.allows_for_unseen:
         yield note("unvaried-share", False)
+    elif distribution.estimand.unvaried_shares and not bounds.formula.lends_variance:
+        yield note("unseen-events")
     if distribution.has_empty_cell:
         remedy = (
             "A count is 0, and no resample can raise it. To compare two groups' shares, use "

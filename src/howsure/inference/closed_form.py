@@ -232,9 +232,25 @@ class Newcombe(_OfShares):
         estimand = self.estimand
         base, other = self.distribution.compared
         degrees = self.distribution.freedom.degrees if estimand.has_like_groups_of_clusters else 0
-        of_base = _wilson(estimand, estimand.groups[0], base, 1 - p, degrees)
-        of_other = _wilson(estimand, estimand.groups[1], other, p, degrees)
+        groups = self._groups() if estimand.block else estimand.groups
+        of_base = _wilson(estimand, groups[0], base, 1 - p, degrees)
+        of_other = _wilson(estimand, groups[1], other, p, degrees)
         return joined(self.distribution, of_base, of_other, p)
+
+    def _groups(self) -> list[SampleSize]:
+        """Of a series. One with no events cannot show that they come in runs, but the other can."""
+        low, high = self.estimand.limits
+        sides = list(zip(self.estimand.groups, self.distribution.compared, strict=True))
+        lender, varied = max(sides, key=lambda each: each[1].error)
+        assert lender.trials
+        binomial = (varied.estimate - low) * (high - varied.estimate) / lender.trials
+        design_effect = max(varied.error**2 / binomial, 1) if binomial > 0 else 1
+        return [
+            replace(group, trials=group.trials / design_effect)
+            if group.trials and not side.error
+            else group
+            for group, side in sides
+        ]
 
 
 class Likelihood(IntervalMethod):

@@ -77,7 +77,9 @@ class Blocks(Scheme):
         self, n: int, columns: Callable[[], Iterable[Floats]], shortest: int | None = None
     ) -> "Blocks":
         if self.length is None:
-            return replace(self, length=_default_length(self.kind, n, columns(), shortest or n))
+            # Under 4 points show nothing, whatever the blocks.
+            shortest = shortest if shortest and shortest >= 4 else n
+            return replace(self, length=_default_length(self.kind, n, columns(), shortest))
         if self.length >= n:
             raise HowsureError(
                 f"A block of {self.length:g} is as long as the series of {n}, so every resample "
@@ -92,14 +94,25 @@ class Blocks(Scheme):
 
 def _default_length(kind: str, whole: int, columns: Iterable[Floats], shortest: int) -> int:
     n = min(whole, 2 * shortest)  # As if the shortest stretch were half of the series.
-    each = [_length_and_period(column, kind, n) for column in columns]
+    each, stretches = [], [(0, 0.0)]
+    for column in columns:
+        each.append(_length_and_period(column, kind, n))
+        if shortest < whole and np.ptp(column):
+            stretches.append((len(column), _points_per_value(column)))
     length, period = map(max, zip(*each or [(2.5 * n ** (1 / 3), 1)], strict=True))
+    # A short stretch cannot show its own dependence, but the longest does.
+    needed = 1.25 * max(stretches)[1]
     # Weak but lasting dependence, as in a 0/1 series, shows in no one autocorrelation.
-    least = min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS)
-    # A short stretch cannot show its own dependence, but the rest of the series does.
-    most = min(whole // 4, max(shortest // 4, int(length / 3)))
+    least = max(min(1.3 * math.sqrt(n), n / _ENOUGH_BLOCKS), needed)
+    most = min(whole // 4, max(shortest // 4, round(needed)))
     cycles = min(round(max(length, least) / period), most // period)
     return int(period * max(1, cycles))
+
+
+def _points_per_value(series: Floats) -> float:
+    """As many points of an AR(1) series are worth one independent value."""
+    r = float(_autocorrelations(series, 1)[1])
+    return (1 + r) / (1 - r)
 
 
 def _length_and_period(series: Floats, kind: str, n: int) -> tuple[float, int]:

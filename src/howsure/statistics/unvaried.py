@@ -11,6 +11,7 @@ import numpy as np
 
 from howsure.arrays import Bools, Floats, Ints
 from howsure.data.user_data import UserData
+from howsure.lazy import lazy
 
 LIKELY_UNSEEN = 4  # About z squared, the most events that a sample with none leaves likely.
 _MOST_COLUMNS = 4  # A score reads few. A model that reads many is slow to try.
@@ -38,14 +39,18 @@ class Classes:
     def unvaried(self) -> Iterator[UnvariedClass]:
         rows = np.arange(len(self.form))
         for name, codes in self._labels():
-            classes = [codes == code for code in np.unique(codes)]
             shuffled = self.answer(rows, {name: np.random.default_rng(0).permutation(rows)})
             reads_it = ~self._is_estimate(shuffled)  # Beside the other columns, and not alone.
-            for in_class in classes if reads_it.any() else ():
-                alike = reads_it & self._is_alike(in_class)
-                if alike.any() and not self._is_fixed(in_class):
+            if not reads_it.any():
+                continue
+            classes = [codes == code for code in np.unique(codes)]
+            alike = [reads_it & self._is_alike(each) for each in classes]
+            if len(classes) > 2 and np.any(alike):  # It may be an amount, such as a price.
+                alike = self._shares_among(classes, alike)
+            for in_class, counts in zip(classes, alike, strict=True):
+                if counts.any() and not self._is_fixed(in_class, len(classes)):
                     changes = self._changes(name, in_class)
-                    changes[~alike | self._is_estimate(self.estimate + changes)] = 0
+                    changes[~counts | self._is_estimate(self.estimate + changes)] = 0
                     yield UnvariedClass(int(in_class.sum()), changes)
 
     def _labels(self) -> Iterator[tuple[str, Floats]]:
@@ -68,27 +73,42 @@ class Classes:
         """For each answer, whether one row of the class can stand for all of it."""
         rows = np.arange(len(in_class))
         same = np.ones(len(self.estimate), bool)
-        for row in rows[in_class][[0, -1]]:
+        for row in self._sorted(in_class)[[0, -1]]:
             same &= self._is_estimate(self.answer(np.where(in_class, row, rows), {}))
             if not same.any():
                 break
         return same
 
-    def _is_fixed(self, in_class: Bools) -> bool:
+    def _shares_among(self, classes: list[Bools], alike: list[Bools]) -> list[Bools]:
+        """A share is blind to its class's size, but needs the class, unless it is of them all."""
+        rows = np.arange(len(self.form))
+        blind, needed = np.array(alike), np.zeros_like(alike)
+        for i in np.flatnonzero(blind.any(axis=1)):
+            blind[i] &= self._is_estimate(self.answer(np.append(rows, rows[classes[i]]), {}))
+            needed[i] = ~self._is_estimate(self.answer(rows[~classes[i]], {}))
+        return list(blind & (needed | blind.all(axis=0)))
+
+    def _is_fixed(self, in_class: Bools, classes: int) -> bool:
         """Whether the class sets an amount, as those who did not buy spent 0."""
         columns = (self.form.numbers[name] for name in self.numbers_read)
         return any(
-            (each[in_class] == each[in_class][0]).all() and len(np.unique(each)) > _MOST_CLASSES
+            (each[in_class] == each[in_class][0]).all() and len(np.unique(each)) > classes
             for each in columns
         )
 
+    @lazy
+    def _order(self) -> Ints:
+        """By the numbers that it reads, and then by any other labels."""
+        keys = self.form.sort_keys(self.numbers_read, len(self.numbers_read)) | dict(self._labels())
+        return np.lexsort(list(keys.values())[::-1])
+
+    def _sorted(self, kept: Bools) -> Ints:
+        return self._order[kept[self._order]]
+
     def _changes(self, name: str, in_class: Bools) -> Floats:
         """Rows of other classes that are given this label, in place of as many more of its own."""
-        rows, own, others = (
-            np.arange(len(in_class)),
-            int(in_class.argmax()),
-            np.flatnonzero(~in_class),
-        )
+        rows, own = np.arange(len(in_class)), int(in_class.argmax())
+        others = self._sorted(~in_class)
 
         def added(row: int) -> Ints:
             return np.append(rows, [row] * LIKELY_UNSEEN)

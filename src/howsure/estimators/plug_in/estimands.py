@@ -115,7 +115,7 @@ def _blocks(bound: BoundStatistic, length: float) -> float | None:
     """Kish's number of those that hold a domain, which may be thinly spread over the series."""
     times = bound.held
     if times is None or bound.period:
-        return None
+        return len(bound.period) / length if bound.period else None
     held = np.bincount(((times - times[0]) / length).astype(np.int64))
     return len(times) ** 2 / float(held @ held)
 

@@ -121,9 +121,9 @@ class BoundStatistic:
 
     @property
     def period(self) -> range | None:
-        """Its part of a series, if that is one run of time points."""
+        """Its part of a series, if that is a stretch of time with under a third left out."""
         times = self.held
-        if times is None or not len(times) or times[-1] - times[0] >= len(times):
+        if times is None or not len(times) or times[-1] - times[0] >= 1.5 * len(times):
             return None
         return range(times[0], times[-1] + 1)
 

@@ -132,7 +132,9 @@ def unvaried_shares(
         return ()
     values = {each: each.value(Originals(samples)) for each in operands}
     unvaried = (
-        chain(*map(_within_function, operands)) if of_functions else _at_limits(values, summary)
+        chain(*(_within_function(each, summary) for each in operands))
+        if of_functions
+        else _at_limits(values, summary)
     )
     found = (
         UnvariedShare(trials, _change(quantity, values, operand, step) / _unseen(trials))
@@ -190,9 +192,11 @@ def _at_limits(
         yield each, trials, (-whole if values[each][0] > 0.5 else whole) * _unseen(trials)
 
 
-def _within_function(operand: Operand) -> Iterator[tuple[Operand, float, float]]:
+def _within_function(operand: Operand, summary: Summary) -> Iterator[tuple[Operand, float, float]]:
     """The same, for each of a function's unvaried classes and each unlike row."""
     function = operand.bound.rule
     assert isinstance(function, Function)
     for rows, changes in function.unvaried_classes:
-        yield from ((operand, rows, each) for each in changes[:, operand.bound.part or 0] if each)
+        trials = min(rows, summary.size(operand.bound).effective)
+        steps = changes[:, operand.bound.part or 0] * (_unseen(trials) / _unseen(rows))
+        yield from ((operand, trials, each) for each in steps if each)
