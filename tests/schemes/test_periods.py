@@ -100,7 +100,7 @@ def test_a_missing_value_leaves_a_period_its_blocks():
     assert [each.block_length <= 7 and not is_doubted(each) for each in results] == [True, True]
 
 
-def test_the_variance_of_two_points_is_seldom_found_to_differ():
+def test_the_variance_of_a_week_is_seldom_found_to_differ():
     rng = np.random.default_rng(10)
-    results = [compared(series(rng, 364, 2, 0), "var(x)") for _ in range(40)]
+    results = [compared(series(rng, 364, 7, 0), "var(x)") for _ in range(100)]
     assert np.mean([each.low < 0 < each.high for each in results]) > 0.9

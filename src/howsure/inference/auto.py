@@ -174,12 +174,9 @@ RULES = (
         lambda e: not e.scheme.keeps_variance or (e.is_near_peak and e.dependence != "series"),
     ),
     Rule(
-        f"Two periods' variances or deviations, if the shorter has {FEW_ROWS} to "
-        f"{MOST_DELETIONS:,} points",
+        f"Two periods' variances or deviations, if the shorter has 3 to {MOST_DELETIONS:,} points",
         Mover,
-        lambda e: (
-            e.are_periods and FEW_ROWS <= e.fewest <= MOST_DELETIONS and not Mover.objection(e)
-        ),
+        lambda e: e.are_periods and 3 <= e.fewest <= MOST_DELETIONS and not Mover.objection(e),
     ),
     Rule(
         "Of a series, anything but a mean, sum, ratio, function, statistic of several quantiles, "

@@ -77,9 +77,7 @@ class Blocks(Scheme):
         self, n: int, columns: Callable[[], Iterable[Floats]], shortest: int | None = None
     ) -> "Blocks":
         if self.length is None:
-            # Under 4 points show nothing, whatever the blocks.
-            shortest = shortest if shortest and shortest >= 4 else n
-            return replace(self, length=_default_length(self.kind, n, columns(), shortest))
+            return replace(self, length=_default_length(self.kind, n, columns(), shortest or n))
         if self.length >= n:
             raise HowsureError(
                 f"A block of {self.length:g} is as long as the series of {n}, so every resample "
