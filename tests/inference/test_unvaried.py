@@ -104,7 +104,7 @@ def test_one_perfect_class_of_three_has_a_third_of_wilsons_margin():
 def test_a_functions_trials_are_no_more_than_the_clusters():
     y, cluster = np.repeat(np.arange(40) < 15, 20), np.repeat(np.arange(40), 20)
     result = hs.bootstrap((y, y | (cluster > 35)), recall, cluster=cluster, **CALLED)
-    assert wilson(15, 15).low < result.low <= wilson(40, 40).low
+    assert wilson(15, 15).low < result.low < wilson(41, 41).low
 
 
 def test_balanced_accuracy_of_ten_positives_covers():
@@ -127,3 +127,23 @@ def test_a_comparison_allows_for_a_group_with_no_miss(statistic):
     data = {"y": np.r_[y, Y], "guess": np.r_[rng.random(10_000) < 0.5, GUESS]}
     result = hs.compare(data, statistic, group=np.arange(10_200) >= 10_000, **CALLED)
     assert result.estimate - result.low == pytest.approx((1 - wilson(10, 10).low) / 2, rel=0.1)
+
+
+@pytest.mark.parametrize(("score", "weight"), [(recall, 1), (balanced_accuracy, 0.5)])
+def test_many_rejections_in_few_clusters_do_not_widen_a_recall(score, weight):
+    rows = np.arange(1000)
+    result = hs.bootstrap((rows < 10, rows < 20), score, cluster=rows % 30, **CALLED)
+    assert result.estimate - result.low == pytest.approx(weight * (1 - wilson(10, 10).low), rel=0.1)
+
+
+def test_a_perfect_accuracy_of_clusters_has_wilsons_bound_for_the_clusters():
+    options = CALLED | {"cluster": ROWS % 20}
+    result = hs.bootstrap((Y, Y.copy()), lambda y, guess: (y == guess).mean(), **options)
+    assert result.low == pytest.approx(wilson(20, 20).low)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_allowance_does_not_depend_on_the_order_of_the_rows(seed):
+    rows = np.random.default_rng(seed).permutation(100)
+    result = hs.bootstrap((rows < 10, rows >= 97), recall, **CALLED)
+    assert result.interval() == pytest.approx((0, wilson(0, 10).high))

@@ -104,3 +104,45 @@ def test_the_variance_of_a_week_is_seldom_found_to_differ():
     rng = np.random.default_rng(10)
     results = [compared(series(rng, 364, 7, 0), "var(x)") for _ in range(100)]
     assert np.mean([each.low < 0 < each.high for each in results]) > 0.9
+
+
+def test_a_ratio_of_shares_with_a_short_period_is_near_that_of_independent_rows():
+    events = np.r_[np.random.default_rng(0).random(200) < 0.2, np.isin(np.arange(10), [1, 4, 6])]
+    data = {"x": events, "t": np.arange(210), "after": np.arange(210) >= 200}
+    rows = hs.compare(data, "mean(x)", group="after", effect="ratio", seed=1)
+    result = compared(data, effect="ratio")
+    assert rows.low / 2 < result.low < result.high < 2 * rows.high
+
+
+def test_a_ratio_of_two_periods_shares_is_covered():
+    rng, held = np.random.default_rng(5), []
+    for seed in range(120):
+        data = series(rng, 200, 100, 0.7)
+        data["x"] = data["x"] < stats.norm.ppf(np.where(data["after"], 0.4, 0.2))
+        result = compared(data, effect="ratio", seed=seed)
+        held.append((result.low < 2 < result.high, result.high - result.low))
+    covered, widths = np.transpose(held)
+    assert covered.mean() > 0.9
+    assert np.median(widths) < 6
+
+
+@pytest.mark.parametrize("since", [100, 40])
+def test_the_totals_of_two_periods_are_their_means_times_their_lengths(since):
+    data = series(np.random.default_rng(6), 200, since, 0.3)
+    data["x"] += 10 + 3 * data["after"]
+    total, mean = (compared(data, each, effect="ratio") for each in ("sum(x)", "mean(x)"))
+    assert total.interval() == pytest.approx(np.multiply(mean.interval(), since / (200 - since)))
+
+
+def test_a_count_of_rows_varies_only_if_the_time_points_do():
+    data = series(np.random.default_rng(7), 200, 100, 0)
+    result = compared(data, "count()")
+    assert result.standard_error == 0
+    times = np.repeat(np.arange(200), np.random.default_rng(8).poisson(20, 200))
+    result = compared({"t": times, "after": times >= 100}, "count()")
+    assert result.standard_error == pytest.approx(np.sqrt(len(times)), rel=0.25)
+
+
+def test_a_test_counts_the_time_points_of_both_periods():
+    data = series(np.random.default_rng(9), 200, 40, 0)
+    assert compared(data, verb=hs.bootstrap_test).units == 200

@@ -198,7 +198,8 @@ WORDING = {
     "undefined-replicates": (
         "The statistic was undefined in {count:,} of {total:,} resamples, which were left "
         "out{cause}.",
-        "If many are, the answer is doubtful. If a class is rare, set strata to its column.",
+        "If many are, the answer is doubtful. Collect more of the rarest group or class. Except in "
+        "a series, you can also set strata to its column.",
     ),
     "dropped-rows": (
         "Dropped {count:,} of {total:,} rows for a missing value in {columns}.",

@@ -111,6 +111,13 @@ RULES = (
         lambda d: abs(d.correlation) < WEAK,
     ),
     Rule(
+        "Two groups' or periods' shares in a series, unless they share time points and correlate "
+        f"by {WEAK} or more",
+        Newcombe,
+        lambda e: cases.compares_shares_of_series(e) and not Newcombe.objection(e),
+        cases.share_no_time_points,
+    ),
+    Rule(
         "Without clusters, a difference of two shares of the same rows or pairs, such as two "
         "accuracies, or of other unweighted scores that under 5 rows vary; a sum of shares that no "
         "resample changes; a rate with no events",

@@ -69,6 +69,18 @@ def compares_domains(estimand: Estimand) -> bool:
     return suits and estimand.matched and estimand.scheme.is_multinomial
 
 
+def compares_shares_of_series(estimand: Estimand) -> bool:
+    are_shares = estimand.is_share and not estimand.is_one_share
+    return are_shares and estimand.smooth and estimand.dependence == "series"
+
+
+def share_no_time_points(found: BootstrapDistribution) -> bool:
+    """Or it makes little difference. Otherwise what a time point adds to both groups cancels."""
+    estimand = found.estimand
+    have_one_row = all(group.row_trials <= group.units for group in estimand.groups)
+    return estimand.are_periods or have_one_row or abs(found.correlation) < WEAK
+
+
 def _has_usual_scheme(estimand: Estimand) -> bool:
     return estimand.scheme.is_multinomial or estimand.scheme.is_serial
 

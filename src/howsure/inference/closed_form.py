@@ -110,7 +110,35 @@ class Satterthwaite(Z):
     def bounds(self, p: Floats, shift: Shift) -> Floats:
         scale, estimate = self._scale, np.array(self.distribution.estimate)
         margin = self.error * scale.derivative(estimate) * self._t(p)
-        return np.asarray(scale.inverse(scale.forward(estimate) + margin))
+        bounds = np.asarray(scale.inverse(scale.forward(estimate) + margin))
+        is_share = self.estimand.is_one_share and self.error > 0
+        return self._within_score_bounds(bounds, p) if is_share else bounds
+
+    def _within_score_bounds(self, bounds: Floats, p: Floats) -> Floats:
+        """A share of a few events has few degrees of freedom, which the logit scale magnifies.
+
+        Yet it varies no more than if each unit were one trial, so Wilson's bound for those holds.
+        """
+        found, group, (low, high) = self.distribution, self.estimand.groups[0], self.estimand.range
+        assert group.trials
+        share = min(max((found.estimate - low) / (high - low), 0.0), 1.0)
+        implied = share * (1 - share) * ((high - low) / self.error) ** 2
+        trials = max(min(group.trials, implied, self._units_with_trials), 2)
+        t = stdtrit(min(found.freedom.degrees, trials - 1), p)
+        widest = low + (high - low) * score_bound(share, trials, t)
+        is_nearer = np.abs(widest - found.estimate) < np.abs(bounds - found.estimate)
+        bounds = np.where(is_nearer & (t * (share - 0.5) < 0), widest, bounds)
+        if group.most_trials == math.inf:
+            return bounds
+        return farthest(p, bounds, low + (high - low) * score_bound(share, group.most_trials, t))
+
+    @lazy
+    def _units_with_trials(self) -> float:
+        """A recall may have its positives in a few of the clusters."""
+        found = self.distribution
+        if self.reads_spread or not (own := found.jackknife[0]).is_complete or own.grouped:
+            return math.inf
+        return float(own.units.repeats() @ (np.abs(own.values - found.estimate) > found.tolerance))
 
 
 def score_bound(
@@ -143,6 +171,8 @@ def _implied_trials(
             return implied, implied, degrees
         # Each may hold many, if several have errors to show it.
         counted = min(counted * max(implied * variance, 1), group.row_trials)
+    elif estimand.dependence == "series" and estimand.smooth and group.row_trials < math.inf:
+        counted = group.row_trials  # A time point may have many rows.
     # A near-perfect score hides its own spread, unless there are many trials, of like weight.
     most = 2 * counted + counted**2 / (10 if group.hides_events else 4)
     return min(implied, most, group.most_trials), counted, degrees

@@ -23,7 +23,7 @@ _DONORS = 5
 class UnvariedClass(NamedTuple):
     """How far each of the function's answers would move, with `LIKELY_UNSEEN` unlike rows more."""
 
-    rows: int
+    trials: Floats  # The rows of the share that each change behaves as.
     changes: Floats  # By kind of row, and answer.
 
 
@@ -37,11 +37,8 @@ class Classes:
     estimate: Floats
 
     def unvaried(self) -> Iterator[UnvariedClass]:
-        rows = np.arange(len(self.form))
         for name, codes in self._labels():
-            shuffled = self.answer(rows, {name: np.random.default_rng(0).permutation(rows)})
-            reads_it = ~self._is_estimate(shuffled)  # Beside the other columns, and not alone.
-            if not reads_it.any():
+            if not (reads_it := self._reads(name, codes)).any():
                 continue
             classes = [codes == code for code in np.unique(codes)]
             alike = [reads_it & self._is_alike(each) for each in classes]
@@ -49,9 +46,29 @@ class Classes:
                 alike = self._shares_among(classes, alike)
             for in_class, counts in zip(classes, alike, strict=True):
                 if counts.any() and not self._is_fixed(in_class, len(classes)):
-                    changes = self._changes(name, in_class)
+                    changes = self._changes(name, in_class, LIKELY_UNSEEN)
                     changes[~counts | self._is_estimate(self.estimate + changes)] = 0
-                    yield UnvariedClass(int(in_class.sum()), changes)
+                    if changes.any():
+                        yield UnvariedClass(self._trials(name, in_class, changes), changes)
+
+    def _reads(self, name: str, codes: Floats) -> Bools:
+        """For each answer, whether it matters which rows have which labels.
+
+        A shuffle may leave a table with a rare label as it was, so they are sorted each way too.
+        """
+        rows, by_label = np.arange(len(codes)), np.argsort(codes, kind="stable")
+        reads = np.zeros(len(self.estimate), bool)
+        for labels in (
+            by_label[np.random.default_rng(0).permutation(rows)],
+            by_label,
+            by_label[::-1],
+        ):
+            others = np.empty_like(rows)
+            others[self._order] = labels
+            reads |= ~self._is_estimate(self.answer(rows, {name: others}))
+            if reads.all():
+                break
+        return reads
 
     def _labels(self) -> Iterator[tuple[str, Floats]]:
         """The columns of a few values that it may read. Text is not known to be read or not."""
@@ -105,13 +122,23 @@ class Classes:
     def _sorted(self, kept: Bools) -> Ints:
         return self._order[kept[self._order]]
 
-    def _changes(self, name: str, in_class: Bools) -> Floats:
+    def _trials(self, name: str, in_class: Bools, changes: Floats) -> Floats:
+        """Among m trials, k unlike rows more make a share of k / (m + k). Doubling k reveals m.
+
+        It need not be the class's size: a miss is one of few positives, and of many rejections.
+        """
+        with np.errstate(all="ignore"):
+            growth = np.clip(self._changes(name, in_class, 2 * LIKELY_UNSEEN) / changes, 1, 2)
+            trials = 2 * LIKELY_UNSEEN * (growth - 1) / (2 - growth)
+        return np.where(growth > 1, np.clip(trials, 1, len(in_class)), in_class.sum())
+
+    def _changes(self, name: str, in_class: Bools, count: int) -> Floats:
         """Rows of other classes that are given this label, in place of as many more of its own."""
         rows, own = np.arange(len(in_class)), int(in_class.argmax())
         others = self._sorted(~in_class)
 
         def added(row: int) -> Ints:
-            return np.append(rows, [row] * LIKELY_UNSEEN)
+            return np.append(rows, [row] * count)
 
         donors = np.unique(others[np.linspace(0, len(others) - 1, _DONORS).astype(np.int64)])
         answers = np.array([self.answer(added(donor), {name: added(own)}) for donor in donors])

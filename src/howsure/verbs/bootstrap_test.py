@@ -211,6 +211,7 @@ class _Shifted(_Pooled):
         tested, lopsided = _test_statistic(
             quantity, bounds, null, self.studentize, self.key(segment)
         )
+        shared = estimator.summary.units_in_any(quantity.written) if estimand.matched else None
         row = filled(
             row,
             design="one sample"
@@ -222,7 +223,7 @@ class _Shifted(_Pooled):
             null=null,
             standard_error=found.standard_error,
             unit=UNIT_NAMES[estimand.dependence],
-            units=units_of(estimand),
+            units=shared or units_of(estimand),
             buckets=estimand.buckets,
             block_length=estimand.block,
             intervals=StoredIntervals(found),

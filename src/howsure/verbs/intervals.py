@@ -158,6 +158,7 @@ def with_interval(
     """The row, with its estimate, interval and notes."""
     distribution = bounds.distribution
     interval = bounds.interval(each_level or level)
+    error = 0.0 if distribution.constant else distribution.standard_error  # Or only rounding.
     return filled(
         row,
         estimate=distribution.estimate,
@@ -167,7 +168,7 @@ def with_interval(
         high_error=interval.high_error,
         level=level,
         method=bounds.method,
-        standard_error=None if bounds.is_uninformative else distribution.standard_error,
+        standard_error=None if bounds.is_uninformative else error,
         bias=distribution.bias,
         unit=UNIT_NAMES[distribution.estimand.dependence],
         units=units_of(distribution.estimand),

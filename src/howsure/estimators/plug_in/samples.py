@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,8 @@ class BoundStatistic:
     part: int | None = None
     pool: "Pool | None" = None  # Set if its value depends on other groups too.
     member: int = 0  # Its place in the pool.
+    # Of a total over a period, whose length is fixed: the time points drawn, and that length.
+    time_points: tuple[Amount, int] | None = None
 
     @property
     def kind(self) -> Kind:
@@ -87,8 +90,8 @@ class BoundStatistic:
 
     @property
     def features(self) -> list[int]:
-        amounts = [a.feature for a in (self.weight, self.rows) if a.feature is not None]
-        return [*self.span, *amounts]
+        amounts = self.weight, self.rows, *(self.time_points or ())[:1]
+        return [*self.span, *(each.feature for each in amounts if each.feature is not None)]
 
     def values(self, batch: Batch) -> Array:
         """Those of all its parts."""
@@ -101,7 +104,9 @@ class BoundStatistic:
 
     def _compute(self, rule: Sums | Direct, batch: Batch) -> Total:
         if isinstance(rule, Sums):
-            size = Size(self.weight.of(batch), self.rows.of(batch), batch.fraction)
+            points = self.time_points
+            fraction = points[0].of(batch) / points[1] if points else batch.fraction
+            size = Size(self.weight.of(batch), self.rows.of(batch), fraction)
             return rule.finish([batch.total(feature) for feature in self.span], size)
         return rule.estimate if isinstance(batch.draw, Original) else rule.values(self.draw(batch))
 
@@ -193,6 +198,15 @@ class _Binding:
         return self.columns[id(whole)]
 
 
+def _periods(layout: Layout) -> list[range]:
+    """The time points of each group, if they are separate periods of a series."""
+    times = [rows.unit for rows in layout.parts if rows.unit is not None and len(rows.unit)]
+    periods = [range(each.min(), each.max() + 1) for each in times]
+    in_order = sorted(periods, key=lambda each: each.start)
+    are_separate = all(before.stop <= after.start for before, after in pairwise(in_order))
+    return periods if are_separate and len(periods) == len(layout.parts) > 1 else []
+
+
 class Sample:
     """Units that are drawn together, their features, and the statistics of each group in them."""
 
@@ -240,6 +254,9 @@ class Sample:
         self._collector = Collector(len(self.units))
         positions = layout.positions or [None] * len(layout.parts)
         self.by_group = list(map(self._bind, layout.parts, positions))
+        if model.dependence == "series":
+            for group, period in zip(self.by_group, _periods(layout), strict=False):
+                self._fix_length(group, period)
         self.features = self._collector.lightest(borrowed=layout.parts[0].index is None)
         del self._collector
 
@@ -259,6 +276,14 @@ class Sample:
             else:
                 found[call] = self._bind_statistic(call, binding)
         return found
+
+    def _fix_length(self, group: dict[AnyCall, BoundStatistic], period: range) -> None:
+        """Blocks of the whole series hold more or less of a period, so its totals are rescaled."""
+        if totals := [each for each in group.values() if each.kind == "sum"]:
+            within = np.zeros(len(self.units))
+            within[period.start : period.stop] = 1
+            points = self._amount(within), len(period)
+            group.update((each.call, replace(each, time_points=points)) for each in totals)
 
     def _bind_function(self, call: FunctionCall, binding: _Binding) -> BoundStatistic:
         model, domain = self.model, binding.domain

@@ -11,9 +11,11 @@ from howsure.arrays import Array
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.summary import Summary
+from howsure.estimators.plug_in.tables import empty_cells
 from howsure.expressions import arithmetic
 from howsure.inference.estimand import SumOfShares, UnvariedShare
 from howsure.inference.sample_size import SampleSize
+from howsure.statistics.base import WITHIN_ONE, Sums
 from howsure.statistics.effects import Effect
 from howsure.statistics.functions import Function
 from howsure.statistics.unvaried import LIKELY_UNSEEN
@@ -57,11 +59,21 @@ def size_of(
         is_score=not found[1],
         hides_events=hides_events,
     )
+    if bound.call.statistic.limits == WITHIN_ONE:
+        return replace(group, most_trials=_trials_by_chance(bound, samples[index]))
     if found[1] or bound.call.statistic.kind not in ("proportion", "f1"):
         return group
     # Of a macro average. Small classes hide their spread; large ones may truly vary little.
     efficiency = group.effective / group.units if hides_events else 1
     return replace(group, most_trials=found[0] * efficiency * (1 + found[0] / 1000))
+
+
+def _trials_by_chance(bound: BoundStatistic, sample: Sample) -> float:
+    """Of a correlation of labels. With two classes, Wilson's test of 0 is then Pearson's."""
+    if not bound.is_of_totals:
+        return math.inf
+    classes = sample.model.inputs[bound.call].parameters["classes"]  # type: ignore[index]
+    return float(np.sum(bound.rows.of(sample.original)) * max(classes - 1, 1))
 
 
 def _is_weighted_by_outcome(bound: BoundStatistic) -> bool:
@@ -123,19 +135,18 @@ def sum_of_shares(
 def unvaried_shares(
     quantity: Quantity, samples: Sequence[Sample], summary: Summary
 ) -> tuple[UnvariedShare, ...]:
-    """The shares of 0 or 1 in a function, or in a formula of several such as balanced accuracy."""
+    """The shares of 0 or 1 in a function, in a correlation of flags, or in a formula of several."""
+    if not quantity.is_formula:
+        return ()
     operands = quantity.operands
-    of_functions = all(isinstance(bound.rule, Function) for bound, _ in operands)
     are_shares = all(bound.kind in ("mean", "proportion", "sum") for bound, _ in operands)
-    are_several = len((quantity.sides or (quantity,))[0].operands) > 1
-    if not (quantity.is_formula and (of_functions or (are_shares and are_several))):
+    of_several = are_shares and len((quantity.sides or (quantity,))[0].operands) > 1
+    unvaried = [] if are_shares else [*chain(*(_within(x, samples, summary) for x in operands))]
+    if not (of_several or unvaried):
         return ()
     values = {each: each.value(Originals(samples)) for each in operands}
-    unvaried = (
-        chain(*(_within_function(each, summary) for each in operands))
-        if of_functions
-        else _at_limits(values, summary)
-    )
+    if of_several:
+        unvaried = [*_at_limits(values, summary)]
     found = (
         UnvariedShare(trials, _change(quantity, values, operand, step) / _unseen(trials))
         for operand, trials, step in unvaried
@@ -192,11 +203,28 @@ def _at_limits(
         yield each, trials, (-whole if values[each][0] > 0.5 else whole) * _unseen(trials)
 
 
-def _within_function(operand: Operand, summary: Summary) -> Iterator[tuple[Operand, float, float]]:
-    """The same, for each of a function's unvaried classes and each unlike row."""
-    function = operand.bound.rule
-    assert isinstance(function, Function)
-    for rows, changes in function.unvaried_classes:
-        trials = min(rows, summary.size(operand.bound).effective)
-        steps = changes[:, operand.bound.part or 0] * (_unseen(trials) / _unseen(rows))
-        yield from ((operand, trials, each) for each in steps if each)
+def _within(
+    operand: Operand, samples: Sequence[Sample], summary: Summary
+) -> Iterator[tuple[Operand, float, float]]:
+    """The same, for those inside one statistic."""
+    for rows, step in _unseen_changes(operand.bound, samples[operand.sample]):
+        if step:
+            trials = min(rows, summary.size(operand.bound).effective)
+            yield operand, trials, step * _unseen(trials) / _unseen(rows)
+
+
+def _unseen_changes(bound: BoundStatistic, sample: Sample) -> Iterator[tuple[float, float]]:
+    """For each kind of row that no resample has: its share's rows, and what a few would change."""
+    if isinstance(function := bound.rule, Function):
+        for trials, changes in function.unvaried_classes:
+            yield from zip(trials[:, bound.part or 0], changes[:, bound.part or 0], strict=True)
+    elif _misses_empty_cells(bound, sample):
+        yield from empty_cells(bound, sample)
+
+
+def _misses_empty_cells(bound: BoundStatistic, sample: Sample) -> bool:
+    """A score's own interval allows for them, unless its clusters cross."""
+    if bound.kind == "score":
+        return bool(sample.model.design.factors) and bound.is_of_totals
+    of_rows = isinstance(bound.rule, Sums) and not bound.rule.reach
+    return bound.kind in ("correlation", "slope") or (bound.kind == "smooth" and of_rows)

@@ -1,14 +1,17 @@
-"""Find the quantities that read only a table of counts, such as an odds ratio."""
+"""Find the quantities that read only a table of counts, such as an odds ratio, and its cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from howsure.arrays import Floats
+from howsure.arrays import Array, Floats
+from howsure.design.units import Rows, Units
 from howsure.estimators.plug_in.quantities import Quantity
-from howsure.estimators.plug_in.samples import Sample
+from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.inference.jackknife import MOST_DELETIONS
 from howsure.inference.tables import Table, are_two_valued
+from howsure.statistics.base import Domain, Size, Sums
+from howsure.statistics.unvaried import LIKELY_UNSEEN
 
 
 def is_of_counts(quantity: Quantity, samples: Sequence[Sample]) -> bool:
@@ -57,3 +60,38 @@ def table_of(quantity: Quantity, samples: Sequence[Sample]) -> Table:
         found[index].append(bound.of_sample(np.ones(len(bound.domain.units)), units, 0))
         found[index] += [bound.of_sample(each, units, each[0]) for each in columns]
     return Table([sample.units for sample in samples], found)
+
+
+def empty_cells(bound: BoundStatistic, sample: Sample) -> Iterator[tuple[float, float]]:
+    """Of a statistic of a 2 x 2 table, such as the correlation of two flags.
+
+    For each empty cell: the rows in its smaller margin, and the change if a few more filled it.
+    """
+    if not (sample.holds_rows and len(bound.columns) == 2 and are_two_valued(bound.columns)):
+        return
+    first, second = (each > each.min() for each in bound.columns)
+    cells, domain = 2 * first + second, bound.domain
+    rows, mass = (np.bincount(cells, each, 4) for each in (domain.copies, domain.whole_mass))
+    by_first, by_second = mass.reshape(2, 2).sum(axis=1), mass.reshape(2, 2).sum(axis=0)
+    if not (by_first.all() and by_second.all()):
+        return
+    for cell in np.flatnonzero(mass == 0):
+        more = LIKELY_UNSEEN * (np.arange(4) == cell)
+        each = mass.sum() / rows.sum()
+        filled = _of_cells(bound, sample, rows + more, mass + each * more)
+        margin = min(by_first[cell // 2], by_second[cell % 2]) / each
+        yield float(margin), filled - _of_cells(bound, sample, rows, mass)
+
+
+def _of_cells(bound: BoundStatistic, sample: Sample, rows: Array, mass: Array) -> float:
+    cells = np.flatnonzero(mass)
+    rows, mass, (x, y) = rows[cells], mass[cells], bound.columns
+    columns = np.where(cells // 2, x.max(), x.min()), np.where(cells % 2, y.max(), y.min())
+    units = Units(np.array([0, len(cells)]), rows.astype(np.int64))
+    parameters = sample.model.inputs[bound.call].parameters  # type: ignore[index]
+    domain = Domain(Rows(None, weights=mass / rows), units)
+    rule = bound.call.statistic.build(domain, *columns, **parameters)
+    if not isinstance(rule, Sums):
+        return float(rule.estimate[0])
+    totals = [np.array([each @ mass]) for each in rule.features(*columns)]
+    return float(rule.finish(totals, Size(mass.sum(), rows.sum()))[0])
