@@ -269,6 +269,7 @@ CELLS = {
         Cell("mean", one("mean(x)"), d.SERIES, (100, 400)),
         Cell("median", one("median(x)"), d.SERIES, (100, 400)),
         Cell("median of a domain", one("median(x, where=c == 0)"), d.SERIES, (400,)),
+        Cell("total of a domain", one("sum(x)", where="b == 1"), d.SCALED_SERIES, (150, 400)),
         Cell("mean", one("mean(x)"), d.SEASONS, (364,)),
         Cell("variance", one("var(x)"), d.SERIES, (100, 400)),
         Cell("variation", one("std(x) / mean(x)"), d.SERIES, (200,)),

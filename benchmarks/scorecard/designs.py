@@ -165,6 +165,11 @@ FEW_TREATED = Design("a fifth of clusters treated", _few_treated, {"cluster": "i
 CROSSED = Design("crossed clusters", _crossed(), {"cluster": ["firm", "year"]})
 PANEL = Design("firms over six years", _crossed(6, 0.9, 0.02), CROSSED.options)
 SERIES = Design("AR(0.6) series", _series(0.6), {"time": "t"})
+SCALED_SERIES = Design(  # Its weights add up to 1, so a total's true value is the same for any n.
+    "AR(0.6) series of weight 1",
+    lambda n, rng: SERIES.layout(n, rng) | {"w": np.full(n, 1 / n)},
+    {"time": "t", "weights": "w"},
+)
 PERIODS = Design("before and after, AR(0.4)", _before_and_after, {"time": "t"})
 DRIFT = Design("drifting series", _drift, {"time": "t"})
 SEASONS = Design("weekly seasons", _seasons(7, 0.3), {"time": "t"})

@@ -99,7 +99,8 @@ class Design:
     """Codes for each row in use. `cluster` is whatever binds rows: a cluster, pair or time.
 
     Where clusters cross, `factors` has each kind, and `cluster` their combinations. Where the rows
-    are a domain, `stratum_sizes` has the units that each row's stratum has in the whole design.
+    are a domain, `stratum_sizes` has the units that each row's stratum has in the whole design;
+    or for a series, `time_points` has each row's place among those of the whole table.
     """
 
     length: int
@@ -110,6 +111,7 @@ class Design:
     stratum_sizes: Ints | None = None
     factors: tuple[Ints, ...] = ()
     groups_are_domains: bool = False  # Otherwise each group's size was fixed.
+    time_points: Ints | None = None
 
     def size(self, rows: Ints | None) -> int:
         """The number of rows that these stand for."""
@@ -121,7 +123,8 @@ class Design:
         codes = (self.cluster, self.strata, self.counts, self.weights, self.stratum_sizes)
         cluster, strata, counts, weights, sizes = (at(each, rows) for each in codes)
         factors, joint = tuple(each[rows] for each in self.factors), self.groups_are_domains
-        return Design(len(rows), cluster, strata, counts, weights, sizes, factors, joint)
+        times = at(self.time_points, rows)
+        return Design(len(rows), cluster, strata, counts, weights, sizes, factors, joint, times)
 
     def expanded(self) -> tuple["Design", Ints | None]:
         """Counts written out as rows, and if there were any, the row that each came from."""

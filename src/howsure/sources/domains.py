@@ -17,7 +17,7 @@ from howsure.estimators.plug_in.model_frame import ModelFrame
 from howsure.expressions import arithmetic
 from howsure.options import Settings
 from howsure.schemes.multiway import Multiway
-from howsure.sources.designs import MAX_COUNT, Named, codes_of, present_in
+from howsure.sources.designs import MAX_COUNT, Named, codes_of, present_in, times_of
 from howsure.sources.probes import Probe
 from howsure.sources.selection import Selection
 from howsure.statistics.terms import Term, calls_in
@@ -27,8 +27,13 @@ def as_domain(
     model: ModelFrame, named: Named, selection: Selection, settings: Settings
 ) -> ModelFrame:
     """`named` has the options' columns for the whole table."""
-    if model.scheme.is_serial or model.scheme.draws == "values":
+    if model.scheme.draws == "values":
         return model
+    if model.scheme.is_serial:
+        if (settings.where is None and "by" not in named) or not any(map(_is_total, model.terms)):
+            return model
+        times = at(_time_points(named, selection.table.length), selection.kept)
+        return replace(model, design=replace(model.design, time_points=times))
     if not (is_part(named, selection, settings) or "group" in named):
         return model
     if model.design.factors:
@@ -37,6 +42,15 @@ def as_domain(
     if "strata" in named or has_totals(model):
         return replace(model, design=whole_design(named, selection, settings))
     return model
+
+
+def _time_points(named: Named, length: int) -> Ints:
+    """Each row's place among the whole table's times."""
+    places = np.arange(length)
+    if "time" in named:
+        known = np.flatnonzero(present_in(named["time"]))
+        places[known] = np.unique(times_of(named["time"][0].take(known)), return_inverse=True)[1]
+    return places
 
 
 def is_part(named: Named, selection: Selection, settings: Settings) -> bool:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from howsure.arrays import Array, Bools, Floats, Ints, among, once_each
 from howsure.design.draws import NO_PAIRS, Draw, Original, Restricted
+from howsure.design.durations import durations_of
 from howsure.design.features import MOST_HELD, Collector, FeatureMap, pieces
 from howsure.design.layout import Layout, arrange, arrange_domains
 from howsure.design.units import Rows, Units
@@ -74,8 +74,8 @@ class BoundStatistic:
     part: int | None = None
     pool: "Pool | None" = None  # Set if its value depends on other groups too.
     member: int = 0  # Its place in the pool.
-    # Of a total over a period, whose length is fixed: the time points drawn, and that length.
-    time_points: tuple[Amount, int] | None = None
+    # Of a total of part of a series: the time that is drawn, and the time that it is taken over.
+    duration: tuple[Amount, float] | None = None
 
     @property
     def kind(self) -> Kind:
@@ -90,7 +90,7 @@ class BoundStatistic:
 
     @property
     def features(self) -> list[int]:
-        amounts = self.weight, self.rows, *(self.time_points or ())[:1]
+        amounts = self.weight, self.rows, *(self.duration or ())[:1]
         return [*self.span, *(each.feature for each in amounts if each.feature is not None)]
 
     def values(self, batch: Batch) -> Array:
@@ -104,8 +104,8 @@ class BoundStatistic:
 
     def _compute(self, rule: Sums | Direct, batch: Batch) -> Total:
         if isinstance(rule, Sums):
-            points = self.time_points
-            fraction = points[0].of(batch) / points[1] if points else batch.fraction
+            time = self.duration
+            fraction = time[0].of(batch) / time[1] if time else batch.fraction
             size = Size(self.weight.of(batch), self.rows.of(batch), fraction)
             return rule.finish([batch.total(feature) for feature in self.span], size)
         return rule.estimate if isinstance(batch.draw, Original) else rule.values(self.draw(batch))
@@ -198,15 +198,6 @@ class _Binding:
         return self.columns[id(whole)]
 
 
-def _periods(layout: Layout) -> list[range]:
-    """The time points of each group, if they are separate periods of a series."""
-    times = [rows.unit for rows in layout.parts if rows.unit is not None and len(rows.unit)]
-    periods = [range(each.min(), each.max() + 1) for each in times]
-    in_order = sorted(periods, key=lambda each: each.start)
-    are_separate = all(before.stop <= after.start for before, after in pairwise(in_order))
-    return periods if are_separate and len(periods) == len(layout.parts) > 1 else []
-
-
 class Sample:
     """Units that are drawn together, their features, and the statistics of each group in them."""
 
@@ -255,8 +246,7 @@ class Sample:
         positions = layout.positions or [None] * len(layout.parts)
         self.by_group = list(map(self._bind, layout.parts, positions))
         if model.dependence == "series":
-            for group, period in zip(self.by_group, _periods(layout), strict=False):
-                self._fix_length(group, period)
+            self._fix_durations()
         self.features = self._collector.lightest(borrowed=layout.parts[0].index is None)
         del self._collector
 
@@ -277,13 +267,13 @@ class Sample:
                 found[call] = self._bind_statistic(call, binding)
         return found
 
-    def _fix_length(self, group: dict[AnyCall, BoundStatistic], period: range) -> None:
-        """Blocks of the whole series hold more or less of a period, so its totals are rescaled."""
-        if totals := [each for each in group.values() if each.kind == "sum"]:
-            within = np.zeros(len(self.units))
-            within[period.start : period.stop] = 1
-            points = self._amount(within), len(period)
-            group.update((each.call, replace(each, time_points=points)) for each in totals)
+    def _fix_durations(self) -> None:
+        if not (totals := [c for c, bound in self.by_group[0].items() if bound.kind == "sum"]):
+            return
+        durations = durations_of(self.model.design, self.layout)
+        for group, each in zip(self.by_group, durations, strict=False):
+            duration = self._amount(each), float(each.sum())
+            group.update((call, replace(group[call], duration=duration)) for call in totals)
 
     def _bind_function(self, call: FunctionCall, binding: _Binding) -> BoundStatistic:
         model, domain = self.model, binding.domain
