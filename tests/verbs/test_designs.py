@@ -97,6 +97,16 @@ def test_gaps_and_missing_values_in_a_series_are_mentioned(rng):
     assert "gaps" not in codes(hs.bootstrap(x, time=months))
 
 
+@pytest.mark.parametrize(
+    ("statistic", "doubted"),
+    [("mean", False), ("median", False), ("autocorr", True), (lambda x: np.diff(x).std(), True)],
+)
+def test_gaps_cast_doubt_only_on_what_may_compare_neighbours(statistic, doubted, rng):
+    weekdays = np.flatnonzero(np.arange(140) % 7 < 5)
+    result = hs.bootstrap(rng.normal(size=100), statistic, time=weekdays, resamples=99)
+    assert [each.doubt for each in result.notes if each.code == "gaps"] == [doubted]
+
+
 def series_of(n, coefficient):
     shocks = stats.norm.ppf((np.arange(1, n + 1) ** 2 * 2**0.5) % 1)
     return signal.lfilter([1], [1, -coefficient], shocks)

@@ -300,7 +300,7 @@ def of_gaps(times: Array) -> Iterator[Note]:
     steps = np.diff(times)[times[1:] != times[:-1]].astype(np.float64)
     usual = np.median(steps, overwrite_input=True) if len(steps) else 0.0
     if count := np.count_nonzero(steps > 1.5 * usual):
-        yield note("gaps", count=count, s="s" if count > 1 else "")
+        yield note("gaps", False, count=count, s="s" if count > 1 else "")
 
 
 def of_strata(dependence: Dependence, samples: Sequence[Units]) -> Iterator[Note]:

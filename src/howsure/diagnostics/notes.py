@@ -176,7 +176,8 @@ WORDING = {
     ),
     "gaps": (
         "The series has {count:,} gap{s}, and the rows on either side were treated as neighbours.",
-        "Long gaps weaken the blocks. Fill them, or analyse each stretch alone.",
+        "If the statistic compares neighbours, as autocorr does, fill the gaps or analyse each "
+        "stretch alone.",
     ),
     "dominant-row": (
         "{unit} carries {share:.0%} of the variance of the estimate.",
