@@ -70,3 +70,15 @@ def test_a_recall_whose_clusters_are_rows_has_about_wilsons_bound(misses):
 def test_a_recall_whose_positives_fill_few_clusters_is_far_less_sure_than_of_rows():
     result = found(table(ROWS < 32, (ROWS >= 1) & (ROWS < 32)), "recall", cluster="week")
     assert result.low < stats.binomtest(31, 32).proportion_ci(method="wilson").low - 0.2
+
+
+def test_a_flag_cannot_disagree_with_itself():
+    result = hs.bootstrap(table(ROWS < 9, ROWS > 70), "cov(y, y)", seed=1)
+    assert "unvaried-share" not in {each.code for each in result.notes}
+
+
+def test_covariates_that_exclude_each_other_do_not_widen_an_effect():
+    rng = np.random.default_rng(2)
+    data = {"x": rng.normal(size=80), "arm": ROWS % 2, "u": ROWS < 20, "v": ROWS > 59}
+    result = hs.compare(data, "mean(x)", group="arm", covariates=["u", "v"], seed=1)
+    assert "unvaried-share" not in {each.code for each in result.notes}

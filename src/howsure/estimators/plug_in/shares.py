@@ -15,6 +15,7 @@ from howsure.estimators.plug_in.tables import empty_cells
 from howsure.expressions import arithmetic
 from howsure.inference.estimand import SumOfShares, UnvariedShare
 from howsure.inference.sample_size import SampleSize
+from howsure.statistics.auxiliary import is_auxiliary
 from howsure.statistics.base import WITHIN_ONE, Sums
 from howsure.statistics.effects import Effect
 from howsure.statistics.functions import Function
@@ -224,6 +225,8 @@ def _unseen_changes(bound: BoundStatistic, sample: Sample) -> Iterator[tuple[flo
 
 def _misses_empty_cells(bound: BoundStatistic, sample: Sample) -> bool:
     """A score's own interval allows for them, unless its clusters cross."""
+    if is_auxiliary(bound.call):  # Such as a covariate's product with itself.
+        return False
     if bound.kind == "score":
         return bool(sample.model.design.factors) and bound.is_of_totals
     of_rows = isinstance(bound.rule, Sums) and not bound.rule.reach

@@ -69,6 +69,8 @@ def empty_cells(bound: BoundStatistic, sample: Sample) -> Iterator[tuple[float, 
     """
     if not (sample.holds_rows and len(bound.columns) == 2 and are_two_valued(bound.columns)):
         return
+    if bound.columns[0] is bound.columns[1]:  # A column cannot disagree with itself.
+        return
     first, second = (each > each.min() for each in bound.columns)
     cells, domain = 2 * first + second, bound.domain
     rows, mass = (np.bincount(cells, each, 4) for each in (domain.copies, domain.whole_mass))
