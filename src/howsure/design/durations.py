@@ -3,6 +3,7 @@
 That time is fixed, but blocks draw more or less of it. So a resample's total is rescaled to it.
 """
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -24,13 +25,17 @@ def durations_of(design: Design, layout: Layout) -> list[Floats]:
     return [] if (each == 1).all() else [each] * len(layout.parts)
 
 
+def are_separate(periods: Iterable[range]) -> bool:
+    """Whether no two of them overlap."""
+    in_order = sorted(periods, key=lambda each: each.start)
+    return all(before.stop <= after.start for before, after in pairwise(in_order))
+
+
 def _periods(layout: Layout) -> list[range]:
     """The time points of each group, if they are separate periods."""
     times = [rows.unit for rows in layout.parts if rows.unit is not None and len(rows.unit)]
     periods = [range(each.min(), each.max() + 1) for each in times]
-    in_order = sorted(periods, key=lambda each: each.start)
-    are_separate = all(before.stop <= after.start for before, after in pairwise(in_order))
-    return periods if are_separate and len(periods) == len(layout.parts) > 1 else []
+    return periods if are_separate(periods) and len(periods) == len(layout.parts) > 1 else []
 
 
 def _with_gaps(held: Ints) -> Floats:

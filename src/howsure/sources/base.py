@@ -137,7 +137,7 @@ class Source(ABC):
             groups = [np.flatnonzero(mask) if rows is None else rows[mask] for rows, mask in each]
         if self.lacking:
             notes = self._of_dropped(segment, key) + segment.other_notes
-        if any(call.statistic.kind in ("lagged", "opaque") for call in calls_in([term])):
+        if notes and any(c.statistic.kind in ("lagged", "opaque") for c in calls_in([term])):
             # Gaps cost an interval nothing, but they change a statistic that compares neighbours.
             notes = tuple(replace(n, doubt=True) if n.code == "gaps" else n for n in notes)
         if term.name not in self._measured_in:

@@ -49,7 +49,7 @@ def _time_points(named: Named, length: int) -> Ints:
     places = np.arange(length)
     if "time" in named:
         known = np.flatnonzero(present_in(named["time"]))
-        places[known] = np.unique(times_of(named["time"][0].take(known)), return_inverse=True)[1]
+        places[known] = distinct(times_of(named["time"][0].take(known)))[1]
     return places
 
 

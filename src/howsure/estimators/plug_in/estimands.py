@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from howsure.design.durations import are_separate
 from howsure.estimators.plug_in.quantities import Operand, Originals, Quantity
 from howsure.estimators.plug_in.samples import BoundStatistic, Sample
 from howsure.estimators.plug_in.shares import rate_of, size_of, sum_of_shares, unvaried_shares
@@ -108,7 +109,7 @@ def _are_periods(quantity: Quantity) -> bool:
     periods = [side.operands[0].bound.period for side in quantity.sides]
     if not (periods and periods[0] and periods[1]):
         return False
-    return periods[0].stop <= periods[1].start or periods[1].stop <= periods[0].start
+    return are_separate([periods[0], periods[1]])
 
 
 def _blocks(bound: BoundStatistic, length: float) -> float | None:

@@ -77,11 +77,11 @@ def empty_cells(bound: BoundStatistic, sample: Sample) -> Iterator[tuple[float, 
     by_first, by_second = mass.reshape(2, 2).sum(axis=1), mass.reshape(2, 2).sum(axis=0)
     if not (by_first.all() and by_second.all()):
         return
+    mean_weight = mass.sum() / rows.sum()
     for cell in np.flatnonzero(mass == 0):
         more = LIKELY_UNSEEN * (np.arange(4) == cell)
-        each = mass.sum() / rows.sum()
-        filled = _of_cells(bound, sample, rows + more, mass + each * more)
-        margin = min(by_first[cell // 2], by_second[cell % 2]) / each
+        filled = _of_cells(bound, sample, rows + more, mass + mean_weight * more)
+        margin = min(by_first[cell // 2], by_second[cell % 2]) / mean_weight
         yield float(margin), filled - _of_cells(bound, sample, rows, mass)
 
 
